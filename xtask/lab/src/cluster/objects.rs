@@ -1,0 +1,215 @@
+//! Reading and writing a cluster's objects, as its administrator.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::{MutexGuard, PoisonError};
+
+use anyhow::{Context, Result, ensure};
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::Cluster;
+use crate::eventually;
+use crate::fleet::uid_of;
+
+const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
+
+#[derive(Default)]
+pub(super) struct Known {
+    /// By `apiVersion` and `kind`.
+    resources: HashMap<(String, String), Resource>,
+    /// The uids that the server gave to objects that came with one of their own.
+    uids: HashMap<String, Value>,
+}
+
+#[derive(Clone)]
+struct Resource {
+    plural: String,
+    has_status: bool,
+}
+
+impl Cluster {
+    /// Creates or replaces CRDs, and waits until each is served.
+    pub fn install_crds(&self, crds: &[Value]) -> Result<()> {
+        for crd in crds {
+            let path = format!("{CRDS}/{}", text(crd, "/metadata/name")?);
+            let (mut crd, existing) = (crd.clone(), self.admin.get(&path)?);
+            if existing.status == 404 {
+                self.request("POST", CRDS, Some(&crd))?;
+            } else {
+                crd["metadata"]["resourceVersion"] = existing.json()?["metadata"]["resourceVersion"].take();
+                self.request("PUT", &path, Some(&crd))?;
+            }
+        }
+        self.forget_resources();
+        for crd in crds {
+            for version in crd["spec"]["versions"].as_array().into_iter().flatten().filter(|it| it["served"] == true) {
+                let api_version = format!("{}/{}", text(crd, "/spec/group")?, text(version, "/name")?);
+                let kind = json!({"apiVersion": api_version, "kind": crd["spec"]["names"]["kind"]});
+                eventually(|| self.request("GET", &format!("{}?limit=1", self.collection_path(&kind)?), None))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Deletes the CRD called `PLURAL.GROUP` with its objects, and waits until it is gone.
+    pub fn remove_crd(&self, name: &str) -> Result<()> {
+        let path = format!("{CRDS}/{name}");
+        self.request("DELETE", &path, None)?;
+        eventually(|| {
+            ensure!(self.admin.get(&path)?.status == 404, "the CRD {name} is still there");
+            Ok(())
+        })
+    }
+
+    /// A request that must succeed. For any other, see [`Self::as_user`].
+    pub fn request(&self, method: &str, path: &str, body: Option<&Value>) -> Result<Value> {
+        self.admin.send(method, path, body)?.success().with_context(|| format!("{method} {path}"))?.json()
+    }
+
+    /// Creates an object with its namespace and its status, and returns it as stored. The server picks the uid, and
+    /// later owner references to the uid that the object came with are pointed at that one.
+    pub fn create(&self, object: &Value) -> Result<Value> {
+        let (path, mut wanted) = (self.collection_path(object)?, self.with_real_owners(object));
+        let metadata = wanted["metadata"].as_object_mut().context("the object has no metadata")?;
+        metadata.remove("resourceVersion");
+        let own_uid = metadata.remove("uid");
+        let mut reply = self.admin.send("POST", &path, Some(&wanted))?;
+        if let (404, Some(namespace)) = (reply.status, object["metadata"]["namespace"].as_str()) {
+            self.create_namespace(namespace)?;
+            reply = self.admin.send("POST", &path, Some(&wanted))?;
+        }
+        let stored = reply.success().with_context(|| format!("POST {path}"))?.json()?;
+        if let Some(Value::String(own_uid)) = own_uid {
+            self.known().uids.insert(own_uid, stored["metadata"]["uid"].clone());
+        }
+        self.replace_status(stored, object)
+    }
+
+    /// Does nothing if the namespace exists.
+    pub fn create_namespace(&self, name: &str) -> Result<()> {
+        let reply = self.admin.send("POST", "/api/v1/namespaces", Some(&json!({"metadata": {"name": name}})))?;
+        if reply.status == 409 { Ok(()) } else { reply.success().map(drop) }
+    }
+
+    /// Creates the object, or replaces all of it, status included.
+    pub fn apply(&self, object: &Value) -> Result<Value> {
+        let path = self.path(object)?;
+        let existing = self.admin.get(&path)?;
+        if existing.status == 404 {
+            return self.create(object);
+        }
+        let (mut existing, mut wanted) = (existing.success()?.json()?, self.with_real_owners(object));
+        for field in ["uid", "resourceVersion"] {
+            wanted["metadata"][field] = existing["metadata"][field].take();
+        }
+        self.replace_status(self.request("PUT", &path, Some(&wanted))?, object)
+    }
+
+    /// The stored object with the kind, namespace and name of this one.
+    pub fn get(&self, object: &Value) -> Result<Value> {
+        self.request("GET", &self.path(object)?, None)
+    }
+
+    /// Applies a merge patch.
+    pub fn patch(&self, object: &Value, patch: Value) -> Result<Value> {
+        self.request("PATCH", &self.path(object)?, Some(&patch))
+    }
+
+    /// Merges `status` into the object's own.
+    pub fn set_status(&self, object: &Value, status: Value) -> Result<Value> {
+        let subresource = if self.resource(object)?.has_status { "/status" } else { "" };
+        self.request("PATCH", &(self.path(object)? + subresource), Some(&json!({"status": status})))
+    }
+
+    pub fn delete(&self, object: &Value) -> Result<()> {
+        self.request("DELETE", &self.path(object)?, None).map(drop)
+    }
+
+    /// Writes objects of installed CRDs, and their namespaces, straight into etcd. This is far quicker than creating
+    /// them, and keeps their uids and creation times, but validates nothing. The API server may be stopped.
+    pub fn prefill(&self, objects: impl IntoIterator<Item = Value>) -> Result<()> {
+        let mut namespaces = HashSet::new();
+        self.etcd.put_all(objects.into_iter().map(|object| {
+            let group = text(&object, "/apiVersion")?.split('/').next().unwrap_or_default();
+            let mut key = format!("/registry/{group}/{}/", self.resource(&object)?.plural);
+            if let Some(namespace) = object["metadata"]["namespace"].as_str() {
+                namespaces.insert(namespace.to_string());
+                key = format!("{key}{namespace}/");
+            }
+            Ok((key + text(&object, "/metadata/name")?, serde_json::to_vec(&object)?))
+        }))?;
+        for existing in self.etcd.names_in("/registry/namespaces")? {
+            namespaces.remove(&existing);
+        }
+        let now = Timestamp::from_second(Timestamp::now().as_second())?;
+        self.etcd.put_all(namespaces.into_iter().map(|name| {
+            let metadata = json!({"name": name, "uid": uid_of(&name), "creationTimestamp": now});
+            let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata});
+            Ok((format!("/registry/namespaces/{name}"), serde_json::to_vec(&namespace)?))
+        }))
+    }
+
+    /// The URL path of an object.
+    pub fn path(&self, object: &Value) -> Result<String> {
+        Ok(format!("{}/{}", self.collection_path(object)?, text(object, "/metadata/name")?))
+    }
+
+    /// The URL path of the objects of its kind in its namespace, or in all if it names none.
+    pub fn collection_path(&self, object: &Value) -> Result<String> {
+        let namespace = object["metadata"]["namespace"].as_str();
+        let scope = namespace.map(|namespace| format!("/namespaces/{namespace}")).unwrap_or_default();
+        Ok(format!("{}{scope}/{}", group_path(text(object, "/apiVersion")?), self.resource(object)?.plural))
+    }
+
+    pub(super) fn forget_resources(&self) {
+        self.known().resources.clear();
+    }
+
+    fn resource(&self, object: &Value) -> Result<Resource> {
+        let (api_version, kind) = (text(object, "/apiVersion")?, text(object, "/kind")?);
+        let key = (api_version.to_string(), kind.to_string());
+        if let Some(resource) = self.known().resources.get(&key) {
+            return Ok(resource.clone());
+        }
+        let discovered = self.request("GET", &group_path(api_version), None)?;
+        let entries = discovered["resources"].as_array().into_iter().flatten().filter(|entry| entry["kind"] == kind);
+        let names: Vec<&str> = entries.filter_map(|entry| entry["name"].as_str()).collect();
+        let plural = names.iter().find(|name| !name.contains('/'));
+        let plural = plural.with_context(|| format!("the cluster has no {kind} in {api_version}; install its CRD"))?;
+        let resource =
+            Resource { plural: plural.to_string(), has_status: names.contains(&&*format!("{plural}/status")) };
+        self.known().resources.insert(key, resource.clone());
+        Ok(resource)
+    }
+
+    fn replace_status(&self, mut stored: Value, wanted: &Value) -> Result<Value> {
+        if wanted["status"].is_null() || stored["status"] == wanted["status"] || !self.resource(wanted)?.has_status {
+            return Ok(stored);
+        }
+        stored["status"] = wanted["status"].clone();
+        self.request("PUT", &format!("{}/status", self.path(&stored)?), Some(&stored))
+    }
+
+    fn with_real_owners(&self, object: &Value) -> Value {
+        let (mut object, known) = (object.clone(), self.known());
+        let owners = object.pointer_mut("/metadata/ownerReferences").and_then(Value::as_array_mut);
+        for owner in owners.into_iter().flatten() {
+            if let Some(uid) = owner["uid"].as_str().and_then(|uid| known.uids.get(uid)) {
+                owner["uid"] = uid.clone();
+            }
+        }
+        object
+    }
+
+    fn known(&self) -> MutexGuard<'_, Known> {
+        self.known.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn group_path(api_version: &str) -> String {
+    if api_version.contains('/') { format!("/apis/{api_version}") } else { format!("/api/{api_version}") }
+}
+
+fn text<'a>(object: &'a Value, pointer: &str) -> Result<&'a str> {
+    object.pointer(pointer).and_then(Value::as_str).with_context(|| format!("the object has no {pointer}"))
+}

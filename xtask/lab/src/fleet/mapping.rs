@@ -1,0 +1,74 @@
+//! OperatorResourceMappings, which here say that a Cluster's topology sets the version of its Machines.
+
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::cluster_api::{cluster_name, wanted_version};
+use super::object::{CLUSTER, MACHINE, MAPPING, rng_of};
+use super::site::Site;
+
+const OWNER_PATH: &str = ".spec.topology.version";
+const OWNED_PATH: &str = ".spec.version";
+
+#[derive(Clone, PartialEq)]
+pub struct Mapping {
+    pub health: Health,
+    /// The controller's last pass, which is noise.
+    pub checked: Timestamp,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Health {
+    Sound,
+    /// The owner's value is not that of the owned objects.
+    Drifted,
+    /// One entry has an error, while the state stays `ok`.
+    EntryFails,
+    OwnerMissing,
+}
+
+pub fn mapping(site: &Site, mapping: &Mapping) -> Value {
+    let owner_name =
+        if mapping.health == Health::OwnerMissing { format!("{}-old", site.name) } else { cluster_name(site) };
+    let owner =
+        json!({"apiVersion": CLUSTER.api_version(), "kind": CLUSTER.name, "namespace": site.name, "name": owner_name});
+    let mut status = if mapping.health == Health::OwnerMissing {
+        json!({"state": "error", "reason": "OwnerError", "message": format!("There is no Cluster called {owner_name}")})
+    } else {
+        json!({"state": "ok", "owner": owner, "ownerValues": owner_values(site, mapping)})
+    };
+    status["lastTransitionTime"] = json!(mapping.checked);
+    let owned = json!({
+        "apiVersion": MACHINE.api_version(),
+        "kind": MACHINE.name,
+        "matchLabels": {"cluster.x-k8s.io/cluster-name": cluster_name(site)},
+        "path": OWNED_PATH,
+    });
+    MAPPING.named(&site.name, "machine-versions", site.opened).complete(json!({
+        "metadata": {"labels": site.labels()},
+        "spec": {"owner": owner, "mappings": {"patterns": [{"ownerPath": OWNER_PATH, "owned": owned}]}},
+        "status": status,
+    }))
+}
+
+fn owner_values(site: &Site, mapping: &Mapping) -> Vec<Value> {
+    let entries = site.vms.iter().map(|vm| {
+        let owned = json!({
+            "apiVersion": MACHINE.api_version(),
+            "kind": MACHINE.name,
+            "namespace": site.name,
+            "name": vm.name(site),
+            "path": OWNED_PATH,
+        });
+        if mapping.health == Health::EntryFails && vm.slot == 0 {
+            let message = "The controller may not read this Machine";
+            json!({"ownerPath": OWNER_PATH, "owned": owned, "reason": "OwnedResourceError", "message": message})
+        } else {
+            json!({"ownerPath": OWNER_PATH, "owned": owned, "value": {"version": wanted_version(site)}})
+        }
+    });
+    // The real controller gives them in another order on every pass.
+    let mut entries: Vec<Value> = entries.collect();
+    rng_of(&mapping.checked.to_string()).shuffle(&mut entries);
+    entries
+}
