@@ -1,0 +1,84 @@
+//! The demo's past: four simulated weeks, imported a snapshot at a time.
+
+use std::collections::HashSet;
+use std::fs::File;
+use std::io::{self, IsTerminal};
+
+use anyhow::Result;
+use jiff::{SignedDuration, Timestamp};
+use lab::fleet::Detail;
+use lab::simulation::{Change, Simulation};
+use lab::{Binary, Database, Scratch, output_of};
+use serde_json::Value;
+
+use super::SOURCE;
+use super::interrupt::Interrupt;
+use crate::fleet::write_lines;
+
+const SEED: u64 = 1;
+const DAY: i64 = 24 * 60;
+/// This and the other ages are in minutes before now.
+const START: i64 = 28 * DAY;
+/// The last rollout is still under way when the demo goes live.
+const ROLLOUTS: [i64; 4] = [22 * DAY + 200, 15 * DAY + 420, 6 * DAY + 130, 18];
+
+/// Imports the past, and returns the simulation as it stands at the end of it.
+pub fn import(binary: &Binary, database: &Database, sites: usize, interrupt: &Interrupt) -> Result<Simulation> {
+    let now = Timestamp::from_second(Timestamp::now().as_second())?;
+    let time_at = |age| now - SignedDuration::from_mins(age);
+    let importer = Importer { binary, database, folder: Scratch::new("past")? };
+    let mut simulation = Simulation::new(SEED, sites, Detail::Rich, time_at(START));
+    eprintln!("Importing four weeks of history");
+    importer.import(simulation.fleet().objects(), time_at(START), false)?;
+
+    let ages = snapshot_ages();
+    for (done, &age) in ages.iter().enumerate() {
+        interrupt.check()?;
+        let time = time_at(age);
+        let changes = if ROLLOUTS.contains(&age) { simulation.step_with_rollout(time) } else { simulation.step(time) };
+        importer.import_changes(&simulation, &changes, time)?;
+        if io::stderr().is_terminal() {
+            eprint!("  {} of {} snapshots\r", done + 1, ages.len());
+        }
+    }
+    Ok(simulation)
+}
+
+/// Each snapshot costs a run of the gateway. So there is one a day, and one every three minutes in a rollout, which
+/// catches nearly every stage of every host.
+fn snapshot_ages() -> Vec<i64> {
+    let daily = (0..START).step_by(DAY as usize);
+    let during_rollouts = ROLLOUTS.into_iter().flat_map(|start| (0..16).map(move |step| start - 3 * step));
+    let mut ages: Vec<i64> = daily.chain(during_rollouts).filter(|&age| age >= 0).collect();
+    ages.sort_by(|first, second| second.cmp(first));
+    ages.dedup();
+    ages
+}
+
+struct Importer<'a> {
+    binary: &'a Binary,
+    database: &'a Database,
+    folder: Scratch,
+}
+
+impl Importer<'_> {
+    fn import_changes(&self, simulation: &Simulation, changes: &[Change], time: Timestamp) -> Result<()> {
+        let objects = changes.iter().map(|(Change::Upsert(object) | Change::Delete(object))| object);
+        if changes.iter().any(|change| matches!(change, Change::Delete(_))) {
+            // An import learns of a deletion only from a complete list of each kind in it.
+            let kinds: HashSet<&Value> = objects.map(|object| &object["kind"]).collect();
+            self.import(simulation.fleet().objects().filter(|object| kinds.contains(&object["kind"])), time, true)
+        } else {
+            self.import(objects.cloned(), time, false)
+        }
+    }
+
+    fn import(&self, objects: impl Iterator<Item = Value>, time: Timestamp, prune: bool) -> Result<()> {
+        let file = self.folder.join("snapshot.ndjson");
+        write_lines(objects, File::create(&file)?)?;
+        let mut command = self.binary.command();
+        command.arg("import").arg(&file).args(["--source", SOURCE, "--at", &time.to_string()]);
+        command.args(["--database-url", &self.database.url()]).args(prune.then_some("--prune"));
+        output_of(&mut command).map(drop)
+    }
+}

@@ -1,0 +1,38 @@
+//! The project's chores, run as `cargo xtask COMMAND`.
+
+mod binary;
+mod demo;
+mod fleet;
+mod test;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// The project's chores. The servers that they need are installed from conda-forge on first use.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Chore {
+    /// Run the gateway on a real API server, with a fleet that has a past and keeps changing
+    Demo(demo::Options),
+    /// Write a made-up fleet to standard output as JSON Lines
+    Fleet(fleet::Options),
+    /// Run every test, against real servers
+    #[command(disable_help_flag = true)]
+    Test(test::Options),
+}
+
+fn main() -> ExitCode {
+    let outcome = match Chore::parse() {
+        Chore::Demo(options) => demo::run(&options),
+        Chore::Fleet(options) => fleet::run(&options),
+        Chore::Test(options) => test::run(&options),
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
