@@ -69,7 +69,7 @@ fields:
   spec.provisioning.installConfigSecretRef.name: string | Name of the Secret.
   spec.provisioning.installerEnv: list of object | Environment variables for the installer.
   spec.provisioning.installerEnv.name: string | Name of the variable.
-  spec.provisioning.installerEnv.value: string | Its literal value, subject to redaction.
+  spec.provisioning.installerEnv.value: string | Its literal value. Always redacted.
   status: object | What Hive has seen of the cluster.
   status.apiURL: string | Address of the cluster's Kubernetes API.
   status.webConsoleURL: string | Address of the cluster's web console.

@@ -1,0 +1,230 @@
+//! What the database remembers of a kind, and how that grows from CRDs and rules.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::names::{COMMON_FIELDS, Names, pascal_case};
+use super::path::Path;
+use super::rules::{Derived, RelationRule};
+use super::shape::{self, Object, Shape, Type};
+
+pub type KindId = i16;
+
+/// A resource as an API server presents it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Resource {
+    pub group: String,
+    pub version: String,
+    pub kind: String,
+    pub plural: String,
+    pub singular: String,
+    #[serde(default)]
+    pub short_names: Vec<String>,
+    pub namespaced: bool,
+    #[serde(default)]
+    pub status_subresource: bool,
+    #[serde(default)]
+    pub columns: Vec<Column>,
+}
+
+/// A printer column.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Column {
+    pub name: String,
+    #[serde(rename = "type")]
+    pub type_name: String,
+    #[serde(alias = "jsonPath")]
+    pub path: String,
+    #[serde(default)]
+    pub priority: i32,
+    #[serde(default)]
+    pub description: String,
+    #[serde(default)]
+    pub format: String,
+}
+
+/// A resource with its fields, not yet part of the catalog.
+#[derive(Clone, Debug, Default)]
+pub struct Offer {
+    pub resource: Resource,
+    pub description: String,
+    pub body: Object,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Definition {
+    pub id: KindId,
+    pub resource: Resource,
+    pub description: String,
+    /// The top-level fields but `apiVersion`, `kind` and `metadata`, under the kind's GraphQL name.
+    pub body: Object,
+    pub roots: Vec<Roots>,
+    pub relations: IndexMap<String, RelationRule>,
+    pub derived: IndexMap<String, Derived>,
+    /// Where an OperatorResourceMapping keeps the entries behind its `mappings` field.
+    pub mappings: Option<Path>,
+    pub search: Vec<Path>,
+    /// The indexed paths. A row keeps their values by position, so the list only grows.
+    pub slots: Vec<Slot>,
+    pub backfill: Option<Backfill>,
+}
+
+/// A kind's root fields in GraphQL.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Roots {
+    pub list: String,
+    pub fetch: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Slot {
+    pub path: Path,
+    #[serde(rename = "type")]
+    pub value_type: Type,
+    /// For a list of objects, the fields of each item that are kept.
+    pub members: Vec<String>,
+    /// Whether the current objects also have a database index in this value's order.
+    pub sorted: bool,
+}
+
+/// What stored rows may still lack since the kind's rules grew.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Backfill {
+    /// Rows with a lower `index_version` are out of date.
+    pub index_version: i32,
+    pub complete_slots: usize,
+    pub incomplete_links: Vec<String>,
+}
+
+impl Resource {
+    /// `PLURAL.GROUP`, which is also its CRD's name.
+    pub fn name(&self) -> String {
+        if self.group.is_empty() { self.plural.clone() } else { format!("{}.{}", self.plural, self.group) }
+    }
+
+    pub fn api_version(&self) -> String {
+        if self.group.is_empty() { self.version.clone() } else { format!("{}/{}", self.group, self.version) }
+    }
+}
+
+/// The group of an `apiVersion`; empty for the core group.
+pub fn group_of(api_version: &str) -> &str {
+    api_version.split_once('/').map_or("", |(group, _)| group)
+}
+
+impl Offer {
+    /// Reads a CustomResourceDefinition at its storage version if that is served, else at the newest served one.
+    pub fn from_crd(crd: &Value) -> Option<Self> {
+        let spec = &crd["spec"];
+        let text = |value: &Value| value.as_str().map(String::from);
+        let single = [json!({"name": spec["version"], "served": true})];
+        let versions = spec["versions"].as_array().map_or(&single[..], Vec::as_slice);
+        let chosen = versions.iter().filter(|version| version["served"] == true).max_by_key(|version| {
+            (
+                version["storage"] == true,
+                kube::core::Version::parse(version["name"].as_str().unwrap_or_default()).priority(),
+            )
+        })?;
+        // A v1beta1 CRD, as old dumps have them, may keep these beside its versions.
+        let schema_of =
+            |version: &'_ Value| version.get("schema").unwrap_or(&spec["validation"])["openAPIV3Schema"].clone();
+        let of_version = |key: &str| chosen.get(key).unwrap_or(&spec[key]);
+        let shapes = std::iter::once(chosen).chain(versions.iter().filter(|version| version["name"] != chosen["name"]));
+        let shapes = shapes.map(|version| Shape::from_openapi(&schema_of(version), &Value::Null));
+        let shape = shapes.filter(|shape| matches!(shape, Shape::Object(_))).reduce(Shape::union);
+        let kind = text(&spec["names"]["kind"])?;
+        let resource = Resource {
+            group: text(&spec["group"])?,
+            version: text(&chosen["name"])?,
+            plural: text(&spec["names"]["plural"])?,
+            singular: text(&spec["names"]["singular"]).unwrap_or_else(|| kind.to_lowercase()),
+            kind,
+            short_names: Deserialize::deserialize(&spec["names"]["shortNames"]).unwrap_or_default(),
+            namespaced: spec["scope"] != "Cluster",
+            status_subresource: of_version("subresources").get("status").is_some(),
+            columns: Deserialize::deserialize(of_version("additionalPrinterColumns")).unwrap_or_default(),
+        };
+        Some(Self::new(resource, shape::summary(&schema_of(chosen)), shape))
+    }
+
+    pub fn new(resource: Resource, description: String, shape: Option<Shape>) -> Self {
+        let mut body = match shape {
+            Some(Shape::Object(body)) => body,
+            _ => Object::default(),
+        };
+        body.fields.retain(|field| !["apiVersion", "kind", "metadata"].contains(&field.key.as_str()));
+        Self { resource, description, body }
+    }
+}
+
+impl Definition {
+    /// A kind without fields yet. Unless it has a `chosen` name, its name starts with its group's first word.
+    pub(super) fn new(id: KindId, offer: &Offer, chosen: Option<&str>, names: &mut Names) -> Self {
+        let Resource { group, kind, plural, .. } = &offer.resource;
+        let word = group.split('.').next().filter(|word| !word.is_empty()).unwrap_or("core");
+        let name = names.claim_kind(&chosen.map_or_else(|| pascal_case(&format!("{word}.{kind}")), String::from));
+        let mut roots = vec![names.claim_roots(Roots::for_type(&name, kind, plural))];
+        let is_kubernetes_own = !group.contains('.') || group.ends_with(".k8s.io");
+        if chosen.is_none() && !is_kubernetes_own {
+            roots.extend(names.claim_roots_if_free(Roots::for_type(kind, kind, plural)));
+        }
+        let body = Object { name, fields: Vec::new() };
+        Self {
+            id,
+            resource: offer.resource.clone(),
+            description: offer.description.clone(),
+            body,
+            roots,
+            ..Self::default()
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.body.name
+    }
+
+    /// Whether `name` is this kind's GraphQL name or its `PLURAL.GROUP`.
+    pub fn is_called(&self, name: &str) -> bool {
+        self.name() == name || self.resource.name() == name
+    }
+
+    /// The names on this kind that are the gateway's, given every kind's relations.
+    pub(super) fn reserved(&self, all: &[Self]) -> Vec<String> {
+        let relations = all.iter().flat_map(|other| other.relations.values());
+        let inbound = relations.filter(|rule| rule.target.as_deref().is_some_and(|target| self.is_called(target)));
+        let reverses = inbound.filter_map(|rule| Some(&rule.reverse.as_ref()?.name));
+        let own = self.relations.keys().chain(self.derived.keys()).chain(reverses).cloned();
+        own.chain(COMMON_FIELDS.map(String::from)).chain(self.mappings.as_ref().map(|_| "mappings".into())).collect()
+    }
+
+    /// A CRD for a test cluster: one version, with the catalog's fields and none of them required.
+    pub fn to_crd(&self) -> Value {
+        let resource = &self.resource;
+        let columns = resource.columns.iter().map(|column| {
+            json!({"name": column.name, "type": column.type_name, "jsonPath": column.path, "priority": column.priority})
+        });
+        json!({
+            "apiVersion": "apiextensions.k8s.io/v1",
+            "kind": "CustomResourceDefinition",
+            "metadata": {"name": resource.name()},
+            "spec": {
+                "group": resource.group,
+                "scope": if resource.namespaced { "Namespaced" } else { "Cluster" },
+                "names": {
+                    "kind": resource.kind, "plural": resource.plural,
+                    "singular": resource.singular, "shortNames": resource.short_names,
+                },
+                "versions": [{
+                    "name": resource.version, "served": true, "storage": true,
+                    "subresources": if resource.status_subresource { json!({"status": {}}) } else { json!({}) },
+                    "additionalPrinterColumns": columns.collect::<Value>(),
+                    "schema": {"openAPIV3Schema": self.body.to_openapi()},
+                }],
+            },
+        })
+    }
+}

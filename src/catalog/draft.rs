@@ -1,0 +1,158 @@
+//! Changes to the catalog. It only grows: what was published keeps its name and type.
+
+use super::definition::{Backfill, Definition, KindId, Offer, Slot};
+use super::names::Names;
+use super::operand::Origin;
+use super::path::Path;
+use super::rules::KindRules;
+use super::shape::Type;
+use super::{Catalog, builtin};
+
+/// A catalog that is being extended.
+pub struct Draft<'a> {
+    base: &'a Catalog,
+    configured: &'a [KindRules],
+    definitions: Vec<Definition>,
+    names: Names,
+}
+
+impl<'a> Draft<'a> {
+    pub fn new(base: &'a Catalog, configured: &'a [KindRules]) -> Self {
+        let definitions: Vec<_> = base.kinds().map(|kind| kind.definition.clone()).collect();
+        Self { base, configured, names: Names::in_use(&definitions), definitions }
+    }
+
+    /// Adds what this release knows of the built-in kinds.
+    pub fn add_builtin(&mut self) {
+        // Every kind claims its name before any field's type can take it.
+        let offers: Vec<_> = builtin::offers().map(|offer| (self.find_or_add(&offer), offer)).collect();
+        offers.into_iter().for_each(|(index, offer)| self.add_fields(index, offer));
+    }
+
+    /// Adds a kind as a source presents it, or the fields that the catalog lacks of it.
+    pub fn add(&mut self, offer: Offer) {
+        let index = self.find_or_add(&offer);
+        let known = &mut self.definitions[index].resource;
+        known.columns.clone_from(&offer.resource.columns);
+        let short_names = offer.resource.short_names.iter().filter(|name| !known.short_names.contains(name)).cloned();
+        known.short_names.extend(short_names.collect::<Vec<_>>());
+        self.add_fields(index, offer);
+    }
+
+    /// Applies the rules, and marks for backfill each kind whose stored rows they outdate.
+    pub fn finish(mut self) -> Result<Catalog, String> {
+        let rules: Vec<_> = builtin::RULES.iter().chain(self.configured).collect();
+        let position = |definitions: &[Definition], rules: &KindRules| {
+            definitions.iter().position(|known| known.is_called(&rules.resource))
+        };
+        for rules in &rules {
+            if let Some(index) = position(&self.definitions, rules) {
+                apply(&mut self.definitions[index], rules).map_err(|cause| format!("{}: {cause}", rules.resource))?;
+            }
+        }
+        let typed = Catalog::new(self.definitions.clone(), 0)?;
+        for rules in &rules {
+            if let Some(index) = position(&self.definitions, rules) {
+                add_slots(&mut self.definitions[index], rules, &typed)
+                    .map_err(|cause| format!("{}: {cause}", rules.resource))?;
+            }
+        }
+        let mut index_version = self.base.index_version;
+        for (old, (new, definition)) in self.base.kinds().zip(typed.kinds().zip(&mut self.definitions)) {
+            if old.slots.len() == definition.slots.len() && old.search == definition.search && old.links == new.links {
+                continue;
+            }
+            index_version = self.base.index_version + 1;
+            let whole = Backfill { index_version, complete_slots: old.slots.len(), incomplete_links: Vec::new() };
+            let backfill = definition.backfill.get_or_insert(whole);
+            backfill.index_version = index_version;
+            backfill
+                .incomplete_links
+                .extend(new.links.iter().filter(|link| !old.links.contains(link)).map(|link| link.name.clone()));
+        }
+        Catalog::new(self.definitions, index_version)
+    }
+
+    fn find_or_add(&mut self, offer: &Offer) -> usize {
+        let resource = offer.resource.name();
+        self.definitions.iter().position(|known| known.resource.name() == resource).unwrap_or_else(|| {
+            let mut rules = builtin::RULES.iter().chain(self.configured).filter(|rules| rules.resource == resource);
+            let chosen = rules.find_map(|rules| rules.name.as_deref());
+            let id = self.definitions.len() as KindId + 1;
+            self.definitions.push(Definition::new(id, offer, chosen, &mut self.names));
+            self.definitions.len() - 1
+        })
+    }
+
+    fn add_fields(&mut self, index: usize, offer: Offer) {
+        let definition = &self.definitions[index];
+        let own = self.configured.iter().filter(|rules| definition.is_called(&rules.resource));
+        let mut reserved = definition.reserved(&self.definitions);
+        reserved.extend(own.flat_map(|rules| rules.relations.keys().cloned()));
+        let reserved: Vec<_> = reserved.iter().map(String::as_str).collect();
+        self.names.extend(&mut self.definitions[index].body, offer.body, &reserved);
+    }
+}
+
+fn apply(definition: &mut Definition, rules: &KindRules) -> Result<(), String> {
+    for (name, rule) in &rules.relations {
+        if let Some(old) = definition.relations.insert(name.clone(), rule.clone()) {
+            let same_reverse = old.reverse.is_none_or(|old| {
+                rule.reverse.as_ref().is_some_and(|new| (&old.name, old.single) == (&new.name, new.single))
+            });
+            if (old.target, old.many) != (rule.target.clone(), rule.many) || !same_reverse {
+                return Err(format!(
+                    "relation `{name}` is published, so its `target`, `many` and `reverse` cannot change; give the new one another name"
+                ));
+            }
+        }
+    }
+    for (name, derived) in &rules.derived {
+        let taken = definition.body.by_name(name).is_some() || super::names::COMMON_FIELDS.contains(&name.as_str());
+        if taken || super::names::legal(name) != *name || name.starts_with('_') {
+            return Err(format!("`{name}` cannot name a derived field: it is taken, or no GraphQL name"));
+        }
+        definition.derived.insert(name.clone(), derived.clone());
+    }
+    for (path, fallbacks) in &rules.fallbacks {
+        let field = path.keys().and_then(|keys| definition.body.descend(&keys));
+        field.ok_or_else(|| format!("there is no field `{path}` to give fallbacks"))?.fallbacks.clone_from(fallbacks);
+    }
+    definition.mappings = definition.mappings.take().or_else(|| rules.mappings.clone());
+    let search: Vec<_> = rules.search.iter().filter(|path| !definition.search.contains(path)).cloned().collect();
+    definition.search.extend(search);
+    Ok(())
+}
+
+fn add_slots(definition: &mut Definition, rules: &KindRules, typed: &Catalog) -> Result<(), String> {
+    let none = Vec::new();
+    let plain = rules.indexed.iter().map(|path| (path, false, &none));
+    let sorted = rules.sorted.iter().map(|path| (path, true, &none));
+    let lists = rules.indexed_items.iter().map(|(path, members)| (path, false, members));
+    for (path, sorted, members) in plain.chain(sorted).chain(lists) {
+        let operand = typed.kind(definition.id).operand_at(path, typed).map_err(|problem| problem.message)?;
+        let paths = stored_paths(&operand.origin).filter(|_| !operand.many);
+        let paths =
+            paths.ok_or_else(|| format!("`{path}` cannot be indexed: it must be one value of the object itself"))?;
+        if !members.is_empty() && operand.value_type != Type::List {
+            return Err(format!("`{path}` is no list, so it has no items to index"));
+        }
+        for path in paths {
+            let slot = Slot { path: path.clone(), value_type: operand.value_type, members: members.clone(), sorted };
+            match definition.slots.iter_mut().find(|known| Slot { sorted, ..(*known).clone() } == slot) {
+                Some(known) => known.sorted |= sorted,
+                None => definition.slots.push(slot),
+            }
+        }
+    }
+    Ok(())
+}
+
+fn stored_paths(origin: &Origin) -> Option<Vec<&Path>> {
+    match origin {
+        Origin::Stored(path) => Some(vec![path]),
+        Origin::First(origins) => Some(origins.iter().map(stored_paths).collect::<Option<Vec<_>>>()?.concat()),
+        Origin::Attribute(_) => Some(Vec::new()),
+        Origin::Related(..) | Origin::Absent(_) => None,
+    }
+}

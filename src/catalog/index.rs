@@ -1,0 +1,62 @@
+//! What a row holds beside its document, so that queries can choose rows without opening documents.
+
+use itertools::Itertools;
+use serde_json::{Map, Value};
+
+use super::{Kind, Slot, Type};
+use crate::time::Time;
+
+#[derive(Clone, Debug)]
+pub struct Index {
+    /// A JSON list with each slot's value.
+    pub fields: String,
+    /// A JSON object with each link's addresses.
+    pub links: String,
+    /// The searchable values in lower case, one a line.
+    pub search: String,
+}
+
+impl Kind {
+    pub fn index(&self, object: &Value) -> Index {
+        let fields: Value = self.slots.iter().map(|slot| slot.read(object).unwrap_or_default()).collect();
+        let mut links = Map::new();
+        self.links.iter().for_each(|link| link.write(object, &mut links));
+        let metadata = &object["metadata"];
+        let found: Vec<_> = self.search.iter().flat_map(|path| path.all(object)).collect();
+        let labels = metadata["labels"].as_object().into_iter().flat_map(Map::values);
+        let values = std::iter::once(&metadata["name"]).chain(labels).chain(found.iter().map(AsRef::as_ref));
+        let search = values.filter_map(Value::as_str).unique().join("\n").to_lowercase();
+        Index { fields: fields.to_string(), links: Value::Object(links).to_string(), search }
+    }
+
+    /// The indexed paths that every stored row has, with their positions.
+    pub fn complete_slots(&self) -> impl Iterator<Item = (usize, &Slot)> {
+        self.slots
+            .iter()
+            .enumerate()
+            .take(self.backfill.as_ref().map_or(usize::MAX, |backfill| backfill.complete_slots))
+    }
+
+    /// Whether every stored row has the link. An open relation's key is the link's name and a kind.
+    pub fn has_complete_link(&self, key: &str) -> bool {
+        let name = key.split(':').next();
+        self.backfill
+            .as_ref()
+            .is_none_or(|backfill| backfill.incomplete_links.iter().all(|link| Some(link.as_str()) != name))
+    }
+}
+
+impl Slot {
+    fn read(&self, object: &Value) -> Option<Value> {
+        let value = self.path.first(object).filter(|value| self.value_type.fits(value))?;
+        Some(match (self.value_type, value.as_ref()) {
+            (Type::Time, Value::String(text)) => Time::from_rfc3339(text)?.0.into(),
+            (Type::List, Value::Array(items)) if !self.members.is_empty() => {
+                let kept =
+                    |item: &Value| self.members.iter().filter_map(|key| Some((key, item.get(key)?.clone()))).collect();
+                items.iter().map(|item| if item.is_object() { kept(item) } else { Value::Null }).collect()
+            }
+            _ => value.into_owned(),
+        })
+    }
+}

@@ -1,0 +1,114 @@
+//! Kinds as data: their fields, relations and indexed paths. Nothing here does I/O.
+
+mod builtin;
+mod definition;
+mod draft;
+mod index;
+mod names;
+mod operand;
+mod path;
+mod relation;
+mod rules;
+mod shape;
+
+use indexmap::IndexMap;
+
+pub use builtin::{METADATA, RULES as BUILTIN_RULES};
+pub use definition::{Column, Definition, KindId, Offer, Resource, Roots, Slot, group_of};
+pub use draft::Draft;
+pub use index::Index;
+pub use names::pluralise;
+pub use operand::{Attribute, Operand, Origin};
+pub use path::{Comparison, Path, Step, split_list};
+pub use relation::{Edge, Hop, Link, Relation, Route};
+pub use rules::KindRules;
+pub use shape::{Field, Object, Shape, Type, summary};
+
+use crate::problem::{Problem, Result};
+
+#[derive(Debug, Default)]
+pub struct Catalog {
+    /// In the order of their ids, which count from 1.
+    kinds: Vec<Kind>,
+    /// Grows whenever the rules change what a stored row holds beside its document.
+    pub index_version: i32,
+    /// Tells one stored catalog from another. It is 0 for one that was not read from a database.
+    pub version: i64,
+}
+
+#[derive(Debug)]
+pub struct Kind {
+    pub definition: Definition,
+    pub edges: IndexMap<String, Edge>,
+    pub links: Vec<Link>,
+}
+
+impl std::ops::Deref for Kind {
+    type Target = Definition;
+
+    fn deref(&self) -> &Definition {
+        &self.definition
+    }
+}
+
+impl Catalog {
+    pub fn new(definitions: Vec<Definition>, index_version: i32) -> Result<Self, String> {
+        let relation::Wiring { edges, links, .. } = relation::Wiring::of(&definitions)?;
+        let kinds = itertools::izip!(definitions, edges, links).map(|(definition, edges, links)| Kind {
+            definition,
+            edges,
+            links,
+        });
+        let catalog = Self { kinds: kinds.collect(), index_version, version: 0 };
+        for kind in catalog.kinds() {
+            for name in kind.derived.keys() {
+                kind.operand(name, &catalog)
+                    .map_err(|problem| format!("derived field of {}: {problem}", kind.name()))?;
+            }
+        }
+        Ok(catalog)
+    }
+
+    /// The catalog that this release starts from.
+    pub fn builtin() -> Self {
+        let empty = Self::default();
+        let mut draft = Draft::new(&empty, &[]);
+        draft.add_builtin();
+        draft.finish().expect("the built-in rules are sound")
+    }
+
+    pub fn kinds(&self) -> impl Iterator<Item = &Kind> + Clone {
+        self.kinds.iter()
+    }
+
+    /// The kind with an id that this catalog, or an older one, gave out.
+    pub fn kind(&self, id: KindId) -> &Kind {
+        &self.kinds[id as usize - 1]
+    }
+
+    /// The kind with an id from a caller.
+    pub fn get(&self, id: KindId) -> Option<&Kind> {
+        self.kinds().find(|kind| kind.id == id)
+    }
+
+    /// The kind of this GraphQL name or `PLURAL.GROUP`, or else the first that Kubernetes calls so.
+    pub fn named(&self, name: &str) -> Result<&Kind> {
+        let found = self
+            .kinds()
+            .find(|kind| kind.is_called(name))
+            .or_else(|| self.kinds().find(|kind| kind.resource.kind == name));
+        found.ok_or_else(|| Problem::unknown("kind", name, self.kinds().map(|kind| kind.name())))
+    }
+
+    /// The kind that kubectl would take `name` for. Of two with one plural, the older has it.
+    pub fn by_plural(&self, name: &str) -> Option<&Kind> {
+        let find = |matches: &dyn Fn(&Resource) -> bool| self.kinds().find(|kind| matches(&kind.resource));
+        find(&|resource| resource.plural == name || resource.name() == name).or_else(|| {
+            find(&|resource| resource.singular == name || resource.short_names.iter().any(|short| short == name))
+        })
+    }
+
+    pub fn by_group_and_kind(&self, group: &str, kind: &str) -> Option<&Kind> {
+        self.kinds().find(|known| known.resource.group == group && known.resource.kind == kind)
+    }
+}

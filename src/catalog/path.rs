@@ -1,0 +1,424 @@
+//! Paths into objects: kubectl's JSONPath without the braces.
+
+use std::borrow::Cow;
+use std::cmp::Ordering;
+use std::fmt;
+use std::str::FromStr;
+
+use serde_json::{Value, json};
+
+use crate::json;
+use crate::problem::{Problem, Result, excerpt};
+
+const MAX_STEPS: usize = 64;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Path(pub Vec<Step>);
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Step {
+    Key(String),
+    /// Negative from the end.
+    Index(i32),
+    /// `[*]`: each item of a list, or each value of a map.
+    Items,
+    /// `.*`: each value of a map.
+    Values,
+    /// `.@entries`: a map as its `{key, value}` pairs, which is how GraphQL shows it.
+    Entries,
+    /// `[?(@.field == value)]`, or with no comparison the items that have the field.
+    Match {
+        field: Vec<String>,
+        test: Option<(Comparison, Value)>,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Comparison {
+    Equal,
+    NotEqual,
+    LessOrEqual,
+    GreaterOrEqual,
+    Less,
+    Greater,
+}
+
+impl Comparison {
+    /// Longer symbols come before their prefixes.
+    const ALL: [Self; 6] =
+        [Self::Equal, Self::NotEqual, Self::LessOrEqual, Self::GreaterOrEqual, Self::Less, Self::Greater];
+
+    pub fn symbol(self) -> &'static str {
+        match self {
+            Self::Equal => "==",
+            Self::NotEqual => "!=",
+            Self::LessOrEqual => "<=",
+            Self::GreaterOrEqual => ">=",
+            Self::Less => "<",
+            Self::Greater => ">",
+        }
+    }
+
+    /// The comparison that `text` starts with, and the rest.
+    pub fn split(text: &str) -> Option<(Self, &str)> {
+        let named =
+            Self::ALL.into_iter().find_map(|comparison| Some((comparison, text.strip_prefix(comparison.symbol())?)));
+        named.or_else(|| Some((Self::Equal, text.strip_prefix('=')?)))
+    }
+
+    fn holds(self, order: Ordering) -> bool {
+        match self {
+            Self::Equal => order.is_eq(),
+            Self::NotEqual => order.is_ne(),
+            Self::LessOrEqual => order.is_le(),
+            Self::GreaterOrEqual => order.is_ge(),
+            Self::Less => order.is_lt(),
+            Self::Greater => order.is_gt(),
+        }
+    }
+}
+
+impl Path {
+    pub fn of<S: Into<String>>(keys: impl IntoIterator<Item = S>) -> Self {
+        Self(keys.into_iter().map(|key| Step::Key(key.into())).collect())
+    }
+
+    /// How much of the start of `text` is a path, or all of it if that is malformed.
+    pub fn length_in(text: &str) -> usize {
+        let mut parser = Parser { rest: text };
+        parser.steps().map_or(text.len(), |_| text.len() - parser.rest.len())
+    }
+
+    pub fn child(&self, key: &str) -> Self {
+        self.join(&Self::of([key]))
+    }
+
+    pub fn join(&self, rest: &Self) -> Self {
+        Self(self.0.iter().chain(&rest.0).cloned().collect())
+    }
+
+    /// Whether the path stands for a list of values, rather than the first that it finds.
+    pub fn fans_out(&self) -> bool {
+        self.0.iter().any(|step| matches!(step, Step::Items | Step::Values))
+    }
+
+    /// The keys, if the path has nothing else.
+    pub fn keys(&self) -> Option<Vec<&str>> {
+        self.0.iter().map(Step::key).collect()
+    }
+
+    /// Adds what reading the path needs of an object.
+    pub fn want(&self, wanted: &mut json::Wanted) {
+        *wanted.at(self.0.iter().map_while(Step::key)) = json::Wanted::All;
+    }
+
+    pub fn all<'a>(&self, root: &'a Value) -> Vec<Cow<'a, Value>> {
+        let mut found = Vec::new();
+        collect(&self.0, root, &mut found);
+        found
+    }
+
+    pub fn first<'a>(&self, root: &'a Value) -> Option<Cow<'a, Value>> {
+        self.all(root).into_iter().next()
+    }
+
+    /// What a caller gets for the path: a list if it fans out, else one value or null.
+    pub fn read(&self, root: &Value) -> Value {
+        let mut found = self.all(root).into_iter().map(Cow::into_owned);
+        if self.fans_out() { found.collect() } else { found.next().unwrap_or_default() }
+    }
+
+    /// Calls `change` on every value at the path.
+    pub fn change(&self, root: &mut Value, change: &mut dyn FnMut(&mut Value)) {
+        visit(&self.0, root, change);
+    }
+
+    /// Removes the fields that the path ends in.
+    pub fn remove(&self, root: &mut Value) {
+        if let Some((Step::Key(key), parents)) = self.0.split_last() {
+            visit(parents, root, &mut |parent| _ = parent.as_object_mut().map(|parent| parent.shift_remove(key)));
+        }
+    }
+}
+
+impl Step {
+    pub fn key(&self) -> Option<&str> {
+        match self {
+            Self::Key(key) => Some(key),
+            _ => None,
+        }
+    }
+
+    fn selects(&self, index: usize, length: usize, item: &Value) -> bool {
+        match self {
+            Self::Items => true,
+            Self::Index(wanted) => i64::from(*wanted) + if *wanted < 0 { length as i64 } else { 0 } == index as i64,
+            Self::Match { field, test } => {
+                let found = field.iter().try_fold(item, |value, key| value.get(key));
+                found.is_some_and(|found| {
+                    test.as_ref().is_none_or(|(comparison, value)| {
+                        let alike = std::mem::discriminant(found) == std::mem::discriminant(value);
+                        alike && comparison.holds(json::compare(found, value))
+                    })
+                })
+            }
+            Self::Key(_) | Self::Values | Self::Entries => false,
+        }
+    }
+}
+
+fn collect<'a>(steps: &[Step], value: &'a Value, found: &mut Vec<Cow<'a, Value>>) {
+    let Some((step, rest)) = steps.split_first() else { return found.push(Cow::Borrowed(value)) };
+    match (step, value) {
+        (Step::Key(key), Value::Object(map)) => map.get(key).into_iter().for_each(|child| collect(rest, child, found)),
+        (Step::Items | Step::Values, Value::Object(map)) => map.values().for_each(|child| collect(rest, child, found)),
+        (Step::Entries, Value::Object(map)) => {
+            let entries = map.iter().map(|(key, value)| json!({"key": key, "value": value})).collect();
+            let mut inner = Vec::new();
+            collect(rest, &entries, &mut inner);
+            found.extend(inner.into_iter().map(|value| Cow::Owned(value.into_owned())));
+        }
+        (_, Value::Array(items)) => {
+            let chosen = items.iter().enumerate().filter(|(index, item)| step.selects(*index, items.len(), item));
+            chosen.for_each(|(_, item)| collect(rest, item, found));
+        }
+        _ => {}
+    }
+}
+
+fn visit(steps: &[Step], value: &mut Value, change: &mut dyn FnMut(&mut Value)) {
+    let Some((step, rest)) = steps.split_first() else { return change(value) };
+    match (step, value) {
+        (Step::Key(key), Value::Object(map)) => {
+            map.get_mut(key).into_iter().for_each(|child| visit(rest, child, change))
+        }
+        (Step::Items | Step::Values, Value::Object(map)) => {
+            map.values_mut().for_each(|child| visit(rest, child, change))
+        }
+        (_, Value::Array(items)) => {
+            let length = items.len();
+            let chosen = items.iter_mut().enumerate().filter(|(index, item)| step.selects(*index, length, item));
+            chosen.for_each(|(_, item)| visit(rest, item, change));
+        }
+        _ => {}
+    }
+}
+
+impl FromStr for Path {
+    type Err = Problem;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let bare = text.trim();
+        let bare = bare.strip_prefix('{').and_then(|inner| inner.strip_suffix('}')).unwrap_or(bare);
+        let mut parser =
+            Parser { rest: bare.strip_prefix('$').filter(|rest| rest.starts_with(['.', '['])).unwrap_or(bare) };
+        let steps = parser.steps().and_then(|steps| match parser.rest {
+            "" => Ok(steps),
+            _ => Err("a `.` or `[` must come between two steps"),
+        });
+        steps.map(Self).map_err(|cause| Problem::bad_request(format!("`{}` is not a path: {cause}", excerpt(text))))
+    }
+}
+
+struct Parser<'a> {
+    rest: &'a str,
+}
+
+impl Parser<'_> {
+    fn steps(&mut self) -> Result<Vec<Step>, &'static str> {
+        let mut steps = Vec::new();
+        while self.rest.starts_with(['.', '[']) || steps.is_empty() {
+            self.eat(".");
+            steps.push(if self.eat("[") {
+                self.bracket()?
+            } else if self.eat("*") {
+                Step::Values
+            } else if self.eat("@entries") {
+                Step::Entries
+            } else {
+                Step::Key(self.name()?)
+            });
+            if steps.len() > MAX_STEPS {
+                return Err("it has more than 64 steps");
+            }
+        }
+        Ok(steps)
+    }
+
+    fn bracket(&mut self) -> Result<Step, &'static str> {
+        let step = if self.eat("*") {
+            Step::Items
+        } else if self.eat("?(@") {
+            self.filter()?
+        } else if let Some(key) = self.quoted()? {
+            Step::Key(key)
+        } else {
+            let index = self.take_until(|c| c == ']').trim().parse();
+            Step::Index(index.map_err(|_| "brackets take an index, `*`, a quoted key or `?(@.field==value)`")?)
+        };
+        if self.eat("]") { Ok(step) } else { Err("a `]` is missing") }
+    }
+
+    fn filter(&mut self) -> Result<Step, &'static str> {
+        let mut field = Vec::new();
+        while field.len() < MAX_STEPS {
+            if self.eat(".") {
+                field.push(self.name()?);
+            } else if self.eat("[") {
+                let key = self.quoted()?.filter(|_| self.eat("]"));
+                field.push(key.ok_or("brackets in a filter take a quoted key")?);
+            } else {
+                break;
+            }
+        }
+        let mut test = None;
+        if let Some((comparison, rest)) = Comparison::split(self.rest.trim_start()) {
+            self.rest = rest.trim_start();
+            let value = match self.quoted()? {
+                Some(text) => Value::String(text),
+                None => serde_json::from_str(self.take_until(|c| c == ')'))
+                    .ok()
+                    .filter(|value: &Value| value.is_number() || value.is_boolean())
+                    .ok_or("a filter compares with a quoted string, a number, true or false")?,
+            };
+            test = Some((comparison, value));
+        }
+        self.rest = self.rest.trim_start();
+        if self.eat(")") { Ok(Step::Match { field, test }) } else { Err("a filter's `)` is missing") }
+    }
+
+    fn name(&mut self) -> Result<String, &'static str> {
+        let name = self.escaped_until(|c| c.is_whitespace() || ".[]()=!<>,'\"".contains(c));
+        if name.is_empty() { Err("a field name is missing") } else { Ok(name) }
+    }
+
+    fn quoted(&mut self) -> Result<Option<String>, &'static str> {
+        let Some(quote) = ["'", "\""].into_iter().find(|quote| self.eat(quote)) else { return Ok(None) };
+        let text = self.escaped_until(|c| quote.starts_with(c));
+        if self.eat(quote) { Ok(Some(text)) } else { Err("a closing quote is missing") }
+    }
+
+    fn escaped_until(&mut self, stop: impl Fn(char) -> bool) -> String {
+        let mut text = String::new();
+        let mut chars = self.rest.chars();
+        while let Some(c) = chars.next().filter(|c| !stop(*c)) {
+            text.push(if c == '\\' { chars.next().unwrap_or(c) } else { c });
+            self.rest = chars.as_str();
+        }
+        // Stored objects have U+FFFD wherever they had NUL.
+        text.replace('\0', "\u{fffd}")
+    }
+
+    fn take_until(&mut self, stop: impl Fn(char) -> bool) -> &str {
+        let (taken, rest) = self.rest.split_at(self.rest.find(stop).unwrap_or(self.rest.len()));
+        self.rest = rest;
+        taken
+    }
+
+    fn eat(&mut self, token: &str) -> bool {
+        self.rest.strip_prefix(token).inspect(|rest| self.rest = rest).is_some()
+    }
+}
+
+impl fmt::Display for Path {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (index, step) in self.0.iter().enumerate() {
+            let dot = if index == 0 { "" } else { "." };
+            match step {
+                Step::Key(key) => write_key(f, dot, key)?,
+                Step::Index(index) => write!(f, "[{index}]")?,
+                Step::Items => f.write_str("[*]")?,
+                Step::Values => write!(f, "{dot}*")?,
+                Step::Entries => write!(f, "{dot}@entries")?,
+                Step::Match { field, test } => {
+                    f.write_str("[?(@")?;
+                    field.iter().try_for_each(|key| write_key(f, ".", key))?;
+                    match test {
+                        Some((comparison, Value::String(text))) => write!(f, "{}{}", comparison.symbol(), quote(text))?,
+                        Some((comparison, value)) => write!(f, "{}{value}", comparison.symbol())?,
+                        None => {}
+                    }
+                    f.write_str(")]")?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn write_key(f: &mut fmt::Formatter<'_>, dot: &str, key: &str) -> fmt::Result {
+    let plain = !key.is_empty() && key.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-');
+    if plain { write!(f, "{dot}{key}") } else { write!(f, "[{}]", quote(key)) }
+}
+
+fn quote(text: &str) -> String {
+    format!("'{}'", text.replace('\\', "\\\\").replace('\'', "\\'"))
+}
+
+impl serde::Serialize for Path {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for Path {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+    }
+}
+
+/// Splits at the commas that are outside brackets and quotes and have no backslash before them.
+pub fn split_list(text: &str) -> Vec<&str> {
+    let (mut parts, mut start, mut depth, mut quote) = (Vec::new(), 0, 0_usize, None);
+    let mut chars = text.char_indices();
+    while let Some((at, c)) = chars.next() {
+        match (c, quote) {
+            ('\\', _) => _ = chars.next(),
+            (c, Some(open)) if c == open => quote = None,
+            (_, Some(_)) => {}
+            ('\'' | '"', None) if depth > 0 => quote = Some(c),
+            ('[' | '(', None) => depth += 1,
+            (']' | ')', None) => depth = depth.saturating_sub(1),
+            (',', None) if depth == 0 => parts.push(&text[std::mem::replace(&mut start, at + 1)..at]),
+            _ => {}
+        }
+    }
+    parts.push(&text[start..]);
+    parts
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_what_kubectl_reads() {
+        let object = json!({"labels": {"a.b/c": "d"}, "list": [{"type": "A", "n": 1}, {"type": "B", "n": 2}]});
+        for (path, expected) in [
+            (".labels['a.b/c']", json!("d")),
+            (r"labels.a\.b/c", json!("d")),
+            ("{.list[-1].n}", json!(2)),
+            (r#"list[?(@.type=="B")].n"#, json!(2)),
+            ("list[?(@.n < 2)].type", json!("A")),
+            ("list[*].n", json!([1, 2])),
+            ("labels.@entries[*].key", json!(["a.b/c"])),
+            ("list.n", Value::Null),
+        ] {
+            let parsed: Path = path.parse().unwrap();
+            assert_eq!(parsed.read(&object), expected, "{path}");
+            assert_eq!(parsed.to_string().parse::<Path>().unwrap(), parsed);
+        }
+    }
+
+    #[test]
+    fn refuses_what_is_no_path() {
+        for path in ["", ".", "a..b", "a[", "a[x]", "a['b]", "a[?(@.b==c)]", "a b", "a[0]b"] {
+            assert!(path.parse::<Path>().is_err(), "{path}");
+        }
+    }
+
+    #[test]
+    fn splits_lists_between_paths_only() {
+        assert_eq!(split_list(r"a['x,]'],b\,c,d in (1,2)"), [r"a['x,]']", r"b\,c", "d in (1,2)"]);
+    }
+}

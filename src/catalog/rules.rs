@@ -1,0 +1,104 @@
+//! What a kind has besides its fields. The built-in `catalog/rules.yaml` and the config file's `kinds` share this form.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::path::Path;
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct KindRules {
+    /// `PLURAL.GROUP`.
+    pub resource: String,
+    /// The GraphQL name, which counts when the kind is first stored.
+    pub name: Option<String>,
+    pub relations: IndexMap<String, RelationRule>,
+    pub derived: IndexMap<String, Derived>,
+    /// A field, and where other versions keep its value, relative to the field's parent.
+    pub fallbacks: IndexMap<Path, Vec<Path>>,
+    pub mappings: Option<Path>,
+    /// Paths whose values are kept beside each revision, so that reading them opens no document.
+    pub indexed: Vec<Path>,
+    /// Indexed paths that also get a database index, for selective filters and for orders.
+    pub sorted: Vec<Path>,
+    /// Lists of objects, and the fields of their items to keep beside each revision.
+    pub indexed_items: IndexMap<Path, Vec<String>>,
+    pub search: Vec<Path>,
+    pub noise: Vec<Path>,
+    /// Lists whose order is noise.
+    pub unordered: Vec<Path>,
+    /// Paths whose values are replaced before anything is stored.
+    pub secrets: Vec<Path>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct RelationRule {
+    #[serde(default)]
+    pub description: String,
+    /// A GraphQL name or `PLURAL.GROUP`. Without it, a `reference` may name an object of any mirrored kind.
+    pub target: Option<String>,
+    #[serde(default)]
+    pub many: bool,
+    /// The ways to find the target. The first that names one decides.
+    pub by: Vec<Way>,
+    pub reverse: Option<Reverse>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Reverse {
+    pub name: String,
+    #[serde(default)]
+    pub description: String,
+    #[serde(default)]
+    pub single: bool,
+}
+
+/// One way to find a target. It has one of `name`, `qualifiedName`, `reference`, `scope`, `namedBy` and `through`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Way {
+    pub name: Option<Path>,
+    /// With `name`: the target's namespace, if it is not the object's own.
+    pub namespace: Option<Path>,
+    /// A value of the form `NAMESPACE.NAME`.
+    pub qualified_name: Option<Path>,
+    /// An object with `kind` and `name`, as an owner reference is.
+    pub reference: Option<Path>,
+    /// With `reference`: whether its `namespace` counts.
+    pub cross_namespace: bool,
+    /// Inside `namedBy`: the namespace whose objects the target names, or all namespaces if that is empty.
+    pub scope: Option<Path>,
+    /// Values that the naming object must have.
+    pub when: IndexMap<Path, Value>,
+    /// The target names this object, in the given way.
+    pub named_by: Option<Box<Way>>,
+    /// Two single relations, one after the other.
+    pub through: Option<[String; 2]>,
+}
+
+impl Way {
+    pub(super) fn is_well_formed(&self) -> bool {
+        let paths = [&self.name, &self.qualified_name, &self.reference, &self.scope].into_iter().flatten().count();
+        let inner = self.named_by.as_ref().is_none_or(|inner| inner.is_own() && inner.is_well_formed());
+        inner && paths + usize::from(self.named_by.is_some()) + usize::from(self.through.is_some()) == 1
+    }
+
+    /// Whether the object itself holds the name.
+    pub(super) fn is_own(&self) -> bool {
+        self.named_by.is_none() && self.through.is_none()
+    }
+}
+
+/// A field that is worked out when read: the first of some paths that has a value, or whether a path has none.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Derived {
+    #[serde(default)]
+    pub description: String,
+    #[serde(default)]
+    pub first: Vec<Path>,
+    pub absent: Option<Path>,
+}

@@ -1,0 +1,124 @@
+//! Opaque tokens: page cursors, change cursors and object ids. Each has a checksum, so a damaged one is refused.
+
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::plan::Selection;
+use crate::catalog::KindId;
+use crate::json;
+use crate::problem::{Problem, Result, excerpt};
+use crate::time::Time;
+
+const CHECKSUM: usize = 4;
+
+fn encode(purpose: &str, content: &impl Serialize) -> String {
+    let mut bytes = json::to_vec(content);
+    bytes.extend(checksum(purpose, &bytes));
+    URL_SAFE_NO_PAD.encode(bytes)
+}
+
+fn decode<T: DeserializeOwned>(purpose: &str, token: &str) -> Option<T> {
+    let bytes = URL_SAFE_NO_PAD.decode(token).ok()?;
+    let (content, sum) = bytes.split_last_chunk::<CHECKSUM>()?;
+    serde_json::from_slice(content).ok().filter(|_| *sum == checksum(purpose, content))
+}
+
+fn checksum(purpose: &str, content: &[u8]) -> [u8; CHECKSUM] {
+    let mut sum = [0; CHECKSUM];
+    blake3::Hasher::new().update(purpose.as_bytes()).update(content).finalize_xof().fill(&mut sum);
+    sum
+}
+
+/// A place in an ordered list: the values of the order's keys, then source, namespace, name and uid.
+pub type Keys = Vec<Option<String>>;
+
+/// Writes and reads the cursors of one kind in one order. Those of another list do not pass.
+pub struct PageCursors(String);
+
+impl PageCursors {
+    pub fn of(selection: &Selection) -> Self {
+        let order = selection
+            .order
+            .iter()
+            .map(|order| format!(" {}{}", if order.descending { "-" } else { "" }, order.operand.origin));
+        Self::named(format!("{}{}", selection.kind, order.collect::<String>()))
+    }
+
+    pub fn named(list: String) -> Self {
+        Self(format!("page {list}"))
+    }
+
+    pub fn write(&self, keys: &impl Serialize) -> String {
+        encode(&self.0, keys)
+    }
+
+    pub fn read<T: DeserializeOwned>(&self, cursor: &str) -> Result<T> {
+        decode(&self.0, cursor).ok_or_else(|| not_of_this_list(cursor))
+    }
+}
+
+pub fn not_of_this_list(cursor: &str) -> Problem {
+    let cursor = excerpt(cursor);
+    Problem::bad_request(format!(
+        "`{cursor}` is not a cursor of this list: it is damaged, or from another kind or order"
+    ))
+}
+
+/// A place in one database's log.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ChangeCursor {
+    pub database: u64,
+    pub position: i64,
+    /// The log's floor when the cursor was made, if that was past it: what went before then was never owed.
+    pub floor: i64,
+}
+
+impl ChangeCursor {
+    pub fn write(self) -> String {
+        encode("change", &(self.database, self.position, self.floor))
+    }
+
+    pub fn read(cursor: &str) -> Result<Self> {
+        let (database, position, floor) = decode("change", cursor).ok_or_else(|| {
+            let cursor = excerpt(cursor);
+            Problem::bad_request(format!(
+                "`{cursor}` is not a change cursor; pass a `changeCursor` or a change's `cursor`"
+            ))
+        })?;
+        Ok(Self { database, position, floor })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ObjectId {
+    /// The source is its number, so that the id outlasts a renaming.
+    Live { kind: KindId, source: i32, namespace: String, name: String, uid: String },
+    /// A revision with its relations as of a time.
+    Past { kind: KindId, revision: i64, at: Time },
+}
+
+impl ObjectId {
+    pub fn write(&self) -> String {
+        match self {
+            Self::Live { kind, source, namespace, name, uid } => encode("live", &(kind, source, namespace, name, uid)),
+            Self::Past { kind, revision, at } => encode("past", &(kind, revision, at.0)),
+        }
+    }
+
+    pub fn read(id: &str) -> Result<Self> {
+        let live = decode("live", id).map(|(kind, source, namespace, name, uid)| Self::Live {
+            kind,
+            source,
+            namespace,
+            name,
+            uid,
+        });
+        let past = || {
+            let (kind, revision, at) = decode("past", id)?;
+            Some(Self::Past { kind, revision, at: Time(at).clamp(Time::EARLIEST, Time::LATEST) })
+        };
+        live.or_else(past).ok_or_else(|| Problem::bad_request(format!("`{}` is not an object's id", excerpt(id))))
+    }
+}

@@ -1,0 +1,133 @@
+//! Conditions on objects. `where`, both selectors and `search` all become one of these.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::catalog::{Comparison, KindId, Operand, Origin, Path, Relation};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Filter {
+    All(Vec<Filter>),
+    Any(Vec<Filter>),
+    /// The exact complement: a missing value that fails a test passes its negation.
+    Not(Box<Filter>),
+    Test(Operand, Test),
+    /// Some item of a list passes; with `keyed`, some `{key, value}` of a map. Paths inside start at the item.
+    Item {
+        list: Path,
+        keyed: bool,
+        filter: Box<Filter>,
+    },
+    /// Some related object passes.
+    Related(Arc<Relation>, Box<Filter>),
+    Search(String),
+}
+
+/// Values have the operand's type, with times as microseconds.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Test {
+    Exists,
+    In(Vec<Value>),
+    Compare(Comparison, Value),
+    Text(TextTest, String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum TextTest {
+    Contains,
+    StartsWith,
+    EndsWith,
+}
+
+impl Default for Filter {
+    fn default() -> Self {
+        Self::All(Vec::new())
+    }
+}
+
+impl std::ops::Not for Filter {
+    type Output = Self;
+
+    fn not(self) -> Self {
+        match self {
+            Self::Not(inner) => *inner,
+            other => Self::Not(Box::new(other)),
+        }
+    }
+}
+
+impl Filter {
+    pub fn all(filters: impl IntoIterator<Item = Self>) -> Self {
+        let mut parts = Vec::new();
+        for filter in filters {
+            match filter {
+                Self::All(inner) => parts.extend(inner),
+                other => parts.push(other),
+            }
+        }
+        if parts.len() == 1 { parts.remove(0) } else { Self::All(parts) }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        matches!(self, Self::All(parts) if parts.is_empty())
+    }
+
+    /// A test whose leading relations are filters of their own, so that their targets must exist.
+    pub fn test(operand: Operand, test: Test) -> Self {
+        match operand.origin {
+            Origin::Related(relation, inner) => {
+                Self::Related(relation, Box::new(Self::test(Operand { origin: *inner, ..operand }, test)))
+            }
+            _ => Self::Test(operand, test),
+        }
+    }
+}
+
+/// The relations that something reads through, as a tree.
+#[derive(Clone, Debug, Default)]
+pub struct Reach(pub Vec<(Arc<Relation>, Reach)>);
+
+impl Reach {
+    pub fn of<'a>(filter: &Filter, operands: impl IntoIterator<Item = &'a Operand>) -> Self {
+        let mut reach = Self::default();
+        reach.add_filter(filter);
+        operands.into_iter().for_each(|operand| reach.add_origin(&operand.origin));
+        reach
+    }
+
+    pub fn kinds(&self, kinds: &mut BTreeSet<KindId>) {
+        for (relation, further) in &self.0 {
+            relation.kinds(kinds);
+            further.kinds(kinds);
+        }
+    }
+
+    pub fn through(&mut self, relation: &Arc<Relation>) -> &mut Self {
+        let index = self.0.iter().position(|(known, _)| known == relation).unwrap_or_else(|| {
+            self.0.push((relation.clone(), Self::default()));
+            self.0.len() - 1
+        });
+        &mut self.0[index].1
+    }
+
+    fn add_filter(&mut self, filter: &Filter) {
+        match filter {
+            Filter::All(parts) | Filter::Any(parts) => parts.iter().for_each(|part| self.add_filter(part)),
+            Filter::Not(inner) => self.add_filter(inner),
+            Filter::Test(operand, _) => self.add_origin(&operand.origin),
+            Filter::Related(relation, inner) => self.through(relation).add_filter(inner),
+            Filter::Item { .. } | Filter::Search(_) => {}
+        }
+    }
+
+    fn add_origin(&mut self, origin: &Origin) {
+        match origin {
+            Origin::Attribute(_) | Origin::Stored(_) => {}
+            Origin::Related(relation, inner) => self.through(relation).add_origin(inner),
+            Origin::First(origins) => origins.iter().for_each(|origin| self.add_origin(origin)),
+            Origin::Absent(operand) => self.add_origin(&operand.origin),
+        }
+    }
+}

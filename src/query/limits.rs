@@ -1,0 +1,56 @@
+//! How much one request may ask for.
+
+use std::time::Duration;
+
+#[derive(Clone, Debug, serde::Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Limits {
+    pub body_bytes: usize,
+    /// How deeply brackets may nest in a query, its variables or a filter.
+    pub nesting: usize,
+    /// Fields in a query, once its fragments are expanded.
+    pub fields: usize,
+    pub page_size: usize,
+    pub reply_objects: usize,
+    pub reply_bytes: usize,
+    pub timeline_steps: usize,
+    pub query_seconds: u64,
+    pub subscriptions_per_socket: usize,
+    /// How long a client may take to send its headers, and again its body.
+    pub request_seconds: u64,
+    /// Requests that may run or wait at once. More are turned away.
+    pub concurrent_requests: usize,
+    pub concurrent_requests_per_caller: usize,
+    /// Subscriptions, watches and sockets that may be open at once.
+    pub streams: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            body_bytes: 1 << 20,
+            nesting: 64,
+            fields: 10_000,
+            page_size: 1000,
+            reply_objects: 100_000,
+            reply_bytes: 128 << 20,
+            timeline_steps: 10_000,
+            query_seconds: 30,
+            subscriptions_per_socket: 100,
+            request_seconds: 10,
+            concurrent_requests: 1024,
+            concurrent_requests_per_caller: 256,
+            streams: 20_000,
+        }
+    }
+}
+
+impl Limits {
+    pub fn query_time(&self) -> Duration {
+        Duration::from_secs(self.query_seconds)
+    }
+
+    pub fn request_time(&self) -> Duration {
+        Duration::from_secs(self.request_seconds)
+    }
+}

@@ -1,0 +1,14 @@
+//! The plan that every API turns its request into. Nothing here does I/O or knows SQL.
+
+pub mod cursor;
+mod filter;
+mod limits;
+mod plan;
+pub mod selector;
+mod visibility;
+mod where_clause;
+
+pub use filter::{Filter, Reach, Test, TextTest};
+pub use limits::Limits;
+pub use plan::{Aggregate, Criteria, Function, Moment, Order, Paging, Selection, Window};
+pub use visibility::{Authority, NamespaceGrant, Sight, Viewer};

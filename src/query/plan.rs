@@ -1,0 +1,279 @@
+//! Which objects a request wants, in what order, at what time and how many.
+
+use serde_json::Value;
+
+use super::filter::{Filter, Reach};
+use super::limits::Limits;
+use super::{selector, where_clause};
+use crate::catalog::{Catalog, Kind, KindId, Operand, Type};
+use crate::problem::{Problem, Result, excerpt};
+use crate::time::{Period, Time};
+
+const DEFAULT_PAGE: usize = 100;
+/// The most paths in one order or grouping.
+const MAX_KEYS: usize = 32;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Moment {
+    #[default]
+    Now,
+    At(Time),
+}
+
+impl Moment {
+    pub fn parse(as_of: Option<&str>) -> Result<Self> {
+        as_of.map_or(Ok(Self::Now), |text| {
+            Time::parse(text, Time::now()).map(Self::At).map_err(|problem| problem.within("asOf"))
+        })
+    }
+
+    pub fn time(self) -> Option<Time> {
+        match self {
+            Self::Now => None,
+            Self::At(time) => Some(time),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    pub kind: KindId,
+    pub namespace: Option<String>,
+    /// Makes it a fetch by name, which the right to `get` is enough for.
+    pub name: Option<String>,
+    pub filter: Filter,
+    pub order: Vec<Order>,
+    pub include_deleted: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Order {
+    pub operand: Operand,
+    pub descending: bool,
+}
+
+/// The filtering arguments that GraphQL and REST share, as the caller wrote them.
+#[derive(Clone, Copy, Default)]
+pub struct Criteria<'a> {
+    pub namespace: Option<&'a str>,
+    pub label_selector: Option<&'a str>,
+    pub field_selector: Option<&'a str>,
+    pub where_clause: Option<&'a Value>,
+    pub search: Option<&'a str>,
+}
+
+impl Selection {
+    pub fn all(kind: KindId) -> Self {
+        Self { kind, ..Self::default() }
+    }
+
+    pub fn named(kind: &Kind, namespace: Option<&str>, name: &str) -> Self {
+        let namespace = namespace.filter(|_| kind.resource.namespaced).unwrap_or_default();
+        Self { namespace: Some(namespace.into()), name: Some(name.into()), ..Self::all(kind.id) }
+    }
+
+    pub fn matching(kind: &Kind, criteria: Criteria, catalog: &Catalog) -> Result<Self> {
+        let within = |name: &'static str| move |problem: Problem| problem.within(name);
+        let filters = [
+            criteria.label_selector.map(|text| selector::labels(text).map_err(within("labelSelector"))),
+            criteria.field_selector.map(|text| selector::fields(text, kind, catalog).map_err(within("fieldSelector"))),
+            criteria.where_clause.map(|clause| where_clause::parse(clause, kind, catalog)),
+            criteria
+                .search
+                .map(str::trim)
+                .filter(|text| !text.is_empty())
+                .map(|text| Ok(Filter::Search(text.to_lowercase()))),
+        ];
+        let filter = Filter::all(filters.into_iter().flatten().collect::<Result<Vec<_>>>()?);
+        let namespace = criteria.namespace.filter(|namespace| !namespace.is_empty()).map(String::from);
+        Ok(Self { namespace, filter, ..Self::all(kind.id) })
+    }
+
+    /// The same objects, less those that fail `filter`.
+    pub fn and(&self, filter: Filter) -> Self {
+        Self { filter: Filter::all([self.filter.clone(), filter]), ..self.clone() }
+    }
+
+    pub fn reach<'a>(&'a self, operands: impl IntoIterator<Item = &'a Operand>) -> Reach {
+        Reach::of(&self.filter, self.order.iter().map(|order| &order.operand).chain(operands))
+    }
+}
+
+impl Order {
+    pub fn parse_all<'a>(
+        kind: &Kind,
+        keys: impl IntoIterator<Item = (&'a str, bool)>,
+        catalog: &Catalog,
+    ) -> Result<Vec<Self>> {
+        let (paths, directions): (Vec<_>, Vec<_>) = keys.into_iter().unzip();
+        let orders =
+            itertools::izip!(kind.keys(&paths, catalog)?, paths, directions).map(|(operand, path, descending)| {
+                if matches!(operand.value_type, Type::Object | Type::List) {
+                    return Err(Problem::bad_request(format!(
+                        "`{}` is not one value, so it has no order; name a field in it",
+                        excerpt(path)
+                    )));
+                }
+                Ok(Self { operand, descending })
+            });
+        orders.collect()
+    }
+}
+
+impl Kind {
+    /// The operands of an order or a `by`.
+    pub fn keys(&self, paths: &[&str], catalog: &Catalog) -> Result<Vec<Operand>> {
+        if paths.len() > MAX_KEYS {
+            return Err(Problem::limit(format!("an order or grouping takes at most {MAX_KEYS} paths")));
+        }
+        paths.iter().map(|path| self.single_operand(path, catalog)).collect()
+    }
+}
+
+/// A page between two cursors, taken from the start or from the end.
+#[derive(Clone, Debug, Default)]
+pub struct Paging {
+    pub size: usize,
+    pub backward: bool,
+    pub after: Option<String>,
+    pub before: Option<String>,
+}
+
+impl Paging {
+    pub fn first(size: usize) -> Self {
+        Self { size, ..Self::default() }
+    }
+
+    pub fn new(
+        first: Option<i64>,
+        after: Option<&str>,
+        last: Option<i64>,
+        before: Option<&str>,
+        limits: &Limits,
+    ) -> Result<Self> {
+        if first.is_some() && last.is_some() {
+            return Err(Problem::bad_request("give `first` or `last`, not both"));
+        }
+        let size = match first.or(last).map(usize::try_from) {
+            None => DEFAULT_PAGE.min(limits.page_size),
+            Some(Ok(size)) if size <= limits.page_size => size,
+            Some(Ok(size)) => {
+                return Err(Problem::limit(format!("a page holds at most {}, not {size}", limits.page_size)));
+            }
+            Some(Err(_)) => return Err(Problem::bad_request("a page's size cannot be negative")),
+        };
+        let [after, before] =
+            [after, before].map(|cursor| cursor.filter(|cursor| !cursor.is_empty()).map(String::from));
+        let backward = last.is_some() || (first.is_none() && before.is_some() && after.is_none());
+        Ok(Self { size, backward, after, before })
+    }
+
+    /// Makes a page of items that were read in this direction, with one to spare if there was one.
+    /// Returns whether there are more before it, and after it.
+    pub fn trim<T>(&self, items: &mut Vec<T>) -> (bool, bool) {
+        let more = items.len() > self.size;
+        items.truncate(self.size);
+        if self.backward {
+            items.reverse();
+        }
+        (self.after.is_some() || more && self.backward, self.before.is_some() || more && !self.backward)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Function {
+    Sum,
+    Avg,
+    Min,
+    Max,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Aggregate {
+    pub function: Function,
+    pub operand: Operand,
+}
+
+impl Function {
+    pub const ALL: [Self; 4] = [Self::Sum, Self::Avg, Self::Min, Self::Max];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Sum => "sum",
+            Self::Avg => "avg",
+            Self::Min => "min",
+            Self::Max => "max",
+        }
+    }
+
+    pub fn of(self, path: &str, kind: &Kind, catalog: &Catalog) -> Result<Aggregate> {
+        let operand = kind.operand(path, catalog)?;
+        let ordered = matches!(self, Self::Min | Self::Max);
+        match operand.value_type {
+            Type::Int32 | Type::Int64 | Type::Float | Type::IntOrString | Type::Json => {}
+            Type::String | Type::Time if ordered => {}
+            _ => {
+                let wanted = if ordered { "numbers, strings or times" } else { "numbers" };
+                return Err(Problem::bad_request(format!(
+                    "`{}` takes {wanted}, which `{}` does not hold",
+                    self.name(),
+                    excerpt(path)
+                )));
+            }
+        }
+        Ok(Aggregate { function: self, operand })
+    }
+}
+
+/// The time from `since` up to but not including `until`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Window {
+    pub since: Time,
+    pub until: Time,
+}
+
+impl Window {
+    /// A window that ends now at the latest. Without `since`, it starts where `default_since` says for its end.
+    pub fn parse(since: Option<&str>, until: Option<&str>, default_since: impl FnOnce(Time) -> Time) -> Result<Self> {
+        let now = Time::now();
+        let (since, until) = Self::bounds(since, until, now)?;
+        let until = until.map_or(now, |until| until.min(now));
+        Self::new(since.unwrap_or_else(|| default_since(until)), until)
+    }
+
+    /// The two ends, where either may be left open.
+    pub fn bounds(since: Option<&str>, until: Option<&str>, now: Time) -> Result<(Option<Time>, Option<Time>)> {
+        let since = since.map(|text| Time::parse(text, now)).transpose().map_err(|problem| problem.within("since"))?;
+        let until =
+            until.map(|text| Time::parse_end(text, now)).transpose().map_err(|problem| problem.within("until"))?;
+        since.zip(until).map(|(since, until)| Self::new(since, until)).transpose()?;
+        Ok((since, until))
+    }
+
+    fn new(since: Time, until: Time) -> Result<Self> {
+        if since >= until {
+            return Err(Problem::bad_request(format!(
+                "the window is empty: `since` ({since}) must come before `until` ({until}), which is now at the latest"
+            )));
+        }
+        Ok(Self { since, until })
+    }
+
+    pub fn contains(self, time: Time) -> bool {
+        (self.since..self.until).contains(&time)
+    }
+
+    /// `since`, `since + step`, and so on, up to and including `until`.
+    pub fn steps(self, step: &str, limits: &Limits) -> Result<Vec<Time>> {
+        let step: Period = step.parse().map_err(|problem: Problem| problem.within("step"))?;
+        let times = (0..).map_while(|count| step.times(count, self.since).filter(|time| *time <= self.until));
+        let steps: Vec<_> = times.take(limits.timeline_steps + 1).collect();
+        if steps.len() > limits.timeline_steps {
+            let limit = limits.timeline_steps;
+            return Err(Problem::limit(format!(
+                "a timeline has at most {limit} steps; take a longer step or a shorter window"
+            )));
+        }
+        Ok(steps)
+    }
+}

@@ -1,0 +1,117 @@
+//! What a caller may see. A reader cannot be opened without a viewer, so no API can forget it.
+
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+
+use crate::catalog::Kind;
+use crate::problem::Result;
+use crate::time::Time;
+
+#[derive(Clone)]
+pub enum Viewer {
+    Unrestricted,
+    Governed {
+        authority: Arc<dyn Authority>,
+        /// Whether the right to `watch` is needed too.
+        watching: bool,
+    },
+}
+
+/// Knows one caller's rights.
+pub trait Authority: Send + Sync {
+    /// The same for equal callers, and different for all others.
+    fn identity(&self) -> &str;
+
+    /// Whether the source exists for callers at all.
+    fn governs(&self, source: &str) -> bool;
+
+    /// Where the caller may list the kind.
+    fn sight<'a>(&'a self, source: &'a str, kind: &'a Kind, watching: bool) -> BoxFuture<'a, Result<Sight>>;
+
+    /// Whether the caller may `get` one object. If so, the sight that it takes to find it.
+    fn glimpse<'a>(
+        &'a self,
+        source: &'a str,
+        kind: &'a Kind,
+        namespace: &'a str,
+        name: &'a str,
+    ) -> BoxFuture<'a, Result<Sight>>;
+}
+
+/// A caller's view of one kind in one source.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Sight {
+    Whole,
+    Namespaces(Arc<[NamespaceGrant]>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct NamespaceGrant {
+    pub name: String,
+    /// What an earlier namespace of this name held may have been someone else's.
+    pub created_at: Time,
+}
+
+impl Sight {
+    pub fn nothing() -> Self {
+        Self::Namespaces(Arc::new([]))
+    }
+
+    pub fn includes(&self, other: &Self) -> bool {
+        match other {
+            _ if self == other || *self == Self::Whole => true,
+            Self::Whole => false,
+            Self::Namespaces(grants) => grants.iter().all(|grant| self.covers(Some(&grant.name))),
+        }
+    }
+
+    pub fn covers(&self, namespace: Option<&str>) -> bool {
+        match self {
+            Self::Whole => true,
+            Self::Namespaces(grants) => grants.iter().any(|grant| Some(grant.name.as_str()) == namespace),
+        }
+    }
+}
+
+impl Viewer {
+    pub fn identity(&self) -> &str {
+        self.authority().map_or("", |authority| authority.identity())
+    }
+
+    pub fn knows_of(&self, source: &str) -> bool {
+        self.authority().is_none_or(|authority| authority.governs(source))
+    }
+
+    pub fn watching(&self) -> Self {
+        match self {
+            Self::Unrestricted => Self::Unrestricted,
+            Self::Governed { authority, .. } => Self::Governed { authority: authority.clone(), watching: true },
+        }
+    }
+
+    pub async fn sight(&self, source: &str, kind: &Kind) -> Result<Sight> {
+        match self {
+            Self::Unrestricted => Ok(Sight::Whole),
+            Self::Governed { authority, watching } => authority.sight(source, kind, *watching).await,
+        }
+    }
+
+    /// The sight for a fetch by name, for which `list` or `get` will do.
+    pub async fn sight_of_one(&self, source: &str, kind: &Kind, namespace: &str, name: &str) -> Result<Sight> {
+        let listed = self.sight(source, kind).await?;
+        match self.authority() {
+            Some(authority) if !listed.covers(Some(namespace)) => {
+                authority.glimpse(source, kind, namespace, name).await
+            }
+            _ => Ok(listed),
+        }
+    }
+
+    fn authority(&self) -> Option<&Arc<dyn Authority>> {
+        match self {
+            Self::Unrestricted => None,
+            Self::Governed { authority, .. } => Some(authority),
+        }
+    }
+}

@@ -1,0 +1,285 @@
+//! Reads `where`, which has the shape of the type that it filters. `None` stands for a filter that was left empty.
+
+use serde_json::{Map, Value};
+
+use super::filter::{Filter, Test, TextTest};
+use crate::catalog::{Attribute, Catalog, Comparison, Edge, Kind, METADATA, Object, Operand, Path, Shape, Type};
+use crate::problem::{Problem, Result, excerpt};
+use crate::time::Time;
+
+type Parsed = Result<Option<Filter>>;
+
+const LOGIC: [&str; 4] = ["_and", "_or", "_not", "_exists"];
+const QUANTIFIERS: [&str; 3] = ["some", "every", "none"];
+const OPERATORS: [&str; 12] =
+    ["eq", "ne", "in", "notIn", "lt", "lte", "gt", "gte", "exists", "contains", "startsWith", "endsWith"];
+
+pub fn parse(clause: &Value, kind: &Kind, catalog: &Catalog) -> Result<Filter> {
+    let subject = Resource { catalog, kind: Some(kind) };
+    let filter = if clause.is_null() { Ok(None) } else { subject.filter(clause) };
+    filter
+        .map(Option::unwrap_or_default)
+        .map_err(|problem| Problem { message: format!("where{}", placed(&problem)), ..problem })
+}
+
+/// Messages gather the place of their cause as they travel out: `.spec.role: cause`.
+fn placed(problem: &Problem) -> String {
+    if problem.message.starts_with('.') { problem.message.clone() } else { format!(": {}", problem.message) }
+}
+
+/// Reads each entry of an object, and requires all that are not empty.
+fn entries(clause: &Value, mut read: impl FnMut(&str, &Value) -> Parsed) -> Parsed {
+    let mut parts = Vec::new();
+    for (key, value) in as_object(clause)? {
+        let inside =
+            |problem: Problem| Problem { message: format!(".{}{}", excerpt(key), placed(&problem)), ..problem };
+        parts.extend(read(key, value).map_err(inside)?);
+    }
+    Ok((!parts.is_empty()).then(|| Filter::all(parts)))
+}
+
+fn as_object(clause: &Value) -> Result<&Map<String, Value>> {
+    static EMPTY: std::sync::LazyLock<Map<String, Value>> = std::sync::LazyLock::new(Map::new);
+    match clause {
+        Value::Object(map) => Ok(map),
+        Value::Null => Ok(&EMPTY),
+        _ => Err(Problem::bad_request("an object is needed here, such as {\"eq\": ...}")),
+    }
+}
+
+/// One value in the place of a list is a list of one, as in GraphQL.
+fn as_list(value: &Value) -> &[Value] {
+    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
+}
+
+fn flag(value: &Value) -> Result<bool> {
+    value.as_bool().ok_or_else(|| Problem::bad_request("true or false is needed here"))
+}
+
+fn negated_unless(holds: bool, filter: Filter) -> Filter {
+    if holds { filter } else { !filter }
+}
+
+/// Something with named fields, which also takes `_and`, `_or`, `_not` and `_exists`.
+trait Subject {
+    fn field(&self, name: &str, clause: &Value) -> Parsed;
+
+    fn exists(&self) -> Filter;
+
+    /// What a condition on the subject's fields means for whatever holds the subject.
+    fn enclose(&self, filter: Filter) -> Filter {
+        filter
+    }
+
+    fn filter(&self, clause: &Value) -> Parsed {
+        let each = |value| as_list(value).iter().map(|part| self.filter(part)).collect::<Result<Vec<_>>>();
+        let fields =
+            entries(clause, |key, value| if LOGIC.contains(&key) { Ok(None) } else { self.field(key, value) })?;
+        let mut parts = Vec::from_iter(fields.map(|fields| self.enclose(fields)));
+        for (key, value) in as_object(clause)?.iter().filter(|(_, value)| !value.is_null()) {
+            match key.as_str() {
+                "_and" => parts.extend(each(value)?.into_iter().flatten()),
+                "_or" => {
+                    let given: Vec<_> = each(value)?.into_iter().flatten().collect();
+                    // `_or: []` matches nothing, but one whose branches were all left empty is ignored.
+                    parts.extend((!given.is_empty() || as_list(value).is_empty()).then_some(Filter::Any(given)));
+                }
+                "_not" => parts
+                    .extend(self.filter(value)?.map(|inner| Filter::all([self.enclose(Filter::default()), !inner]))),
+                "_exists" => parts.push(negated_unless(flag(value)?, self.exists())),
+                _ => {}
+            }
+        }
+        Ok((!parts.is_empty()).then(|| Filter::all(parts)))
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Resource<'a> {
+    catalog: &'a Catalog,
+    /// None behind an open relation, where only the common fields are known.
+    kind: Option<&'a Kind>,
+}
+
+impl Subject for Resource<'_> {
+    fn field(&self, name: &str, clause: &Value) -> Parsed {
+        let root = Path::default();
+        if let Some(operand) = Attribute::named(name) {
+            return scalar(&operand, clause, &[]);
+        }
+        match name {
+            "apiVersion" | "kind" => return value(&Shape::Leaf(Type::String), Path::of([name]), clause),
+            "metadata" => return value(&METADATA, Path::of([name]), clause),
+            "raw" => return value(&Shape::Leaf(Type::Json), root, clause),
+            _ => {}
+        }
+        let common =
+            ["source", "observedAt", "deletedAt", "apiVersion", "kind", "metadata", "raw"].into_iter().chain(LOGIC);
+        let Some(kind) = self.kind else { return Err(Problem::unknown("field", name, common)) };
+        if let Some(edge) = kind.edges.get(name) {
+            let target = Self { kind: (!edge.open).then(|| self.catalog.kind(edge.relations[0].target)), ..*self };
+            let related = Related { edge, target };
+            if edge.many {
+                quantified(clause, |inner| target.filter(inner), |inner| related.enclose(inner))
+            } else {
+                related.filter(clause)
+            }
+        } else if kind.derived.contains_key(name) {
+            scalar(&kind.operand(name, self.catalog)?, clause, &[])
+        } else if kind.body.by_name(name).or_else(|| kind.body.by_key(name)).is_some() {
+            Part { object: &kind.body, path: root }.field(name, clause)
+        } else {
+            let own =
+                kind.body.fields.iter().map(|field| &field.name).chain(kind.edges.keys()).chain(kind.derived.keys());
+            Err(Problem::unknown("field", name, own.map(String::as_str).chain(common.map(|name| &name[..]))))
+        }
+    }
+
+    fn exists(&self) -> Filter {
+        Filter::default()
+    }
+}
+
+/// The target of a relation, seen from the object that has the relation.
+struct Related<'a> {
+    edge: &'a Edge,
+    target: Resource<'a>,
+}
+
+impl Subject for Related<'_> {
+    fn field(&self, name: &str, clause: &Value) -> Parsed {
+        self.target.field(name, clause)
+    }
+
+    fn exists(&self) -> Filter {
+        self.enclose(Filter::default())
+    }
+
+    fn enclose(&self, filter: Filter) -> Filter {
+        let mut each: Vec<_> = self
+            .edge
+            .relations
+            .iter()
+            .map(|relation| Filter::Related(relation.clone(), Box::new(filter.clone())))
+            .collect();
+        if each.len() == 1 { each.remove(0) } else { Filter::Any(each) }
+    }
+}
+
+/// An object inside a document.
+struct Part<'a> {
+    object: &'a Object,
+    path: Path,
+}
+
+impl Subject for Part<'_> {
+    fn field(&self, name: &str, clause: &Value) -> Parsed {
+        let known = self.object.fields.iter().map(|field| field.name.as_str()).chain(LOGIC);
+        let field = self.object.by_name(name).or_else(|| self.object.by_key(name));
+        let field = field.ok_or_else(|| Problem::unknown("field", name, known))?;
+        if field.fallbacks.is_empty() {
+            value(&field.shape, self.path.child(&field.key), clause)
+        } else {
+            scalar(&Operand::field(&self.path, field), clause, &[])
+        }
+    }
+
+    fn exists(&self) -> Filter {
+        Filter::Test(Operand::stored(self.path.clone(), Type::Object), Test::Exists)
+    }
+}
+
+/// A filter on the value of `shape` at `path`.
+fn value(shape: &Shape, path: Path, clause: &Value) -> Parsed {
+    let items = |keyed, item: &Shape| {
+        let some = |filter| Filter::Item { list: path.clone(), keyed, filter: Box::new(filter) };
+        quantified(clause, |inner| value(item, Path::default(), inner), some)
+    };
+    let text = |name: &str| match as_object(clause)?.get(name) {
+        None | Some(Value::Null) => Ok(None),
+        Some(Value::String(text)) => Ok(Some(text)),
+        Some(_) => Err(Problem::bad_request(format!("`{name}` takes a string"))),
+    };
+    match shape {
+        Shape::Object(object) => Part { object, path }.filter(clause),
+        Shape::List(item) => items(false, item),
+        Shape::Map { value, .. } => items(true, &Shape::entry_of(value)),
+        Shape::StringMap => match text("key")? {
+            Some(key) => scalar(&Operand::stored(path.child(key), Type::String), clause, &["key"]),
+            None if as_object(clause)?.is_empty() => Ok(None),
+            None => Err(Problem::bad_request("a map's filter needs a `key`, as in {key: \"region\", eq: \"emea\"}")),
+        },
+        Shape::Leaf(Type::Json) => {
+            let inner: Path =
+                text("path")?.filter(|text| !text.is_empty()).map(|text| text.parse()).transpose()?.unwrap_or_default();
+            scalar(&Operand::stored(path.join(&inner), Type::Json), clause, &["path"])
+        }
+        Shape::Leaf(leaf) => scalar(&Operand::stored(path, *leaf), clause, &[]),
+    }
+}
+
+fn quantified(clause: &Value, item: impl Fn(&Value) -> Parsed, some: impl Fn(Filter) -> Filter) -> Parsed {
+    entries(clause, |key, inner| match key {
+        "some" => Ok(item(inner)?.map(&some)),
+        "none" => Ok(item(inner)?.map(|filter| !some(filter))),
+        "every" => Ok(item(inner)?.map(|filter| !some(!filter))),
+        _ => Err(Problem::unknown("quantifier", key, QUANTIFIERS)),
+    })
+}
+
+fn scalar(operand: &Operand, clause: &Value, other_keys: &[&str]) -> Parsed {
+    let takes_text = matches!(operand.value_type, Type::String | Type::IntOrString | Type::Json);
+    entries(clause, |operator, given| {
+        if other_keys.contains(&operator) {
+            return Ok(None);
+        } else if !OPERATORS[..if takes_text { 12 } else { 9 }].contains(&operator) {
+            return Err(Problem::unknown("operator", operator, &OPERATORS[..if takes_text { 12 } else { 9 }]));
+        }
+        let test = |test| Filter::Test(operand.clone(), test);
+        let one = || literal(operand.value_type, given);
+        let list = || as_list(given).iter().map(|item| literal(operand.value_type, item)).collect::<Result<_>>();
+        let compare = |comparison| comparable(one()?).map(|value| test(Test::Compare(comparison, value)));
+        let text = |how| {
+            literal(Type::String, given).map(|text| test(Test::Text(how, text.as_str().unwrap_or_default().into())))
+        };
+        Ok(Some(match operator {
+            "eq" | "ne" => negated_unless(operator == "eq", test(Test::In(vec![one()?]))),
+            "in" | "notIn" => negated_unless(operator == "in", test(Test::In(list()?))),
+            "lt" => compare(Comparison::Less)?,
+            "lte" => compare(Comparison::LessOrEqual)?,
+            "gt" => compare(Comparison::Greater)?,
+            "gte" => compare(Comparison::GreaterOrEqual)?,
+            "contains" => text(TextTest::Contains)?,
+            "startsWith" => text(TextTest::StartsWith)?,
+            "endsWith" => text(TextTest::EndsWith)?,
+            _ => negated_unless(flag(given)?, test(Test::Exists)),
+        }))
+    })
+}
+
+fn comparable(value: Value) -> Result<Value> {
+    if value.is_array() || value.is_object() {
+        Err(Problem::bad_request("lists and objects have no order"))
+    } else {
+        Ok(value)
+    }
+}
+
+/// A caller's value as one of the type, with a time as microseconds.
+pub(super) fn literal(value_type: Type, given: &Value) -> Result<Value> {
+    match (value_type, given) {
+        (_, Value::Null) => {
+            Err(Problem::bad_request("null cannot be compared with; to find missing values, use `exists: false`"))
+        }
+        (Type::Time, Value::String(text)) => Ok(Time::parse(text, Time::now())?.0.into()),
+        (Type::Time, Value::Number(millis)) => Ok(Time::parse(&millis.to_string(), Time::now())?.0.into()),
+        // JavaScript cannot hold every 64-bit integer as a number.
+        (Type::Int64, Value::String(text)) if text.parse::<i64>().is_ok() => Ok(text.parse::<i64>().ok().into()),
+        _ if value_type.fits(given) => Ok(given.clone()),
+        _ => Err(Problem::bad_request(format!(
+            "{} is not of the type {}",
+            excerpt(&given.to_string()),
+            value_type.graphql_name()
+        ))),
+    }
+}

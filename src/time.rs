@@ -1,0 +1,182 @@
+//! Instants at PostgreSQL's precision, and the ways in which callers write times, ages and steps.
+
+use std::fmt;
+use std::str::FromStr;
+use std::time::Duration;
+
+use jiff::{Span, Timestamp, civil::Date, tz::TimeZone};
+
+use crate::problem::{Problem, Result, excerpt};
+
+/// Microseconds since the Unix epoch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Time(pub i64);
+
+const MICROS_A_DAY: i64 = 86_400_000_000;
+/// The years 1 to 9999, which both PostgreSQL and RFC 3339 can write.
+const RANGE: std::ops::Range<i64> = -62_135_596_800_000_000..253_402_207_200_000_000;
+
+impl Time {
+    pub const EARLIEST: Self = Self(RANGE.start);
+    /// Later than every revision.
+    pub const LATEST: Self = Self(RANGE.end - 1);
+
+    pub fn now() -> Self {
+        Self(Timestamp::now().as_microsecond())
+    }
+
+    /// Reads a time as objects hold it: RFC 3339 and nothing else. The SQL function `as_time` is its twin.
+    pub fn from_rfc3339(text: &str) -> Option<Self> {
+        let bytes = text.as_bytes();
+        let strict =
+            bytes.len() >= 20 && bytes[4] == b'-' && bytes[10].eq_ignore_ascii_case(&b'T') && bytes[16] == b':';
+        let time = text.parse::<Timestamp>().ok().filter(|_| strict && !text.ends_with(']'))?;
+        Self::checked(time.as_microsecond())
+    }
+
+    /// Reads a caller's time: RFC 3339, a date (its start in UTC), epoch milliseconds, or an age such as `-36h`.
+    pub fn parse(text: &str, now: Self) -> Result<Self> {
+        let text = text.trim();
+        let time = if let Some(date) = date(text) {
+            Some(date)
+        } else if let Ok(millis) = text.parse::<i64>() {
+            millis.checked_mul(1000).and_then(Self::checked)
+        } else if let Some(age) = text.strip_prefix('-') {
+            age.parse::<Period>().ok().and_then(|age| age.times(-1, now))
+        } else if text == "now" {
+            Some(now)
+        } else {
+            // An offset's `+` arrives as a space when a URL was typed without escaping.
+            let repaired = text.rsplit_once(' ').map(|(time, offset)| format!("{time}+{offset}"));
+            let parsed = text.parse::<Timestamp>().ok().or_else(|| repaired?.parse().ok());
+            parsed.and_then(|time| Self::checked(time.as_microsecond()))
+        };
+        time.ok_or_else(|| {
+            Problem::bad_request(format!(
+                "`{}` is not a time; write RFC 3339 (2026-12-01T03:10:00Z), a date (2026-12-01), \
+                 epoch milliseconds or an age (-36h, -7d)",
+                excerpt(text)
+            ))
+        })
+    }
+
+    /// As [`Time::parse`], but a date means the end of that day.
+    pub fn parse_end(text: &str, now: Self) -> Result<Self> {
+        match date(text.trim()) {
+            Some(start) => Ok(Self(start.0 + MICROS_A_DAY).min(Self::LATEST)),
+            None => Self::parse(text, now),
+        }
+    }
+
+    pub fn just_before(self) -> Self {
+        Self(self.0 - 1)
+    }
+
+    pub fn seconds_since(self, earlier: Self) -> f64 {
+        (self.0 - earlier.0) as f64 / 1e6
+    }
+
+    pub fn days_earlier(self, days: i64) -> Self {
+        Self(self.0 - days * MICROS_A_DAY).max(Self::EARLIEST)
+    }
+
+    /// Writes the time as Kubernetes does, without needless decimals.
+    pub fn to_short_string(self) -> String {
+        self.timestamp().to_string()
+    }
+
+    fn checked(micros: i64) -> Option<Self> {
+        RANGE.contains(&micros).then_some(Self(micros))
+    }
+
+    fn timestamp(self) -> Timestamp {
+        Timestamp::from_microsecond(self.0).unwrap_or(Timestamp::MAX)
+    }
+}
+
+fn date(text: &str) -> Option<Time> {
+    let date = text.parse::<Date>().ok().filter(|_| text.len() == 10)?;
+    Time::checked(date.to_zoned(TimeZone::UTC).ok()?.timestamp().as_microsecond())
+}
+
+impl fmt::Display for Time {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:.6}", self.timestamp())
+    }
+}
+
+impl serde::Serialize for Time {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl From<Time> for serde_json::Value {
+    fn from(time: Time) -> Self {
+        time.to_string().into()
+    }
+}
+
+/// A positive length of time such as `15m`, `36h`, `7d` or `1mo`. Months follow the calendar, in UTC.
+#[derive(Clone, Copy, Debug)]
+pub struct Period(Span);
+
+impl Period {
+    /// `start` moved by `count` periods, if that is a time that can be written.
+    pub fn times(self, count: i64, start: Time) -> Option<Time> {
+        let moved = start.timestamp().to_zoned(TimeZone::UTC).checked_add(self.0.checked_mul(count).ok()?).ok()?;
+        Time::checked(moved.timestamp().as_microsecond())
+    }
+
+    /// The length, counted from now.
+    pub fn duration(self) -> Duration {
+        let now = Time::now();
+        Duration::from_micros((self.times(1, now).unwrap_or(Time::LATEST).0 - now.0).unsigned_abs())
+    }
+}
+
+impl FromStr for Period {
+    type Err = Problem;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let span = text.parse::<Span>().ok().filter(|span| span.is_positive() && span.get_nanoseconds() == 0);
+        span.map(Self).ok_or_else(|| {
+            Problem::bad_request(format!("`{}` is not a length of time; write it as 15m, 1h, 1d or 1mo", excerpt(text)))
+        })
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for Period {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(text: &str) -> String {
+        Time::parse(text, Time::from_rfc3339("2026-03-31T12:00:00Z").unwrap()).unwrap().to_string()
+    }
+
+    #[test]
+    fn reads_every_way_to_write_a_time() {
+        assert_eq!(read("2026-12-01T03:10:00+02:00"), "2026-12-01T01:10:00.000000Z");
+        assert_eq!(read("2026-12-01T03:10:00 02:00"), "2026-12-01T01:10:00.000000Z");
+        assert_eq!(read("2026-12-01"), "2026-12-01T00:00:00.000000Z");
+        assert_eq!(read("1796083200001"), "2026-12-01T00:00:00.001000Z");
+        assert_eq!(read("-36h"), "2026-03-30T00:00:00.000000Z");
+        assert_eq!(read("-1mo"), "2026-02-28T12:00:00.000000Z");
+        assert_eq!(Time::parse_end("2026-12-01", Time(0)).unwrap().to_string(), "2026-12-02T00:00:00.000000Z");
+    }
+
+    #[test]
+    fn refuses_what_is_no_time() {
+        for text in
+            ["", "yesterday", "2026-02-30", "2026-12-01T03:10:00", "-0h", "--1d", "9223372036854775807", "-99999y"]
+        {
+            assert!(Time::parse(text, Time(0)).is_err(), "{text}");
+        }
+    }
+}
