@@ -1,0 +1,84 @@
+//! Brings a database to this release's format, and refuses one that it cannot use.
+
+use anyhow::{Context, anyhow, bail};
+use sqlx::migrate::Migrator;
+use sqlx::postgres::PgConnectOptions;
+use sqlx::{Connection, PgConnection};
+
+use super::{Store, pool};
+
+fn migrator() -> Migrator {
+    let mut migrator = sqlx::migrate!();
+    // A later release's migrations may be there. `required_format` says whether they shut this one out.
+    migrator.set_ignore_missing(true).dangerous_set_table_name("fleetgraph.migration");
+    migrator
+}
+
+impl Store {
+    /// Applies the migrations that the database lacks, and returns their number. It writes nothing if there are none.
+    pub async fn migrate(&self) -> anyhow::Result<usize> {
+        let (mut connection, pending) = self.inspect().await?;
+        if pending > 0 {
+            let mut migrator = migrator();
+            // Creating a schema takes a right that the owner of a prepared one may lack.
+            if !exists(&mut connection, "SELECT to_regnamespace('fleetgraph') IS NOT NULL").await? {
+                migrator.create_schema("fleetgraph");
+            }
+            let applied = migrator.run_direct(None, &mut connection, false).await;
+            applied.context(
+                "cannot migrate the database; its user needs the right to create schemas in it, as its owner has",
+            )?;
+        }
+        connection.close().await.ok();
+        Ok(pending)
+    }
+
+    pub async fn pending_migrations(&self) -> anyhow::Result<usize> {
+        Ok(self.inspect().await?.1)
+    }
+
+    async fn inspect(&self) -> anyhow::Result<(PgConnection, usize)> {
+        let mut connection = pool::connect(&self.options).await.map_err(|error| {
+            anyhow!(
+                "cannot connect to {}: {error}\nCheck that PostgreSQL is running and that --database-url is right, \
+                 or leave that out to use a private server.",
+                describe(&self.options)
+            )
+        })?;
+        let settings = "SELECT current_setting('server_version_num')::int, current_setting('server_encoding')";
+        let (version, encoding): (i32, String) = sqlx::query_as(settings).fetch_one(&mut connection).await?;
+        if version < 150_000 {
+            bail!("PostgreSQL 15 or later is needed, and this server is version {}", version / 10_000);
+        } else if !["UTF8", "SQL_ASCII"].contains(&encoding.as_str()) {
+            bail!(
+                "the database's encoding is {encoding}; create one with `CREATE DATABASE ... ENCODING 'UTF8' TEMPLATE template0`"
+            );
+        }
+        let migrator = migrator();
+        let mut applied: Vec<i64> = Vec::new();
+        if exists(&mut connection, "SELECT to_regclass('fleetgraph.head') IS NOT NULL").await? {
+            let state = "SELECT required_format, ARRAY(SELECT version FROM fleetgraph.migration WHERE success) FROM fleetgraph.head";
+            let required: i64;
+            (required, applied) = sqlx::query_as(state).fetch_one(&mut connection).await?;
+            if !migrator.version_exists(required) {
+                bail!(
+                    "the database has format {required}, which is newer than fleetgraph {} can use; it was left untouched. \
+                     Run a newer release, or restore a backup from before the upgrade.",
+                    env!("CARGO_PKG_VERSION")
+                );
+            }
+        }
+        Ok((connection, migrator.iter().filter(|migration| !applied.contains(&migration.version)).count()))
+    }
+}
+
+async fn exists(connection: &mut PgConnection, question: &'static str) -> sqlx::Result<bool> {
+    sqlx::query_scalar(question).fetch_one(connection).await
+}
+
+/// Names a database without its password.
+fn describe(options: &PgConnectOptions) -> String {
+    let (user, host, port) = (options.get_username(), options.get_host(), options.get_port());
+    let place = options.get_socket().map_or_else(|| format!("{host}:{port}"), |folder| folder.display().to_string());
+    format!("the database `{}` at {place} as `{user}`", options.get_database().unwrap_or(user))
+}

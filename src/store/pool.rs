@@ -1,0 +1,187 @@
+//! Connections and transactions.
+//!
+//! A transaction that is dropped unfinished closes its connection. The server then cancels the statement and rolls
+//! back, which is what a caller who has gone away needs. sqlx's own pool would wait for the statement instead, and
+//! spends a round trip on each release.
+
+use std::time::Duration;
+
+use deadpool::managed::{self, Metrics, Object, PoolError, RecycleError, RecycleResult};
+use sqlx::encode::IsNull;
+use sqlx::error::BoxDynError;
+use sqlx::postgres::types::Oid;
+use sqlx::postgres::{PgArgumentBuffer, PgConnectOptions, PgHasArrayType, PgRow, PgTypeInfo, PgValueRef};
+use sqlx::{AssertSqlSafe, ConnectOptions, Executor, PgConnection, Postgres};
+
+use crate::problem::{Problem, Result};
+use crate::time::Time;
+
+/// How long a healthy server may take to accept a connection or to begin a transaction.
+pub const PATIENCE: Duration = Duration::from_secs(4);
+/// Old connections are replaced, so that they follow a failover and give back cached plans' memory.
+const LIFETIME: Duration = Duration::from_secs(1800);
+
+#[derive(Clone)]
+pub struct Pool(managed::Pool<Connector>);
+
+struct Connector(PgConnectOptions);
+
+impl managed::Manager for Connector {
+    type Type = PgConnection;
+    type Error = sqlx::Error;
+
+    async fn create(&self) -> sqlx::Result<PgConnection> {
+        connect(&self.0).await
+    }
+
+    async fn recycle(&self, _: &mut PgConnection, metrics: &Metrics) -> RecycleResult<sqlx::Error> {
+        if metrics.age() < LIFETIME { Ok(()) } else { Err(RecycleError::message("too old")) }
+    }
+}
+
+pub async fn connect(options: &PgConnectOptions) -> sqlx::Result<PgConnection> {
+    in_time(options.connect()).await
+}
+
+async fn in_time<T>(work: impl Future<Output = sqlx::Result<T>>) -> sqlx::Result<T> {
+    let late = || std::io::Error::new(std::io::ErrorKind::TimedOut, format!("no answer in {} s", PATIENCE.as_secs()));
+    tokio::time::timeout(PATIENCE, work).await.unwrap_or_else(|_| Err(late().into()))
+}
+
+impl Pool {
+    pub fn new(options: &PgConnectOptions, size: usize) -> Self {
+        let builder = managed::Pool::builder(Connector(options.clone())).max_size(size.max(1));
+        // The connection used last has the warmest plans.
+        Self(builder.queue_mode(managed::QueueMode::Lifo).build().expect("a pool without timeouts needs no runtime"))
+    }
+
+    /// Runs `opening`, which starts with BEGIN, and returns the rows of any statement in it.
+    pub async fn begin(&self, opening: &str) -> Result<(Transaction, Vec<PgRow>)> {
+        loop {
+            let connection = self.0.get().await.map_err(|error| match error {
+                PoolError::Backend(error) => unreachable_database(&error),
+                other => Problem::internal(other),
+            })?;
+            let reused = Object::metrics(&connection).recycle_count > 0;
+            let mut transaction = Transaction(Some(connection));
+            match in_time(transaction.fetch_all(sqlx::raw_sql(AssertSqlSafe(opening)))).await {
+                Ok(rows) => return Ok((transaction, rows)),
+                // The server may have restarted while the connections lay idle.
+                Err(_) if reused => _ = self.0.retain(|_, _| false),
+                Err(error) => return Err(error.into()),
+            }
+        }
+    }
+
+    /// Begins a transaction that may write.
+    pub async fn write(&self) -> Result<Transaction> {
+        // A process that hangs while it holds a lock must not hold up the other replicas.
+        self.write_with("SET LOCAL idle_in_transaction_session_timeout = '8s'").await
+    }
+
+    pub async fn write_with(&self, settings: &str) -> Result<Transaction> {
+        // Writes look rows up by key. Without statistics, as in a first load, the planner would scan for them.
+        let opening = format!(
+            "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL search_path = fleetgraph; SET LOCAL jit = off; \
+             SET LOCAL enable_seqscan = off; SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off; {settings}"
+        );
+        Ok(self.begin(&opening).await?.0)
+    }
+}
+
+pub struct Transaction(Option<Object<Connector>>);
+
+impl Transaction {
+    pub async fn commit(mut self) -> Result<()> {
+        self.execute("COMMIT").await?;
+        self.0 = None;
+        Ok(())
+    }
+
+    /// Ends a transaction that wrote nothing and has no statement running, without making the caller wait.
+    pub fn release(mut self) {
+        tokio::spawn(async move {
+            if in_time(self.execute("ROLLBACK")).await.is_ok() {
+                drop(self.0.take());
+            }
+        });
+    }
+}
+
+impl std::ops::Deref for Transaction {
+    type Target = PgConnection;
+
+    fn deref(&self) -> &PgConnection {
+        self.0.as_ref().expect("only consuming methods take the connection")
+    }
+}
+
+impl std::ops::DerefMut for Transaction {
+    fn deref_mut(&mut self) -> &mut PgConnection {
+        self.0.as_mut().expect("only consuming methods take the connection")
+    }
+}
+
+impl Drop for Transaction {
+    fn drop(&mut self) {
+        drop(self.0.take().map(Object::take));
+    }
+}
+
+fn unreachable_database(cause: &sqlx::Error) -> Problem {
+    Problem::unavailable(format!("the database cannot be reached: {cause}"))
+}
+
+impl From<sqlx::Error> for Problem {
+    fn from(error: sqlx::Error) -> Self {
+        let sqlx::Error::Database(refusal) = &error else {
+            return match error {
+                sqlx::Error::Io(_) | sqlx::Error::Tls(_) | sqlx::Error::Protocol(_) => unreachable_database(&error),
+                _ => Self::internal(error),
+            };
+        };
+        // The message alone: the server's details quote stored values.
+        let (code, message) = (refusal.code().unwrap_or_default(), refusal.message());
+        match code.get(..2).unwrap_or_default() {
+            "22" => Self::bad_request(format!("the database cannot take a value: {message}")),
+            "54" => Self::limit(format!("too large for the database: {message}")),
+            "57" if code == "57014" => Self::limit("the query took too long; narrow it, or filter on indexed paths"),
+            "08" | "25" | "28" | "3D" | "40" | "53" | "55" | "57" | "58" => {
+                Self::unavailable(format!("the database is unavailable: {message}"))
+            }
+            _ => Self::internal(format_args!("the database refused a statement: {message} ({code})")),
+        }
+    }
+}
+
+const UNIX_TO_POSTGRES_EPOCH: i64 = 946_684_800_000_000;
+
+impl Time {
+    /// PostgreSQL's `infinity`, where an open revision ends.
+    pub(super) const OPEN: Self = Self(i64::MAX);
+}
+
+impl sqlx::Type<Postgres> for Time {
+    fn type_info() -> PgTypeInfo {
+        PgTypeInfo::with_oid(Oid(1184))
+    }
+}
+
+impl PgHasArrayType for Time {
+    fn array_type_info() -> PgTypeInfo {
+        PgTypeInfo::with_oid(Oid(1185))
+    }
+}
+
+impl sqlx::Encode<'_, Postgres> for Time {
+    fn encode_by_ref(&self, buffer: &mut PgArgumentBuffer) -> Result<IsNull, BoxDynError> {
+        let micros = if *self == Self::OPEN { i64::MAX } else { self.0 - UNIX_TO_POSTGRES_EPOCH };
+        sqlx::Encode::<Postgres>::encode(micros, buffer)
+    }
+}
+
+impl sqlx::Decode<'_, Postgres> for Time {
+    fn decode(value: PgValueRef<'_>) -> Result<Self, BoxDynError> {
+        Ok(Self(<i64 as sqlx::Decode<Postgres>>::decode(value)?.saturating_add(UNIX_TO_POSTGRES_EPOCH)))
+    }
+}

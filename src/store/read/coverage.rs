@@ -1,0 +1,157 @@
+//! What a reply must admit: the kinds it read that are behind their source, and the gaps that it touches.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+use sqlx::Row as _;
+
+use super::Reader;
+use crate::problem::Result;
+use crate::query::{Moment, Selection, Sight};
+use crate::store::{Parents, SyncState};
+use crate::time::Time;
+
+#[derive(Debug, Default, Serialize)]
+pub struct Coverage {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub stale: Vec<Stale>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub gaps: Vec<Gap>,
+}
+
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Stale {
+    pub source: String,
+    pub kind: String,
+    pub state: &'static str,
+    pub confirmed_at: Option<Time>,
+    /// Objects that could not be stored, and so are missing or out of date.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub set_aside: Option<i64>,
+}
+
+/// A time for which changes may have been missed. An end that is None is open.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Gap {
+    pub source: String,
+    pub kind: String,
+    pub since: Option<Time>,
+    pub until: Option<Time>,
+}
+
+impl Gap {
+    fn touches(&self, (first, last): (Time, Time)) -> bool {
+        self.since.is_none_or(|since| since < last) && self.until.is_none_or(|until| until > first)
+    }
+}
+
+impl Reader {
+    pub async fn coverage(&mut self) -> Result<Coverage> {
+        let gaps = if self.unsettled { Vec::new() } else { self.gaps(false).await? };
+        let mut stale = BTreeSet::new();
+        for (kind, sources, _) in &self.consulted {
+            let kind = self.registry.catalog.kind(*kind);
+            for source in sources.iter().filter_map(|name| self.registry.source(name)) {
+                let Some(status) = source.kind(kind) else { continue };
+                let incomplete = status.set_aside > 0 && self.viewer.sight(&source.name, kind).await? == Sight::Whole;
+                if status.state.is_behind() || incomplete {
+                    let (source, kind, state) = (source.name.clone(), kind.name().into(), status.state.as_str());
+                    stale.insert(Stale {
+                        source,
+                        kind,
+                        state,
+                        confirmed_at: status.confirmed_at,
+                        set_aside: incomplete.then_some(status.set_aside),
+                    });
+                }
+            }
+        }
+        Ok(Coverage { stale: stale.into_iter().collect(), gaps })
+    }
+
+    /// The gaps that the reads of the past have touched: all of them, or those under the present focus.
+    pub async fn gaps(&mut self, in_focus: bool) -> Result<Vec<Gap>> {
+        let reads = self
+            .consulted
+            .iter()
+            .filter(|(_, sources, span)| !in_focus || (sources, *span) == (&self.visibility.sources, self.span));
+        let reads: Vec<_> =
+            reads.filter_map(|(kind, sources, span)| Some((*kind, sources.clone(), (*span)?))).collect();
+        let Some(earliest) = reads.iter().map(|(.., span)| span.0).min() else { return Ok(Vec::new()) };
+        let registry = self.registry.clone();
+        let mut builder = self.builder();
+        let resources = builder.texts(reads.iter().map(|(kind, ..)| registry.catalog.kind(*kind).resource.name()));
+        let text = format!(
+            "SELECT source_id, resource, since, until FROM gap WHERE until > {} AND resource = ANY ({resources})",
+            builder.bind(earliest)
+        );
+        let statement = builder.finish(text)?;
+        let closed = self.fetch(statement).await?;
+        let closed = closed.iter().map(|row| Ok((row.try_get(0)?, row.try_get(1)?, row.try_get(2)?, row.try_get(3)?)));
+        let closed = closed.collect::<Result<Vec<(i32, &str, Option<Time>, Option<Time>)>>>()?;
+        let mut gaps = BTreeSet::new();
+        for (kind, sources, span) in reads {
+            let kind = registry.catalog.kind(kind);
+            let resource = kind.resource.name();
+            for source in sources.iter().filter_map(|name| registry.source(name)) {
+                let open = match source.kind(kind) {
+                    None => Some((None, None)),
+                    Some(status) => status.state.is_behind().then_some((status.confirmed_at, None)),
+                };
+                let own =
+                    closed.iter().filter(|gap| (gap.0, gap.1) == (source.id, &resource)).map(|gap| (gap.2, gap.3));
+                let all = own.chain(open).map(|(since, until)| Gap {
+                    source: source.name.clone(),
+                    kind: kind.name().into(),
+                    since,
+                    until,
+                });
+                gaps.extend(all.filter(|gap| gap.touches(span)));
+            }
+        }
+        Ok(gaps.into_iter().collect())
+    }
+
+    /// Each source that the viewer knows of, with the state of its kinds, in the form that both APIs give.
+    pub async fn source_report(&mut self, with_counts: bool) -> Result<Vec<serde_json::Value>> {
+        // The registry at hand may be a second old in what changes without a new generation, such as `confirmedAt`.
+        self.unsettled = true;
+        let registry =
+            super::Registry::load(self.transaction.as_mut().expect("taken only on drop"), &self.registry).await?;
+        self.unsettled = false;
+        let consulted = self.consulted.clone();
+        let mut sources = Vec::new();
+        for source in &registry.sources {
+            if !self.viewer.knows_of(&source.name) {
+                continue;
+            }
+            self.focus(Some(&source.name), Moment::Now)?;
+            let mut kinds = Vec::new();
+            let known = registry.catalog.kinds().filter_map(|kind| Some((Some(kind), source.kind(kind)?)));
+            let unknown = source.kinds.iter().filter(|status| registry.catalog.named(&status.resource).is_err());
+            for (kind, status) in known.chain(unknown.map(|status| (None, status))).collect::<Vec<_>>() {
+                let (mut count, mut whole) = (0, false);
+                if let Some(kind) = kind.filter(|_| status.state != SyncState::NotInstalled) {
+                    count = if with_counts { self.count(Parents::Root, &Selection::all(kind.id)).await? } else { 0 };
+                    whole = status.set_aside > 0 && self.sight(kind.id).await? == Sight::Whole;
+                }
+                let set_aside = status.set_aside_example.as_ref().filter(|_| whole);
+                let set_aside = set_aside.map(|example| format!("{} set aside, such as {example}", status.set_aside));
+                kinds.push(serde_json::json!({
+                    "kind": kind.map_or(status.resource.as_str(), |kind| kind.name()),
+                    "state": status.state.as_str(),
+                    "version": status.version,
+                    "objectCount": count,
+                    "confirmedAt": status.confirmed_at,
+                    "error": status.error.clone().or(set_aside),
+                    "setAside": if whole { status.set_aside } else { 0 },
+                }));
+            }
+            sources.push(serde_json::json!({"name": source.name, "imported": source.imported, "kinds": kinds}));
+        }
+        // The report says itself which kinds are behind.
+        self.consulted = consulted;
+        Ok(sources)
+    }
+}

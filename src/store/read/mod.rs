@@ -1,0 +1,266 @@
+//! The one read path. A reader is one consistent state of the mirror, as one viewer may see it.
+//!
+//! Every read takes a batch of parents, so the number of statements follows a query's shape and not its rows.
+
+mod changes;
+mod coverage;
+mod documents;
+mod lists;
+mod mappings;
+mod row;
+mod segments;
+mod values;
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use futures_util::future::try_join_all;
+use sqlx::postgres::PgRow;
+
+pub use changes::{Change, ChangeFilter, ChangePage, ChangeType, Touch};
+pub use coverage::{Coverage, Gap};
+pub use documents::{DocumentCache, Projection, parse_document, too_large};
+pub use lists::{Page, Parents};
+pub use mappings::Mapping;
+pub use row::Row;
+pub use segments::Segment;
+
+use super::pool::Transaction;
+use super::registry::{self, Endpoint, Head, Registry};
+use super::sql::{Builder, Statement, Visibility};
+use crate::catalog::{Catalog, KindId, Resource};
+use crate::problem::{Code, Problem, Result};
+use crate::query::{Limits, Moment, Reach, Selection, Sight, Viewer, Window};
+use crate::time::Time;
+
+pub struct Reader {
+    /// Taken when the reader is dropped.
+    transaction: Option<Transaction>,
+    /// Whether the last statement is still running or has failed, so that the connection cannot be used again.
+    unsettled: bool,
+    endpoint: Arc<Endpoint>,
+    head: Head,
+    registry: Arc<Registry>,
+    viewer: Viewer,
+    limits: Arc<Limits>,
+    visibility: Visibility,
+    moment: Moment,
+    /// The first and last time that the focus covers, if it is on the past.
+    span: Option<(Time, Time)>,
+    /// Each kind that has been read, with the sources and span of the focus at the time.
+    consulted: BTreeSet<(KindId, Vec<String>, Option<(Time, Time)>)>,
+    objects: usize,
+}
+
+impl Endpoint {
+    pub async fn reader(self: &Arc<Self>, viewer: &Viewer, limits: &Arc<Limits>) -> Result<Reader> {
+        let (transaction, head, registry) =
+            self.unless_down(self.snapshot(&self.pool, limits.query_time(), false)).await?;
+        let sights = matches!(viewer, Viewer::Governed { .. }).then(HashMap::new);
+        Ok(Reader {
+            transaction: Some(transaction),
+            unsettled: false,
+            endpoint: self.clone(),
+            head,
+            registry,
+            viewer: viewer.clone(),
+            limits: limits.clone(),
+            visibility: Visibility { sights, ..Visibility::default() },
+            moment: Moment::Now,
+            span: None,
+            consulted: BTreeSet::new(),
+            objects: 0,
+        })
+    }
+
+    /// Gives up on a statement when the monitor finds the database gone. A stalled connection gives no error itself.
+    async fn unless_down<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let mut outages = self.outage.subscribe();
+        let down = async {
+            loop {
+                if outages.changed().await.is_err() {
+                    std::future::pending::<()>().await;
+                } else if let Some(problem) = outages.borrow().clone() {
+                    return problem;
+                }
+            }
+        };
+        tokio::select! {
+            biased;
+            result = work => result,
+            problem = down => Err(problem),
+        }
+    }
+}
+
+impl Reader {
+    pub fn registry(&self) -> &Arc<Registry> {
+        &self.registry
+    }
+
+    pub fn catalog(&self) -> Arc<Catalog> {
+        self.registry.catalog.clone()
+    }
+
+    pub fn limits(&self) -> &Limits {
+        &self.limits
+    }
+
+    pub fn cutoff(&self) -> Option<Time> {
+        self.head.cutoff
+    }
+
+    /// The kinds that have been read so far.
+    pub fn kinds_read(&self) -> BTreeSet<KindId> {
+        self.consulted.iter().map(|(kind, ..)| *kind).collect()
+    }
+
+    /// Sets the source and time that the next reads are about. With no source, that is the live ones, or else all.
+    pub fn focus(&mut self, source: Option<&str>, moment: Moment) -> Result<()> {
+        let known = || self.registry.sources.iter().filter(|source| self.viewer.knows_of(&source.name));
+        let sources: Vec<String> = match source.filter(|name| !name.is_empty()) {
+            Some(name) if known().any(|source| source.name == name) => vec![name.into()],
+            Some(name) => return Err(Problem::unknown("source", name, known().map(|source| &source.name))),
+            None => {
+                let any_live = known().any(|source| !source.imported);
+                known().filter(|source| !(any_live && source.imported)).map(|source| source.name.clone()).collect()
+            }
+        };
+        moment.time().map(|time| self.check_retained(time)).transpose()?;
+        if sources != self.visibility.sources {
+            self.visibility.sights.as_mut().map(HashMap::clear);
+        }
+        self.visibility.every_source = sources.len() == self.registry.sources.len();
+        self.visibility.sources = sources;
+        (self.moment, self.span) = (moment, moment.time().map(|time| (time, time)));
+        Ok(())
+    }
+
+    /// Focuses on a window, whose gaps the reply then lists, with lists read at `moment`.
+    pub fn focus_window(&mut self, source: Option<&str>, window: Window, moment: Moment) -> Result<()> {
+        self.check_retained(window.since)?;
+        self.focus(source, moment)?;
+        self.span = Some((window.since, window.until.just_before()));
+        Ok(())
+    }
+
+    fn check_retained(&self, time: Time) -> Result<()> {
+        match self.head.cutoff {
+            Some(cutoff) if time < cutoff => Err(Problem::new(
+                Code::HistoryExpired,
+                format!("{time} is before the cut-off: history has been pruned up to {cutoff}"),
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    /// Notes the kinds that a statement is about to read, and finds out what the viewer may see of them.
+    async fn consult(&mut self, kinds: impl IntoIterator<Item = KindId>, reach: &Reach) -> Result<()> {
+        let mut kinds = BTreeSet::from_iter(kinds);
+        reach.kinds(&mut kinds);
+        for kind in kinds {
+            self.consulted.insert((kind, self.visibility.sources.clone(), self.span));
+            let Some(sights) = self.visibility.sights.as_mut().filter(|sights| !sights.contains_key(&kind)) else {
+                continue;
+            };
+            let asked = self
+                .visibility
+                .sources
+                .iter()
+                .map(|source| self.viewer.sight(source, self.registry.catalog.kind(kind)));
+            sights.insert(kind, try_join_all(asked).await?);
+        }
+        Ok(())
+    }
+
+    /// Fails if the viewer has lost a right that this reader has used. A long export asks this as it goes.
+    pub async fn check_rights(&mut self, viewer: &Viewer) -> Result<()> {
+        for (kind, sights) in self.visibility.sights.iter().flatten() {
+            for (source, had) in self.visibility.sources.iter().zip(sights) {
+                if !viewer.sight(source, self.registry.catalog.kind(*kind)).await?.includes(had) {
+                    return Err(Problem::new(Code::Forbidden, "the caller's rights have changed"));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The visibility for a fetch by name, in which the right to `get` counts too. None if that is the usual one.
+    async fn visibility_by_name(&self, selection: &Selection) -> Result<Option<Visibility>> {
+        let (Some(name), Some(_)) = (&selection.name, &self.visibility.sights) else { return Ok(None) };
+        let (kind, namespace) =
+            (self.registry.catalog.kind(selection.kind), selection.namespace.as_deref().unwrap_or_default());
+        let asked =
+            self.visibility.sources.iter().map(|source| self.viewer.sight_of_one(source, kind, namespace, name));
+        let sights = HashMap::from([(selection.kind, try_join_all(asked).await?)]);
+        Ok(Some(Visibility { sources: self.visibility.sources.clone(), every_source: false, sights: Some(sights) }))
+    }
+
+    /// What the viewer may list of a kind in the first source in focus.
+    pub async fn sight(&mut self, kind: KindId) -> Result<Sight> {
+        let source = self.visibility.sources.first().ok_or_else(|| Problem::not_found("there is no source"))?;
+        self.viewer.sight(source, self.registry.catalog.kind(kind)).await
+    }
+
+    /// The resources as a source presents them.
+    pub async fn served(&mut self, source: super::SourceId) -> Result<Vec<Resource>> {
+        self.unsettled = true;
+        let served = registry::served(self.transaction.as_mut().expect("taken only on drop"), source).await?;
+        self.unsettled = false;
+        Ok(served)
+    }
+
+    fn builder(&self) -> Builder<'_> {
+        Builder::new(&self.registry.catalog, &self.visibility, self.head.cutoff)
+    }
+
+    async fn fetch(&mut self, statement: Statement) -> Result<Vec<PgRow>> {
+        let mut rows = Vec::new();
+        self.each(statement, |row| Ok(rows.push(row))).await?;
+        Ok(rows)
+    }
+
+    /// Hands over a statement's rows as they arrive.
+    async fn each(&mut self, statement: Statement, mut take: impl FnMut(PgRow) -> Result<()> + Send) -> Result<()> {
+        use futures_util::TryStreamExt;
+        if std::mem::replace(&mut self.unsettled, true) {
+            return Err(Problem::unavailable("an earlier part of the request failed, so this one was not run"));
+        }
+        let transaction = self.transaction.as_mut().expect("taken only on drop");
+        let read = async {
+            let mut rows = statement.query().fetch(&mut **transaction);
+            while let Some(row) = rows.try_next().await? {
+                take(row)?;
+            }
+            Ok(())
+        };
+        self.endpoint.unless_down(read).await?;
+        self.unsettled = false;
+        Ok(())
+    }
+
+    /// Counts objects against the limit of a reply.
+    pub fn spend(&mut self, objects: usize) -> Result<()> {
+        self.objects += objects;
+        if self.objects > self.limits.reply_objects {
+            let limit = self.limits.reply_objects;
+            return Err(Problem::limit(format!(
+                "a reply holds at most {limit} objects; ask for smaller pages, or stream NDJSON or CSV"
+            )));
+        }
+        Ok(())
+    }
+
+    /// Starts the count of objects anew, for a reply that streams or sums up what it reads.
+    pub fn forget_objects(&mut self) {
+        self.objects = 0;
+    }
+}
+
+impl Drop for Reader {
+    fn drop(&mut self) {
+        if let Some(transaction) = self.transaction.take().filter(|_| !self.unsettled) {
+            transaction.release();
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! A chosen revision. Its document is fetched apart, and only if the cache lacks what is wanted of it.
+
+use std::sync::Arc;
+
+use sqlx::Row as _;
+use sqlx::postgres::PgRow;
+use uuid::Uuid;
+
+use crate::catalog::KindId;
+use crate::problem::Result;
+use crate::query::Moment;
+use crate::query::cursor::ObjectId;
+use crate::store::{SOURCE_SHIFT, SourceId};
+use crate::time::Time;
+
+#[derive(Clone, Debug)]
+pub struct Row {
+    revision: Arc<Revision>,
+    /// The time at which the row was looked up.
+    pub moment: Moment,
+}
+
+#[derive(Clone, Debug)]
+pub struct Revision {
+    pub kind: KindId,
+    pub id: i64,
+    pub hash: Uuid,
+    pub observed_at: Time,
+    pub source: String,
+    /// Empty for a cluster-scoped object.
+    pub namespace: String,
+    pub name: String,
+    pub uid: String,
+    pub(super) links: String,
+    pub deleted: bool,
+}
+
+impl std::ops::Deref for Row {
+    type Target = Revision;
+
+    fn deref(&self) -> &Revision {
+        &self.revision
+    }
+}
+
+impl Row {
+    /// How many columns a row takes, at the start of a result.
+    pub(super) const COLUMNS: usize = 10;
+
+    pub(super) fn read(row: &PgRow, moment: Moment) -> Result<Self> {
+        let revision = Revision {
+            kind: row.try_get(0)?,
+            id: row.try_get(1)?,
+            hash: row.try_get(2)?,
+            observed_at: row.try_get(3)?,
+            source: row.try_get(4)?,
+            namespace: row.try_get(5)?,
+            name: row.try_get(6)?,
+            uid: row.try_get(7)?,
+            links: row.try_get(8)?,
+            deleted: row.try_get(9)?,
+        };
+        Ok(Self { revision: Arc::new(revision), moment })
+    }
+
+    /// Another revision of the same object, good for reading its document.
+    pub(super) fn sibling(&self, id: i64, hash: Uuid) -> Self {
+        Self { revision: Arc::new(Revision { id, hash, ..(*self.revision).clone() }), moment: self.moment }
+    }
+
+    /// The same row with other links, to look up what its document names.
+    pub(super) fn linking(&self, links: String) -> Self {
+        Self { revision: Arc::new(Revision { links, ..(*self.revision).clone() }), moment: self.moment }
+    }
+
+    /// A parent in the same source and time that nothing is related to.
+    pub fn unrelated(&self) -> Self {
+        let revision = Revision { name: "/".into(), links: "{}".into(), ..(*self.revision).clone() };
+        Self { revision: Arc::new(revision), moment: self.moment }
+    }
+
+    pub fn seen_at(&self, moment: Moment) -> Self {
+        Self { revision: self.revision.clone(), moment }
+    }
+
+    pub fn deleted_at(&self) -> Option<Time> {
+        self.deleted.then_some(self.observed_at)
+    }
+
+    /// When its relations are looked up: for a deleted object, just before its deletion.
+    pub fn vantage(&self) -> Moment {
+        if self.deleted { Moment::At(self.observed_at.just_before()) } else { self.moment }
+    }
+
+    pub fn source_id(&self) -> SourceId {
+        (self.id >> SOURCE_SHIFT) as SourceId
+    }
+
+    pub fn live_id(&self) -> ObjectId {
+        let Revision { kind, namespace, name, uid, .. } = &**self;
+        ObjectId::Live {
+            kind: *kind,
+            source: self.source_id(),
+            namespace: namespace.clone(),
+            name: name.clone(),
+            uid: uid.clone(),
+        }
+    }
+
+    pub fn object_id(&self) -> ObjectId {
+        match self.moment {
+            Moment::Now => self.live_id(),
+            Moment::At(at) => ObjectId::Past { kind: self.kind, revision: self.id, at },
+        }
+    }
+}

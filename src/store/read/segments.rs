@@ -1,0 +1,194 @@
+//! History cut into segments: times during which an object, and all that is read through it, stay the same.
+//!
+//! Timelines, time in state and the reports are all folds over these.
+
+use std::collections::HashMap;
+
+use itertools::Itertools;
+use serde_json::Value;
+use sqlx::Row as _;
+
+use super::lists::present;
+use super::{Reader, Row};
+use crate::catalog::Operand;
+use crate::json;
+use crate::problem::{Problem, Result};
+use crate::query::{Filter, Moment, Selection};
+use crate::store::sql::{Builder, Clock, Rows, json_column};
+use crate::time::Time;
+
+#[derive(Clone, Debug)]
+pub struct Segment {
+    /// The revision, seen at `since`.
+    pub object: Row,
+    /// Cut to the times that were asked for.
+    pub since: Time,
+    /// None while it lasts.
+    pub until: Option<Time>,
+    /// Whether the change that began it was found by a list, and so happened at some earlier time.
+    pub after_gap: bool,
+    /// Whether it passes the selection's filter.
+    pub matches: bool,
+    pub values: Vec<Value>,
+}
+
+impl Segment {
+    /// Whether this is what came right after `earlier` for the same object.
+    pub fn continues(&self, earlier: &Self) -> bool {
+        self.is_of_same_object(earlier) && earlier.until == Some(self.since)
+    }
+
+    pub fn is_of_same_object(&self, other: &Self) -> bool {
+        let (a, b) = (&self.object, &other.object);
+        (&a.uid, &a.name, &a.namespace, &a.source) == (&b.uid, &b.name, &b.namespace, &b.source)
+    }
+}
+
+#[derive(Clone, Debug, serde::Serialize)]
+pub struct TimelinePoint {
+    pub at: Time,
+    pub key: Vec<Value>,
+    pub count: i64,
+}
+
+/// The segments of a kind from one time up to and including another. Their columns are `s.since`, `s.until` and
+/// `s.after_gap`, through the join that is returned.
+fn segmented(
+    builder: &mut Builder,
+    selection: &Selection,
+    operands: &[Operand],
+    (first, last): (Time, Time),
+) -> (Rows, String) {
+    let (first, last) = (builder.bind(first), builder.bind(last));
+    let window = Clock::During(first.clone(), last.clone());
+    let mut rows = builder.rows(selection.kind, window.clone());
+    builder.narrow(&mut rows, &Selection { filter: Filter::default(), ..selection.clone() });
+    builder.volatile = true;
+    rows.scope.see_from("s.since".into());
+    let alias = &rows.scope.alias;
+    let start = format!("greatest({alias}.valid_from, {first})");
+    let segments = match builder.turning_points(&rows.scope, &selection.reach(operands), &window) {
+        None => format!("SELECT {start} AS since, {alias}.valid_to AS until, {alias}.after_gap"),
+        Some(points) => format!(
+            "SELECT at AS since, lead(at, 1, {alias}.valid_to) OVER (ORDER BY at) AS until, bool_or(after_gap) AS after_gap
+             FROM (SELECT {start} AS at, {alias}.after_gap UNION ALL
+                   SELECT * FROM ({points}) turns WHERE at > {start} AND at < {alias}.valid_to AND at <= {last}) starts
+             GROUP BY at"
+        ),
+    };
+    // Two imports with one time leave a revision that no moment shows.
+    rows.and(&format!("{alias}.valid_from < {alias}.valid_to"));
+    (rows, format!(" CROSS JOIN LATERAL ({segments}) s"))
+}
+
+impl Reader {
+    /// Hands over each object's segments in order of time, from one time up to and including another.
+    /// Those that fail the filter come too, marked so.
+    pub async fn segments(
+        &mut self,
+        selection: &Selection,
+        operands: &[Operand],
+        span: (Time, Time),
+        mut take: impl FnMut(Segment) -> Result<()> + Send,
+    ) -> Result<()> {
+        self.consult([selection.kind], &selection.reach(operands)).await?;
+        let mut builder = self.builder();
+        let (rows, join) = segmented(&mut builder, selection, operands, span);
+        let (scope, alias) = (&rows.scope, &rows.scope.alias);
+        let matches = builder.filter(scope, &selection.filter);
+        let values: String =
+            operands.iter().map(|operand| format!(", {}::text", builder.json(scope, operand))).collect();
+        let columns = format!("{}, s.since, s.until, s.after_gap, ({matches}) IS TRUE{values}", scope.row());
+        let text = format!(
+            "{} ORDER BY {alias}.source, {alias}.namespace, {alias}.name, {alias}.valid_to, s.since",
+            rows.select_joining(&columns, &join)
+        );
+        let statement = builder.finish(text)?;
+        self.each(statement, |row| {
+            let since = row.try_get(Row::COLUMNS)?;
+            let values = operands.iter().enumerate().map(|(index, operand)| {
+                let mut value = json_column(&row, Row::COLUMNS + 4 + index)?;
+                present(&mut value, operand);
+                Ok(value)
+            });
+            take(Segment {
+                values: values.collect::<Result<_>>()?,
+                object: Row::read(&row, Moment::At(since))?,
+                since,
+                until: Some(row.try_get(Row::COLUMNS + 1)?).filter(|until| *until != Time::OPEN),
+                after_gap: row.try_get(Row::COLUMNS + 2)?,
+                matches: row.try_get(Row::COLUMNS + 3)?,
+            })
+        })
+        .await
+    }
+
+    /// The count of each key at each step, zeros too, by time and then by key.
+    pub async fn timeline(
+        &mut self,
+        selection: &Selection,
+        by: &[Operand],
+        steps: &[Time],
+    ) -> Result<Vec<TimelinePoint>> {
+        let (Some(&first), Some(&last)) = (steps.first(), steps.last()) else { return Ok(Vec::new()) };
+        self.span = self.span.map(|(since, until)| (since, until.max(last)));
+        self.consult([selection.kind], &selection.reach(by)).await?;
+        let mut builder = self.builder();
+        let (mut rows, join) = segmented(&mut builder, selection, by, (first, last));
+        // A segment is counted from the first step that is not before its start, to the like for its end.
+        let just_after = builder.bind(steps.iter().map(|step| Time(step.0 + 1)).collect::<Vec<_>>());
+        let (from, to) =
+            (format!("width_bucket(s.since, {just_after})"), format!("width_bucket(s.until, {just_after})"));
+        rows.and(&format!("{from} < {to}"));
+        rows.and(&builder.filter(&rows.scope, &selection.filter));
+        let keys: String = by
+            .iter()
+            .enumerate()
+            .map(|(index, key)| format!(", {} AS k{index}", builder.value(&rows.scope, key)))
+            .collect();
+        let names = |pattern: fn(usize) -> String| (0..by.len()).map(pattern).join("");
+        let text = format!(
+            "SELECT enters, leaves, count(*){} FROM ({}) segments GROUP BY enters, leaves{}",
+            names(|index| format!(", to_jsonb(k{index})::text")),
+            rows.select_joining(&format!("{from} AS enters, {to} AS leaves{keys}"), &join),
+            names(|index| format!(", k{index}")),
+        );
+        let statement = builder.finish(text)?;
+        let mut changes: HashMap<Vec<Value>, Vec<i64>> = HashMap::new();
+        let most = self.limits.reply_objects;
+        self.each(statement, |row| {
+            let key = (0..by.len()).map(|index| json_column(&row, 3 + index)).collect::<Result<_>>()?;
+            let changes_of_key = changes.entry(key).or_insert_with(|| vec![0; steps.len() + 1]);
+            let count: i64 = row.try_get(2)?;
+            changes_of_key[row.try_get::<i32, _>(0)? as usize] += count;
+            changes_of_key[row.try_get::<i32, _>(1)? as usize] -= count;
+            if changes.len() * steps.len() > most {
+                return Err(Problem::limit(format!(
+                    "the timeline would have more than {most} points; take a longer step or fewer keys"
+                )));
+            }
+            Ok(())
+        })
+        .await?;
+        if by.is_empty() {
+            changes.entry(Vec::new()).or_insert_with(|| vec![0; steps.len()]);
+        }
+        let mut series: Vec<_> = changes
+            .into_iter()
+            .sorted_by(|a, b| json::compare_all(&a.0, &b.0))
+            .map(|(key, changes)| (key, changes, 0))
+            .collect();
+        series
+            .iter_mut()
+            .for_each(|(key, ..)| key.iter_mut().zip(by).for_each(|(value, operand)| present(value, operand)));
+        self.spend(series.len() * steps.len())?;
+        let mut points = Vec::new();
+        for (index, &at) in steps.iter().enumerate() {
+            for (key, changes, count) in &mut series {
+                *count += changes[index];
+                points.push(TimelinePoint { at, key: key.clone(), count: *count });
+            }
+        }
+        Ok(points)
+    }
+}

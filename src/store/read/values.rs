@@ -1,0 +1,117 @@
+//! The values of operands for rows that have been chosen, through relations too.
+
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use indexmap::IndexMap;
+use serde_json::Value;
+
+use super::documents::parse_document;
+use super::{Projection, Reader, Row};
+use crate::catalog::{Attribute, Operand, Origin, Path, Relation, Type};
+use crate::json::{self, Wanted};
+use crate::problem::Result;
+
+/// A list with the value at each path, or null where it does not fit.
+#[derive(Hash)]
+struct Paths<'a>(Vec<(&'a Path, Type)>);
+
+impl Projection for Paths<'_> {
+    fn wanted(&self) -> Wanted {
+        let mut wanted = Wanted::default();
+        self.0.iter().for_each(|(path, _)| path.want(&mut wanted));
+        wanted
+    }
+
+    fn write(&self, document: &Value, out: &mut Vec<u8>) {
+        let values = self.0.iter().map(|(path, value_type)| {
+            let fitting = |value: Value| if value_type.fits(&value) { value } else { Value::Null };
+            match path.read(document) {
+                Value::Array(values) if path.fans_out() => values.into_iter().map(fitting).collect(),
+                value => fitting(value),
+            }
+        });
+        json::write(out, &values.collect::<Value>());
+    }
+}
+
+/// What some operands need: paths in the rows' own documents, and operands of related rows.
+#[derive(Default)]
+struct Needs<'a> {
+    own: Vec<(&'a Path, Type)>,
+    related: IndexMap<&'a Arc<Relation>, Vec<Operand>>,
+}
+
+impl<'a> Needs<'a> {
+    fn add(&mut self, origin: &'a Origin, operand: &Operand) {
+        match origin {
+            Origin::Attribute(_) => {}
+            Origin::Stored(path) => self.own.push((path, operand.value_type)),
+            Origin::Related(relation, inner) => {
+                self.related.entry(relation).or_default().push(Operand { origin: (**inner).clone(), ..*operand })
+            }
+            Origin::First(origins) => origins.iter().for_each(|origin| self.add(origin, operand)),
+            Origin::Absent(inner) => self.add(&inner.origin, inner),
+        }
+    }
+}
+
+/// One row's answers, in the order in which [`Needs`] asked.
+struct Answers<'a> {
+    row: &'a Row,
+    own: std::vec::IntoIter<Value>,
+    related: IndexMap<&'a Arc<Relation>, std::vec::IntoIter<Value>>,
+}
+
+impl Answers<'_> {
+    fn take(&mut self, origin: &Origin) -> Value {
+        match origin {
+            Origin::Attribute(Attribute::Source) => self.row.source.as_str().into(),
+            Origin::Attribute(Attribute::ObservedAt) => self.row.observed_at.into(),
+            Origin::Attribute(Attribute::DeletedAt) => self.row.deleted_at().into(),
+            Origin::Stored(_) => self.own.next().unwrap_or_default(),
+            Origin::Related(relation, _) => self.related.get_mut(relation).and_then(Iterator::next).unwrap_or_default(),
+            Origin::First(origins) => origins
+                .iter()
+                .map(|origin| self.take(origin))
+                .fold(Value::Null, |first, next| if first.is_null() { next } else { first }),
+            Origin::Absent(inner) => self.take(&inner.origin).is_null().into(),
+        }
+    }
+}
+
+impl Reader {
+    /// For each row, the value of each operand.
+    pub fn values<'a>(
+        &'a mut self,
+        rows: &'a [Row],
+        operands: &'a [Operand],
+    ) -> BoxFuture<'a, Result<Vec<Vec<Value>>>> {
+        async move {
+            let mut needs = Needs::default();
+            operands.iter().for_each(|operand| needs.add(&operand.origin, operand));
+            let mut answers: Vec<_> =
+                rows.iter().map(|row| Answers { row, own: Vec::new().into_iter(), related: IndexMap::new() }).collect();
+            if !needs.own.is_empty() {
+                for (answers, text) in answers.iter_mut().zip(self.project(rows, &Paths(needs.own)).await?) {
+                    if let Value::Array(values) = parse_document(&text)? {
+                        answers.own = values.into_iter();
+                    }
+                }
+            }
+            for (relation, inner) in needs.related {
+                let targets = self.related(relation, rows).await?;
+                let mut values = self.values(&targets.concat(), &inner).await?.into_iter();
+                for (answers, _) in answers.iter_mut().zip(&targets).filter(|(_, target)| !target.is_empty()) {
+                    answers.related.insert(relation, values.next().unwrap_or_default().into_iter());
+                }
+            }
+            Ok(answers
+                .into_iter()
+                .map(|mut answers| operands.iter().map(|operand| answers.take(&operand.origin)).collect())
+                .collect())
+        }
+        .boxed()
+    }
+}

@@ -1,0 +1,297 @@
+//! What a process knows of a database between queries: its catalog, its sources and how fresh they are.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use sqlx::postgres::{PgConnectOptions, PgListener, PgPoolOptions, PgRow};
+use sqlx::types::Json;
+use sqlx::{PgConnection, Row};
+use tokio::sync::watch;
+use uuid::Uuid;
+
+use super::pool::{PATIENCE, Pool, Transaction};
+use super::{DocumentCache, SourceId, kinds};
+use crate::catalog::{Catalog, Kind, Resource};
+use crate::problem::{Problem, Result};
+use crate::time::Time;
+
+/// Notifications only make a process look sooner than this.
+const POLL: Duration = Duration::from_secs(1);
+pub(super) const CHANNEL: &str = "fleetgraph";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SyncState {
+    Syncing,
+    Live,
+    Stale,
+    NotInstalled,
+    Forbidden,
+    Imported,
+}
+
+impl SyncState {
+    pub const ALL: [Self; 6] =
+        [Self::Syncing, Self::Live, Self::Stale, Self::NotInstalled, Self::Forbidden, Self::Imported];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Syncing => "SYNCING",
+            Self::Live => "LIVE",
+            Self::Stale => "STALE",
+            Self::NotInstalled => "NOT_INSTALLED",
+            Self::Forbidden => "FORBIDDEN",
+            Self::Imported => "IMPORTED",
+        }
+    }
+
+    /// Whether the mirror may differ from the source.
+    pub fn is_behind(self) -> bool {
+        matches!(self, Self::Syncing | Self::Stale | Self::Forbidden)
+    }
+}
+
+/// The table `head`, as one transaction sees it.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Head {
+    pub position: i64,
+    pub generation: i64,
+    pub cutoff: Option<Time>,
+    pub floor: i64,
+}
+
+#[derive(Debug, Default)]
+pub struct Registry {
+    pub generation: i64,
+    /// Tells this database's cursors from another's.
+    pub(super) database: u64,
+    pub catalog: Arc<Catalog>,
+    /// In the order of their names.
+    pub sources: Vec<SourceStatus>,
+}
+
+#[derive(Debug)]
+pub struct SourceStatus {
+    pub id: SourceId,
+    pub name: String,
+    pub imported: bool,
+    pub cluster_uid: Option<String>,
+    pub kinds: Vec<KindStatus>,
+}
+
+#[derive(Debug)]
+pub struct KindStatus {
+    /// `PLURAL.GROUP`. The catalog lacks it until some source has had it.
+    pub resource: String,
+    pub state: SyncState,
+    pub version: Option<String>,
+    pub confirmed_at: Option<Time>,
+    pub error: Option<String>,
+    pub set_aside: i64,
+    /// One of the objects that were set aside, with the reason.
+    pub set_aside_example: Option<String>,
+}
+
+impl SourceStatus {
+    pub fn kind(&self, kind: &Kind) -> Option<&KindStatus> {
+        let resource = kind.resource.name();
+        self.kinds.iter().find(|status| status.resource == resource)
+    }
+}
+
+impl Registry {
+    pub(super) async fn load(connection: &mut PgConnection, known: &Self) -> Result<Self> {
+        let head = "SELECT generation, catalog_version, database_id FROM head";
+        let (generation, catalog_version, database): (i64, i64, Uuid) =
+            sqlx::query_as(head).fetch_one(&mut *connection).await?;
+        let database = database.as_u64_pair().1;
+        let unchanged = (catalog_version, database) == (known.catalog.version, known.database);
+        let catalog = if unchanged { known.catalog.clone() } else { Arc::new(kinds::load(connection).await?) };
+        // Nobody is left to record that a mirror died, so that shows in its lease. So does a streaming replica's lag.
+        let statuses = "
+            SELECT s.id, s.name, s.imported, y.resource,
+                   CASE WHEN s.imported OR y.state IN ('STALE', 'FORBIDDEN') THEN y.state
+                        WHEN s.lease_until < now() OR y.state <> 'SYNCING' AND y.confirmed_at < now() - interval '80 s' THEN 'STALE'
+                        ELSE y.state END,
+                   y.served ->> 'version', y.confirmed_at,
+                   coalesce(y.error, CASE WHEN NOT s.imported AND s.lease_until < now() THEN 'no gateway is mirroring this source' END),
+                   a.count, a.example, s.cluster_uid
+            FROM source s LEFT JOIN sync y ON y.source_id = s.id,
+                 LATERAL (SELECT count(*), min(key || ': ' || value) AS example FROM jsonb_each_text(y.set_aside)) a
+            ORDER BY s.name, y.resource";
+        let mut sources: Vec<SourceStatus> = Vec::new();
+        for row in sqlx::query(statuses).fetch_all(connection).await? {
+            let id = row.try_get(0)?;
+            if sources.last().is_none_or(|last| last.id != id) {
+                sources.push(SourceStatus {
+                    id,
+                    name: row.try_get(1)?,
+                    imported: row.try_get(2)?,
+                    cluster_uid: row.try_get(10)?,
+                    kinds: Vec::new(),
+                });
+            }
+            if let (Some(source), Some(resource)) = (sources.last_mut(), row.try_get(3)?) {
+                source.kinds.push(kind_status(resource, &row)?);
+            }
+        }
+        Ok(Self { generation, database, catalog, sources })
+    }
+
+    pub fn source(&self, name: &str) -> Option<&SourceStatus> {
+        self.sources.iter().find(|source| source.name == name)
+    }
+}
+
+fn kind_status(resource: String, row: &PgRow) -> Result<KindStatus> {
+    let state: &str = row.try_get(4)?;
+    Ok(KindStatus {
+        resource,
+        state: SyncState::ALL.into_iter().find(|known| known.as_str() == state).unwrap_or(SyncState::Stale),
+        version: row.try_get(5)?,
+        confirmed_at: row.try_get(6)?,
+        error: row.try_get(7)?,
+        set_aside: row.try_get(8)?,
+        set_aside_example: row.try_get(9)?,
+    })
+}
+
+/// The resources as one source presents them, with its own printer columns.
+pub(super) async fn served(connection: &mut PgConnection, source: SourceId) -> Result<Vec<Resource>> {
+    let served =
+        sqlx::query_scalar("SELECT served FROM sync WHERE source_id = $1 AND served IS NOT NULL ORDER BY resource");
+    let served: Vec<Json<Resource>> = served.bind(source).fetch_all(connection).await?;
+    Ok(served.into_iter().map(|resource| resource.0).collect())
+}
+
+/// One PostgreSQL server that answers queries.
+pub struct Endpoint {
+    pub(super) pool: Pool,
+    pub(super) cache: Arc<DocumentCache>,
+    /// Apart from the pool, so that a busy gateway is not taken for a lost database.
+    monitor: Pool,
+    options: PgConnectOptions,
+    registry: watch::Sender<Arc<Registry>>,
+    position: watch::Sender<i64>,
+    pub(super) outage: watch::Sender<Option<Problem>>,
+    pub(super) usage: tokio::sync::Mutex<Option<Arc<super::usage::Usage>>>,
+}
+
+impl Endpoint {
+    pub(super) fn new(options: &PgConnectOptions, connections: usize, cache: Arc<DocumentCache>) -> Self {
+        Self {
+            pool: Pool::new(options, connections),
+            cache,
+            monitor: Pool::new(options, 1),
+            options: options.clone(),
+            registry: watch::Sender::default(),
+            position: watch::Sender::default(),
+            outage: watch::Sender::default(),
+            usage: Default::default(),
+        }
+    }
+
+    pub fn registry(&self) -> Arc<Registry> {
+        self.registry.borrow().clone()
+    }
+
+    pub fn cache(&self) -> &DocumentCache {
+        &self.cache
+    }
+
+    /// Follows the log's head.
+    pub fn positions(&self) -> watch::Receiver<i64> {
+        self.position.subscribe()
+    }
+
+    /// Why queries cannot be answered now, if they cannot.
+    pub fn outage(&self) -> Option<Problem> {
+        self.outage.borrow().clone()
+    }
+
+    /// Opens one consistent, read-only view of the database, with the registry that belongs to it.
+    pub(super) async fn snapshot(
+        &self,
+        pool: &Pool,
+        timeout: Duration,
+        reload: bool,
+    ) -> Result<(Transaction, Head, Arc<Registry>)> {
+        // One round trip. The connection check is what ends a statement whose client has gone.
+        let opening = format!(
+            "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL search_path = fleetgraph; SET LOCAL jit = off; \
+             SET LOCAL client_connection_check_interval = 500; SET LOCAL statement_timeout = {}; \
+             SELECT position, generation, floor, (extract(epoch FROM cutoff) * 1000000)::bigint FROM head",
+            timeout.as_millis().min(i32::MAX as u128)
+        );
+        let (mut transaction, rows) = pool.begin(&opening).await?;
+        let row = rows.first().ok_or_else(|| Problem::internal("the table `head` is empty"))?;
+        let cutoff = row.try_get::<Option<i64>, _>(3)?.map(Time);
+        let head = Head { position: row.try_get(0)?, generation: row.try_get(1)?, floor: row.try_get(2)?, cutoff };
+        let mut registry = self.registry();
+        if reload || registry.generation != head.generation {
+            let known =
+                std::mem::replace(&mut registry, Arc::new(Registry::load(&mut transaction, &self.registry()).await?));
+            // Only a lost race makes a snapshot older than what is known, or else a restored backup.
+            self.registry.send_if_modified(|current| {
+                let newer = current.generation <= registry.generation || (reload && Arc::ptr_eq(current, &known));
+                newer.then(|| *current = registry.clone()).is_some()
+            });
+        }
+        Ok((transaction, head, registry))
+    }
+
+    /// Catches up with the database, if it has changed.
+    pub async fn refresh(&self) -> Result<Arc<Registry>> {
+        self.look(&self.pool, false).await
+    }
+
+    async fn look(&self, pool: &Pool, reload: bool) -> Result<Arc<Registry>> {
+        let (transaction, head, registry) = self.snapshot(pool, PATIENCE, reload).await?;
+        transaction.commit().await?;
+        self.position.send_if_modified(|position| {
+            let moved = *position < head.position || (reload && *position > head.position);
+            moved.then(|| *position = head.position).is_some()
+        });
+        Ok(registry)
+    }
+
+    /// Keeps the registry, the head and the outage current, for as long as the process serves.
+    pub async fn monitor(&self, listens: bool) {
+        let poll = async {
+            loop {
+                tokio::time::sleep(POLL).await;
+                let looked = tokio::time::timeout(PATIENCE * 2, self.look(&self.monitor, true)).await;
+                let outage = looked.unwrap_or_else(|_| Err(Problem::unavailable("the database does not answer"))).err();
+                match (&outage, self.outage()) {
+                    (Some(problem), None) => tracing::warn!("{problem}"),
+                    (None, Some(_)) => tracing::info!("the database is back"),
+                    _ => {}
+                }
+                self.outage.send_if_modified(|known| (*known != outage).then(|| *known = outage).is_some());
+            }
+        };
+        let listen = async {
+            while listens {
+                if let Err(error) = self.listen().await {
+                    tracing::debug!(%error, "cannot listen for changes; polling for them");
+                }
+                tokio::time::sleep(POLL).await;
+            }
+        };
+        tokio::join!(poll, listen);
+    }
+
+    async fn listen(&self) -> sqlx::Result<()> {
+        let pool =
+            PgPoolOptions::new().max_connections(1).acquire_timeout(PATIENCE).connect_lazy_with(self.options.clone());
+        let mut listener = PgListener::connect_with(&pool).await?;
+        listener.listen(CHANNEL).await?;
+        // A connection that has silently died looks like a quiet one, so a quiet one is replaced now and then.
+        while let Ok(notification) = tokio::time::timeout(Duration::from_secs(60), listener.recv()).await {
+            if let Ok(announced) = notification?.payload().parse::<i64>() {
+                self.position
+                    .send_if_modified(|position| (*position < announced).then(|| *position = announced).is_some());
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,208 @@
+//! Filters as SQL conditions. A condition may be null, which counts as false.
+
+use itertools::Itertools;
+use serde_json::Value;
+
+use super::value::{KEY_CHARACTERS, typed};
+use super::{Builder, Scope, without_nul};
+use crate::catalog::{Comparison, Operand, Origin, Path, Type};
+use crate::query::{Filter, Test, TextTest};
+
+impl Builder<'_> {
+    pub fn filter(&mut self, scope: &Scope, filter: &Filter) -> String {
+        self.condition(scope, None, filter)
+    }
+
+    /// With `item`, paths start at that jsonb expression.
+    fn condition(&mut self, scope: &Scope, item: Option<&str>, filter: &Filter) -> String {
+        let mut join = |parts: &[Filter], word, empty: &str| match parts {
+            [] => empty.to_owned(),
+            _ => format!("({})", parts.iter().map(|part| self.condition(scope, item, part)).join(word)),
+        };
+        match filter {
+            Filter::All(parts) => join(parts, " AND ", "true"),
+            Filter::Any(parts) => join(parts, " OR ", "false"),
+            Filter::Not(inner) => match self.condition(scope, item, inner) {
+                exists if exists.starts_with("EXISTS") => format!("(NOT {exists})"),
+                condition => format!("(({condition}) IS NOT TRUE)"),
+            },
+            Filter::Test(operand, test) => self.test(scope, item, operand, test),
+            Filter::Item { list, keyed, filter } => {
+                let slot = members(filter)
+                    .filter(|_| item.is_none() && !keyed)
+                    .and_then(|members| self.list_slot(scope, &list.0, &members));
+                let list = slot.unwrap_or_else(|| {
+                    let (holder, rest) =
+                        item.map_or_else(|| self.holder(scope, list), |item| (item.into(), list.clone()));
+                    self.descend(&holder, &rest)
+                });
+                let each = self.alias('e');
+                let (items, item) = match keyed {
+                    true => (format!("jsonb_each({})", typed(&list, Type::Object)), format!("to_jsonb({each})")),
+                    false => (format!("jsonb_array_elements({})", typed(&list, Type::List)), format!("{each}.value")),
+                };
+                format!("EXISTS (SELECT FROM {items} {each} WHERE {})", self.condition(scope, Some(&item), filter))
+            }
+            Filter::Related(relation, inner) => {
+                self.volatile = true;
+                let mut rows = self.related(relation, scope, false);
+                rows.and(&self.filter(&rows.scope, inner));
+                format!("EXISTS ({})", rows.select(""))
+            }
+            // Values are one a line, and a match must lie inside one.
+            Filter::Search(text) if text.contains('\n') => "false".into(),
+            Filter::Search(text) => {
+                self.volatile = true;
+                format!("strpos({}.search, {}) > 0", scope.alias, self.text(text))
+            }
+        }
+    }
+
+    fn test(&mut self, scope: &Scope, item: Option<&str>, operand: &Operand, test: &Test) -> String {
+        let value_type = operand.value_type;
+        let inner = match (&operand.origin, item) {
+            (Origin::Stored(path), Some(item)) => Some((item, path)),
+            _ => None,
+        };
+        if operand.many {
+            let values = match inner {
+                Some((item, path)) => self.descend_all(item, path),
+                None => self.values(scope, &operand.origin),
+            };
+            let each = self.alias('e');
+            let holds = self.compare(&typed(&format!("{each}.value"), value_type), value_type, test);
+            return format!("EXISTS (SELECT FROM jsonb_array_elements({values}) {each} WHERE {holds})");
+        }
+        let indexed = match (test, inner) {
+            (Test::In(values), None) => self.indexed_equality(scope, operand, values),
+            _ => None,
+        };
+        indexed.unwrap_or_else(|| {
+            let value = match inner {
+                Some((item, path)) => typed(&self.descend(item, path), value_type),
+                None => self.value(scope, operand),
+            };
+            self.compare(&value, value_type, test)
+        })
+    }
+
+    /// An equality in the form that a database index serves, where there is one.
+    fn indexed_equality(&mut self, scope: &Scope, operand: &Operand, values: &[Value]) -> Option<String> {
+        let Origin::Stored(path) = &operand.origin else { return None };
+        if let (Some(["metadata", "labels", key]), Type::String, 1..=8) =
+            (path.keys().as_deref(), operand.value_type, values.len())
+        {
+            // One label is on a few rows and another on nearly all.
+            self.volatile = true;
+            let mut each = values.iter().map(|value| {
+                let label = serde_json::json!({without_nul(key): without_nul(value.as_str().unwrap_or_default())});
+                format!("{}.labels @> {}", scope.alias, self.bind(label))
+            });
+            return Some(format!("({})", each.join(" OR ")));
+        }
+        let short = values.iter().all(|value| value.as_str().is_some_and(|text| text.len() < KEY_CHARACTERS));
+        let key = self.sort_key(scope, operand).filter(|_| short && operand.value_type == Type::String)?;
+        Some(self.compare(&key, Type::String, &Test::In(values.to_vec())))
+    }
+
+    fn compare(&mut self, value: &str, value_type: Type, test: &Test) -> String {
+        let untyped = matches!(value_type, Type::Json | Type::IntOrString);
+        // Go leaves out a Boolean that is false.
+        let or_false = if value_type == Type::Boolean { format!("coalesce({value}, false)") } else { value.into() };
+        match test {
+            Test::Exists => format!("{value} IS NOT NULL"),
+            Test::In(values) => match values.as_slice() {
+                [one] => format!("{or_false} = {}", self.literal(one, value_type)),
+                several => {
+                    let list = self.texts(several.iter().map(|value| literal_text(value, value_type)));
+                    format!("{or_false} = ANY ((SELECT {list}::{0}[])::{0}[])", sql_type(value_type))
+                }
+            },
+            Test::Compare(comparison, given) => {
+                let given_type = match given {
+                    Value::Number(_) => Type::Float,
+                    Value::Bool(_) => Type::Boolean,
+                    _ => Type::String,
+                };
+                let value = match (untyped, value_type, given_type) {
+                    (true, ..) => typed(value, given_type),
+                    // A label selector's `<` and `>` read the label as a whole number.
+                    (false, Type::String, Type::Float) => {
+                        format!("CASE WHEN {value} ~ '^[-+]?[0-9]{{1,18}}$' THEN {value}::numeric END")
+                    }
+                    _ => or_false,
+                };
+                let symbol = if *comparison == Comparison::Equal { "=" } else { comparison.symbol() };
+                format!("{value} {symbol} {}", self.literal(given, given_type))
+            }
+            Test::Text(how, text) => {
+                let value = if untyped { typed(value, Type::String) } else { value.into() };
+                let (start, end) = (*how == TextTest::StartsWith, *how == TextTest::EndsWith);
+                if text.is_ascii() {
+                    let literal = text.to_lowercase().replace('\\', "\\\\").replace('%', "\\%").replace('_', "\\_");
+                    let pattern = format!("{}{literal}{}", if start { "" } else { "%" }, if end { "" } else { "%" });
+                    format!("lower({value}) LIKE {}", self.text(&pattern))
+                } else {
+                    let pattern =
+                        format!("{}{}{}", if start { "^" } else { "" }, either_case(text), if end { "$" } else { "" });
+                    format!("{value} ~ {}", self.text(&pattern))
+                }
+            }
+        }
+    }
+
+    fn literal(&mut self, value: &Value, value_type: Type) -> String {
+        let text = literal_text(value, value_type);
+        self.cast(&text, sql_type(value_type))
+    }
+
+    pub(super) fn cast(&mut self, text: &str, sql_type: &str) -> String {
+        match (self.text(text), sql_type) {
+            (bound, "text") => bound,
+            // The subquery has the text converted once, and not for each row.
+            (bound, _) => format!("(SELECT {bound}::{sql_type})"),
+        }
+    }
+}
+
+pub(super) fn sql_type(value_type: Type) -> &'static str {
+    match value_type {
+        Type::String => "text",
+        Type::Time | Type::Int32 | Type::Int64 | Type::Float => "numeric",
+        Type::Boolean => "boolean",
+        Type::IntOrString | Type::Json | Type::Object | Type::List => "jsonb",
+    }
+}
+
+fn literal_text(value: &Value, value_type: Type) -> String {
+    match (value, value_type) {
+        (Value::String(text), Type::String) => text.clone(),
+        (Value::String(text), _) => Value::from(without_nul(text)).to_string(),
+        _ => value.to_string(),
+    }
+}
+
+/// A pattern for the text in any case. The server's own case folding knows only ASCII under some locales.
+fn either_case(text: &str) -> String {
+    let alternatives = |c: char| {
+        let cases = [c.to_string(), c.to_lowercase().collect(), c.to_uppercase().collect()].into_iter().unique();
+        let mut cases = cases.map(|case| if c.is_ascii_punctuation() { format!("\\{case}") } else { case });
+        format!("(?:{})", cases.join("|"))
+    };
+    text.chars().map(alternatives).collect()
+}
+
+/// The fields of a list's item that a filter reads, unless it reads the item as a whole.
+fn members(filter: &Filter) -> Option<Vec<&str>> {
+    fn first(path: &Path) -> Option<Vec<&str>> {
+        Some(vec![path.0.first()?.key()?])
+    }
+    match filter {
+        Filter::All(parts) | Filter::Any(parts) => {
+            Some(parts.iter().map(members).collect::<Option<Vec<_>>>()?.concat())
+        }
+        Filter::Not(inner) => members(inner),
+        Filter::Test(Operand { origin: Origin::Stored(path), .. }, _) | Filter::Item { list: path, .. } => first(path),
+        Filter::Test(..) | Filter::Related(..) | Filter::Search(_) => None,
+    }
+}

@@ -1,0 +1,341 @@
+//! Turns plans into SQL text and bound values. Nothing here runs a statement.
+//!
+//! Only numbers that the gateway chose (kind ids, slot positions, page sizes) are written into the text. They are
+//! what lets a prepared statement's plan use the partial indexes.
+
+mod filter;
+mod order;
+mod relation;
+mod value;
+
+use std::cell::Cell;
+use std::collections::HashMap;
+
+use itertools::Itertools;
+use sqlx::postgres::{PgArguments, PgRow};
+use sqlx::query::Query;
+use sqlx::{Arguments, AssertSqlSafe, Encode, Postgres};
+
+pub use order::Sorting;
+pub use value::sorted_indexes;
+
+use crate::catalog::{Catalog, KindId};
+use crate::problem::{Problem, Result};
+use crate::query::{Selection, Sight};
+use crate::time::Time;
+
+/// Past these a statement takes the planner too long and too much memory.
+const MAX_VALUES: usize = 20_000;
+const MAX_TABLES: usize = 2000;
+
+/// Which sources a statement reads, and what its viewer may see of them.
+#[derive(Default)]
+pub struct Visibility {
+    pub sources: Vec<String>,
+    /// Whether those are all that there are.
+    pub every_source: bool,
+    /// For each kind, the sight of each source. None for an unrestricted viewer; a kind that is missing is hidden.
+    pub sights: Option<HashMap<KindId, Vec<Sight>>>,
+}
+
+/// Which revisions a table alias stands for.
+#[derive(Clone, Debug)]
+pub enum Clock {
+    /// The current objects.
+    Live,
+    /// Those valid at a time, and deleted objects' last states where the condition `deleted` holds.
+    At { time: String, deleted: Option<String> },
+    /// Those valid at some time from the one up to and including the other.
+    During(String, String),
+    /// Any, deletions too.
+    Ever,
+}
+
+/// A table alias in a statement.
+pub struct Scope {
+    pub alias: String,
+    pub kind: KindId,
+    clock: Clock,
+    vantage: Vantage,
+    reads_document: Cell<bool>,
+}
+
+/// From when an object's relations are seen.
+#[derive(Clone, Debug, Default)]
+pub struct Vantage {
+    /// None in the present.
+    pub time: Option<String>,
+    /// The condition that the object is a deleted one, whose single relations fall back to last states.
+    pub gone: Option<String>,
+}
+
+impl Scope {
+    fn table(&self) -> String {
+        format!("{} {}", if matches!(self.clock, Clock::Live) { "live" } else { "revision" }, self.alias)
+    }
+
+    /// Joins the row's document if an expression has asked for it, so call this once those are built.
+    ///
+    /// The fence makes the server decompress a document once, rather than for each path.
+    pub fn document(&self) -> String {
+        let alias = &self.alias;
+        let body =
+            if matches!(self.clock, Clock::Live) { format!("coalesce({alias}.fresh, body)") } else { "body".into() };
+        match self.reads_document.get() {
+            true => format!(
+                " CROSS JOIN LATERAL (SELECT {body} #> '{{}}' AS body FROM document WHERE id = {alias}.id OFFSET 0) {alias}d"
+            ),
+            false => String::new(),
+        }
+    }
+
+    /// Looks the row's relations up at this time, and not at its clock's.
+    pub fn see_from(&mut self, time: String) {
+        self.vantage = Vantage { time: Some(time), gone: None };
+    }
+
+    /// The condition that the row is a deletion.
+    pub fn is_deleted(&self) -> String {
+        if matches!(self.clock, Clock::Live) { "false".into() } else { format!("{}.change = 3", self.alias) }
+    }
+
+    /// The columns that [`Row`](super::Row) reads.
+    pub fn row(&self) -> String {
+        let columns = ["kind", "id", "hash", "valid_from", "source", "namespace", "name", "uid", "links::text"];
+        format!("{}, {}", columns.iter().map(|column| format!("{}.{column}", self.alias)).join(", "), self.is_deleted())
+    }
+}
+
+/// Rows to choose from: `FROM {from} WHERE {condition}`.
+pub struct Rows {
+    pub scope: Scope,
+    from: String,
+    pub condition: String,
+}
+
+impl Rows {
+    /// Looks the rows up by a condition on `revision`'s own columns, and applies all else to what that finds.
+    pub fn among(self, key: &str) -> Self {
+        Self { from: format!("(SELECT * FROM revision WHERE {key} OFFSET 0) {}", self.scope.alias), ..self }
+    }
+
+    pub fn and(&mut self, condition: &str) {
+        if condition != "true" {
+            self.condition = format!("{} AND {condition}", self.condition);
+        }
+    }
+
+    /// `SELECT columns FROM ... WHERE ...`.
+    pub fn select(&self, columns: &str) -> String {
+        self.select_joining(columns, "")
+    }
+
+    pub fn select_joining(&self, columns: &str, joins: &str) -> String {
+        format!("SELECT {columns} FROM {}{}{joins} WHERE {}", self.from, self.scope.document(), self.condition)
+    }
+}
+
+pub struct Builder<'a> {
+    catalog: &'a Catalog,
+    visibility: &'a Visibility,
+    cutoff: Option<Time>,
+    arguments: PgArguments,
+    tables: usize,
+    /// Whether the best plan depends on the values, so that the statement must not be prepared once for all.
+    pub volatile: bool,
+    failure: Option<Problem>,
+}
+
+pub struct Statement {
+    pub text: String,
+    arguments: PgArguments,
+    volatile: bool,
+}
+
+impl Statement {
+    pub fn query(self) -> Query<'static, Postgres, PgArguments> {
+        crate::metrics::METRICS.statements.inc();
+        tracing::debug!(target: "fleetgraph::sql", text = self.text, "statement");
+        sqlx::query_with(AssertSqlSafe(self.text), self.arguments).persistent(!self.volatile)
+    }
+}
+
+impl<'a> Builder<'a> {
+    pub fn new(catalog: &'a Catalog, visibility: &'a Visibility, cutoff: Option<Time>) -> Self {
+        Self {
+            catalog,
+            visibility,
+            cutoff,
+            arguments: PgArguments::default(),
+            tables: 0,
+            volatile: false,
+            failure: None,
+        }
+    }
+
+    pub fn finish(self, text: String) -> Result<Statement> {
+        match self.failure {
+            Some(problem) => Err(problem),
+            // Long statements are one of a kind, and would crowd the connection's cache.
+            None => Ok(Statement { volatile: self.volatile || text.len() > 20_000, text, arguments: self.arguments }),
+        }
+    }
+
+    pub fn bind<'v>(&mut self, value: impl Encode<'v, Postgres> + sqlx::Type<Postgres>) -> String {
+        if self.arguments.len() >= MAX_VALUES {
+            self.fail(Problem::limit(format!(
+                "a filter may have at most {MAX_VALUES} parts; use `in` for lists of values"
+            )));
+        } else if let Err(error) = self.arguments.add(value) {
+            self.fail(Problem::internal(error));
+        }
+        format!("${}", self.arguments.len())
+    }
+
+    pub fn text(&mut self, text: &str) -> String {
+        self.bind(without_nul(text))
+    }
+
+    pub fn texts<S: AsRef<str>>(&mut self, texts: impl IntoIterator<Item = S>) -> String {
+        self.bind(texts.into_iter().map(|text| without_nul(text.as_ref())).collect::<Vec<_>>())
+    }
+
+    fn fail(&mut self, problem: Problem) {
+        self.failure.get_or_insert(problem);
+    }
+
+    fn alias(&mut self, letter: char) -> String {
+        self.tables += 1;
+        if self.tables > MAX_TABLES {
+            self.fail(Problem::limit("the query follows too many relations and lists"));
+        }
+        format!("{letter}{}", self.tables)
+    }
+
+    pub fn scope(&mut self, kind: KindId, clock: Clock) -> Scope {
+        let alias = self.alias('r');
+        let vantage = match &clock {
+            Clock::At { time, deleted: None } => Vantage { time: Some(time.clone()), gone: None },
+            Clock::At { time, deleted: Some(_) } => Vantage::at_or_before_deletion(&alias, time),
+            Clock::Ever => Vantage::at_or_before_deletion(&alias, &format!("{alias}.valid_from")),
+            Clock::Live | Clock::During(..) => Vantage::default(),
+        };
+        Scope { alias, kind, clock, vantage, reads_document: Cell::new(false) }
+    }
+
+    /// Every row of a kind that the clock and the viewer admit.
+    pub fn rows(&mut self, kind: KindId, clock: Clock) -> Rows {
+        let scope = self.scope(kind, clock);
+        let condition = format!("{} AND {}", self.admitted(&scope), self.sourced(&scope));
+        Rows { from: scope.table(), condition, scope }
+    }
+
+    /// The clock for a list at the root of a query.
+    pub fn clock(&mut self, time: Option<Time>, include_deleted: bool) -> Clock {
+        match time.or(include_deleted.then_some(Time::LATEST)) {
+            Some(time) => Clock::At { time: self.bind(time), deleted: include_deleted.then(|| "true".into()) },
+            None => Clock::Live,
+        }
+    }
+
+    /// Keeps the rows that a selection's namespace, name and filter match.
+    pub fn narrow(&mut self, rows: &mut Rows, selection: &Selection) {
+        for (column, value) in [("namespace", &selection.namespace), ("name", &selection.name)] {
+            if let Some(value) = value {
+                rows.and(&format!("{}.{column} = {}", rows.scope.alias, self.text(value)));
+            }
+        }
+        rows.and(&self.filter(&rows.scope, &selection.filter));
+    }
+
+    /// That the row is of the scope's kind and time, and visible. Every table alias gets this.
+    fn admitted(&mut self, scope: &Scope) -> String {
+        let alias = &scope.alias;
+        let valid = match &scope.clock {
+            Clock::Live | Clock::Ever => String::new(),
+            Clock::During(since, until) => {
+                format!(" AND {alias}.valid_from <= {until} AND {alias}.valid_to > {since} AND {alias}.change <> 3")
+            }
+            Clock::At { time, deleted } => {
+                let or_deleted = match (deleted, self.cutoff) {
+                    (None, _) => String::new(),
+                    (Some(deleted), None) => format!(" OR {deleted}"),
+                    // Older deletions are about to be pruned, if they have not been yet.
+                    (Some(deleted), Some(cutoff)) => {
+                        format!(" OR {deleted} AND {alias}.valid_from >= {}", self.bind(cutoff))
+                    }
+                };
+                format!(
+                    " AND {alias}.valid_from <= {time} AND {alias}.valid_to > {time} AND ({alias}.change <> 3{or_deleted})"
+                )
+            }
+        };
+        format!("{alias}.kind = {}{valid}{}", scope.kind, self.visible(scope))
+    }
+
+    /// That the row is of the sources being read. Relations need not ask, as they stay inside a source.
+    fn sourced(&mut self, scope: &Scope) -> String {
+        match self.visibility.sources.as_slice() {
+            [only] => format!("{}.source = {}", scope.alias, self.text(only)),
+            sources => {
+                // With every source named too, the name index serves a lookup by namespace.
+                self.volatile |= !self.visibility.every_source;
+                format!("{}.source = ANY ({})", scope.alias, self.texts(sources))
+            }
+        }
+    }
+
+    fn visible(&mut self, scope: &Scope) -> String {
+        let Some(sights) = &self.visibility.sights else { return String::new() };
+        let Some(sights) = sights.get(&scope.kind) else { return " AND false".into() };
+        if sights.iter().all(|sight| *sight == Sight::Whole) {
+            return String::new();
+        }
+        let alias = &scope.alias;
+        let mut cases = Vec::new();
+        for (source, sight) in self.visibility.sources.iter().zip(sights) {
+            let grants = match sight {
+                Sight::Whole => None,
+                Sight::Namespaces(grants) if grants.is_empty() => continue,
+                Sight::Namespaces(grants) => Some(grants),
+            };
+            let mut case = format!("{alias}.source = {}", self.text(source));
+            if let Some(grants) = grants {
+                let names = self.texts(grants.iter().map(|grant| &grant.name));
+                case += &format!(" AND {alias}.namespace = ANY ({names})");
+                if !matches!(scope.clock, Clock::Live) {
+                    // An object that is still there is in the namespace as it is now, whatever its dates say.
+                    let since = self.bind(grants.iter().map(|grant| grant.created_at).collect::<Vec<_>>());
+                    let same = ["kind", "source", "namespace", "name", "uid"]
+                        .map(|column| format!("l.{column} = {alias}.{column}"));
+                    case += &format!(
+                        " AND (coalesce({alias}.created_at, {alias}.valid_from) >= ({since})[array_position({names}, {alias}.namespace)] \
+                         OR EXISTS (SELECT FROM live l WHERE {} OFFSET 0))",
+                        same.join(" AND ")
+                    );
+                }
+            }
+            cases.push(case);
+        }
+        if cases.is_empty() { " AND false".into() } else { format!(" AND ({})", cases.join(" OR ")) }
+    }
+}
+
+impl Vantage {
+    fn at_or_before_deletion(alias: &str, time: &str) -> Self {
+        let time =
+            format!("CASE WHEN {alias}.change = 3 THEN {alias}.valid_from - interval '1 microsecond' ELSE {time} END");
+        Self { time: Some(time), gone: Some(format!("{alias}.change = 3")) }
+    }
+}
+
+/// Stored text has U+FFFD wherever it had NUL, which PostgreSQL refuses.
+fn without_nul(text: &str) -> String {
+    text.replace('\0', "\u{fffd}")
+}
+
+/// Reads a JSON column that was cast to text. Its values may nest deeper than sqlx would parse.
+pub fn json_column(row: &PgRow, index: usize) -> Result<serde_json::Value> {
+    let text: Option<&str> = sqlx::Row::try_get(row, index)?;
+    text.map_or(Ok(serde_json::Value::Null), |text| crate::json::parse(text).map_err(Problem::internal))
+}

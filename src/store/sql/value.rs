@@ -1,0 +1,261 @@
+//! Operands as SQL expressions, read from the cheapest place that has them: a column, a slot, or the document.
+//!
+//! An expression is text, numeric, boolean or jsonb. A time is numeric, in microseconds.
+
+use itertools::Itertools;
+use serde_json::Value;
+
+use super::{Builder, Scope};
+use crate::catalog::{Attribute, Kind, Operand, Origin, Path, Slot, Step, Type};
+use crate::query::{Aggregate, Function};
+
+/// How much of a `sorted` string its database index holds, as an index entry is limited to 2,700 bytes.
+pub(super) const KEY_CHARACTERS: usize = 500;
+
+impl Builder<'_> {
+    /// The operand's one value, or null.
+    pub fn value(&mut self, scope: &Scope, operand: &Operand) -> String {
+        self.origin(scope, &operand.origin, operand.value_type)
+    }
+
+    /// The operand's one value as jsonb.
+    pub fn json(&mut self, scope: &Scope, operand: &Operand) -> String {
+        format!("to_jsonb({})", self.value(scope, operand))
+    }
+
+    /// The value as its database index has it, if it has one.
+    pub(super) fn sort_key(&self, scope: &Scope, operand: &Operand) -> Option<String> {
+        let Origin::Stored(path) = &operand.origin else { return None };
+        let (position, slot) = self.slot(scope, path, operand.value_type).filter(|(_, slot)| slot.sorted)?;
+        Some(index_key(&format!("{}.fields", scope.alias), position, slot))
+    }
+
+    fn origin(&mut self, scope: &Scope, origin: &Origin, value_type: Type) -> String {
+        let alias = &scope.alias;
+        match origin {
+            Origin::Attribute(Attribute::Source) => format!("{alias}.source"),
+            Origin::Attribute(Attribute::ObservedAt) => format!("micros({alias}.valid_from)"),
+            Origin::Attribute(Attribute::DeletedAt) => {
+                format!("CASE WHEN {} THEN micros({alias}.valid_from) END", scope.is_deleted())
+            }
+            Origin::Stored(path) => self.stored(scope, path, value_type),
+            Origin::Related(relation, inner) => {
+                let rows = self.related(relation, scope, false);
+                let value = self.origin(&rows.scope, inner, value_type);
+                collated(format!("({})", rows.select(&value)), value_type)
+            }
+            Origin::First(origins) => {
+                format!("coalesce({})", origins.iter().map(|origin| self.origin(scope, origin, value_type)).join(", "))
+            }
+            Origin::Absent(operand) => format!("({} IS NULL)", self.value(scope, operand)),
+        }
+    }
+
+    fn stored(&mut self, scope: &Scope, path: &Path, value_type: Type) -> String {
+        let (alias, resource) = (&scope.alias, &self.catalog.kind(scope.kind).resource);
+        match (path.keys().as_deref(), value_type) {
+            (Some(["metadata", column @ ("name" | "uid")]), Type::String) => format!("{alias}.{column}"),
+            (Some(["metadata", "namespace"]), Type::String) if resource.namespaced => format!("{alias}.namespace"),
+            (Some(["metadata", "namespace"]), Type::String) => format!("nullif({alias}.namespace, '')"),
+            (Some(["metadata", "creationTimestamp"]), Type::Time) => format!("micros({alias}.created_at)"),
+            (Some(["kind"]), Type::String) => collated(self.text(&resource.kind), Type::String),
+            _ => match self.slot(scope, path, value_type) {
+                Some((position, slot)) => slot_value(&format!("{alias}.fields"), position, slot),
+                None => {
+                    let (holder, rest) = self.holder(scope, path);
+                    typed(&self.descend(&holder, &rest), value_type)
+                }
+            },
+        }
+    }
+
+    fn slot(&self, scope: &Scope, path: &Path, value_type: Type) -> Option<(usize, &Slot)> {
+        let mut slots = self.catalog.kind(scope.kind).complete_slots();
+        slots.find(|(_, slot)| slot.path == *path && slot.value_type == value_type && slot.members.is_empty())
+    }
+
+    /// The slot that holds the list at `path` with these fields of its items.
+    pub(super) fn list_slot(&self, scope: &Scope, path: &[Step], members: &[&str]) -> Option<String> {
+        let has = |slot: &Slot| members.iter().all(|member| slot.members.iter().any(|kept| kept == member));
+        let mut slots = self.catalog.kind(scope.kind).complete_slots();
+        let (position, _) = slots.find(|(_, slot)| slot.path.0 == path && !slot.members.is_empty() && has(slot))?;
+        Some(format!("({}.fields -> {position})", scope.alias))
+    }
+
+    /// The smallest jsonb value of the row that has `path` inside it, and the path from there.
+    pub(super) fn holder(&mut self, scope: &Scope, path: &Path) -> (String, Path) {
+        let steps = path.0.as_slice();
+        if steps.iter().map(Step::key).take(2).eq([Some("metadata"), Some("labels")]) {
+            return (format!("{}.labels", scope.alias), Path(steps[2..].to_vec()));
+        }
+        let (list, rest) = steps.split_at(steps.iter().take_while(|step| step.key().is_some()).count());
+        let members = match rest {
+            [Step::Index(_) | Step::Items, Step::Key(key), ..] => Some(vec![key.as_str()]),
+            [Step::Match { field, .. }, Step::Key(key), ..] => field.first().map(|first| vec![first.as_str(), key]),
+            _ => None,
+        };
+        if let Some(slot) = members.and_then(|members| self.list_slot(scope, list, &members)) {
+            return (slot, Path(rest.to_vec()));
+        }
+        scope.reads_document.set(true);
+        (format!("{}d.body", scope.alias), path.clone())
+    }
+
+    /// The first jsonb value at `path` inside `holder`.
+    pub(super) fn descend(&mut self, holder: &str, path: &Path) -> String {
+        match path.keys().as_deref() {
+            Some([]) => holder.into(),
+            // `#>` would take a key of digits for an index.
+            Some(keys) if keys.iter().all(|key| key.parse::<i64>().is_err()) => {
+                format!("({holder} #> {})", self.texts(keys))
+            }
+            _ => format!("jsonb_path_query_first({holder}, {}, '{{}}', true)", self.jsonpath(path)),
+        }
+    }
+
+    /// Every value of an operand that has many, as a jsonb array.
+    pub(super) fn values(&mut self, scope: &Scope, origin: &Origin) -> String {
+        match origin {
+            Origin::Stored(path) => {
+                let (holder, rest) = self.holder(scope, path);
+                self.descend_all(&holder, &rest)
+            }
+            Origin::Related(relation, inner) => {
+                let rows = self.related(relation, scope, false);
+                let values = self.values(&rows.scope, inner);
+                format!("({})", rows.select(&values))
+            }
+            Origin::First(origins) => {
+                format!(
+                    "coalesce({})",
+                    origins.iter().map(|origin| format!("nullif({}, '[]')", self.values(scope, origin))).join(", ")
+                )
+            }
+            Origin::Attribute(_) | Origin::Absent(_) => "'[]'::jsonb".into(),
+        }
+    }
+
+    pub(super) fn descend_all(&mut self, holder: &str, path: &Path) -> String {
+        format!("jsonb_path_query_array({holder}, {}, '{{}}', true)", self.jsonpath(path))
+    }
+
+    /// Binds a path in PostgreSQL's own path language.
+    fn jsonpath(&mut self, path: &Path) -> String {
+        let key = |key: &String| format!(".{}", Value::from(key.as_str()));
+        let mut text = String::from("$");
+        let mut after_entries = false;
+        for step in &path.0 {
+            text += &match step {
+                Step::Key(name) => key(name),
+                // `keyvalue()` yields the pairs themselves, and no list of them to index.
+                Step::Index(_) if after_entries => {
+                    self.fail(crate::problem::Problem::bad_request(
+                        "pick a map's entry by its key, not by its position",
+                    ));
+                    String::new()
+                }
+                Step::Index(index) if *index < 0 => format!("[last - {}]", index.unsigned_abs() - 1),
+                Step::Index(index) => format!("[{index}]"),
+                Step::Items => "[*]".into(),
+                Step::Values => ".*".into(),
+                Step::Entries => " ? (@.type() == \"object\").keyvalue()".into(),
+                Step::Match { field, test } => {
+                    let field = field.iter().map(key).collect::<String>();
+                    match test {
+                        Some((comparison, value)) => format!("[*] ? (@{field} {} {value})", comparison.symbol()),
+                        None => format!("[*] ? (exists(@{field}))"),
+                    }
+                }
+            };
+            after_entries = *step == Step::Entries;
+        }
+        // The subquery has the text parsed once, also in a plan that is made without the values.
+        format!("(SELECT {}::jsonpath)", self.text(&text))
+    }
+
+    /// The columns that each row gives to an aggregate, and the jsonb expression over those, which are named
+    /// `{name}a` and `{name}b`.
+    pub fn aggregate(&mut self, scope: &Scope, aggregate: &Aggregate, name: &str) -> (String, String) {
+        let Aggregate { function, operand } = aggregate;
+        let untyped = matches!(operand.value_type, Type::Json | Type::IntOrString);
+        let value = if operand.many { typed("item", operand.value_type) } else { self.value(scope, operand) };
+        let (first, second) = match untyped {
+            true => (typed(&value, Type::Float), typed(&value, Type::String)),
+            false => (value, "NULL::text".into()),
+        };
+        let (a, b) = (format!("{name}a"), format!("{name}b"));
+        let function_name = function.name();
+        let (of_items, total) = match function {
+            Function::Sum => (format!("sum({first}) AS {a}"), format!("to_jsonb(sum({a}))")),
+            Function::Avg if operand.many => (
+                format!("sum({first}) AS {a}, count({first}) AS {b}"),
+                format!("to_jsonb((sum({a}) / nullif(sum({b}), 0))::float8)"),
+            ),
+            Function::Avg => (String::new(), format!("to_jsonb(avg({a})::float8)")),
+            Function::Min | Function::Max => (
+                format!("{function_name}({first}) AS {a}, {function_name}({second}) AS {b}"),
+                format!("coalesce(to_jsonb({function_name}({a})), to_jsonb({function_name}({b})))"),
+            ),
+        };
+        let columns = match operand.many {
+            true => {
+                format!("SELECT {of_items} FROM jsonb_array_elements({}) item", self.values(scope, &operand.origin))
+            }
+            false => format!("SELECT {first} AS {a}, {second} AS {b}"),
+        };
+        (columns, total)
+    }
+}
+
+/// A jsonb expression as a value of the type, which is null if it does not fit.
+pub(super) fn typed(json: &str, value_type: Type) -> String {
+    match value_type {
+        Type::String => collated(format!("as_text({json})"), value_type),
+        Type::Time => format!("micros(as_time({json}))"),
+        Type::Int32 => format!("as_integer({json}, 2147483648)"),
+        Type::Int64 => format!("as_integer({json}, 9223372036854775808)"),
+        Type::Float => format!("as_number({json})"),
+        Type::Boolean => format!("as_boolean({json})"),
+        Type::IntOrString => format!("coalesce(as_type({json}, 'number'), as_type({json}, 'string'))"),
+        Type::Json => format!("nullif({json}, 'null')"),
+        Type::Object => format!("as_type({json}, 'object')"),
+        Type::List => format!("as_type({json}, 'array')"),
+    }
+}
+
+/// Strings compare by code point, whatever the database's collation.
+fn collated(value: String, value_type: Type) -> String {
+    if value_type == Type::String { format!("({value} COLLATE \"C\")") } else { value }
+}
+
+fn slot_value(fields: &str, position: usize, slot: &Slot) -> String {
+    match slot.value_type {
+        Type::String => collated(format!("({fields} ->> {position})"), Type::String),
+        Type::Time | Type::Int32 | Type::Int64 | Type::Float => format!("({fields} ->> {position})::numeric"),
+        Type::Boolean => format!("({fields} ->> {position})::boolean"),
+        Type::IntOrString | Type::Json | Type::Object | Type::List => format!("nullif({fields} -> {position}, 'null')"),
+    }
+}
+
+fn index_key(fields: &str, position: usize, slot: &Slot) -> String {
+    match slot.value_type {
+        Type::String => collated(format!("left({fields} ->> {position}, {KEY_CHARACTERS})"), Type::String),
+        _ => slot_value(fields, position, slot),
+    }
+}
+
+/// The name and definition of each index on `live` for a kind's `sorted` paths.
+///
+/// Missing values come last and ties are broken upwards in both directions, so each direction needs its own.
+pub fn sorted_indexes(kind: &Kind) -> Vec<(String, String)> {
+    let scalar = |slot: &Slot| {
+        slot.value_type.is_number() || matches!(slot.value_type, Type::String | Type::Time | Type::Boolean)
+    };
+    let sorted = kind.slots.iter().enumerate().filter(|(_, slot)| slot.sorted && scalar(slot));
+    let indexes = sorted.cartesian_product(["asc", "desc"]).map(|((position, slot), direction)| {
+        let key = index_key("fields", position, slot);
+        let definition = format!("(({key}) {direction} NULLS LAST, source, namespace, name) WHERE kind = {}", kind.id);
+        (format!("live_by_slot_{}_{position}_{direction}", kind.id), definition)
+    });
+    indexes.collect()
+}

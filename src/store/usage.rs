@@ -1,0 +1,46 @@
+//! How much the database holds.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::Endpoint;
+use super::pool::PATIENCE;
+use crate::catalog::KindId;
+use crate::problem::Result;
+
+/// Anyone may ask for the metrics, and counting is a scan, so its result is kept for this long.
+const KEPT: Duration = Duration::from_secs(5);
+
+pub struct Usage {
+    taken: Instant,
+    pub bytes: i64,
+    /// Current objects, by kind and source.
+    pub objects: HashMap<(KindId, String), i64>,
+}
+
+impl Endpoint {
+    /// None while the database cannot say.
+    pub async fn usage(&self) -> Option<Arc<Usage>> {
+        let mut kept = self.usage.lock().await;
+        if self.outage().is_none() && kept.as_ref().is_none_or(|usage| usage.taken.elapsed() > KEPT) {
+            *kept = tokio::time::timeout(PATIENCE, self.measure()).await.ok().and_then(Result::ok).map(Arc::new);
+        }
+        kept.clone()
+    }
+
+    async fn measure(&self) -> Result<Usage> {
+        let (mut transaction, ..) = self.snapshot(&self.pool, PATIENCE, false).await?;
+        let bytes =
+            sqlx::query_scalar("SELECT pg_database_size(current_database())").fetch_one(&mut *transaction).await?;
+        let counts = sqlx::query_as("SELECT kind, source, count(*) FROM live GROUP BY 1, 2")
+            .fetch_all(&mut *transaction)
+            .await?;
+        transaction.release();
+        Ok(Usage {
+            taken: Instant::now(),
+            bytes,
+            objects: counts.into_iter().map(|(kind, source, count)| ((kind, source), count)).collect(),
+        })
+    }
+}

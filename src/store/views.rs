@@ -1,0 +1,188 @@
+//! The schema `reporting`: typed, commented views for BI tools, derived from the catalog.
+//!
+//! A view's columns are its kind's indexed paths, which only grow, so a view can always be replaced in place and
+//! keeps its grants.
+
+use itertools::Itertools;
+use sqlx::AssertSqlSafe;
+
+use super::Store;
+use crate::catalog::{Catalog, Kind, Type};
+use crate::problem::Result;
+
+struct Column {
+    name: String,
+    value: String,
+    comment: String,
+}
+
+impl Store {
+    pub(super) async fn create_views(&self, catalog: &Catalog) -> Result<()> {
+        let statements = catalog.kinds().flat_map(|kind| [view(catalog, kind, false), view(catalog, kind, true)]);
+        let script = statements.chain(compliance_view(catalog)).join("\n");
+        let stamp = format!(
+            "Stable views over the fleetgraph mirror. They bypass Kubernetes RBAC. ({})",
+            &blake3::hash(script.as_bytes()).to_hex()[..12]
+        );
+        let mut transaction =
+            self.writes.write_with("SET LOCAL lock_timeout = '5s'; SET LOCAL standard_conforming_strings = on").await?;
+        sqlx::query("SELECT pg_advisory_xact_lock(hashtext('fleetgraph views'))").execute(&mut *transaction).await?;
+        let current = "SELECT coalesce(obj_description('reporting'::regnamespace, 'pg_namespace') = $1, false)";
+        if sqlx::query_scalar(current).bind(&stamp).fetch_one(&mut *transaction).await? {
+            return transaction.commit().await;
+        }
+        let script = format!("{script}\nCOMMENT ON SCHEMA reporting IS {}", literal(&stamp));
+        match sqlx::raw_sql(AssertSqlSafe(script)).execute(&mut *transaction).await {
+            Ok(_) => transaction.commit().await,
+            // A long report may hold a view. The mirror matters more, and the next start tries again.
+            Err(error) => Ok(tracing::warn!(%error, "cannot update the views in the schema `reporting`")),
+        }
+    }
+}
+
+fn view(catalog: &Catalog, kind: &Kind, history: bool) -> String {
+    let column = |name: &str, value: &str, comment: &str| Column {
+        name: name.into(),
+        value: value.into(),
+        comment: comment.into(),
+    };
+    let text = |name: &str, value: &str, comment: &str| column(name, &format!("{value} COLLATE \"default\""), comment);
+    let mut columns = vec![
+        text("source", "r.source", "The cluster or series of imports that the object is from."),
+        text("namespace", "nullif(r.namespace, '')", "The object's namespace; null for a cluster-scoped kind."),
+        text("name", "r.name", "The object's name."),
+        text("uid", "r.uid", "Tells one life of a name from another."),
+        column("created_at", "r.created_at", "When the API server created the object."),
+        column("labels", "r.labels", "The object's labels."),
+    ];
+    let body = "(SELECT body FROM fleetgraph.document d WHERE d.id = r.id)";
+    columns.extend(if history {
+        vec![
+            column("object", body, "The whole object in this revision, with secrets redacted."),
+            column("valid_from", "r.valid_from", "When this revision was recorded."),
+            column(
+                "valid_to",
+                "r.valid_to",
+                "When it was replaced or the object deleted; infinity while it is current.",
+            ),
+            column(
+                "after_gap",
+                "r.after_gap",
+                "Whether a list found this revision, so that it began at some earlier time.",
+            ),
+        ]
+    } else {
+        vec![
+            column("object", &format!("coalesce(r.fresh, {body})"), "The whole object, with secrets redacted."),
+            column("observed_at", "r.valid_from", "When the current revision was recorded."),
+        ]
+    });
+    for (position, slot) in kind.slots.iter().enumerate() {
+        let field = format!("(r.fields ->> {position})");
+        let value = match slot.value_type {
+            Type::String => field,
+            Type::Time => format!("(timestamptz 'epoch' + {field}::bigint * interval '1 microsecond')"),
+            Type::Int32 => format!("{field}::numeric::integer"),
+            Type::Int64 => format!("{field}::numeric::bigint"),
+            Type::Float => format!("{field}::float8"),
+            Type::Boolean => format!("{field}::boolean"),
+            Type::IntOrString | Type::Json | Type::Object | Type::List => {
+                format!("nullif(r.fields -> {position}, 'null')")
+            }
+        };
+        let path = slot.path.to_string();
+        let name =
+            unique(heck::AsSnakeCase(&path).to_string(), 56, |name| columns.iter().any(|column| column.name == name));
+        let mut body = kind.body.clone();
+        let described = slot.path.keys().and_then(|keys| body.descend(&keys)).map(|field| field.description.as_str());
+        let members = if slot.members.is_empty() {
+            String::new()
+        } else {
+            format!(" Each item has {}.", slot.members.join(", "))
+        };
+        columns.push(Column {
+            name,
+            value,
+            comment: format!("{path}: {}{members}", described.unwrap_or("an indexed path.")),
+        });
+    }
+    let name = view_name(catalog, kind);
+    if history {
+        let from = format!("fleetgraph.revision r WHERE r.kind = {} AND r.change <> 3", kind.id);
+        create(&format!("{name}_history"), &format!("Every stored revision of each {}.", kind.name()), &columns, &from)
+    } else {
+        let comment = format!("Each current {}. {}", kind.name(), kind.description);
+        create(&name, &comment, &columns, &format!("fleetgraph.live r WHERE r.kind = {}", kind.id))
+    }
+}
+
+/// The kind's plural, with its group if an older kind has that too.
+fn view_name(catalog: &Catalog, kind: &Kind) -> String {
+    let resource = &kind.resource;
+    let first =
+        catalog.kinds().find(|other| other.resource.plural == resource.plural).is_some_and(|first| first.id == kind.id);
+    let name = heck::AsSnakeCase(if first { resource.plural.clone() } else { resource.name() }).to_string();
+    if name.len() > 55 { format!("{}_{}", &name[..name.floor_char_boundary(48)], kind.id) } else { name }
+}
+
+fn unique(mut name: String, length: usize, taken: impl Fn(&str) -> bool) -> String {
+    name.truncate(name.floor_char_boundary(length));
+    let numbered = (2..).map(|number| format!("{name}_{number}"));
+    std::iter::once(name.clone()).chain(numbered).find(|name| !taken(name)).unwrap_or_default()
+}
+
+fn compliance_view(catalog: &Catalog) -> Option<String> {
+    let columns = [
+        ("source", "source COLLATE \"default\"", "The cluster or series of imports that the policy is from."),
+        ("namespace", "namespace COLLATE \"default\"", "The root policy's namespace."),
+        ("policy", "name COLLATE \"default\"", "The root policy's name."),
+        ("uid", "uid COLLATE \"default\"", "Tells one life of the policy from another."),
+        ("cluster", "cluster", "The ManagedCluster's name."),
+        ("compliant", "compliant", "Compliant, NonCompliant or Pending; null while the cluster has not reported."),
+        ("valid_from", "lower(stay)", "When the stay in this state was first recorded."),
+        ("valid_to", "upper(stay)", "When it ended; infinity while it lasts."),
+    ];
+    let columns = columns.map(|(name, value, comment)| Column {
+        name: name.into(),
+        value: value.into(),
+        comment: comment.into(),
+    });
+    let from = format!(
+        "(SELECT r.source, r.namespace, r.name, r.uid, entry ->> 'clustername' AS cluster, entry ->> 'compliant' AS compliant,
+                 unnest(range_agg(tstzrange(r.valid_from, r.valid_to))) AS stay
+          FROM fleetgraph.revision r JOIN fleetgraph.document d USING (id),
+               jsonb_array_elements(fleetgraph.as_type(d.body #> '{{status,status}}', 'array')) entry
+          WHERE r.kind = {} AND r.change <> 3 AND entry ->> 'clustername' IS NOT NULL
+                AND r.labels -> 'policy.open-cluster-management.io/root-policy' IS NULL
+          GROUP BY 1, 2, 3, 4, 5, 6) stays",
+        catalog.named("Policy").ok()?.id
+    );
+    Some(create(
+        "policy_compliance_history",
+        "A row for each root policy, cluster and stay in one state of compliance.",
+        &columns,
+        &from,
+    ))
+}
+
+fn create(name: &str, comment: &str, columns: &[Column], from: &str) -> String {
+    let view = format!("reporting.{}", identifier(name));
+    let selected = columns.iter().map(|column| format!("{} AS {}", column.value, identifier(&column.name))).join(", ");
+    let mut comments = columns.iter().map(|column| {
+        format!("COMMENT ON COLUMN {view}.{} IS {};", identifier(&column.name), literal(&column.comment))
+    });
+    format!(
+        "CREATE OR REPLACE VIEW {view} AS SELECT {selected} FROM {from}; COMMENT ON VIEW {view} IS {}; {}",
+        literal(comment),
+        comments.join(" ")
+    )
+}
+
+// DDL takes no bound values, so its names and comments are quoted here.
+fn identifier(name: &str) -> String {
+    format!("\"{}\"", name.replace('"', "\"\""))
+}
+
+fn literal(text: &str) -> String {
+    format!("'{}'", text.replace('\'', "''").replace('\0', ""))
+}

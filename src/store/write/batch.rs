@@ -1,0 +1,272 @@
+//! Turns a batch of events into revisions and current rows.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+
+use itertools::Itertools;
+use sqlx::Row;
+use uuid::Uuid;
+
+use super::{Event, Record, Run, Tally, Writer, column};
+use crate::catalog::Kind;
+use crate::json;
+use crate::problem::{Problem, Result};
+use crate::store::ChangeType;
+use crate::time::Time;
+
+type Address<'a> = (&'a str, &'a str);
+
+/// The current object of a name, as the batch has left it so far.
+pub(super) struct Current<'a> {
+    id: i64,
+    pub uid: String,
+    hash: Uuid,
+    digest: Uuid,
+    /// The revision in this batch that it has, if any.
+    revision: Option<usize>,
+    /// Its state, if this batch has seen one that differs from what is stored.
+    record: Option<&'a Record>,
+}
+
+struct Revision<'a> {
+    id: i64,
+    previous: Option<i64>,
+    valid_from: Time,
+    valid_to: Time,
+    change: ChangeType,
+    after_gap: bool,
+    record: Cow<'a, Record>,
+}
+
+impl Writer {
+    pub(super) async fn apply(&mut self, kind: &Kind, events: &[Event]) -> Result<Tally> {
+        let mut current = self.current(kind, events.iter().map(Event::address)).await?;
+        let mut last_states = self.last_states(kind, events, &current).await?;
+        let stored: Vec<_> = current.iter().map(|(address, object)| (*address, object.id)).collect();
+        let mut revisions: Vec<Revision> = Vec::new();
+        let mut tally = Tally::default();
+        for event in events {
+            let address = event.address();
+            let (incoming, after_gap) = match event {
+                Event::Present { record, after_gap } => (Some(record), *after_gap),
+                Event::Deleted(_) => (None, false),
+                Event::Missing { after_gap, .. } => (None, *after_gap),
+            };
+            let mut add = |change, previous, record| {
+                let (id, valid_from) = self.next_revision();
+                revisions.push(Revision { id, previous, valid_from, valid_to: Time::OPEN, change, after_gap, record });
+                (id, revisions.len() - 1)
+            };
+            let mut known = current.remove(&address);
+            if let Some(gone) = known.take_if(|known| incoming.is_none_or(|record| record.uid != known.uid)) {
+                let last_state = match event {
+                    Event::Deleted(record) if record.uid == gone.uid => Some(Cow::Borrowed(record)),
+                    _ => gone.record.map(Cow::Borrowed).or_else(|| last_states.remove(&gone.id).map(Cow::Owned)),
+                };
+                add(
+                    ChangeType::Deleted,
+                    Some(gone.id),
+                    last_state.ok_or_else(|| Problem::internal("a current row has no document"))?,
+                );
+                tally.deleted += 1;
+            }
+            let Some(record) = incoming else { continue };
+            let object = match known {
+                Some(known) if known.digest == record.digest => {
+                    tally.unchanged += 1;
+                    if known.hash == record.hash {
+                        known
+                    } else {
+                        Current { hash: record.hash, record: Some(record), ..known }
+                    }
+                }
+                known => {
+                    let (change, count) = if known.is_some() {
+                        (ChangeType::Modified, &mut tally.modified)
+                    } else {
+                        (ChangeType::Added, &mut tally.added)
+                    };
+                    *count += 1;
+                    let (id, index) = add(change, known.map(|known| known.id), Cow::Borrowed(record));
+                    let Record { hash, digest, .. } = *record;
+                    Current { id, uid: record.uid.clone(), hash, digest, revision: Some(index), record: Some(record) }
+                }
+            };
+            current.insert(address, object);
+        }
+        self.insert_revisions(kind, &mut revisions).await?;
+        let removed: Vec<_> =
+            stored.iter().filter(|(address, _)| !current.contains_key(address)).map(|(_, id)| *id).collect();
+        self.update_live(kind, &removed, &current, &revisions).await?;
+        Ok(tally)
+    }
+
+    pub(super) async fn current<'a>(
+        &mut self,
+        kind: &Kind,
+        addresses: impl Iterator<Item = Address<'a>>,
+    ) -> Result<HashMap<Address<'a>, Current<'a>>> {
+        let addresses: Vec<_> = addresses.unique().collect();
+        let find = "
+            SELECT wanted.n, l.* FROM unnest($3, $4) WITH ORDINALITY AS wanted (namespace, name, n), LATERAL (
+                SELECT id, uid, hash, digest FROM live
+                WHERE kind = $1 AND source = $2 AND namespace = wanted.namespace AND name = wanted.name OFFSET 0
+            ) l";
+        let find = sqlx::query_as(find).bind(kind.id).bind(&self.source.name);
+        let find = find.bind(column(&addresses, |address| address.0)).bind(column(&addresses, |address| address.1));
+        let found: Vec<(i64, i64, String, Uuid, Uuid)> = find.fetch_all(&mut *self.transaction).await?;
+        let found = found.into_iter().map(|(n, id, uid, hash, digest)| {
+            (addresses[n as usize - 1], Current { id, uid, hash, digest, revision: None, record: None })
+        });
+        Ok(found.collect())
+    }
+
+    /// The stored objects that the events end without saying what their last state was, by revision.
+    async fn last_states(
+        &mut self,
+        kind: &Kind,
+        events: &[Event],
+        current: &HashMap<Address<'_>, Current<'_>>,
+    ) -> Result<HashMap<i64, Record>> {
+        let ended = events.iter().filter_map(|event| {
+            let known = current.get(&event.address())?;
+            let same =
+                matches!(event, Event::Present { record, .. } | Event::Deleted(record) if record.uid == known.uid);
+            (!same).then_some(known.id)
+        });
+        let ids: Vec<_> = ended.collect();
+        if ids.is_empty() {
+            return Ok(HashMap::new());
+        }
+        let load = "
+            SELECT id, namespace, name, uid, created_at, labels::text, hash, digest,
+                   coalesce(fresh, (SELECT body FROM document d WHERE d.id = l.id))::text
+            FROM live l WHERE id = ANY ($1)";
+        let rows = sqlx::query(load).bind(ids).fetch_all(&mut *self.transaction).await?;
+        let records = rows.iter().map(|row| {
+            let body: String = row.try_get(8)?;
+            let record = Record {
+                namespace: row.try_get(1)?,
+                name: row.try_get(2)?,
+                uid: row.try_get(3)?,
+                created_at: row.try_get(4)?,
+                labels: row.try_get(5)?,
+                hash: row.try_get(6)?,
+                digest: row.try_get(7)?,
+                index: kind.index(&json::parse(&body).map_err(Problem::internal)?),
+                body,
+            };
+            Ok((row.try_get(0)?, record))
+        });
+        records.collect()
+    }
+
+    async fn insert_revisions(&mut self, kind: &Kind, revisions: &mut [Revision<'_>]) -> Result<()> {
+        let (Some(first), Some(last)) = (revisions.first(), revisions.last()) else { return Ok(()) };
+        self.runs.push(Run { kind: kind.id, ids: (first.id, last.id), times: (first.valid_from, last.valid_from) });
+
+        // Each revision ends the one before it of the same object. That may be a deletion, as an etcd restore
+        // brings uids back.
+        let mut next = HashMap::new();
+        for Revision { record, valid_from, valid_to, .. } in revisions.iter_mut().rev() {
+            let record: &Record = record;
+            *valid_to = next.insert((&record.namespace, &record.name, &record.uid), *valid_from).unwrap_or(Time::OPEN);
+        }
+        let ended: Vec<_> = next.into_iter().collect();
+        let close = "
+            UPDATE revision SET valid_to = ended.at
+            FROM (
+                SELECT open.id, e.at FROM unnest($3, $4, $5, $6) AS e (namespace, name, uid, at), LATERAL (
+                    SELECT id FROM revision
+                    WHERE kind = $1 AND source = $2 AND namespace = e.namespace AND name = e.name AND valid_to = 'infinity' AND uid = e.uid
+                    OFFSET 0
+                ) open
+            ) ended
+            WHERE revision.id = ended.id";
+        sqlx::query(close)
+            .bind(kind.id)
+            .bind(&self.source.name)
+            .bind(column(&ended, |(object, _)| object.0.as_str()))
+            .bind(column(&ended, |(object, _)| object.1.as_str()))
+            .bind(column(&ended, |(object, _)| object.2.as_str()))
+            .bind(column(&ended, |(_, at)| *at))
+            .execute(&mut *self.transaction)
+            .await?;
+
+        let insert = "
+            WITH documents AS (INSERT INTO document SELECT unnest($4), unnest($19)::jsonb)
+            INSERT INTO revision (kind, source, index_version, id, previous, valid_from, valid_to, change, after_gap,
+                                  created_at, hash, namespace, name, uid, search, labels, fields, links)
+            SELECT $1, $2, $3, unnest($4), unnest($5), unnest($6), unnest($7), unnest($8), unnest($9),
+                   unnest($10), unnest($11), unnest($12), unnest($13), unnest($14), unnest($15),
+                   unnest($16)::jsonb, unnest($17)::jsonb, unnest($18)::jsonb";
+        let revisions = &*revisions;
+        sqlx::query(insert)
+            .bind(kind.id)
+            .bind(&self.source.name)
+            .bind(self.index_version)
+            .bind(column(revisions, |new| new.id))
+            .bind(column(revisions, |new| new.previous))
+            .bind(column(revisions, |new| new.valid_from))
+            .bind(column(revisions, |new| new.valid_to))
+            .bind(column(revisions, |new| new.change))
+            .bind(column(revisions, |new| new.after_gap))
+            .bind(column(revisions, |new| new.record.created_at))
+            .bind(column(revisions, |new| new.record.hash))
+            .bind(column(revisions, |new| new.record.namespace.as_str()))
+            .bind(column(revisions, |new| new.record.name.as_str()))
+            .bind(column(revisions, |new| new.record.uid.as_str()))
+            .bind(column(revisions, |new| new.record.index.search.as_str()))
+            .bind(column(revisions, |new| new.record.labels.as_deref()))
+            .bind(column(revisions, |new| new.record.index.fields.as_str()))
+            .bind(column(revisions, |new| new.record.index.links.as_str()))
+            .bind(column(revisions, |new| new.record.body.as_str()))
+            .execute(&mut *self.transaction)
+            .await?;
+        Ok(())
+    }
+
+    async fn update_live(
+        &mut self,
+        kind: &Kind,
+        removed: &[i64],
+        current: &HashMap<Address<'_>, Current<'_>>,
+        revisions: &[Revision<'_>],
+    ) -> Result<()> {
+        if !removed.is_empty() {
+            sqlx::query("DELETE FROM live WHERE id = ANY ($1)").bind(removed).execute(&mut *self.transaction).await?;
+        }
+        let revised: Vec<_> =
+            current.values().filter(|object| object.revision.is_some()).sorted_by_key(|object| object.id).collect();
+        if !revised.is_empty() {
+            let copy = "
+                INSERT INTO live (kind, id, digest, valid_from, created_at, hash, source, namespace, name, uid, fields, links, labels, search)
+                SELECT $1, r.id, revised.digest, valid_from, created_at, hash, source, namespace, name, uid, fields, links, labels, search
+                FROM unnest($2, $3) AS revised (id, digest), LATERAL (SELECT * FROM revision WHERE id = revised.id OFFSET 0) r
+                ON CONFLICT (kind, source, namespace, name) DO UPDATE
+                SET (id, digest, valid_from, created_at, hash, uid, fields, links, labels, search, fresh) =
+                    (excluded.id, excluded.digest, excluded.valid_from, excluded.created_at, excluded.hash, excluded.uid,
+                     excluded.fields, excluded.links, excluded.labels, excluded.search, NULL)";
+            let copy = sqlx::query(copy).bind(kind.id).bind(column(&revised, |object| object.id));
+            copy.bind(column(&revised, |object| object.digest)).execute(&mut *self.transaction).await?;
+        }
+        let refreshed = current.values().filter_map(|object| {
+            let record = object
+                .record
+                .filter(|record| object.revision.is_none_or(|index| revisions[index].record.hash != record.hash))?;
+            Some((object.id, record))
+        });
+        let refreshed: Vec<_> = refreshed.collect();
+        if !refreshed.is_empty() {
+            let refresh = "
+                UPDATE live SET hash = new.hash, fresh = new.body::jsonb FROM unnest($1, $2, $3) AS new (id, hash, body) WHERE live.id = new.id";
+            sqlx::query(refresh)
+                .bind(column(&refreshed, |(id, _)| *id))
+                .bind(column(&refreshed, |(_, record)| record.hash))
+                .bind(column(&refreshed, |(_, record)| record.body.as_str()))
+                .execute(&mut *self.transaction)
+                .await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,96 @@
+//! An import: one transaction, whose revisions all have one time.
+
+use std::collections::HashMap;
+
+use sqlx::types::Json;
+
+use super::{Event, Tally, Writer};
+use crate::catalog::{Catalog, Kind, Resource};
+use crate::problem::{Problem, Result};
+use crate::store::{Source, SourceId, Store};
+use crate::time::Time;
+
+pub struct Import(Writer);
+
+impl Store {
+    /// Locks or creates the source, and checks that revisions may be dated `at`, which is now by default.
+    pub async fn begin_import(&self, name: &str, at: Option<Time>, catalog: &Catalog) -> Result<Import> {
+        let mut transaction = self.writes.write_with("").await?;
+        let create = "INSERT INTO source (name, imported) SELECT $1, true WHERE NOT EXISTS (SELECT FROM source WHERE name = $1) ON CONFLICT DO NOTHING";
+        sqlx::query(create).bind(name).execute(&mut *transaction).await?;
+        let lock = "
+            WITH locked AS (SELECT id, imported, last_seq, sealed_at FROM source WHERE name = $1 FOR UPDATE)
+            SELECT locked.*, clock_timestamp(), cutoff FROM locked, head";
+        let (id, imported, last_seq, newest, now, cutoff): (SourceId, bool, i64, Option<Time>, Time, Option<Time>) =
+            sqlx::query_as(lock).bind(name).fetch_one(&mut *transaction).await?;
+        let clock = at.unwrap_or(now.max(newest.unwrap_or(now)));
+        let refusal = if !imported {
+            format!("`{name}` is a live source, and a source is either live or imported; choose another --source")
+        } else if at.is_some_and(|at| at > now.max(Time::now())) {
+            format!("--at {clock} is in the future")
+        } else if let Some(newest) = newest.filter(|newest| clock < *newest) {
+            format!(
+                "--at {clock} is before the newest import of `{name}`, at {newest}; import in order of time, or into another source"
+            )
+        } else if let Some(cutoff) = cutoff.filter(|cutoff| clock < *cutoff) {
+            format!("--at {clock} is before the cut-off at {cutoff}, up to which history has been pruned")
+        } else {
+            let (source, index_version) = (Source { id, name: name.into() }, catalog.index_version);
+            return Ok(Import(Writer {
+                transaction,
+                source,
+                last_seq,
+                clock,
+                tick: 0,
+                index_version,
+                runs: Vec::new(),
+                announces: true,
+            }));
+        };
+        Err(Problem::bad_request(refusal))
+    }
+}
+
+impl Import {
+    pub fn time(&self) -> Time {
+        self.0.clock
+    }
+
+    /// The uids of the current objects of these namespaces and names.
+    pub async fn uids<'a>(
+        &mut self,
+        kind: &Kind,
+        addresses: &[(&'a str, &'a str)],
+    ) -> Result<HashMap<(&'a str, &'a str), String>> {
+        let current = self.0.current(kind, addresses.iter().copied()).await?;
+        Ok(current.into_iter().map(|(address, object)| (address, object.uid)).collect())
+    }
+
+    pub async fn addresses(&mut self, kind: &Kind, after: &(String, String)) -> Result<Vec<(String, String)>> {
+        self.0.addresses(kind, after).await
+    }
+
+    pub async fn apply(&mut self, kind: &Kind, events: &[Event]) -> Result<Tally> {
+        self.0.apply(kind, events).await
+    }
+
+    /// Notes that the input covers a kind. The time before the first such import is a gap.
+    pub async fn cover(&mut self, served: &Resource, from_crd: bool) -> Result<()> {
+        let cover = "
+            WITH first AS (
+                INSERT INTO gap SELECT $1, $2, NULL, $3 WHERE NOT EXISTS (SELECT FROM sync WHERE source_id = $1 AND resource = $2)
+            )
+            INSERT INTO sync (source_id, resource, state, confirmed_at, served) VALUES ($1, $2, 'IMPORTED', $3, $4)
+            ON CONFLICT (source_id, resource) DO UPDATE
+            SET confirmed_at = $3, served = CASE WHEN $5 THEN $4 ELSE jsonb_set(sync.served, '{version}', $4 -> 'version') END";
+        let cover = sqlx::query(cover).bind(self.0.source.id).bind(served.name()).bind(self.0.clock).bind(Json(served));
+        cover.bind(from_crd).execute(&mut *self.0.transaction).await?;
+        Ok(())
+    }
+
+    pub async fn commit(mut self) -> Result<()> {
+        // From here on `head` is locked, which every source's writes need.
+        sqlx::raw_sql("SET LOCAL idle_in_transaction_session_timeout = '8s'").execute(&mut *self.0.transaction).await?;
+        self.0.commit().await
+    }
+}

@@ -1,0 +1,168 @@
+//! The one write path, for watches and imports. Revisions, current rows and the log commit together.
+
+mod batch;
+mod import;
+mod mirror;
+
+use uuid::Uuid;
+
+pub use import::Import;
+pub use mirror::{Checkpoint, Progress, Update};
+
+use super::pool::Transaction;
+use super::registry::CHANNEL;
+use super::{SOURCE_SHIFT, Source};
+use crate::catalog::{Index, Kind, KindId};
+use crate::json;
+use crate::problem::{Problem, Result};
+use crate::time::Time;
+
+/// An object that is ready to be stored: normalised, redacted and indexed.
+#[derive(Clone, Debug)]
+pub struct Record {
+    pub namespace: String,
+    pub name: String,
+    pub uid: String,
+    pub created_at: Option<Time>,
+    pub labels: Option<String>,
+    pub body: String,
+    /// Of `body`.
+    pub hash: Uuid,
+    /// Of the object without its noise. A new one makes a revision.
+    pub digest: Uuid,
+    pub index: Index,
+}
+
+impl Record {
+    /// Brings the index up to a newer catalog.
+    pub fn reindex(&mut self, kind: &Kind) {
+        self.index = kind.index(&json::parse(&self.body).unwrap_or_default());
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Event {
+    /// The object is so now. `after_gap` says that a list found it, and no watch saw it become so.
+    Present { record: Record, after_gap: bool },
+    /// The object was deleted, in this last state.
+    Deleted(Record),
+    /// Whatever had this name is gone.
+    Missing { namespace: String, name: String, after_gap: bool },
+}
+
+impl Event {
+    pub fn address(&self) -> (&str, &str) {
+        match self {
+            Self::Present { record, .. } | Self::Deleted(record) => (&record.namespace, &record.name),
+            Self::Missing { namespace, name, .. } => (namespace, name),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Tally {
+    pub added: u64,
+    pub modified: u64,
+    pub deleted: u64,
+    /// Objects that were as stored, or differed by noise only.
+    pub unchanged: u64,
+}
+
+impl Tally {
+    pub fn revisions(self) -> u64 {
+        self.added + self.modified + self.deleted
+    }
+}
+
+impl std::ops::AddAssign for Tally {
+    fn add_assign(&mut self, other: Self) {
+        self.added += other.added;
+        self.modified += other.modified;
+        self.deleted += other.deleted;
+        self.unchanged += other.unchanged;
+    }
+}
+
+/// A transaction that holds its source's row lock.
+struct Writer {
+    transaction: Transaction,
+    source: Source,
+    last_seq: i64,
+    /// The time of the last revision. Each new one is `tick` later.
+    clock: Time,
+    tick: i64,
+    index_version: i32,
+    runs: Vec<Run>,
+    /// Whether readers must reload their registry.
+    announces: bool,
+}
+
+/// Revisions of one kind with consecutive ids: one row of the log.
+struct Run {
+    kind: KindId,
+    ids: (i64, i64),
+    times: (Time, Time),
+}
+
+impl Writer {
+    fn next_revision(&mut self) -> (i64, Time) {
+        self.last_seq += 1;
+        self.clock.0 += self.tick;
+        ((i64::from(self.source.id) << SOURCE_SHIFT) + self.last_seq, self.clock)
+    }
+
+    /// The namespaces and names of a kind's current objects after `after`, some thousands at a time.
+    async fn addresses(&mut self, kind: &Kind, after: &(String, String)) -> Result<Vec<(String, String)>> {
+        let page = "
+            SELECT namespace, name FROM live WHERE kind = $1 AND source = $2 AND (namespace, name) > ($3, $4)
+            ORDER BY namespace, name LIMIT 5000";
+        let page = sqlx::query_as(page).bind(kind.id).bind(&self.source.name).bind(&after.0).bind(&after.1);
+        Ok(page.fetch_all(&mut *self.transaction).await?)
+    }
+
+    /// Logs the revisions and commits. `head` is locked last, so positions are in commit order.
+    async fn commit(mut self) -> Result<()> {
+        let seal = sqlx::query("UPDATE source SET last_seq = $2, sealed_at = $3 WHERE id = $1");
+        seal.bind(self.source.id).bind(self.last_seq).bind(self.clock).execute(&mut *self.transaction).await?;
+        if self.runs.is_empty() && !self.announces {
+            return self.transaction.commit().await;
+        }
+        let log = "
+            WITH moved AS (
+                UPDATE head SET position = position + $1, generation = generation + $2::int RETURNING position, index_version, cutoff
+            ), logged AS (
+                INSERT INTO log
+                SELECT moved.position - $1 + sum(last_id - first_id + 1) OVER (ORDER BY last_id), run.*
+                FROM moved, unnest($3, $4, $5, $6, $7) AS run (first_id, last_id, earliest, latest, kind)
+            )
+            SELECT index_version, cutoff FROM moved, pg_notify($8, position::text)";
+        let runs = &self.runs;
+        let (index_version, cutoff): (i32, Option<Time>) = sqlx::query_as(log)
+            .bind(runs.iter().map(|run| run.ids.1 - run.ids.0 + 1).sum::<i64>())
+            .bind(self.announces)
+            .bind(column(runs, |run| run.ids.0))
+            .bind(column(runs, |run| run.ids.1))
+            .bind(column(runs, |run| run.times.0))
+            .bind(column(runs, |run| run.times.1))
+            .bind(column(runs, |run| run.kind))
+            .bind(CHANNEL)
+            .fetch_one(&mut *self.transaction)
+            .await?;
+        if let Some(first) = runs.first() {
+            // A backfill that has already passed these rows would leave them incomplete for good.
+            if index_version != self.index_version {
+                return Err(Problem::unavailable("the indexed paths changed during the write; try again"));
+            } else if cutoff.is_some_and(|cutoff| first.times.0 < cutoff) {
+                return Err(Problem::unavailable(
+                    "history was pruned past these revisions during the write; try again",
+                ));
+            }
+        }
+        self.transaction.commit().await
+    }
+}
+
+/// One column of some rows, to bind as an array.
+pub(super) fn column<'a, T, C>(rows: &'a [T], value: impl FnMut(&'a T) -> C) -> Vec<C> {
+    rows.iter().map(value).collect()
+}
