@@ -1,0 +1,206 @@
+//! One Kubernetes API server. Every request has a deadline, and no error quotes an object.
+
+mod discovery;
+mod kubeconfig;
+mod streams;
+
+use std::sync::RwLock;
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::{Method, StatusCode, header};
+use kube::client::Body;
+use serde_json::Value;
+
+pub use discovery::Served;
+pub use kubeconfig::{ClusterChoice, Named, check_source_name};
+pub use streams::Signal;
+
+use crate::json;
+use crate::problem::excerpt;
+
+const DEADLINE: Duration = Duration::from_secs(10);
+const JSON: &str = "application/json";
+const METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
+pub const METADATA_LIST: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
+
+pub struct Cluster {
+    /// The name that the settings give it.
+    pub name: String,
+    /// The name of its source, which differs if the database already knew the cluster under another.
+    source: RwLock<String>,
+    credentials: kubeconfig::Credentials,
+    /// Dropped after a failure, so that rotated tokens and certificates are read again.
+    client: tokio::sync::Mutex<Option<kube::Client>>,
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Fault {
+    #[error("the API server answered {status}: {message}")]
+    Refused { status: StatusCode, message: String, retry_after: Option<Duration> },
+    #[error("cannot reach the API server: {0}")]
+    Unreachable(String),
+    #[error("the API server's reply is unusable: {0}")]
+    Malformed(String),
+}
+
+impl Fault {
+    pub fn is(&self, wanted: StatusCode) -> bool {
+        matches!(self, Self::Refused { status, .. } if *status == wanted)
+    }
+
+    /// Reads a `Status` object, or the plain text that some errors are.
+    fn refusal(status: StatusCode, body: &[u8], retry_after: Option<Duration>) -> Self {
+        let parsed: Value = serde_json::from_slice(body).unwrap_or_default();
+        let text = String::from_utf8_lossy(body);
+        let message = parsed["message"].as_str().unwrap_or(if parsed.is_null() { &text } else { "" });
+        // A failed conversion or decoding quotes the object, which may hold secrets.
+        let message = excerpt(message.split(['{', '\n']).next().unwrap_or_default()).trim().replace('\0', "");
+        let retry_after = retry_after.or(parsed["details"]["retryAfterSeconds"].as_u64().map(Duration::from_secs));
+        Self::Refused { status, message, retry_after }
+    }
+
+    fn unreachable(error: &(dyn std::error::Error + 'static)) -> Self {
+        let root = std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error);
+        Self::Unreachable(excerpt(root.to_string().lines().next().unwrap_or_default()).into())
+    }
+}
+
+async fn within<T>(deadline: Duration, work: impl Future<Output = Result<T, Fault>>) -> Result<T, Fault> {
+    let late = |_| Fault::Unreachable(format!("no answer in {} s", deadline.as_secs()));
+    tokio::time::timeout(deadline, work).await.map_err(late)?
+}
+
+impl Cluster {
+    pub fn source(&self) -> String {
+        self.source.read().unwrap_or_else(|poisoned| poisoned.into_inner()).clone()
+    }
+
+    pub fn set_source(&self, name: &str) {
+        *self.source.write().unwrap_or_else(|poisoned| poisoned.into_inner()) = name.into();
+    }
+
+    /// The uid of `kube-system`, which tells one cluster from another. None if it may not be read.
+    pub async fn uid(&self) -> Result<Option<String>, Fault> {
+        match self.metadata("/api/v1/namespaces/kube-system").await {
+            Ok(metadata) => Ok(metadata["uid"].as_str().map(String::from)),
+            Err(fault) if fault.is(StatusCode::FORBIDDEN) || fault.is(StatusCode::NOT_FOUND) => Ok(None),
+            Err(fault) => Err(fault),
+        }
+    }
+
+    pub async fn get(&self, path: &str) -> Result<Value, Fault> {
+        self.json(Method::GET, path, JSON, Vec::new()).await
+    }
+
+    pub async fn metadata(&self, path: &str) -> Result<Value, Fault> {
+        Ok(self.json(Method::GET, path, METADATA, Vec::new()).await?.get("metadata").cloned().unwrap_or_default())
+    }
+
+    /// Posts a review of the given group and kind, and returns its status.
+    pub async fn review(&self, group: &str, kind: &str, spec: Value) -> Result<Value, Fault> {
+        let body = serde_json::json!({"apiVersion": format!("{group}/v1"), "kind": kind, "spec": spec});
+        let path = format!("/apis/{group}/v1/{}s", kind.to_lowercase());
+        Ok(self.json(Method::POST, &path, JSON, json::to_vec(&body)).await?.get("status").cloned().unwrap_or_default())
+    }
+
+    async fn json(&self, method: Method, path: &str, accept: &str, body: Vec<u8>) -> Result<Value, Fault> {
+        let bytes = self.bytes(method, path, accept, body, DEADLINE).await?;
+        json::parse(str::from_utf8(&bytes).unwrap_or_default()).map_err(Fault::Malformed)
+    }
+
+    /// The whole reply. Its headers may take `patience`, and each later part of it the usual deadline.
+    async fn bytes(
+        &self,
+        method: Method,
+        path: &str,
+        accept: &str,
+        body: Vec<u8>,
+        patience: Duration,
+    ) -> Result<Bytes, Fault> {
+        let mut reply = self.send(method, path, accept, body, patience).await?;
+        let mut whole = Vec::new();
+        while let Some(chunk) = self.chunk(&mut reply, DEADLINE).await? {
+            whole.extend_from_slice(&chunk);
+        }
+        Ok(whole.into())
+    }
+
+    async fn chunk(&self, reply: &mut Body, patience: Duration) -> Result<Option<Bytes>, Fault> {
+        let next = async {
+            http_body_util::BodyExt::frame(reply).await.transpose().map_err(|error| Fault::unreachable(&error))
+        };
+        Ok(self.watching_client(within(patience, next).await).await?.map(|frame| frame.into_data().unwrap_or_default()))
+    }
+
+    async fn send(
+        &self,
+        method: Method,
+        path: &str,
+        accept: &str,
+        body: Vec<u8>,
+        patience: Duration,
+    ) -> Result<Body, Fault> {
+        let request = http::Request::builder().method(method).uri(path).header(header::ACCEPT, accept);
+        let request = request.header(header::CONTENT_TYPE, JSON).header(header::ACCEPT_ENCODING, "identity");
+        let request = request.header(header::USER_AGENT, concat!("fleetgraph/", env!("CARGO_PKG_VERSION")));
+        let request = request.body(body.into()).map_err(|error| Fault::Malformed(error.to_string()))?;
+        let exchange = async {
+            let reply = self.client().await?.send(request).await.map_err(|error| Fault::unreachable(&error))?;
+            let (head, body) = reply.into_parts();
+            if head.status.is_success() {
+                return Ok(body);
+            }
+            let retry_after = head.headers.get(header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+            Err(Fault::refusal(
+                head.status,
+                &body.collect_bytes().await.unwrap_or_default(),
+                retry_after.map(Duration::from_secs),
+            ))
+        };
+        self.watching_client(within(patience, exchange).await).await
+    }
+
+    /// Drops the client if its connections or its credentials have failed.
+    async fn watching_client<T>(&self, result: Result<T, Fault>) -> Result<T, Fault> {
+        if result
+            .as_ref()
+            .is_err_and(|fault| matches!(fault, Fault::Unreachable(_)) || fault.is(StatusCode::UNAUTHORIZED))
+        {
+            self.client.lock().await.take();
+        }
+        result
+    }
+
+    async fn client(&self) -> Result<kube::Client, Fault> {
+        let mut client = self.client.lock().await;
+        match &*client {
+            Some(client) => Ok(client.clone()),
+            None => Ok(client.insert(self.credentials.connect().await.map_err(Fault::Unreachable)?).clone()),
+        }
+    }
+}
+
+/// Waits longer after each failure, with jitter.
+#[derive(Debug, Default)]
+pub struct Backoff(u32);
+
+impl Backoff {
+    pub fn reset(&mut self) {
+        self.0 = 0;
+    }
+
+    pub fn is_fresh(&self) -> bool {
+        self.0 == 0
+    }
+
+    pub async fn wait(&mut self, fault: Option<&Fault>) {
+        let own = Duration::from_millis(200 << self.0.min(5)).mul_f64(0.5 + fastrand::f64() / 2.0);
+        self.0 += 1;
+        let asked = match fault {
+            Some(Fault::Refused { retry_after: Some(asked), .. }) => Duration::from_secs(60).min(*asked),
+            _ => Duration::ZERO,
+        };
+        tokio::time::sleep(asked + own).await;
+    }
+}

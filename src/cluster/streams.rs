@@ -1,0 +1,246 @@
+//! Lists and watches, each read by a task of its own into a short queue, so that memory follows the page size.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use bytes::Bytes;
+use http::{Method, StatusCode};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use tokio::sync::mpsc;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::{Cluster, DEADLINE, Fault, JSON};
+
+/// Pages are sized to about this, whatever the objects' size.
+const PAGE_BYTES: usize = 4 << 20;
+const LIST_PATIENCE: Duration = Duration::from_secs(40);
+/// The server ends each watch after this, so one that is silent for longer has a dead connection.
+const WATCH_SECONDS: u64 = 25;
+/// A watch that is refused says so at once, inside a reply of 200. One that is silent this long was accepted.
+const SETTLING: Duration = Duration::from_millis(250);
+
+/// Dropping it ends the task and its request.
+pub struct Queue<T> {
+    pub items: mpsc::Receiver<T>,
+    _task: AbortOnDropHandle<()>,
+}
+
+impl<T: Send + 'static> Queue<T> {
+    fn filled_by<F: Future<Output = ()> + Send + 'static>(
+        capacity: usize,
+        fill: impl FnOnce(mpsc::Sender<T>) -> F,
+    ) -> Self {
+        let (sender, items) = mpsc::channel(capacity);
+        Self { items, _task: AbortOnDropHandle::new(tokio::spawn(fill(sender))) }
+    }
+}
+
+pub struct ListPage {
+    pub items: Vec<Box<RawValue>>,
+    pub version: String,
+    pub is_last: bool,
+}
+
+pub enum Signal {
+    Event(WatchEvent),
+    /// Nothing has happened up to this version.
+    Bookmark(String),
+    /// The watch is open, and has delivered all there is.
+    Quiet,
+    /// The server has ended the watch in good order.
+    Ended,
+    Failed(Fault),
+}
+
+pub struct WatchEvent {
+    pub deleted: bool,
+    pub object: Box<RawValue>,
+    pub version: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Versioned {
+    resource_version: String,
+    #[serde(rename = "continue")]
+    next: Option<String>,
+}
+
+/// Says where JSON is broken without quoting it, as serde's own messages do.
+fn malformed(error: &serde_json::Error) -> Fault {
+    Fault::Malformed(format!(
+        "it is not the JSON of a list or watch event (line {}, column {})",
+        error.line(),
+        error.column()
+    ))
+}
+
+fn with_query(path: &str, pairs: &[(&str, &str)]) -> String {
+    format!("{path}?{}", form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish())
+}
+
+impl Cluster {
+    /// Lists a resource: as it is, or as it was `at` a resource version. The last item is the last page or a fault.
+    pub fn list(
+        self: &Arc<Self>,
+        path: String,
+        accept: Option<&'static str>,
+        at: Option<String>,
+    ) -> Queue<Result<ListPage, Fault>> {
+        let cluster = self.clone();
+        Queue::filled_by(1, |sender| async move {
+            let (mut limit, mut next) = (100, None::<String>);
+            while let Ok(room) = sender.reserve().await {
+                let size = limit.to_string();
+                let mut query = vec![("limit", size.as_str())];
+                match (&next, &at) {
+                    (Some(next), _) => query.push(("continue", next)),
+                    (None, Some(at)) => {
+                        query.extend([("resourceVersion", at.as_str()), ("resourceVersionMatch", "Exact")])
+                    }
+                    (None, None) => {}
+                }
+                let reply = cluster
+                    .bytes(Method::GET, &with_query(&path, &query), accept.unwrap_or(JSON), Vec::new(), LIST_PATIENCE)
+                    .await;
+                let page = reply.and_then(|bytes| {
+                    let page;
+                    (page, next) = read_page(&bytes)?;
+                    limit = (PAGE_BYTES * page.items.len() / bytes.len()).clamp(10, 1000);
+                    Ok(page)
+                });
+                let more = page.as_ref().is_ok_and(|page| !page.is_last);
+                room.send(page);
+                if !more {
+                    return;
+                }
+            }
+        })
+    }
+
+    /// One watch request. Each signal comes with the time of its arrival, and the last is `Ended` or `Failed`.
+    pub fn watch(self: &Arc<Self>, path: &str, version: &str) -> Queue<(Instant, Signal)> {
+        let (cluster, seconds) = (self.clone(), WATCH_SECONDS.to_string());
+        let path = with_query(
+            path,
+            &[
+                ("watch", "true"),
+                ("resourceVersion", version),
+                ("allowWatchBookmarks", "true"),
+                ("timeoutSeconds", &seconds),
+            ],
+        );
+        Queue::filled_by(128, |sender| async move {
+            let mut heard = Instant::now();
+            let last =
+                cluster.read_watch(&path, &sender, &mut heard).await.map_or_else(Signal::Failed, |()| Signal::Ended);
+            sender.send((heard, last)).await.ok();
+        })
+    }
+
+    async fn read_watch(
+        &self,
+        path: &str,
+        sender: &mpsc::Sender<(Instant, Signal)>,
+        heard: &mut Instant,
+    ) -> Result<(), Fault> {
+        let mut reply = self.send(Method::GET, path, JSON, Vec::new(), DEADLINE).await?;
+        let (mut pending, mut accepted) = (Vec::new(), false);
+        loop {
+            let asked = Instant::now();
+            let mut chunk = std::pin::pin!(self.chunk(&mut reply, Duration::from_secs(WATCH_SECONDS + 8)));
+            let chunk: Option<Bytes> = match tokio::time::timeout(SETTLING, &mut chunk).await {
+                Ok(chunk) => chunk?,
+                Err(_) => {
+                    if !std::mem::replace(&mut accepted, true) {
+                        sender.send((Instant::now(), Signal::Quiet)).await.ok();
+                    }
+                    chunk.await?
+                }
+            };
+            // What was waiting in the socket's buffer is no newer than what came before it.
+            if asked.elapsed() > Duration::from_millis(1)
+                || sender.capacity() == sender.max_capacity() && heard.elapsed() < SETTLING
+            {
+                *heard = Instant::now();
+            }
+            let Some(chunk) = chunk else {
+                return match (accepted, pending.is_empty()) {
+                    (true, true) => Ok(()),
+                    (true, false) => Err(Fault::Unreachable("the watch broke off inside an event".into())),
+                    (false, _) => Err(Fault::Refused {
+                        status: StatusCode::NO_CONTENT,
+                        message: "the watch closed at once".into(),
+                        retry_after: None,
+                    }),
+                };
+            };
+            let searched = pending.len();
+            pending.extend_from_slice(&chunk);
+            let Some(end) = memchr::memrchr(b'\n', &pending[searched..]).map(|end| searched + end) else { continue };
+            let mut events = serde_json::Deserializer::from_slice(&pending[..=end]).into_iter::<Envelope>();
+            let signals = events.by_ref().take_while(|event| !event.as_ref().is_err_and(serde_json::Error::is_eof));
+            let signals: Vec<_> = signals.map(|event| event.map_err(|error| malformed(&error))?.signal()).collect();
+            let consumed = events.byte_offset();
+            pending.drain(..consumed);
+            pending.drain(..pending.len() - pending.trim_ascii_start().len());
+            for signal in signals {
+                sender.send((*heard, signal?)).await.ok();
+                accepted = true;
+            }
+        }
+    }
+}
+
+fn read_page(bytes: &[u8]) -> Result<(ListPage, Option<String>), Fault> {
+    #[derive(Deserialize)]
+    struct List {
+        metadata: Versioned,
+        items: Option<Vec<Box<RawValue>>>,
+    }
+    let List { metadata, items } = serde_json::from_slice(bytes).map_err(|error| malformed(&error))?;
+    // Taking some other reply for an empty list would sweep the kind.
+    if metadata.resource_version.is_empty() {
+        return Err(Fault::Malformed("the list has no resourceVersion".into()));
+    }
+    let next = metadata.next.filter(|next| !next.is_empty());
+    Ok((
+        ListPage { items: items.unwrap_or_default(), version: metadata.resource_version, is_last: next.is_none() },
+        next,
+    ))
+}
+
+#[derive(Deserialize)]
+struct Envelope {
+    #[serde(rename = "type")]
+    event_type: String,
+    object: Box<RawValue>,
+}
+
+impl Envelope {
+    fn signal(self) -> Result<Signal, Fault> {
+        #[derive(Default, Deserialize)]
+        #[serde(default)]
+        struct Head {
+            metadata: Versioned,
+            code: serde_json::Value,
+        }
+        let Head { metadata: Versioned { resource_version: version, .. }, code } =
+            serde_json::from_str(self.object.get()).unwrap_or_default();
+        match self.event_type.as_str() {
+            "ERROR" => {
+                let status = code.as_u64().and_then(|code| StatusCode::from_u16(code.try_into().ok()?).ok());
+                Err(Fault::refusal(
+                    status.unwrap_or(StatusCode::INTERNAL_SERVER_ERROR),
+                    self.object.get().as_bytes(),
+                    None,
+                ))
+            }
+            "BOOKMARK" => Ok(Signal::Bookmark(version)),
+            event_type => {
+                Ok(Signal::Event(WatchEvent { deleted: event_type == "DELETED", object: self.object, version }))
+            }
+        }
+    }
+}

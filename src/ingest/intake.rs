@@ -1,0 +1,88 @@
+//! Makes an object fit to store. Nothing reaches the database but through here.
+
+use serde_json::Value;
+use uuid::Uuid;
+
+use super::noise::{Noise, NoiseSettings};
+use super::redact::{RedactionSettings, Redactor};
+use crate::catalog::{Kind, KindRules};
+use crate::json;
+use crate::store::Record;
+use crate::time::Time;
+
+/// Each holds a second copy of the spec, which would get past the redaction of single fields.
+const COPIES_OF_THE_SPEC: [&str; 2] =
+    ["kubectl.kubernetes.io/last-applied-configuration", "cluster.x-k8s.io/conversion-data"];
+/// Kubernetes allows 253. This much still fits an index entry.
+const MAX_NAME_BYTES: usize = 320;
+
+pub struct Intake {
+    redactor: Redactor,
+    pub noise: Noise,
+}
+
+impl Intake {
+    pub fn new(rules: &[KindRules], redaction: &RedactionSettings, noise: &NoiseSettings) -> Self {
+        Self { redactor: Redactor::new(rules, redaction), noise: Noise::new(rules, noise) }
+    }
+
+    /// Normalises, redacts and indexes an object whose keys are sorted, or says why it cannot be stored.
+    pub fn prepare(&self, kind: &Kind, mut object: Value) -> Result<Record, String> {
+        clean(&mut object, 0)?;
+        let metadata = object.get_mut("metadata").and_then(Value::as_object_mut).ok_or("it has no metadata")?;
+        metadata.shift_remove("managedFields");
+        let identity = |key: &str| match metadata.get(key).and_then(Value::as_str).unwrap_or_default() {
+            "" => Err(format!("it has no metadata.{key}")),
+            text if text.len() > MAX_NAME_BYTES => Err(format!("its metadata.{key} is longer than Kubernetes allows")),
+            text if text.contains('/') && key != "uid" => Err(format!("its metadata.{key} has a slash in it")),
+            text => Ok(text.to_owned()),
+        };
+        let namespace = if kind.resource.namespaced { identity("namespace")? } else { String::new() };
+        let (name, uid) = (identity("name")?, identity("uid")?);
+        self.redactor.redact(kind, &mut object);
+        let metadata = &object["metadata"];
+        let created_at = metadata["creationTimestamp"].as_str().and_then(Time::from_rfc3339);
+        let labels = metadata.get("labels").map(Value::to_string);
+        let (body, index) = (json::to_vec(&object), kind.index(&object));
+        self.noise.strip(kind, &mut object);
+        let (hash, digest) = (hash(&body), hash(&json::to_vec(&object)));
+        let body = String::from_utf8(body).map_err(|error| error.to_string())?;
+        Ok(Record { namespace, name, uid, created_at, labels, body, hash, digest, index })
+    }
+}
+
+pub(super) fn hash(bytes: &[u8]) -> Uuid {
+    let mut first = [0; 16];
+    first.copy_from_slice(&blake3::hash(bytes).as_bytes()[..16]);
+    Uuid::from_bytes(first)
+}
+
+/// Replaces NUL, which PostgreSQL refuses, and drops the copies of the spec, in embedded objects too.
+fn clean(value: &mut Value, depth: usize) -> Result<(), String> {
+    let without_nul = |text: &str| text.replace('\0', "\u{fffd}");
+    match value {
+        Value::String(text) if memchr::memchr(0, text.as_bytes()).is_some() => *text = without_nul(text),
+        Value::Array(_) | Value::Object(_) if depth >= json::MAX_DEPTH => {
+            return Err(format!("it nests deeper than {} levels", json::MAX_DEPTH));
+        }
+        Value::Array(items) => items.iter_mut().try_for_each(|item| clean(item, depth + 1))?,
+        Value::Object(map) => {
+            if map.keys().any(|key| key.contains('\0')) {
+                *map = std::mem::take(map).into_iter().map(|(key, value)| (without_nul(&key), value)).collect();
+            }
+            let mut emptied = false;
+            for (key, child) in map.iter_mut() {
+                if let (true, Value::Object(annotations)) = (key == "annotations", &mut *child) {
+                    let dropped = COPIES_OF_THE_SPEC.iter().filter_map(|key| annotations.shift_remove(*key)).count();
+                    emptied = dropped > 0 && annotations.is_empty();
+                }
+                clean(child, depth + 1)?;
+            }
+            if emptied {
+                map.shift_remove("annotations");
+            }
+        }
+        _ => {}
+    }
+    Ok(())
+}

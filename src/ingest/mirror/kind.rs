@@ -1,0 +1,412 @@
+//! The mirror of one kind of one source, as a state machine.
+//!
+//! ```text
+//! Discover ── not installed ──▶ Absent ──▶ Discover
+//!    ├─ no usable checkpoint ─▶ List ───▶ Watch ── ended ──▶ Watch, or List to reconcile
+//!    └─ checkpoint ───────────────────────▲  └─── 410 ────▶ List
+//! ```
+//!
+//! Any other fault leads back to Discover, after a pause.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use http::StatusCode;
+
+use super::Mirrors;
+use super::batch::{Arrival, Batch};
+use crate::catalog::KindId;
+use crate::cluster::{Backoff, Cluster, Fault, Served, Signal};
+use crate::ingest::import::address_hash;
+use crate::metrics::{Labels, METRICS};
+use crate::problem::{Code, Problem};
+use crate::store::{Checkpoint, Event, Lease, Progress, SyncState};
+
+/// How often a CRD is looked at for its installation, change or removal.
+const CRD_POLL: Duration = Duration::from_secs(8);
+/// After an outage of the source, which may have been an etcd restore, a kind is reconciled at most this often.
+const RECONCILE_PAUSE: Duration = Duration::from_secs(300);
+
+enum State {
+    Discover,
+    Absent,
+    /// With a version, the watch is intact and the list only checks the mirror as of then.
+    List(Arc<Target>, Option<String>),
+    Watch(Arc<Target>, String),
+}
+
+struct Target {
+    served: Served,
+    kind: KindId,
+}
+
+#[derive(Debug)]
+pub(super) enum Stop {
+    /// The lease is no longer this replica's, or no longer the right one.
+    Deposed,
+    Source(Fault),
+    Refused(Problem),
+}
+
+impl From<Fault> for Stop {
+    fn from(fault: Fault) -> Self {
+        Self::Source(fault)
+    }
+}
+
+impl From<Problem> for Stop {
+    fn from(problem: Problem) -> Self {
+        if problem.code == Code::Forbidden { Self::Deposed } else { Self::Refused(problem) }
+    }
+}
+
+pub(super) struct KindMirror {
+    pub mirrors: Arc<Mirrors>,
+    index: usize,
+    pub lease: Lease,
+    pub resource: String,
+    backoff: Backoff,
+    /// The last failure that was logged, so that a lasting one is logged once.
+    complaint: Option<String>,
+    /// Set when the checkpoint has proved useless, until a list has replaced it.
+    must_list: bool,
+    reconcile_at: Instant,
+    reconciled: Option<Instant>,
+}
+
+/// The names that a list has passed, and those that the watch beside it has written since, which are newer.
+#[derive(Default)]
+struct Seen {
+    listed: HashSet<u64>,
+    watched: HashSet<u64>,
+}
+
+impl KindMirror {
+    pub fn new(mirrors: Arc<Mirrors>, index: usize, lease: Lease, resource: String) -> Self {
+        let reconcile_at = Instant::now() + mirrors.reconcile_every;
+        Self {
+            mirrors,
+            index,
+            lease,
+            resource,
+            backoff: Backoff::default(),
+            complaint: None,
+            must_list: false,
+            reconcile_at,
+            reconciled: None,
+        }
+    }
+
+    pub fn labels(&self) -> Labels {
+        vec![("source", self.lease.source.name.clone()), ("resource", self.resource.clone())]
+    }
+
+    fn cluster(&self) -> &Arc<Cluster> {
+        &self.mirrors.sources[self.index].cluster
+    }
+
+    /// Ends only when the lease does.
+    pub async fn run(mut self) {
+        let mut state = State::Discover;
+        loop {
+            let stepped = match state {
+                State::Discover => self.discover().await,
+                State::Absent => self.absent().await,
+                State::List(target, at) => self.list(target, at).await,
+                State::Watch(target, version) => self.watch(target, version).await,
+            };
+            state = match stepped {
+                Ok(next) => next,
+                Err(stop) => match self.recover(stop).await {
+                    Ok(()) => State::Discover,
+                    Err(_) => return,
+                },
+            };
+        }
+    }
+
+    async fn recover(&mut self, stop: Stop) -> Result<(), Stop> {
+        let (fault, error) = match stop {
+            Stop::Deposed => return Err(stop),
+            Stop::Source(fault) => (Some(fault.clone()), fault.to_string()),
+            Stop::Refused(problem) => (None, problem.message),
+        };
+        let is = |status| fault.as_ref().is_some_and(|fault| fault.is(status));
+        self.must_list |= is(StatusCode::GONE);
+        // An expired version, a CRD that has just changed and a cache that is starting are routine, unless they last.
+        let routine = [StatusCode::GONE, StatusCode::NOT_FOUND, StatusCode::NO_CONTENT].into_iter().any(is)
+            && self.backoff.is_fresh();
+        if !routine {
+            METRICS.source_errors.get_or_create(&self.labels()).inc();
+            if matches!(fault, Some(Fault::Unreachable(_))) {
+                self.reconcile_at =
+                    self.reconcile_at.min(self.reconciled.map_or_else(Instant::now, |last| last + RECONCILE_PAUSE));
+            }
+            if self.complaint.replace(error.clone()).as_ref() != Some(&error) {
+                self.complain(&error, is(StatusCode::FORBIDDEN), is(StatusCode::TOO_MANY_REQUESTS));
+            }
+            let state = if is(StatusCode::FORBIDDEN) { SyncState::Forbidden } else { SyncState::Stale };
+            self.commit(Batch::default(), Progress::Failed { state, error: &error }, Instant::now()).await?;
+        }
+        self.backoff.wait(fault.as_ref()).await;
+        Ok(())
+    }
+
+    fn complain(&self, error: &str, forbidden: bool, busy: bool) {
+        let (source, kind) = (&self.lease.source.name, &self.resource);
+        let remedy = if forbidden {
+            "grant `list` and `watch` on it"
+        } else {
+            "serving what is stored, and trying again; `fleetgraph doctor` may help"
+        };
+        // When a whole source is down, one kind speaks for all.
+        let is_echo = error.starts_with("cannot reach") && self.mirrors.resources.first() != Some(kind);
+        if is_echo || busy {
+            tracing::debug!(source, kind, "{error}")
+        } else {
+            tracing::warn!(source, kind, "{error}; {remedy}")
+        }
+    }
+
+    fn healthy(&mut self) {
+        self.backoff.reset();
+        if self.complaint.take().is_some() {
+            tracing::debug!(source = self.lease.source.name, kind = self.resource, "recovered");
+        }
+    }
+
+    /// Checks that the kubeconfig still leads to the source's own cluster, so that another's list sweeps nothing.
+    async fn identify(&self) -> Result<(), Stop> {
+        let mirrored = &self.mirrors.sources[self.index];
+        let uid = mirrored.cluster.uid().await?;
+        let source = match mirrored.registration() {
+            Some((source, known)) if uid.is_none() || uid == known => source,
+            _ => self.mirrors.register(mirrored, uid).await?,
+        };
+        if source.id == self.lease.source.id { Ok(()) } else { Err(Stop::Deposed) }
+    }
+
+    async fn discover(&mut self) -> Result<State, Stop> {
+        self.identify().await?;
+        let Some(served) = self.cluster().discover(&self.resource).await? else { return Ok(State::Absent) };
+        let store = &self.mirrors.store;
+        let kind = store.learn(std::slice::from_ref(&served.offer)).await?.named(&self.resource)?.id;
+        let checkpoint = store.checkpoint(&self.lease, &self.resource).await?;
+        let checkpoint = checkpoint.filter(|checkpoint| checkpoint.crd_stamp == served.stamp && !self.must_list);
+        let target = Arc::new(Target { served, kind });
+        match checkpoint {
+            Some(checkpoint) => self.resume(target, checkpoint.resource_version).await,
+            None => Ok(State::List(target, None)),
+        }
+    }
+
+    async fn resume(&mut self, target: Arc<Target>, version: String) -> Result<State, Stop> {
+        if !self.cluster().has_reached(&target.served, &version).await? {
+            tracing::warn!(
+                source = self.lease.source.name,
+                kind = self.resource,
+                "the source has gone back in time, as after a restore"
+            );
+            self.must_list = true;
+            return Ok(State::Discover);
+        }
+        Ok(if Instant::now() >= self.reconcile_at {
+            State::List(target, Some(version))
+        } else {
+            State::Watch(target, version)
+        })
+    }
+
+    async fn absent(&mut self) -> Result<State, Stop> {
+        if let Ok(kind) = self.mirrors.store.primary.registry().catalog.named(&self.resource) {
+            self.sweep(kind.id, &Seen::default()).await?;
+        }
+        self.commit(Batch::default(), Progress::Absent, Instant::now()).await?;
+        self.healthy();
+        tokio::time::sleep(CRD_POLL).await;
+        Ok(State::Discover)
+    }
+
+    /// Lists while it watches from the list's version. The server keeps little more than a minute of events, so a
+    /// watch that waited for a long list would never get to start.
+    async fn list(&mut self, target: Arc<Target>, at: Option<String>) -> Result<State, Stop> {
+        METRICS.lists.get_or_create(&self.labels()).inc();
+        let (path, mut heard) = (target.served.path(), Instant::now());
+        let mut pages = self.cluster().list(path.clone(), None, at.clone());
+        let mut page = pages.items.recv().await.ok_or(Stop::Deposed)?;
+        if let Some(at) = at
+            .as_ref()
+            .filter(|at| page.as_ref().map_or_else(|fault| fault.is(StatusCode::GONE), |page| page.version != **at))
+        {
+            self.reconcile_at = Instant::now() + Duration::from_secs(20);
+            return Ok(State::Watch(target, at.clone()));
+        }
+        let mut version = page.as_ref().map_err(Fault::clone)?.version.clone();
+        if at.is_none() {
+            self.commit(Batch::default(), Progress::Listing, heard).await?;
+        }
+        let (mut seen, mut found, mut watch) = (Seen::default(), 0, None);
+        loop {
+            let (items, is_last) = page.map(|page| (page.items, page.is_last))?;
+            let arrivals = items.into_iter().map(|object| Arrival { object, deleted: false, after_gap: true });
+            let mut batch = self.prepare(&target, arrivals.collect()).await?;
+            seen.listed.extend(batch.addresses().map(|(namespace, name)| address_hash(namespace, name)));
+            batch.events.retain(|event| !seen.watched.contains(&address_hash(event.address().0, event.address().1)));
+            found += self.commit(batch, Progress::Unchanged, heard).await?.revisions();
+            if is_last {
+                break;
+            }
+            page = loop {
+                let signals = &mut watch.get_or_insert_with(|| self.cluster().watch(&path, &version)).items;
+                let mut received = Vec::new();
+                tokio::select! {
+                    page = pages.items.recv() => break page.ok_or(Stop::Deposed)?,
+                    _ = signals.recv_many(&mut received, 500) => {}
+                }
+                heard = received.last().map_or(heard, |(heard, _)| *heard);
+                if self.absorb(&target, received, &mut version, Some((&mut seen, at.is_none()))).await? {
+                    watch = None;
+                }
+            };
+        }
+        found += self.sweep(target.kind, &seen).await?;
+        let checkpoint = Checkpoint { resource_version: version, crd_stamp: target.served.stamp.clone() };
+        let progress = Progress::Listed {
+            served: &target.served.offer.resource,
+            checkpoint: &checkpoint,
+            gap: at.is_none() || found > 0,
+        };
+        self.commit(Batch::default(), progress, heard).await?;
+        self.mirrors.store.analyze_after(found).await.ok();
+        tracing::info!(
+            source = self.lease.source.name,
+            kind = self.resource,
+            objects = seen.listed.len(),
+            changes = found,
+            "listed"
+        );
+        self.must_list = false;
+        self.reconciled = at.map(|_| Instant::now()).or(self.reconciled);
+        self.reconcile_at = Instant::now() + self.mirrors.reconcile_every.mul_f64(0.75 + fastrand::f64() / 4.0);
+        Ok(State::Watch(target, checkpoint.resource_version))
+    }
+
+    /// Records as deleted what a complete list has not seen. Returns how many that was.
+    async fn sweep(&self, kind: KindId, seen: &Seen) -> Result<u64, Stop> {
+        let catalog = self.mirrors.store.primary.registry().catalog.clone();
+        let (mut after, mut swept) = (Default::default(), 0);
+        loop {
+            let addresses = self.mirrors.store.addresses(&self.lease, catalog.kind(kind), &after).await?;
+            let Some(last) = addresses.last().cloned() else { return Ok(swept) };
+            after = last;
+            let is_seen = |hash| seen.listed.contains(&hash) || seen.watched.contains(&hash);
+            let missing = addresses.into_iter().filter(|(namespace, name)| !is_seen(address_hash(namespace, name)));
+            let events: Vec<_> =
+                missing.map(|(namespace, name)| Event::Missing { namespace, name, after_gap: true }).collect();
+            for events in events.chunks(100) {
+                let batch = Batch { kind: Some((catalog.clone(), kind)), events: events.to_vec(), ..Batch::default() };
+                swept += self.commit(batch, Progress::Unchanged, Instant::now()).await?.deleted;
+            }
+        }
+    }
+
+    async fn watch(&mut self, target: Arc<Target>, mut version: String) -> Result<State, Stop> {
+        let mut signals = self.cluster().watch(&target.served.path(), &version);
+        let cluster = self.cluster().clone();
+        let mut crd_changed = std::pin::pin!(async {
+            loop {
+                tokio::time::sleep(CRD_POLL).await;
+                // A source that fails here fails the watch too, which then reports it.
+                if let Ok(false) = cluster.still_serves(&target.served).await {
+                    return;
+                }
+            }
+        });
+        loop {
+            let mut received = Vec::new();
+            tokio::select! {
+                biased;
+                _ = signals.items.recv_many(&mut received, 500) => {}
+                () = &mut crd_changed => return Ok(State::Discover),
+            }
+            let ended = self.absorb(&target, received, &mut version, None).await?;
+            self.healthy();
+            if ended {
+                break;
+            }
+        }
+        if cluster.still_serves(&target.served).await? {
+            self.resume(target.clone(), version).await
+        } else {
+            Ok(State::Discover)
+        }
+    }
+
+    /// Commits what a watch has delivered, and returns whether it has ended.
+    ///
+    /// Beside a list, `listing` has what that has seen, and whether it is filling a gap.
+    async fn absorb(
+        &self,
+        target: &Arc<Target>,
+        signals: Vec<(Instant, Signal)>,
+        version: &mut String,
+        listing: Option<(&mut Seen, bool)>,
+    ) -> Result<bool, Stop> {
+        let in_gap = listing.as_ref().is_some_and(|(_, in_gap)| *in_gap);
+        let (mut arrivals, mut heard, mut outcome) = (Vec::new(), None, Ok(signals.is_empty()));
+        let oldest = signals.first().map(|(heard, _)| *heard);
+        for (at, signal) in signals {
+            let reached = match signal {
+                Signal::Event(event) => {
+                    arrivals.push(Arrival { object: event.object, deleted: event.deleted, after_gap: false });
+                    event.version
+                }
+                Signal::Bookmark(reached) => reached,
+                Signal::Quiet => String::new(),
+                Signal::Ended => {
+                    outcome = Ok(true);
+                    String::new()
+                }
+                Signal::Failed(fault) => {
+                    outcome = Err(fault.into());
+                    break;
+                }
+            };
+            if !reached.is_empty() {
+                *version = reached;
+            }
+            heard = Some(at);
+        }
+        let Some(heard) = heard else { return outcome };
+        let has_events = !arrivals.is_empty();
+        let mut batch = if has_events { self.prepare(target, arrivals).await? } else { Batch::default() };
+        if let Some((seen, _)) = listing {
+            // An object that the list has yet to bring was not created just now.
+            for event in batch.events.iter_mut().filter(|_| in_gap) {
+                let hash = address_hash(event.address().0, event.address().1);
+                if let Event::Present { after_gap, .. } = event {
+                    *after_gap = !seen.listed.contains(&hash) && seen.watched.insert(hash);
+                }
+            }
+            seen.watched.extend(batch.addresses().map(|(namespace, name)| address_hash(namespace, name)));
+        }
+        self.commit(batch, if in_gap { Progress::Unchanged } else { Progress::Watched(version) }, heard).await?;
+        if let Some(oldest) = oldest.filter(|_| has_events) {
+            METRICS
+                .watch_lag
+                .get_or_create(&vec![("source", self.lease.source.name.clone())])
+                .observe(oldest.elapsed().as_secs_f64());
+        }
+        outcome
+    }
+
+    async fn prepare(&self, target: &Arc<Target>, arrivals: Vec<Arrival>) -> Result<Batch, Stop> {
+        let (mirrors, target) = (self.mirrors.clone(), target.clone());
+        let prepared = tokio::task::spawn_blocking(move || {
+            let catalog = mirrors.store.primary.registry().catalog.clone();
+            Batch::prepare(&mirrors.intake, catalog, target.kind, &target.served.offer.resource, arrivals)
+        });
+        prepared.await.map_err(|error| Problem::internal(error).into())
+    }
+}

@@ -1,0 +1,156 @@
+//! Mirrors each source for as long as this replica holds its lease.
+
+mod batch;
+mod kind;
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use futures_util::future::{join_all, try_join_all};
+use tokio::task::JoinSet;
+use tokio::time::{sleep, timeout};
+
+use super::Intake;
+use crate::cluster::{Backoff, Cluster};
+use crate::metrics::METRICS;
+use crate::problem::{Code, Problem, Result};
+use crate::store::{Lease, Replica, Source, Store};
+
+/// How often leases are renewed, and free ones looked for.
+const BEAT: Duration = Duration::from_secs(1);
+/// A lease operation that takes longer has a dead connection.
+const LEASE_PATIENCE: Duration = Duration::from_secs(6);
+
+pub struct Mirrors {
+    store: Arc<Store>,
+    intake: Arc<Intake>,
+    /// `PLURAL.GROUP` of each kind to mirror.
+    resources: Vec<String>,
+    /// How often each kind is compared with a full list.
+    reconcile_every: Duration,
+    replica: Replica,
+    sources: Vec<Mirrored>,
+}
+
+struct Mirrored {
+    cluster: Arc<Cluster>,
+    /// The source, and the cluster's uid if that has been checked against it.
+    registration: Mutex<Option<(Source, Option<String>)>>,
+}
+
+impl Mirrored {
+    fn registration(&self) -> Option<(Source, Option<String>)> {
+        self.registration.lock().unwrap_or_else(|poisoned| poisoned.into_inner()).clone()
+    }
+
+    fn source(&self) -> Option<Source> {
+        self.registration().map(|(source, _)| source)
+    }
+}
+
+async fn in_time<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    timeout(LEASE_PATIENCE, work).await.unwrap_or_else(|_| Err(Problem::unavailable("the database does not answer")))
+}
+
+impl Mirrors {
+    /// Registers the sources. One that is down is no obstacle, but one that is another cluster than its name says is.
+    pub async fn prepare(
+        store: Arc<Store>,
+        intake: Arc<Intake>,
+        clusters: &[Arc<Cluster>],
+        resources: Vec<String>,
+        reconcile_every: Duration,
+    ) -> Result<Arc<Self>> {
+        let sources = clusters
+            .iter()
+            .map(|cluster| Mirrored { cluster: cluster.clone(), registration: Mutex::default() })
+            .collect();
+        let mirrors = Self { store, intake, resources, reconcile_every, replica: Replica::new(), sources };
+        let uids = join_all(clusters.iter().map(|cluster| timeout(Duration::from_secs(3), cluster.uid()))).await;
+        let uids = uids.into_iter().map(|uid| uid.ok().and_then(Result::ok).flatten());
+        try_join_all(mirrors.sources.iter().zip(uids).map(|(mirrored, uid)| mirrors.register(mirrored, uid))).await?;
+        Ok(Arc::new(mirrors))
+    }
+
+    async fn register(&self, mirrored: &Mirrored, uid: Option<String>) -> Result<Source> {
+        let name = &mirrored.cluster.name;
+        let siblings: Vec<_> = self.sources.iter().map(|other| other.cluster.name.clone()).collect();
+        let source = self.store.register_source(name, uid.as_deref(), &siblings, &self.resources).await?;
+        if source.name != mirrored.cluster.source() {
+            tracing::info!(
+                "the cluster given as `{name}` is known as the source `{}`, and keeps that name",
+                source.name
+            );
+        }
+        mirrored.cluster.set_source(&source.name);
+        *mirrored.registration.lock().unwrap_or_else(|poisoned| poisoned.into_inner()) = Some((source.clone(), uid));
+        Ok(source)
+    }
+
+    /// Never ends. Once it has been dropped, call [`Mirrors::resign`].
+    pub async fn run(self: &Arc<Self>) {
+        let heartbeat = async {
+            loop {
+                let sources: Vec<_> = self.sources.iter().filter_map(|mirrored| Some(mirrored.source()?.id)).collect();
+                in_time(self.store.heartbeat(self.replica, &sources)).await.ok();
+                sleep(BEAT).await;
+            }
+        };
+        tokio::join!(heartbeat, join_all((0..self.sources.len()).map(|index| self.contend(index))));
+    }
+
+    pub async fn resign(&self) {
+        if let Ok(Err(problem)) = timeout(Duration::from_secs(2), self.store.resign(self.replica)).await {
+            tracing::warn!("cannot hand the sources over; another replica takes them when their leases end: {problem}");
+        }
+    }
+
+    async fn contend(self: &Arc<Self>, index: usize) {
+        let mirrored = &self.sources[index];
+        let mut backoff = Backoff::default();
+        while let Some(source) = mirrored.source() {
+            match in_time(self.store.acquire(self.replica, &source)).await {
+                Ok(Some(lease)) => {
+                    mirrored.cluster.set_source(&lease.source.name);
+                    let leading = METRICS.leading.get_or_create_owned(&vec![("source", lease.source.name.clone())]);
+                    tracing::info!(source = lease.source.name, "mirroring");
+                    leading.set(1.0);
+                    self.lead(index, &lease).await;
+                    leading.set(0.0);
+                    backoff.reset();
+                }
+                Ok(None) => backoff.reset(),
+                Err(problem) if problem.code == Code::Unavailable => {}
+                Err(_) => backoff.wait(None).await,
+            }
+            sleep(BEAT / 2).await;
+        }
+    }
+
+    /// Runs a mirror for each kind until the lease is lost or better given up.
+    async fn lead(self: &Arc<Self>, index: usize, lease: &Lease) {
+        let mut kinds = JoinSet::new();
+        for resource in &self.resources {
+            kinds.spawn(kind::KindMirror::new(self.clone(), index, lease.clone(), resource.clone()).run());
+        }
+        let renew = async {
+            loop {
+                sleep(BEAT * 2).await;
+                match in_time(self.store.renew(self.replica, lease)).await {
+                    Ok(None) => return "another replica has taken over",
+                    Ok(Some(surplus)) if surplus > 1 && fastrand::bool() => {
+                        return "handing over to a replica with fewer sources";
+                    }
+                    Ok(Some(_)) | Err(_) => {}
+                }
+            }
+        };
+        let reason = tokio::select! {
+            reason = renew => reason,
+            _ = kinds.join_next() => "the lease is lost",
+        };
+        tracing::info!(source = lease.source.name, "no longer mirroring: {reason}");
+        kinds.shutdown().await;
+        in_time(self.store.release(lease)).await.ok();
+    }
+}

@@ -1,0 +1,14 @@
+//! How objects get in: by watches and by imports, both through [`Intake`].
+
+mod import;
+mod intake;
+mod manifests;
+mod mirror;
+mod noise;
+mod redact;
+
+pub use import::{ImportOptions, import};
+pub use intake::Intake;
+pub use mirror::Mirrors;
+pub use noise::{FieldChange, NoiseSettings};
+pub use redact::RedactionSettings;
