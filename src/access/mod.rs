@@ -1,0 +1,213 @@
+//! Who a caller is, and what Kubernetes would let them see.
+//!
+//! A revoked token or right shows within 30 s: 10 s for a token's review or 15 s for a right's, and 5 s until an
+//! open stream asks again.
+
+mod bindings;
+mod rights;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::bail;
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use moka::future::Cache;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use crate::catalog::Kind;
+use crate::cluster::{Cluster, Fault};
+use crate::problem::{Code, Problem, Result};
+use crate::query::{Authority, Sight, Viewer};
+use rights::Governor;
+
+const TOKEN_TTL: Duration = Duration::from_secs(10);
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct AccessSettings {
+    /// The one source that tokens are sent to. The first by default.
+    pub token_source: Option<String>,
+    /// The audiences that a token must be for. The API server's own by default.
+    pub audiences: Vec<String>,
+    /// For each source, the source whose RBAC decides who sees it.
+    pub governed_by: BTreeMap<String, String>,
+    /// Whether only namespaces with a RoleBinding for the caller are asked about. Turn it off if another
+    /// authorizer grants rights in single namespaces.
+    pub narrow_by_role_bindings: bool,
+}
+
+impl Default for AccessSettings {
+    fn default() -> Self {
+        Self { token_source: None, audiences: Vec::new(), governed_by: BTreeMap::new(), narrow_by_role_bindings: true }
+    }
+}
+
+/// A caller as a TokenReview describes them, which is also how a SubjectAccessReview takes them.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize, Serialize)]
+#[serde(default)]
+struct User {
+    #[serde(rename(deserialize = "username", serialize = "user"))]
+    name: String,
+    uid: String,
+    groups: Vec<String>,
+    extra: BTreeMap<String, Vec<String>>,
+}
+
+pub struct Access {
+    reviewer: Arc<Cluster>,
+    audiences: Vec<String>,
+    rules: Arc<Rules>,
+    /// Keyed by the token's hash, so that the cache cannot leak one.
+    viewers: Cache<blake3::Hash, Option<Arc<Caller>>>,
+}
+
+struct Rules {
+    governors: Vec<Arc<Governor>>,
+    /// Source names, and their governors' places.
+    governed_by: BTreeMap<String, usize>,
+}
+
+impl Rules {
+    fn governor(&self, source: &str) -> Option<&Arc<Governor>> {
+        // A cluster's source may have kept an older name than the settings give it.
+        let cluster =
+            self.governors.iter().map(|governor| &governor.cluster).find(|cluster| cluster.source() == source);
+        let is_displaced = self.governors.iter().any(|governor| governor.cluster.name == source);
+        let index = match cluster {
+            Some(cluster) => self.governed_by.get(&cluster.name),
+            None => self.governed_by.get(source).filter(|_| !is_displaced),
+        };
+        index.map(|index| &self.governors[*index])
+    }
+}
+
+impl Access {
+    pub fn new(clusters: &[Arc<Cluster>], settings: &AccessSettings) -> anyhow::Result<Self> {
+        let Some(first) = clusters.first() else {
+            bail!("--auth kubernetes needs a cluster to review tokens; give one with --kubeconfig or --in-cluster");
+        };
+        let find = |key: &str, name: &str| {
+            let index = clusters.iter().position(|cluster| cluster.name == name);
+            index.ok_or_else(|| {
+                Problem::unknown("live source", name, clusters.iter().map(|cluster| &cluster.name)).within(key)
+            })
+        };
+        let rules = settings
+            .governed_by
+            .iter()
+            .map(|(source, governor)| Ok((source.clone(), find("access.governedBy", governor)?)));
+        let mut governed_by = rules.collect::<Result<BTreeMap<_, _>>>()?;
+        if clusters.len() == 1 {
+            governed_by.entry(first.name.clone()).or_insert(0);
+        }
+        if let Some(unruled) = clusters.iter().find(|cluster| !governed_by.contains_key(&cluster.name)) {
+            bail!(
+                "with several sources, the config file must say whose RBAC governs each, and it does not for `{0}`. \
+                 If a user's name means the same person in every cluster, write:\n\naccess:\n  governedBy:\n    {0}: {0}\n\n\
+                 or name `{1}` on the right, to let that cluster decide.",
+                unruled.name,
+                first.name
+            );
+        }
+        let reviewer = settings.token_source.as_deref().map_or(Ok(0), |name| find("access.tokenSource", name))?;
+        let governors =
+            clusters.iter().map(|cluster| Arc::new(Governor::new(cluster.clone(), settings.narrow_by_role_bindings)));
+        Ok(Self {
+            reviewer: clusters[reviewer].clone(),
+            audiences: settings.audiences.clone(),
+            rules: Arc::new(Rules { governors: governors.collect(), governed_by }),
+            viewers: Cache::builder().max_capacity(10_000).time_to_live(TOKEN_TTL).build(),
+        })
+    }
+
+    /// Keeps the governors' RoleBindings current, for as long as the process serves.
+    pub async fn run(&self) {
+        let in_use = self
+            .rules
+            .governors
+            .iter()
+            .enumerate()
+            .filter(|(index, _)| self.rules.governed_by.values().any(|used| used == index));
+        futures_util::future::join_all(in_use.map(|(_, governor)| governor.follow_bindings())).await;
+    }
+
+    /// The viewer that an `Authorization` header's value stands for.
+    pub async fn authenticate(&self, authorization: Option<&str>) -> Result<Viewer> {
+        let refuse = |why: &str| Problem::new(Code::Unauthenticated, why);
+        let token = authorization
+            .and_then(|value| value.trim().split_once(' '))
+            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+        let token = token.ok_or_else(|| refuse("send a Kubernetes token as `Authorization: Bearer TOKEN`"))?.1.trim();
+        let review = async {
+            let status = self
+                .reviewer
+                .review("authentication.k8s.io", "TokenReview", json!({"token": token, "audiences": self.audiences}))
+                .await?;
+            // A bad token is no error: its review merely lacks `authenticated`.
+            let user = User::deserialize(&status["user"])
+                .ok()
+                .filter(|user| status["authenticated"] == true && !user.name.is_empty());
+            Ok(user.map(|user| {
+                let identity = blake3::hash(&crate::json::to_vec(&user)).to_hex()[..32].into();
+                Arc::new(Caller { identity, user: Arc::new(user), rules: self.rules.clone() })
+            }))
+        };
+        let caller = self
+            .viewers
+            .try_get_with(blake3::hash(token.as_bytes()), review)
+            .await
+            .map_err(|fault| cannot_ask(&self.reviewer, &fault))?;
+        Ok(Viewer::Governed { authority: caller.ok_or_else(|| refuse("the token is not valid"))?, watching: false })
+    }
+}
+
+fn cannot_ask(cluster: &Cluster, fault: &Fault) -> Problem {
+    Problem::unavailable(format!("the source `{}` cannot be asked what the caller may see: {fault}", cluster.source()))
+}
+
+struct Caller {
+    identity: String,
+    user: Arc<User>,
+    rules: Arc<Rules>,
+}
+
+impl Authority for Caller {
+    fn identity(&self) -> &str {
+        &self.identity
+    }
+
+    fn governs(&self, source: &str) -> bool {
+        self.rules.governor(source).is_some()
+    }
+
+    fn sight<'a>(&'a self, source: &'a str, kind: &'a Kind, watching: bool) -> BoxFuture<'a, Result<Sight>> {
+        async move {
+            let Some(governor) = self.rules.governor(source) else { return Ok(Sight::nothing()) };
+            governor
+                .sight(&self.user, &kind.resource, watching)
+                .await
+                .map_err(|fault| cannot_ask(&governor.cluster, &fault))
+        }
+        .boxed()
+    }
+
+    fn glimpse<'a>(
+        &'a self,
+        source: &'a str,
+        kind: &'a Kind,
+        namespace: &'a str,
+        name: &'a str,
+    ) -> BoxFuture<'a, Result<Sight>> {
+        async move {
+            let Some(governor) = self.rules.governor(source) else { return Ok(Sight::nothing()) };
+            governor
+                .glimpse(&self.user, &kind.resource, namespace, name)
+                .await
+                .map_err(|fault| cannot_ask(&governor.cluster, &fault))
+        }
+        .boxed()
+    }
+}

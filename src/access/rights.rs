@@ -1,0 +1,179 @@
+//! One cluster's answers on who may read what. A SubjectAccessReview is always the judge.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::{StreamExt, TryStreamExt, stream};
+use http::StatusCode;
+use moka::future::Cache;
+use serde_json::{Value, json};
+use tokio::sync::Semaphore;
+
+use super::User;
+use super::bindings::Bindings;
+use crate::catalog::Resource;
+use crate::cluster::{Cluster, Fault, METADATA_LIST};
+use crate::query::{NamespaceGrant, Sight};
+use crate::time::Time;
+
+const TTL: Duration = Duration::from_secs(15);
+/// Reviews in flight: for one caller's question, and to one cluster.
+const PARALLEL: usize = 16;
+const PARALLEL_IN_ALL: usize = 64;
+
+/// Who asks, about which resource, and what.
+type Question = (Arc<User>, String, Ask);
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Ask {
+    /// With the count of changes to the caller's RoleBindings, so that a new one is noticed at once.
+    List {
+        watching: bool,
+        bindings: u64,
+    },
+    Get {
+        namespace: String,
+        name: String,
+    },
+}
+
+pub(super) struct Governor {
+    pub cluster: Arc<Cluster>,
+    bindings: Option<Bindings>,
+    sights: Cache<Question, Sight>,
+    /// Each namespace's creation time, for callers whose namespaces cannot be narrowed down.
+    namespaces: Cache<(), Arc<BTreeMap<String, Time>>>,
+    room: Semaphore,
+}
+
+impl Governor {
+    pub fn new(cluster: Arc<Cluster>, narrow: bool) -> Self {
+        let weight = |_: &Question, sight: &Sight| match sight {
+            Sight::Whole => 1,
+            Sight::Namespaces(grants) => 1 + grants.len() as u32 / 4,
+        };
+        Self {
+            cluster,
+            bindings: narrow.then(Bindings::default),
+            sights: Cache::builder().weigher(weight).max_capacity(100_000).time_to_live(TTL).build(),
+            namespaces: Cache::builder().time_to_live(Duration::from_secs(2)).build(),
+            room: Semaphore::new(PARALLEL_IN_ALL),
+        }
+    }
+
+    pub async fn follow_bindings(&self) {
+        if let Some(bindings) = &self.bindings {
+            bindings.follow(&self.cluster).await;
+        }
+    }
+
+    pub async fn sight(&self, user: &Arc<User>, resource: &Resource, watching: bool) -> Result<Sight, Fault> {
+        let bound = self.bindings.as_ref().and_then(|bindings| bindings.namespaces_of(user));
+        let ask = Ask::List { watching, bindings: bound.as_ref().map_or(0, |(_, stamp)| *stamp) };
+        let verbs = &["list", "watch"][..1 + usize::from(watching)];
+        let find_out = async {
+            if self.allows(user, verbs, resource, "", "").await? {
+                return Ok(Sight::Whole);
+            } else if !resource.namespaced {
+                return Ok(Sight::nothing());
+            }
+            let candidates: Vec<(String, Option<Time>)> = match bound {
+                Some((namespaces, _)) => namespaces.into_iter().map(|name| (name, None)).collect(),
+                None => self
+                    .all_namespaces()
+                    .await?
+                    .iter()
+                    .map(|(name, created_at)| (name.clone(), Some(*created_at)))
+                    .collect(),
+            };
+            let grants = stream::iter(candidates).map(|(name, created_at)| async move {
+                match self.allows(user, verbs, resource, &name, "").await? {
+                    true => self.grant(name, created_at).await.map(Some),
+                    false => Ok(None),
+                }
+            });
+            let grants: Vec<_> = grants.buffered(PARALLEL).try_collect().await?;
+            Ok(Sight::Namespaces(grants.into_iter().flatten().collect()))
+        };
+        self.sights.try_get_with((user.clone(), resource.name(), ask), find_out).await.map_err(Arc::unwrap_or_clone)
+    }
+
+    pub async fn glimpse(
+        &self,
+        user: &Arc<User>,
+        resource: &Resource,
+        namespace: &str,
+        name: &str,
+    ) -> Result<Sight, Fault> {
+        // No object has such a name, and a review would take an empty one for all.
+        let is_plain = |text: &str| text.len() <= 253 && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+        if name.is_empty() || name.len() > 320 || !is_plain(namespace) {
+            return Ok(Sight::nothing());
+        }
+        let find_out = async {
+            Ok(if self.allows(user, &["get"], resource, "", name).await? {
+                Sight::Whole
+            } else if !namespace.is_empty() && self.allows(user, &["get"], resource, namespace, name).await? {
+                Sight::Namespaces(Arc::new([self.grant(namespace.into(), None).await?]))
+            } else {
+                Sight::nothing()
+            })
+        };
+        let ask = Ask::Get { namespace: namespace.into(), name: name.into() };
+        self.sights.try_get_with((user.clone(), resource.name(), ask), find_out).await.map_err(Arc::unwrap_or_clone)
+    }
+
+    async fn allows(
+        &self,
+        user: &User,
+        verbs: &[&str],
+        resource: &Resource,
+        namespace: &str,
+        name: &str,
+    ) -> Result<bool, Fault> {
+        let _turn = self.room.acquire().await;
+        for verb in verbs {
+            let mut spec = json!(user);
+            spec["resourceAttributes"] = json!({"verb": verb, "group": resource.group, "resource": resource.plural, "namespace": namespace, "name": name});
+            if self.cluster.review("authorization.k8s.io", "SubjectAccessReview", spec).await?["allowed"] != true {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    async fn grant(&self, name: String, created_at: Option<Time>) -> Result<NamespaceGrant, Fault> {
+        let created_at = match created_at {
+            Some(known) => known,
+            None => match self.cluster.metadata(&format!("/api/v1/namespaces/{name}")).await {
+                Ok(metadata) => creation(&metadata),
+                Err(fault) if fault.is(StatusCode::NOT_FOUND) || fault.is(StatusCode::FORBIDDEN) => Time::LATEST,
+                Err(fault) => return Err(fault),
+            },
+        };
+        Ok(NamespaceGrant { name, created_at })
+    }
+
+    async fn all_namespaces(&self) -> Result<Arc<BTreeMap<String, Time>>, Fault> {
+        let list = async {
+            let (mut all, mut pages) =
+                (BTreeMap::new(), self.cluster.list("/api/v1/namespaces".into(), Some(METADATA_LIST), None));
+            while let Some(page) = pages.items.recv().await {
+                for item in page?.items {
+                    let item: Value = serde_json::from_str(item.get()).unwrap_or_default();
+                    all.extend(
+                        item["metadata"]["name"].as_str().map(|name| (name.to_owned(), creation(&item["metadata"]))),
+                    );
+                }
+            }
+            Ok(Arc::new(all))
+        };
+        self.namespaces.try_get_with((), list).await.map_err(Arc::unwrap_or_clone)
+    }
+}
+
+/// When in doubt, later than everything, which hides all but the objects that are there now.
+fn creation(metadata: &Value) -> Time {
+    metadata["creationTimestamp"].as_str().and_then(Time::from_rfc3339).unwrap_or(Time::LATEST)
+}

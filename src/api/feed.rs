@@ -1,0 +1,292 @@
+//! Streams from the log: change subscriptions and live queries, for every transport.
+//!
+//! One task reads where each commit touched, so a stream wakes only for what may concern it. Streams that ask the
+//! same from the same place share one read. A stream holds a position and at most one batch, so a client that stops
+//! reading falls behind in the log and loses nothing.
+
+use std::collections::{BTreeSet, VecDeque};
+use std::sync::{Arc, RwLock};
+use std::time::{Duration, Instant};
+
+use bytes::Bytes;
+use futures_util::future::BoxFuture;
+use futures_util::stream::{self, BoxStream, StreamExt};
+use moka::future::Cache;
+use tokio::sync::{OwnedSemaphorePermit, watch};
+
+use super::Gateway;
+use super::guard::Caller;
+use crate::catalog::KindId;
+use crate::metrics::METRICS;
+use crate::problem::{Code, Problem, Result};
+use crate::query::cursor::ChangeCursor;
+use crate::query::{Moment, Paging, Viewer};
+use crate::store::{Change, ChangeFilter, Reader, Touch};
+
+/// Changes that a stream reads at a time.
+const BATCH: usize = 100;
+const TICKS_KEPT: usize = 512;
+/// How often an open stream has its caller's token and rights looked at again.
+const REVIEW: Duration = Duration::from_secs(5);
+/// The least time between two results of a live query.
+const LIVE_PAUSE: Duration = Duration::from_millis(50);
+
+pub type Messages = BoxStream<'static, Result<Bytes>>;
+
+/// Makes a transport's messages of changes, or a live query's one message if there are none to give.
+pub trait Render: Send + Sync + 'static {
+    fn render<'a>(
+        &'a self,
+        gateway: &'a Gateway,
+        reader: &'a mut Reader,
+        changes: &'a [Change],
+    ) -> BoxFuture<'a, Result<Vec<Bytes>>>;
+}
+
+pub struct Subscription {
+    /// Equal for subscriptions that would get equal messages from one position, if their callers were equal.
+    pub key: blake3::Hash,
+    pub source: Option<String>,
+    /// None for a live query.
+    pub changes: Option<ChangeFilter>,
+    pub after: Option<String>,
+    pub render: Box<dyn Render>,
+}
+
+pub struct Feed {
+    ticks: RwLock<VecDeque<Tick>>,
+    /// The position up to which `ticks` reach.
+    head: watch::Sender<i64>,
+    /// By subscription, viewer and place.
+    shared: Cache<(blake3::Hash, String, i64, i64), Arc<Batch>>,
+}
+
+/// What one look at the log found.
+struct Tick {
+    after: i64,
+    until: i64,
+    /// None if that is too much to say.
+    touched: Option<BTreeSet<Touch>>,
+}
+
+struct Batch {
+    messages: Vec<Bytes>,
+    /// Where the next read starts.
+    cursor: ChangeCursor,
+    /// The kinds whose changes concern the stream.
+    kinds: BTreeSet<KindId>,
+}
+
+impl Default for Feed {
+    fn default() -> Self {
+        let size = |_: &_, batch: &Arc<Batch>| {
+            (256 + batch.messages.iter().map(Bytes::len).sum::<usize>()).try_into().unwrap_or(u32::MAX)
+        };
+        let shared = Cache::builder().weigher(size).max_capacity(16 << 20).time_to_live(Duration::from_secs(2));
+        Self { ticks: RwLock::default(), head: watch::Sender::default(), shared: shared.build() }
+    }
+}
+
+impl Feed {
+    pub async fn follow_log(&self, gateway: &Gateway) {
+        let mut positions = gateway.store.primary.positions();
+        while positions.changed().await.is_ok() {
+            let (after, announced) = (*self.head.borrow(), *positions.borrow_and_update());
+            let look = async {
+                let mut reader = gateway.store.primary.reader(&Viewer::Unrestricted, &gateway.limits).await?;
+                Ok(Tick { after, until: reader.position(), touched: reader.touched_since(after).await? })
+            };
+            let tick = if self.head.receiver_count() > 0 && announced != after {
+                gateway.in_time(look).await.ok()
+            } else {
+                None
+            };
+            let tick = tick.unwrap_or(Tick { after, until: announced, touched: None });
+            // A notification may arrive after a look has already seen past it.
+            if tick.until != after && (tick.until > after || tick.touched.is_none() && self.head.receiver_count() == 0)
+            {
+                let until = tick.until;
+                if let Ok(mut ticks) = self.ticks.write() {
+                    ticks.truncate(if until > after { TICKS_KEPT } else { 0 });
+                    ticks.push_front(tick);
+                }
+                self.head.send_replace(until);
+            }
+        }
+    }
+
+    /// The head, if no change after `position` is one that `concerns`.
+    fn skip(&self, position: i64, concerns: impl Fn(&Touch) -> bool) -> Option<i64> {
+        let ticks = self.ticks.read().ok()?;
+        for tick in ticks.iter() {
+            if tick.touched.as_ref()?.iter().any(&concerns) {
+                return None;
+            } else if tick.after <= position {
+                return Some(ticks.front()?.until);
+            }
+        }
+        None
+    }
+}
+
+struct Follower {
+    gateway: Arc<Gateway>,
+    caller: Caller,
+    subscription: Subscription,
+    head: watch::Receiver<i64>,
+    cursor: ChangeCursor,
+    kinds: BTreeSet<KindId>,
+    waiting: VecDeque<Bytes>,
+    /// A live query's last result.
+    last: Option<Bytes>,
+    reviewed: Instant,
+    _permit: OwnedSemaphorePermit,
+}
+
+impl Gateway {
+    /// Opens a stream. A subscription that is wrong fails here, before anything has been sent.
+    pub(super) async fn follow(self: &Arc<Self>, caller: &Caller, subscription: Subscription) -> Result<Messages> {
+        let (permit, head) = (self.admission.stream()?, self.feed.head.subscribe());
+        let start = self.in_time(async {
+            let _turn = self.admission.evaluations.acquire().await;
+            let mut reader = self.store.primary.reader(&caller.viewer, &self.limits).await?;
+            reader.focus(subscription.source.as_deref(), Moment::Now)?;
+            let position =
+                subscription.after.as_deref().map_or(Ok(reader.position()), |after| reader.position_of(after))?;
+            Ok(reader.cursor(position))
+        });
+        let cursor = start.await?;
+        METRICS.streams.inc();
+        let mut follower = Follower {
+            gateway: self.clone(),
+            caller: caller.clone(),
+            subscription,
+            head,
+            cursor,
+            kinds: BTreeSet::new(),
+            waiting: VecDeque::new(),
+            last: None,
+            reviewed: Instant::now(),
+            _permit: permit,
+        };
+        follower.read().await?;
+        let messages = stream::unfold(Some(follower), async |follower| {
+            let mut follower = follower?;
+            let message = follower.next().await;
+            let goes_on = message.is_ok();
+            Some((message, goes_on.then_some(follower)))
+        });
+        Ok(messages.boxed())
+    }
+}
+
+impl Follower {
+    async fn next(&mut self) -> Result<Bytes> {
+        loop {
+            let is_live_query = self.subscription.changes.is_none();
+            let is_due = self.reviewed.elapsed() >= REVIEW;
+            if is_due {
+                self.caller = self.gateway.identify_again(&self.caller).await?;
+                self.reviewed = Instant::now();
+            }
+            if let Some(message) = self.waiting.pop_front() {
+                return Ok(message);
+            }
+            // Rights and sources change without a trace in the log, so a live query also runs again now and then.
+            if !(is_due && is_live_query) {
+                let position = self.cursor.position;
+                let moved = tokio::time::timeout(
+                    REVIEW.saturating_sub(self.reviewed.elapsed()),
+                    self.head.wait_for(|head| *head > position),
+                );
+                if moved.await.is_err() {
+                    continue;
+                }
+                if let Some(head) = self.gateway.feed.skip(position, |touch| self.is_concerned(touch)) {
+                    self.cursor = ChangeCursor { position: head, floor: 0, ..self.cursor };
+                    continue;
+                }
+            }
+            match self.read().await {
+                // The log keeps the stream's place through an outage of the database.
+                Err(problem) if problem.code == Code::Unavailable => tokio::time::sleep(Duration::from_secs(1)).await,
+                result => result?,
+            }
+            if is_live_query && self.waiting.is_empty() {
+                tokio::time::sleep(LIVE_PAUSE).await;
+            }
+        }
+    }
+
+    fn is_concerned(&self, (kind, source, namespace): &Touch) -> bool {
+        let wanted_namespace = self.subscription.changes.as_ref().and_then(|changes| changes.namespace.as_ref());
+        self.kinds.contains(kind)
+            && self.subscription.source.as_ref().is_none_or(|wanted| wanted == source)
+            && wanted_namespace.is_none_or(|wanted| wanted == namespace)
+    }
+
+    async fn read(&mut self) -> Result<()> {
+        let Self { gateway, subscription, cursor, .. } = &*self;
+        let viewer = self.caller.viewer.watching();
+        let place = match subscription.changes {
+            Some(_) => (cursor.position, cursor.floor),
+            None => (cursor.position.max(*self.head.borrow()), gateway.store.primary.registry().generation),
+        };
+        let read = gateway.in_time(async {
+            let _turn = gateway.admission.evaluations.acquire().await;
+            let mut reader = gateway.store.primary.reader(&viewer, &gateway.limits).await?;
+            let (mut position, mut changes) = (reader.position(), Vec::new());
+            if let Some(wanted) = &subscription.changes {
+                reader.focus(subscription.source.as_deref(), Moment::Now)?;
+                let page =
+                    reader.changes(wanted, &Paging { after: Some(cursor.write()), ..Paging::first(BATCH) }).await?;
+                position = page.changes.last().filter(|_| page.has_next).map_or(position, |last| last.position);
+                changes = page.changes;
+            }
+            let is_idle = changes.is_empty() && subscription.changes.is_some();
+            let messages =
+                if is_idle { Vec::new() } else { subscription.render.render(gateway, &mut reader, &changes).await? };
+            let kinds = subscription
+                .changes
+                .as_ref()
+                .map_or_else(|| reader.kinds_read(), |wanted| wanted.kinds.iter().copied().collect());
+            Ok(Arc::new(Batch { messages, cursor: reader.cursor(position), kinds }))
+        });
+        let key = (subscription.key, viewer.identity().to_owned(), place.0, place.1);
+        let batch = gateway
+            .feed
+            .shared
+            .try_get_with(key.clone(), Box::pin(read))
+            .await
+            .map_err(Arc::<Problem>::unwrap_or_clone)?;
+        // A read that found the log at its end must not answer for that place once the log has grown.
+        if subscription.changes.is_some() && batch.cursor.position == place.0 {
+            gateway.feed.shared.invalidate(&key).await;
+        }
+        (self.cursor, self.kinds) = (batch.cursor, batch.kinds.clone());
+        let is_live_query = self.subscription.changes.is_none();
+        let is_news =
+            |message: &&Bytes| !is_live_query || self.last.replace((*message).clone()).as_ref() != Some(message);
+        self.waiting.extend(batch.messages.iter().filter(is_news).cloned().collect::<Vec<_>>());
+        Ok(())
+    }
+}
+
+impl Drop for Follower {
+    fn drop(&mut self) {
+        METRICS.streams.dec();
+    }
+}
+
+/// Reads messages in a task of its own, one ahead, so that a stalled client holds no database connection.
+/// The stream ends when the gateway stops.
+pub fn detached(gateway: &Gateway, mut messages: Messages) -> Messages {
+    let (sender, receiver) = tokio::sync::mpsc::channel(1);
+    let task = tokio::spawn(gateway.stopping.clone().run_until_cancelled_owned(async move {
+        while let Some(message) = messages.next().await {
+            sender.send(message).await.ok();
+        }
+    }));
+    let state = (receiver, tokio_util::task::AbortOnDropHandle::new(task));
+    stream::unfold(state, async |mut state| Some((state.0.recv().await?, state))).boxed()
+}

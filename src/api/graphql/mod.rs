@@ -1,0 +1,20 @@
+//! GraphQL. async-graphql builds the schema from the catalog, apollo-compiler validates requests and answers
+//! introspection, and data fields run from plans, a whole level of the reply at a time.
+
+mod arguments;
+mod cells;
+mod changes;
+mod connections;
+mod execute;
+mod fleet;
+mod http;
+mod objects;
+mod request;
+mod schema;
+mod selection;
+mod shaping;
+mod socket;
+mod subscribe;
+
+pub use self::http::{handle, schema_file};
+pub use schema::{Schemas, sdl};

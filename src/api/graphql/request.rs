@@ -1,0 +1,305 @@
+//! From a request's text to a validated operation. The limits are checked before each step that they protect.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use apollo_compiler::executable::Operation;
+use apollo_compiler::response::{GraphQLError, JsonMap};
+use apollo_compiler::validation::{DiagnosticList, Valid};
+use apollo_compiler::{ExecutableDocument, Node, ast};
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use super::schema::Schema;
+use crate::api::Gateway;
+use crate::json;
+use crate::problem::{Code, Problem, Result};
+use crate::query::Limits;
+
+const MAX_ERRORS: usize = 50;
+/// What it counts for, in fields, when introspection walks every type, and again for each list of fields in that.
+const WHOLE_SCHEMA: usize = 1000;
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Request {
+    pub query: String,
+    pub operation_name: Option<String>,
+    pub variables: Option<Map<String, Value>>,
+    /// Checked for its type, as the specification asks, and otherwise unused.
+    #[serde(rename = "extensions")]
+    _extensions: Option<Map<String, Value>>,
+}
+
+impl Request {
+    /// Parses JSON that holds a request, whose variables may nest as deeply as a query.
+    pub fn parse_json<T: serde::de::DeserializeOwned>(text: &str, limits: &Limits) -> Result<T> {
+        if json::nesting(text) > (limits.nesting + 3).min(json::MAX_DEPTH) {
+            return Err(too_deep(limits));
+        }
+        let value =
+            json::parse(text).map_err(|cause| Problem::bad_request(format!("the request is not JSON: {cause}")))?;
+        T::deserialize(value).map_err(|cause| Problem::bad_request(format!("the request is malformed: {cause}")))
+    }
+}
+
+/// Why a request was not run, as the entries of `errors`.
+pub struct Refusal {
+    pub problem: Problem,
+    pub errors: Vec<Value>,
+}
+
+pub fn error_entry(problem: &Problem) -> Value {
+    json!({"message": problem.message, "extensions": {"code": problem.code.as_str()}})
+}
+
+impl From<Problem> for Refusal {
+    fn from(problem: Problem) -> Self {
+        Self { errors: vec![error_entry(&problem)], problem }
+    }
+}
+
+impl Refusal {
+    fn invalid(errors: impl IntoIterator<Item = GraphQLError>) -> Self {
+        let entries = errors.into_iter().take(MAX_ERRORS).map(|mut error| {
+            error.message.truncate(error.message.floor_char_boundary(1000));
+            error.extensions.insert("code", Code::BadRequest.as_str().into());
+            json!(error)
+        });
+        Self { problem: Problem::bad_request("the request is not valid"), errors: entries.collect() }
+    }
+
+    fn diagnosed(diagnostics: &DiagnosticList, schema: &Schema) -> Self {
+        Self::invalid(diagnostics.iter().map(|diagnostic| {
+            let mut error = diagnostic.to_json();
+            error.message += &suggestion(&error.message, schema).unwrap_or_default();
+            error
+        }))
+    }
+
+    pub fn body(&self) -> Vec<u8> {
+        json::to_vec(&json!({"errors": self.errors}))
+    }
+}
+
+/// The nearest name, for a message that says a type lacks a field.
+fn suggestion(message: &str, schema: &Schema) -> Option<String> {
+    use apollo_compiler::schema::ExtendedType;
+    let quoted: Vec<_> = message.split('`').skip(1).step_by(2).collect();
+    let (type_name, field) = match quoted[..] {
+        [type_name, field] if message.contains("does not have a field") => (type_name, field),
+        [field, type_name] if message.contains("does not exist on") => (type_name, field),
+        _ => message
+            .strip_prefix("Input object has key ")?
+            .split_once(" not in type ")
+            .map(|(field, type_name)| (type_name, field))?,
+    };
+    let known: Vec<_> = match schema.types.types.get(type_name.trim_matches(['[', ']', '!']))? {
+        ExtendedType::Object(object) => object.fields.keys().collect(),
+        ExtendedType::Interface(interface) => interface.fields.keys().collect(),
+        ExtendedType::InputObject(input) => input.fields.keys().collect(),
+        _ => return None,
+    };
+    Some(format!("; did you mean `{}`?", crate::problem::nearest(field, known)?))
+}
+
+pub struct Prepared {
+    pub schema: Arc<Schema>,
+    pub document: Arc<Valid<ExecutableDocument>>,
+    pub operation: Node<Operation>,
+    pub variables: Valid<JsonMap>,
+}
+
+impl Gateway {
+    /// Validates against the newest schema. One that a CRD has just extended may not have reached this replica yet.
+    pub(super) async fn prepare(&self, request: &Request) -> Result<Prepared, Refusal> {
+        let known = self.schemas.of(&self.store.reads.registry().catalog).await?;
+        match Prepared::new(known.clone(), request, &self.limits) {
+            Err(refusal) if refusal.problem.code == Code::BadRequest => match self.store.reads.refresh().await {
+                Ok(fresh) if fresh.catalog.version != known.catalog.version => {
+                    Prepared::new(self.schemas.of(&fresh.catalog).await?, request, &self.limits)
+                }
+                _ => Err(refusal),
+            },
+            prepared => prepared,
+        }
+    }
+}
+
+impl Prepared {
+    fn new(schema: Arc<Schema>, request: &Request, limits: &Limits) -> Result<Self, Refusal> {
+        let document = match schema.documents.get(&request.query) {
+            Some(document) => document,
+            None => {
+                let document = Arc::new(validate(&schema, &request.query, limits)?);
+                schema.documents.insert(request.query.clone(), document.clone());
+                document
+            }
+        };
+        let refuse = |error: apollo_compiler::request::RequestError| {
+            let mut error = error.to_graphql_error(&document.sources);
+            error.message += &suggestion(&error.message, &schema).unwrap_or_default();
+            Refusal::invalid([error])
+        };
+        let operation = document
+            .operations
+            .get(request.operation_name.as_deref().filter(|name| !name.is_empty()))
+            .map_err(refuse)?
+            .clone();
+        let given = request
+            .variables
+            .iter()
+            .flatten()
+            .map(|(name, value)| (name.as_str().into(), value.clone().into()))
+            .collect();
+        let variables =
+            apollo_compiler::request::coerce_variable_values(&schema.types, &operation, &given).map_err(refuse)?;
+        Ok(Self { schema, document, operation, variables })
+    }
+}
+
+fn validate(schema: &Schema, text: &str, limits: &Limits) -> Result<Valid<ExecutableDocument>, Refusal> {
+    if bracket_depth(text) > limits.nesting {
+        return Err(too_deep(limits).into());
+    }
+    let syntax = ast::Document::parse(text, "query").map_err(|invalid| Refusal::diagnosed(&invalid.errors, schema))?;
+    Sizer::check(&syntax, limits)?;
+    let document =
+        syntax.to_executable_validate(&schema.types).map_err(|invalid| Refusal::diagnosed(&invalid.errors, schema))?;
+    for operation in document.operations.iter() {
+        apollo_compiler::introspection::check_max_depth(&document, operation)
+            .map_err(|error| Problem::limit(error.message().to_string()))?;
+    }
+    Ok(document)
+}
+
+fn too_deep(limits: &Limits) -> Problem {
+    Problem::limit(format!("brackets may nest at most {} deep", limits.nesting))
+}
+
+/// The deepest nesting of brackets outside strings and comments. Parsers recurse, so this is asked first.
+pub fn bracket_depth(text: &str) -> usize {
+    let (mut rest, mut depth, mut deepest) = (text.as_bytes(), 0_usize, 0);
+    let skip = |mut rest: &'_ [u8], is_end: &dyn Fn(&[u8]) -> Option<usize>, escape: &[u8], escaped: usize| {
+        let length = rest.len();
+        while !rest.is_empty() {
+            if let Some(end) = is_end(rest) {
+                return length - rest.len() + end;
+            }
+            rest = rest.get(if rest.starts_with(escape) { escaped } else { 1 }..).unwrap_or_default();
+        }
+        length
+    };
+    let line_end = |rest: &[u8]| matches!(rest[0], b'\n' | b'\r').then_some(1);
+    while let Some((&byte, after)) = rest.split_first() {
+        rest = match byte {
+            b'"' if after.starts_with(b"\"\"") => {
+                &after[2 + skip(&after[2..], &|rest| rest.starts_with(b"\"\"\"").then_some(3), b"\\\"\"\"", 4)..]
+            }
+            b'"' => &after[skip(after, &|rest| (rest[0] == b'"').then_some(1).or(line_end(rest)), b"\\", 2)..],
+            b'#' => &after[skip(after, &line_end, b"#", 1)..],
+            _ => after,
+        };
+        match byte {
+            b'{' | b'[' | b'(' => depth += 1,
+            b'}' | b']' | b')' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        deepest = deepest.max(depth);
+    }
+    deepest
+}
+
+/// Sizes a document's expansion without expanding it, which could take exponential time.
+struct Sizer<'a> {
+    fragments: HashMap<&'a str, &'a [ast::Selection]>,
+    sized: HashMap<&'a str, Size>,
+    limits: &'a Limits,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Size {
+    fields: usize,
+    depth: usize,
+    /// Introspection's lists of a type's fields.
+    field_lists: usize,
+}
+
+impl<'a> Sizer<'a> {
+    fn check(document: &'a ast::Document, limits: &'a Limits) -> Result<()> {
+        let fragments = document.definitions.iter().filter_map(ast::Definition::as_fragment_definition);
+        let fragments = fragments.map(|fragment| (fragment.name.as_str(), &fragment.selection_set[..]));
+        let mut sizer = Self { fragments: fragments.collect(), sized: HashMap::new(), limits };
+        let mut fields = 0;
+        for operation in document.definitions.iter().filter_map(ast::Definition::as_operation_definition) {
+            fields += sizer.size(&operation.selection_set, 0)?.fields;
+        }
+        // The validator also walks the fragments that nothing uses.
+        for (name, selections) in sizer.fragments.clone() {
+            fields += if sizer.sized.contains_key(name) { 0 } else { sizer.size(selections, 0)?.fields.min(1) };
+        }
+        sizer.within_limit(fields)
+    }
+
+    fn size(&mut self, selections: &'a [ast::Selection], level: usize) -> Result<Size> {
+        if level > self.limits.nesting * 2 {
+            return Err(too_deep(self.limits));
+        }
+        let mut total = Size::default();
+        for selection in selections {
+            let size = match selection {
+                ast::Selection::Field(field) => {
+                    let inner = self.size(&field.selection_set, level + 1)?;
+                    let is = |names: &[&str]| usize::from(inner.fields > 0 && names.contains(&field.name.as_str()));
+                    let fields = 1
+                        + inner.fields
+                        + is(&["types"]) * WHOLE_SCHEMA * (1 + inner.field_lists).min(self.limits.fields);
+                    Size {
+                        fields,
+                        depth: inner.depth + 1,
+                        field_lists: inner.field_lists + is(&["fields", "inputFields"]),
+                    }
+                }
+                ast::Selection::InlineFragment(fragment) => self.size(&fragment.selection_set, level + 1)?,
+                ast::Selection::FragmentSpread(spread) => {
+                    let name = spread.fragment_name.as_str();
+                    // A cycle finds the placeholder, and is left for the validator to name.
+                    if !self.sized.contains_key(name) {
+                        self.sized.insert(name, Size { fields: 1, ..Size::default() });
+                        let size = self.size(self.fragments.get(name).copied().unwrap_or_default(), level + 1)?;
+                        self.sized.insert(name, Size { fields: size.fields.max(1), ..size });
+                    }
+                    self.sized[name]
+                }
+            };
+            total = Size {
+                fields: total.fields + size.fields,
+                depth: total.depth.max(size.depth),
+                field_lists: total.field_lists + size.field_lists,
+            };
+            self.within_limit(total.fields)?;
+        }
+        if total.depth > self.limits.nesting { Err(too_deep(self.limits)) } else { Ok(total) }
+    }
+
+    fn within_limit(&self, fields: usize) -> Result<()> {
+        let limit = self.limits.fields;
+        if fields > limit {
+            Err(Problem::limit(format!("a query may have at most {limit} fields, once its fragments are expanded")))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::bracket_depth;
+
+    #[test]
+    fn brackets_in_strings_and_comments_do_not_count() {
+        assert_eq!(bracket_depth("{ a(b: [1]) { c } }"), 3);
+        assert_eq!(bracket_depth(r#"{ a(b: "[[\"[[", c: """ [[ \""" " [[ """) } # [[[["#), 2);
+        assert_eq!(bracket_depth("\"unclosed\n[[[ \"\"\""), 3);
+    }
+}

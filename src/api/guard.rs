@@ -1,0 +1,129 @@
+//! Who may ask at all: the Host and Origin checks, and authentication.
+
+use std::net::{IpAddr, SocketAddr};
+use std::sync::Arc;
+
+use axum::extract::{Request, State};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+use http::uri::Authority;
+use http::{Extensions, HeaderMap, Uri, header};
+
+use super::{Gateway, kubectl};
+use crate::problem::{Code, Problem, Result, excerpt};
+use crate::query::Viewer;
+
+pub struct Exposure {
+    /// The origins whose pages may call the gateway, besides its own.
+    pub origins: Vec<String>,
+    /// Whether only names of this machine pass as `Host`. A page elsewhere could otherwise point a name of its own
+    /// at the loopback address, and read everything.
+    pub loopback_only: bool,
+}
+
+/// An origin as browsers send it, or `*`.
+pub fn check_origin(text: &str) -> Result<String, String> {
+    let origin = text.trim_end_matches('/').to_lowercase();
+    let uri = origin
+        .parse::<Uri>()
+        .ok()
+        .filter(|uri| uri.scheme().is_some() && uri.path_and_query().is_none_or(|rest| rest == "/"));
+    if uri.is_some() || origin == "*" {
+        Ok(origin)
+    } else {
+        Err(format!("`{text}` is no origin; write it as https://console.example.com"))
+    }
+}
+
+impl Exposure {
+    pub(super) fn allows_any(&self) -> bool {
+        self.origins.iter().any(|origin| origin == "*")
+    }
+
+    fn check(&self, headers: &HeaderMap) -> Result<()> {
+        let text = |name| headers.get(name).map(|value| String::from_utf8_lossy(value.as_bytes()).to_lowercase());
+        let authority = |origin: &'_ str| origin.split_once("://").map(|(_, authority)| authority.to_owned());
+        let host = text(header::HOST).unwrap_or_default();
+        let name = |authority: &str| {
+            authority.parse::<Authority>().map(|parsed| parsed.host().trim_matches(['[', ']']).to_owned()).ok()
+        };
+        let is_local = |name: &str| {
+            name == "localhost" || name.ends_with(".localhost") || name.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
+        };
+        let is_listed = |host: &str| {
+            self.origins
+                .iter()
+                .any(|origin| authority(origin).and_then(|listed| name(&listed)).as_deref() == Some(host))
+        };
+        let refuse = |what, value: &str| {
+            Err(Problem::new(
+                Code::Forbidden,
+                format!("the {what} `{}` is not allowed; name its origin with --cors-origin", excerpt(value)),
+            ))
+        };
+        if self.loopback_only
+            && !host.is_empty()
+            && !name(&host).is_some_and(|name| is_local(&name) || is_listed(&name))
+        {
+            return refuse("host", &host);
+        }
+        match text(header::ORIGIN) {
+            Some(origin)
+                if !(self.allows_any() || self.origins.contains(&origin) || authority(&origin) == Some(host)) =>
+            {
+                refuse("origin", &origin)
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+pub async fn check_origin_and_host(State(gateway): State<Arc<Gateway>>, request: Request, next: Next) -> Response {
+    match gateway.exposure.check(request.headers()) {
+        Ok(()) => next.run(request).await,
+        Err(problem) => problem.into_response(),
+    }
+}
+
+#[derive(Clone)]
+pub struct Caller {
+    pub viewer: Viewer,
+    /// What the fair share goes by: the user, or else the client's address.
+    pub key: String,
+    /// Kept in memory only, so that an open stream can have it reviewed again.
+    authorization: Option<Arc<str>>,
+}
+
+pub fn authorization(headers: &HeaderMap) -> Option<&str> {
+    headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok())
+}
+
+pub fn peer(extensions: &Extensions) -> String {
+    extensions.get::<SocketAddr>().map(|peer| peer.ip().to_string()).unwrap_or_default()
+}
+
+impl Gateway {
+    pub(super) async fn identify(&self, authorization: Option<&str>, peer: String) -> Result<Caller> {
+        let Some(access) = &self.access else {
+            return Ok(Caller { viewer: Viewer::Unrestricted, key: peer, authorization: None });
+        };
+        let viewer = access.authenticate(authorization).await?;
+        Ok(Caller { key: viewer.identity().into(), viewer, authorization: authorization.map(Arc::from) })
+    }
+
+    /// The same caller, if their token is still valid.
+    pub(super) async fn identify_again(&self, caller: &Caller) -> Result<Caller> {
+        self.identify(caller.authorization.as_deref(), caller.key.clone()).await
+    }
+}
+
+pub async fn authenticate(State(gateway): State<Arc<Gateway>>, mut request: Request, next: Next) -> Response {
+    match gateway.identify(authorization(request.headers()), peer(request.extensions())).await {
+        Ok(caller) => {
+            request.extensions_mut().insert(caller);
+            next.run(request).await
+        }
+        Err(problem) if request.uri().path().starts_with("/k8s/") => kubectl::failure(&problem),
+        Err(problem) => problem.into_response(),
+    }
+}

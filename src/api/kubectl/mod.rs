@@ -1,0 +1,233 @@
+//! A read-only Kubernetes API over one source, at `/k8s/{source}` and `/k8s/{source}/at/{time}`.
+
+mod discovery;
+mod table;
+mod watch;
+
+use std::sync::Arc;
+
+use axum::Extension;
+use axum::extract::State;
+use axum::response::Response;
+use http::{HeaderMap, Method, StatusCode, Uri};
+use serde_json::{Value, json};
+
+use super::guard::Caller;
+use super::rest::{Parameters, segments};
+use super::{Gateway, reply};
+use crate::catalog::{Catalog, Resource};
+use crate::json;
+use crate::problem::{Code, Problem, Result, excerpt};
+use crate::query::cursor::PageCursors;
+use crate::query::{Criteria, Moment, Paging, Selection};
+use crate::store::{Parents, Reader};
+use table::View;
+
+struct Call {
+    gateway: Arc<Gateway>,
+    caller: Caller,
+    headers: HeaderMap,
+    parameters: Parameters,
+    source: String,
+    moment: Moment,
+}
+
+/// The objects that a path names.
+struct Target {
+    resource: Resource,
+    selection: Selection,
+}
+
+fn status(problem: &Problem, status: StatusCode) -> Value {
+    let reason = match status {
+        StatusCode::GONE => "Expired".into(),
+        other => other.canonical_reason().unwrap_or_default().replace(' ', ""),
+    };
+    json!({"kind": "Status", "apiVersion": "v1", "metadata": {}, "status": "Failure", "message": problem.message, "reason": reason, "code": status.as_u16()})
+}
+
+pub fn failure(problem: &Problem) -> Response {
+    reply::with_body(problem.status(), "application/json", status(problem, problem.status()).to_string())
+}
+
+fn not_found() -> Problem {
+    Problem::not_found("the server could not find the requested resource")
+}
+
+pub async fn handle(
+    State(gateway): State<Arc<Gateway>>,
+    Extension(caller): Extension<Caller>,
+    method: Method,
+    uri: Uri,
+    headers: HeaderMap,
+) -> Response {
+    if method != Method::GET && method != Method::HEAD {
+        let (problem, code) = (Problem::bad_request("this is a read-only mirror"), StatusCode::METHOD_NOT_ALLOWED);
+        return reply::with_body(code, "application/json", status(&problem, code).to_string());
+    }
+    let answer = async {
+        let segments = segments(uri.path())?;
+        let segments: Vec<_> = segments.iter().map(String::as_str).collect();
+        let (source, moment, rest) = match segments[..] {
+            [_, source, "at", time, ref rest @ ..] => (source, Moment::parse(Some(time))?, rest),
+            [_, source, ref rest @ ..] => (source, Moment::Now, rest),
+            _ => return Err(not_found()),
+        };
+        let call = Call {
+            parameters: Parameters::parse(&uri, &gateway.limits)?,
+            gateway,
+            caller,
+            headers,
+            source: source.into(),
+            moment,
+        };
+        match call.gateway.answer(&call.caller, call.route(rest)).await? {
+            Ok(response) => Ok(response),
+            Err(start) => watch::stream(&call, start).await,
+        }
+    };
+    answer.await.unwrap_or_else(|problem| failure(&problem))
+}
+
+impl Call {
+    /// The reply, or the start of a watch, which outlasts the request's turn.
+    async fn route(&self, path: &[&str]) -> Result<Result<Response, watch::Start>> {
+        let mut reader = self.gateway.reader(&self.caller).await?;
+        reader.focus(Some(&self.source), self.moment)?;
+        let (registry, catalog) = (reader.registry().clone(), reader.catalog());
+        let mut served = reader.served(registry.source(&self.source).map_or(0, |source| source.id)).await?;
+        if let Some(source) = registry.source(&self.source) {
+            // A kind that is still being listed has rows already, and one whose CRD is gone had some in the past.
+            let listed = |kind: &&crate::catalog::Kind| {
+                source.kind(kind).is_some_and(|status| status.state.is_behind() || self.moment != Moment::Now)
+            };
+            let others: Vec<_> = catalog
+                .kinds()
+                .filter(listed)
+                .filter(|kind| served.iter().all(|known| known.name() != kind.resource.name()))
+                .collect();
+            served.extend(others.into_iter().map(|kind| kind.resource.clone()));
+        }
+        let (group, version, rest) = match *path {
+            ["api", version, ref rest @ ..] if !rest.is_empty() => ("", version, rest),
+            ["apis", group, version, ref rest @ ..] if !rest.is_empty() => (group, version, rest),
+            _ => {
+                return self
+                    .respond(&mut reader, json::to_vec(&discovery::answer(path, &served).ok_or_else(not_found)?))
+                    .await
+                    .map(Ok);
+            }
+        };
+        let (namespace, plural, name) = match *rest {
+            ["namespaces", namespace, plural] => (Some(namespace), plural, None),
+            ["namespaces", namespace, plural, name] => (Some(namespace), plural, Some(name)),
+            [plural] => (None, plural, None),
+            [plural, name] => (None, plural, Some(name)),
+            _ => return Err(not_found()),
+        };
+        let resource = served
+            .into_iter()
+            .find(|resource| (&*resource.group, &*resource.version, &*resource.plural) == (group, version, plural));
+        let Some(resource) = resource.filter(|resource| resource.namespaced || namespace.is_none()) else {
+            // After a 404 kubectl asks whether the namespace exists, to blame that. The mirror does not know.
+            let namespace = name.filter(|_| (group, plural) == ("", "namespaces")).ok_or_else(not_found)?;
+            return self
+                .respond(
+                    &mut reader,
+                    json::to_vec(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}})),
+                )
+                .await
+                .map(Ok);
+        };
+        let target = self.target(resource, namespace, name, &catalog).await?;
+        let view = View::of(self, &target.resource);
+        if self.parameters.flag("watch")? == Some(true) {
+            return watch::start(self, &mut reader, target, view).await.map(Err);
+        }
+        let body = if name.is_some() {
+            self.one(&mut reader, &target, &view).await?
+        } else {
+            self.list(&mut reader, &target, &view).await?
+        };
+        self.respond(&mut reader, body).await.map(Ok)
+    }
+
+    /// Refuses with 403 what Kubernetes would, where every other API shows nothing.
+    async fn target(
+        &self,
+        resource: Resource,
+        namespace: Option<&str>,
+        name: Option<&str>,
+        catalog: &Catalog,
+    ) -> Result<Target> {
+        let kind = catalog.named(&resource.name())?;
+        let watching = self.parameters.flag("watch")? == Some(true);
+        let viewer = if watching { self.caller.viewer.watching() } else { self.caller.viewer.clone() };
+        let (verb, sight) = match name.filter(|_| !watching) {
+            Some(name) => ("get", viewer.sight_of_one(&self.source, kind, namespace.unwrap_or_default(), name).await?),
+            None => (if watching { "watch" } else { "list" }, viewer.sight(&self.source, kind).await?),
+        };
+        if !sight.covers(namespace) {
+            let scope = namespace.map_or("at the cluster scope".into(), |namespace| {
+                format!("in the namespace \"{}\"", excerpt(namespace))
+            });
+            return Err(Problem::new(
+                Code::Forbidden,
+                format!("{} is forbidden: the caller cannot {verb} it {scope}", resource.name()),
+            ));
+        }
+        let (label_selector, field_selector) =
+            (self.parameters.text("labelSelector"), self.parameters.text("fieldSelector"));
+        let selection = match name {
+            Some(name) => Selection::named(kind, namespace, name),
+            None => Selection::matching(
+                kind,
+                Criteria { namespace, label_selector, field_selector, ..Criteria::default() },
+                catalog,
+            )?,
+        };
+        Ok(Target { resource, selection })
+    }
+
+    async fn one(&self, reader: &mut Reader, target: &Target, view: &View) -> Result<Vec<u8>> {
+        let name = excerpt(target.selection.name.as_deref().unwrap_or_default());
+        let row = reader
+            .one(&target.selection)
+            .await?
+            .ok_or_else(|| Problem::not_found(format!("{} \"{name}\" not found", target.resource.name())))?;
+        view.one(&reader.documents(&[row]).await?.concat())
+    }
+
+    /// A list's `resourceVersion` is a change cursor. Later chunks keep the first one's, so a watch from it misses nothing.
+    async fn list(&self, reader: &mut Reader, target: &Target, view: &View) -> Result<Vec<u8>> {
+        let limits = &self.gateway.limits;
+        let (after, version) = match self.parameters.text("continue") {
+            Some(token) => token
+                .split_once('.')
+                .map(|(after, version)| (Some(after.into()), version.into()))
+                .ok_or_else(|| crate::query::cursor::not_of_this_list(token))?,
+            None => (None, reader.change_cursor()),
+        };
+        let size = self
+            .parameters
+            .number("limit")?
+            .filter(|limit| *limit > 0)
+            .map_or(limits.reply_objects + 1, |limit| limits.page_size.min(limit as usize));
+        let page = reader.page(Parents::Root, &target.selection, &Paging { after, ..Paging::first(size) }).await?;
+        let mut metadata = json!({"resourceVersion": version});
+        if let Some(last) = page
+            .rows
+            .len()
+            .checked_sub(1)
+            .filter(|_| page.has_next)
+            .and_then(|last| page.cursor(last, &PageCursors::of(&target.selection)))
+        {
+            metadata["continue"] = format!("{last}.{version}").into();
+        }
+        view.list(&reader.documents(&page.rows).await?, &metadata)
+    }
+
+    async fn respond(&self, reader: &mut Reader, body: Vec<u8>) -> Result<Response> {
+        Ok(reply::warn(reply::with_body(StatusCode::OK, "application/json", body), &reader.coverage().await?))
+    }
+}

@@ -1,0 +1,143 @@
+//! Objects as they are, or as the `Table` that kubectl prints, with cells as the API server makes them.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::Call;
+use crate::catalog::{Column, Path, Resource};
+use crate::json;
+use crate::problem::Result;
+use crate::store::parse_document;
+use crate::time::Time;
+
+#[derive(Debug)]
+pub struct View {
+    resource: Resource,
+    /// For a table, what each row has of its object: `None`, `Metadata` or `Object`.
+    table: Option<String>,
+    /// What ages count up to, if not the present.
+    at: Option<Time>,
+}
+
+impl View {
+    pub fn of(call: &Call, resource: &Resource) -> Self {
+        let accept = call.headers.get(http::header::ACCEPT).and_then(|accept| accept.to_str().ok()).unwrap_or_default();
+        let table =
+            accept.contains("as=Table").then(|| call.parameters.text("includeObject").unwrap_or("Metadata").into());
+        let mut resource = resource.clone();
+        if resource.columns.is_empty() {
+            resource.columns.extend(serde_json::from_value(
+                json!({"name": "Age", "type": "date", "path": ".metadata.creationTimestamp"}),
+            ));
+        }
+        Self { resource, table, at: call.moment.time() }
+    }
+
+    pub fn one(&self, document: &[u8]) -> Result<Vec<u8>> {
+        if self.table.is_none() {
+            return Ok(document.into());
+        }
+        let object = parse_document(document)?;
+        let metadata = json!({"resourceVersion": object["metadata"]["resourceVersion"]});
+        Ok(self.table(vec![self.row(object)], &metadata))
+    }
+
+    pub fn list(&self, documents: &[Arc<[u8]>], metadata: &Value) -> Result<Vec<u8>> {
+        if self.table.is_some() {
+            let rows = documents.iter().map(|document| Ok(self.row(parse_document(document)?)));
+            return Ok(self.table(rows.collect::<Result<_>>()?, metadata));
+        }
+        let head = json!({"apiVersion": self.resource.api_version(), "kind": format!("{}List", self.resource.kind), "metadata": metadata});
+        Ok(with_list(&head, "items", documents))
+    }
+
+    fn table(&self, rows: Vec<Vec<u8>>, metadata: &Value) -> Vec<u8> {
+        let name = json!({"name": "Name", "type": "string", "format": "name", "description": "The object's name.", "priority": 0});
+        let own = self.resource.columns.iter().map(|column| {
+            json!({"name": column.name, "type": column.type_name, "format": column.format, "description": column.description, "priority": column.priority})
+        });
+        let columns: Value = std::iter::once(name).chain(own).collect();
+        with_list(
+            &json!({"kind": "Table", "apiVersion": "meta.k8s.io/v1", "metadata": metadata, "columnDefinitions": columns}),
+            "rows",
+            &rows,
+        )
+    }
+
+    fn row(&self, mut object: Value) -> Vec<u8> {
+        let own = self.resource.columns.iter().map(|column| self.cell(column, &object).unwrap_or_default());
+        let cells: Value = std::iter::once(object["metadata"]["name"].clone()).chain(own).collect();
+        let object = match self.table.as_deref() {
+            Some("Object") => object,
+            Some("None") => Value::Null,
+            _ => {
+                json!({"kind": "PartialObjectMetadata", "apiVersion": "meta.k8s.io/v1", "metadata": object["metadata"].take()})
+            }
+        };
+        json::to_vec(&json!({"cells": cells, "object": object}))
+    }
+
+    fn cell(&self, column: &Column, object: &Value) -> Option<Value> {
+        let value = column.path.parse::<Path>().ok()?.first(object)?.into_owned();
+        match (column.type_name.as_str(), value) {
+            (_, Value::Null) => None,
+            ("string", value @ Value::String(_))
+            | ("boolean", value @ Value::Bool(_))
+            | ("number", value @ Value::Number(_)) => Some(value),
+            ("string", value) => Some(value.to_string().into()),
+            ("integer", Value::Number(number)) => {
+                Some(number.as_i64().or(number.as_f64().map(|number| number as i64)).into())
+            }
+            ("date", Value::String(text)) => {
+                let seconds =
+                    Time::from_rfc3339(&text).map(|time| self.at.unwrap_or_else(Time::now).seconds_since(time) as i64);
+                Some(age(seconds.unwrap_or(i64::MIN)).into())
+            }
+            _ => None,
+        }
+    }
+}
+
+/// An object with one more field: a list of items that are JSON already.
+fn with_list(head: &Value, key: &str, items: &[impl std::borrow::Borrow<[u8]>]) -> Vec<u8> {
+    let mut out = json::to_vec(head);
+    out.pop();
+    out.extend_from_slice(format!(",\"{key}\":[").as_bytes());
+    out.extend(items.join(&b','));
+    out.extend_from_slice(b"]}");
+    out
+}
+
+/// An age as kubectl writes it, with a second unit while the first is small.
+fn age(seconds: i64) -> String {
+    const MINUTE: (i64, char) = (60, 'm');
+    const HOUR: (i64, char) = (3600, 'h');
+    const DAY: (i64, char) = (24 * HOUR.0, 'd');
+    const YEAR: (i64, char) = (365 * DAY.0, 'y');
+    let scales = [
+        (2 * MINUTE.0, (1, 's'), None),
+        (10 * MINUTE.0, MINUTE, Some((1, 's'))),
+        (3 * HOUR.0, MINUTE, None),
+        (8 * HOUR.0, HOUR, Some(MINUTE)),
+        (2 * DAY.0, HOUR, None),
+        (8 * DAY.0, DAY, Some(HOUR)),
+        (2 * YEAR.0, DAY, None),
+        (8 * YEAR.0, YEAR, Some(DAY)),
+    ];
+    if seconds < -1 {
+        return "<invalid>".into();
+    }
+    let (_, (size, unit), smaller) = scales.into_iter().find(|scale| seconds < scale.0).unwrap_or((0, YEAR, None));
+    let rest = smaller.map(|(small, unit)| (seconds % size / small, unit)).filter(|(count, _)| *count > 0);
+    format!("{}{unit}{}", seconds.max(0) / size, rest.map(|(count, unit)| format!("{count}{unit}")).unwrap_or_default())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn ages_read_as_in_kubectl() {
+        let ages = [-5, -1, 119, 121, 600, 10_860, 30_000, 180_000, 700_000, 63_158_400].map(super::age);
+        assert_eq!(ages, ["<invalid>", "0s", "119s", "2m1s", "10m", "3h1m", "8h", "2d2h", "8d", "2y1d"]);
+    }
+}

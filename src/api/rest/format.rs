@@ -1,0 +1,175 @@
+//! The forms that a reply can take. Whatever the form, a cluster's text stays text.
+
+use http::HeaderMap;
+use itertools::Itertools;
+use serde_json::Value;
+use unicode_width::UnicodeWidthStr;
+
+use crate::api::reply;
+use crate::json;
+use crate::problem::{Problem, Result};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Json,
+    Yaml,
+    Ndjson,
+    Csv,
+    Table,
+    Svg,
+}
+
+impl Format {
+    pub const DATA: &[Self] = &[Self::Json, Self::Yaml, Self::Ndjson, Self::Csv, Self::Table];
+    pub const CHARTED: &[Self] = &[Self::Json, Self::Yaml, Self::Ndjson, Self::Csv, Self::Table, Self::Svg];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Json => "json",
+            Self::Yaml => "yaml",
+            Self::Ndjson => "ndjson",
+            Self::Csv => "csv",
+            Self::Table => "table",
+            Self::Svg => "svg",
+        }
+    }
+
+    pub fn media_type(self) -> &'static str {
+        match self {
+            Self::Json => "application/json",
+            Self::Yaml => "application/yaml",
+            Self::Ndjson => "application/x-ndjson",
+            Self::Csv => "text/csv; charset=utf-8",
+            Self::Table => "text/plain; charset=utf-8",
+            Self::Svg => "image/svg+xml",
+        }
+    }
+
+    /// The format that the parameter names, or else the first that the Accept header has, or else JSON.
+    pub fn choose(named: Option<&str>, headers: &HeaderMap, offered: &[Self]) -> Result<Self> {
+        if let Some(name) = named {
+            let found = offered.iter().find(|format| format.name().eq_ignore_ascii_case(name));
+            let names = || offered.iter().map(|format| format.name()).join(", ");
+            return found.copied().ok_or_else(|| {
+                Problem::bad_request(format!(
+                    "unknown format `{}`; this route has {}",
+                    crate::problem::excerpt(name),
+                    names()
+                ))
+            });
+        }
+        let wanted = reply::accepted(headers).into_iter().find_map(|media_type| match media_type.as_str() {
+            "*/*" => Some(Self::Json),
+            "text/yaml" | "application/x-yaml" => Some(Self::Yaml),
+            "application/ndjson" | "application/jsonl" => Some(Self::Ndjson),
+            other => offered.iter().copied().find(|format| format.media_type().split(';').next() == Some(other)),
+        });
+        Ok(wanted.unwrap_or(Self::Json))
+    }
+
+    /// Whether it has a line for each item, and no envelope.
+    pub fn is_lines(self) -> bool {
+        matches!(self, Self::Ndjson | Self::Csv | Self::Table)
+    }
+
+    /// JSON text in this format, which is JSON or YAML.
+    pub fn document(self, mut text: Vec<u8>) -> Result<Vec<u8>> {
+        if self != Self::Yaml {
+            text.push(b'\n');
+            return Ok(text);
+        }
+        let value = json::parse_in_order(&String::from_utf8_lossy(&text)).map_err(Problem::internal)?;
+        Ok(serde_saphyr::to_string(&value).map_err(Problem::internal)?.into_bytes())
+    }
+
+    /// A reply whose `items` are objects, of which CSV and table show `columns`: each a heading and a JSON pointer.
+    pub fn envelope(self, envelope: &Value, items: &[Value], columns: &[(String, String)]) -> Result<Vec<u8>> {
+        match self {
+            Self::Ndjson => Ok(items.iter().flat_map(|item| json::to_vec(item).into_iter().chain([b'\n'])).collect()),
+            Self::Csv | Self::Table => {
+                let rows = items.iter().map(|item| {
+                    columns.iter().map(|(_, pointer)| item.pointer(pointer).cloned().unwrap_or_default()).collect()
+                });
+                Ok(Sheet::new(self, columns.iter().map(|(heading, _)| heading.clone()).collect())
+                    .write(&rows.collect::<Vec<_>>()))
+            }
+            _ => self.document(json::to_vec(envelope)),
+        }
+    }
+}
+
+/// The columns for fields of these names.
+pub fn columns<S: AsRef<str>>(names: impl IntoIterator<Item = S>) -> Vec<(String, String)> {
+    names
+        .into_iter()
+        .map(|name| (name.as_ref().to_owned(), format!("/{}", name.as_ref().replace('~', "~0").replace('/', "~1"))))
+        .collect()
+}
+
+/// CSV or a table, written in batches of rows.
+pub struct Sheet {
+    format: Format,
+    /// Until they have been written.
+    headings: Option<Vec<String>>,
+    /// A table's columns only ever widen, so that it can be written before all rows are known.
+    widths: Vec<usize>,
+}
+
+/// One long cell should not push all the others off the screen, so it alone is left to stick out.
+const MAX_WIDTH: usize = 60;
+
+impl Sheet {
+    pub fn new(format: Format, headings: Vec<String>) -> Self {
+        Self { format, widths: vec![0; headings.len()], headings: Some(headings) }
+    }
+
+    pub fn write(&mut self, rows: &[Vec<Value>]) -> Vec<u8> {
+        let headings: Option<Vec<Value>> =
+            self.headings.take().map(|headings| headings.into_iter().map(Value::from).collect());
+        let rows = headings.iter().chain(rows);
+        if self.format == Format::Csv {
+            let mut writer = csv::WriterBuilder::new().terminator(csv::Terminator::CRLF).from_writer(Vec::new());
+            rows.for_each(|row| _ = writer.write_record(row.iter().map(spreadsheet_cell)));
+            return writer.into_inner().unwrap_or_default();
+        }
+        let rows: Vec<Vec<_>> = rows.map(|row| row.iter().map(terminal_cell).collect()).collect();
+        for row in &rows {
+            self.widths.iter_mut().zip(row).for_each(|(width, cell)| *width = cell.width().min(MAX_WIDTH).max(*width));
+        }
+        let pad =
+            |(cell, width): (&String, &usize)| format!("{cell}{}", " ".repeat(width.saturating_sub(cell.width())));
+        rows.iter()
+            .map(|row| format!("{}\n", row.iter().zip(&self.widths).map(pad).join("   ").trim_end()))
+            .collect::<String>()
+            .into_bytes()
+    }
+}
+
+/// A value as a cell shows it. A list of plain values is its items with commas between.
+pub fn text(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        Value::Number(number) if number.is_f64() => number.as_f64().unwrap_or_default().to_string(),
+        Value::Array(items) if !items.iter().any(|item| item.is_array() || item.is_object()) => {
+            items.iter().map(text).join(",")
+        }
+        other => other.to_string(),
+    }
+}
+
+fn spreadsheet_cell(value: &Value) -> String {
+    let cell = text(value);
+    let is_formula = cell.starts_with(['\t', '\r', '\n']) || cell.trim_start().starts_with(['=', '+', '-', '@']);
+    if is_formula && !value.is_number() { format!("'{cell}") } else { cell }
+}
+
+/// Control characters are spelt out, or a hostname could move the cursor and rewrite the screen.
+fn terminal_cell(value: &Value) -> String {
+    let is_control =
+        |c: char| c.is_control() || ('\u{202a}'..='\u{202e}').contains(&c) || ('\u{2066}'..='\u{2069}').contains(&c);
+    match text(value) {
+        cell if cell.is_empty() => "-".into(),
+        cell => cell.chars().map(|c| if is_control(c) { c.escape_default().to_string() } else { c.into() }).collect(),
+    }
+}

@@ -1,0 +1,154 @@
+//! Objects as REST gives them: whole or as `fields`, with `_meta` and what `include` asks for.
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use indexmap::IndexMap;
+use serde_json::Value;
+
+use super::Parameters;
+use super::format::{Format, Sheet};
+use crate::catalog::{Catalog, Edge, Kind, Operand, Path, Type};
+use crate::json;
+use crate::problem::{Problem, Result};
+use crate::store::{Reader, Row, too_large};
+
+const MAX_INCLUDE_DEPTH: usize = 8;
+
+/// Relations to follow, as a tree.
+#[derive(Default)]
+struct Includes(IndexMap<String, (Edge, Includes)>);
+
+#[derive(Default)]
+pub struct Items {
+    /// Each under its name, in the place of the whole object.
+    fields: Option<(Vec<String>, Vec<Operand>)>,
+    includes: Includes,
+    /// For CSV and table.
+    sheet: Option<Sheet>,
+}
+
+impl Includes {
+    fn add(&mut self, path: &str, kind: &Kind, catalog: &Catalog) -> Result<()> {
+        let (name, rest) = path.split_once('.').map_or((path, None), |(name, rest)| (name, Some(rest)));
+        let edge = kind
+            .edges
+            .get(name)
+            .ok_or_else(|| Problem::unknown(format_args!("relation of {}", kind.name()), name, kind.edges.keys()))?;
+        let (_, further) = self.0.entry(name.into()).or_insert_with(|| (edge.clone(), Self::default()));
+        match rest {
+            Some(_) if edge.open => {
+                Err(Problem::bad_request(format!("`{name}` leads to any kind, so no relation can follow it")))
+            }
+            Some(rest) => further.add(rest, catalog.kind(edge.relations[0].target), catalog),
+            None => Ok(()),
+        }
+    }
+}
+
+impl Items {
+    pub fn new(parameters: &Parameters, format: Format, kind: &Kind, catalog: &Catalog) -> Result<Self> {
+        let mut includes = Includes::default();
+        for path in parameters.list("include") {
+            if path.matches('.').count() >= MAX_INCLUDE_DEPTH {
+                return Err(Problem::limit(format!(
+                    "include: a path may follow at most {MAX_INCLUDE_DEPTH} relations"
+                )));
+            }
+            includes.add(path, kind, catalog).map_err(|problem| problem.within("include"))?;
+        }
+        let paths = parameters.list("fields");
+        let operands = paths.iter().map(|path| kind.operand(path, catalog).map_err(|problem| problem.within("fields")));
+        let given = (paths.iter().map(|path| path.to_string()).collect(), operands.collect::<Result<_>>()?);
+        let is_sheet = matches!(format, Format::Csv | Format::Table);
+        let fields = if paths.is_empty() {
+            is_sheet.then(|| default_columns(kind, format, catalog)).transpose()?
+        } else {
+            Some(given)
+        };
+        let sheet = fields.as_ref().filter(|_| is_sheet).map(|(names, _)| Sheet::new(format, names.clone()));
+        Ok(Self { fields, includes, sheet })
+    }
+
+    /// Each row's JSON.
+    pub async fn each(&self, reader: &mut Reader, rows: &[Row]) -> Result<Vec<Vec<u8>>> {
+        let Some((names, operands)) = &self.fields else { return whole(reader, rows, &self.includes).await };
+        let members = reader
+            .values(rows, operands)
+            .await?
+            .into_iter()
+            .map(|values| json::to_vec(&names.iter().zip(values).collect::<IndexMap<_, _>>()));
+        annotate(reader, rows, members.collect(), &self.includes).await
+    }
+
+    /// The next lines of NDJSON, CSV or a table.
+    pub async fn lines(&mut self, reader: &mut Reader, rows: &[Row]) -> Result<Vec<u8>> {
+        match (&mut self.sheet, &self.fields) {
+            (Some(sheet), Some((_, operands))) => Ok(sheet.write(&reader.values(rows, operands).await?)),
+            _ => Ok(self
+                .each(reader, rows)
+                .await?
+                .into_iter()
+                .flat_map(|item| item.into_iter().chain([b'\n']))
+                .collect()),
+        }
+    }
+}
+
+/// Source, namespace, name and the printer columns.
+fn default_columns(kind: &Kind, format: Format, catalog: &Catalog) -> Result<(Vec<String>, Vec<Operand>)> {
+    let own = [("source", "source"), ("namespace", "metadata.namespace"), ("name", "metadata.name")];
+    let own =
+        own.into_iter().map(|(name, path)| Ok((name, kind.operand(path, catalog)?))).collect::<Result<Vec<_>>>()?;
+    let printed = kind.resource.columns.iter().filter_map(|column| {
+        let path: Path = column.path.parse().ok()?;
+        Some((
+            column.name.as_str(),
+            kind.operand_at(&path, catalog).unwrap_or_else(|_| Operand::stored(path, Type::Json)),
+        ))
+    });
+    let heading = |name: &str| if format == Format::Table { name.to_uppercase() } else { name.into() };
+    Ok(own.into_iter().chain(printed).map(|(name, operand)| (heading(name), operand)).unzip())
+}
+
+fn whole<'a>(reader: &'a mut Reader, rows: &'a [Row], includes: &'a Includes) -> BoxFuture<'a, Result<Vec<Vec<u8>>>> {
+    async move {
+        let objects = reader.documents(rows).await?.iter().map(|document| document.to_vec()).collect();
+        annotate(reader, rows, objects, includes).await
+    }
+    .boxed()
+}
+
+/// Adds `_meta` and `_related` to each object's JSON.
+async fn annotate(
+    reader: &mut Reader,
+    rows: &[Row],
+    mut objects: Vec<Vec<u8>>,
+    includes: &Includes,
+) -> Result<Vec<Vec<u8>>> {
+    for (object, row) in objects.iter_mut().zip(rows) {
+        object.pop();
+        object.extend_from_slice(b",\"_meta\":{\"source\":");
+        json::write(object, &row.source);
+        object.extend_from_slice(b",\"observedAt\":");
+        json::write(object, &row.observed_at);
+        object.extend_from_slice(b",\"deletedAt\":");
+        json::write(object, &row.deleted_at());
+        object.push(b'}');
+    }
+    for (index, (name, (edge, further))) in includes.0.iter().enumerate() {
+        let found = reader.follow(edge, rows).await?;
+        let mut items = whole(reader, &found.concat(), further).await?.into_iter();
+        let key = format!("{}{}:", if index == 0 { ",\"_related\":{" } else { "," }, Value::from(name.as_str()));
+        for (object, found) in objects.iter_mut().zip(found) {
+            let items = items.by_ref().take(found.len()).collect::<Vec<_>>().join(&b',');
+            let [open, close]: [&[u8]; 2] =
+                if edge.many { [b"[", b"]"] } else { [if items.is_empty() { b"null" } else { b"" }, b""] };
+            [key.as_bytes(), open, &items, close].iter().for_each(|part| object.extend_from_slice(part));
+        }
+        if objects.iter().map(Vec::len).sum::<usize>() > reader.limits().reply_bytes {
+            return Err(too_large(reader.limits().reply_bytes));
+        }
+    }
+    objects.iter_mut().for_each(|object| object.extend_from_slice(if includes.0.is_empty() { b"}" } else { b"}}" }));
+    Ok(objects)
+}

@@ -1,0 +1,134 @@
+//! REST, under `/api/v1`.
+
+mod aggregates;
+mod changes;
+mod format;
+mod items;
+mod objects;
+mod openapi;
+mod overview;
+mod parameters;
+
+use std::sync::Arc;
+
+use axum::Extension;
+use axum::extract::State;
+use axum::response::{IntoResponse, Response};
+use http::{HeaderMap, Uri};
+
+pub use openapi::openapi;
+pub use parameters::{Parameters, segments};
+
+use super::guard::Caller;
+use super::{Gateway, reply};
+use crate::catalog::{Catalog, Kind};
+use crate::problem::{Code, Problem, Result};
+use crate::store::Reader;
+use format::Format;
+
+/// A request, as every route needs it.
+struct Call {
+    gateway: Arc<Gateway>,
+    caller: Caller,
+    uri: Uri,
+    headers: HeaderMap,
+    parameters: Parameters,
+}
+
+pub async fn handle(
+    State(gateway): State<Arc<Gateway>>,
+    Extension(caller): Extension<Caller>,
+    uri: Uri,
+    headers: HeaderMap,
+) -> Result<Response> {
+    let segments = segments(uri.path())?;
+    let segments: Vec<_> = segments.iter().skip(2).map(String::as_str).collect();
+    let call = Call { parameters: Parameters::parse(&uri, &gateway.limits)?, gateway, caller, uri, headers };
+    if segments == ["changes"] && call.parameters.flag("watch")? == Some(true) {
+        return changes::watch(&call).await;
+    }
+    let mut response = call.gateway.answer(&call.caller, call.route(&segments)).await?;
+    response.headers_mut().append(http::header::VARY, http::HeaderValue::from_static("accept"));
+    Ok(response)
+}
+
+impl Call {
+    async fn route(&self, segments: &[&str]) -> Result<Response> {
+        let mut reader = self.gateway.reader(&self.caller).await?;
+        let catalog = reader.catalog();
+        let (namespace, plural, rest) = match *segments {
+            ["sources"] => return overview::sources(self, &mut reader).await,
+            ["kinds"] => return overview::kinds(self, &mut reader).await,
+            ["fleetclusters" | "fleet-clusters"] => return overview::fleet(self, &mut reader).await,
+            ["changes"] => return changes::feed(self, &mut reader).await,
+            ["reports"] => return aggregates::reports(self, &mut reader).await,
+            ["reports", name] => return aggregates::report(self, &mut reader, name).await,
+            // Namespaces can be mirrored too, and are then objects with relations of their own.
+            ["namespaces", namespace, plural, ref rest @ ..]
+                if namespace != "-" && (plural != "history" || !rest.is_empty()) =>
+            {
+                (Some(namespace), plural, rest)
+            }
+            [plural, ref rest @ ..] => (None, plural, rest),
+            [] => return Err(no_route()),
+        };
+        let kind = kind_of(plural, &catalog)?;
+        if namespace.is_some() && !kind.resource.namespaced {
+            return Err(Problem::not_found(format!("{} is cluster-scoped; it is at /api/v1/{plural}", kind.name())));
+        }
+        match *rest {
+            [] => objects::list(self, reader, kind, namespace).await,
+            ["-", "groups"] => aggregates::groups(self, &mut reader, kind, namespace).await,
+            ["-", "timeline"] => aggregates::timeline(self, &mut reader, kind, namespace).await,
+            ["-", "time-in-state"] => aggregates::time_in_state(self, &mut reader, kind, namespace).await,
+            ["-", ..] => Err(no_route()),
+            _ if kind.resource.namespaced && namespace.is_none() => Err(Problem::not_found(format!(
+                "{} is namespaced; one of them is at /api/v1/namespaces/NAMESPACE/{plural}/NAME",
+                kind.name()
+            ))),
+            [name] => objects::one(self, &mut reader, kind, namespace, name).await,
+            [name, "history"] => changes::history(self, &mut reader, kind, namespace, name).await,
+            [name, relation] => objects::related(self, reader, kind, (namespace, name), relation).await,
+            _ => Err(no_route()),
+        }
+    }
+
+    /// Checks the parameters against a route's, and chooses among its formats.
+    fn accept(&self, parameters: &[&[&str]], formats: &[Format]) -> Result<Format> {
+        self.parameters.allow(&[parameters.concat(), vec!["format"]].concat())?;
+        Format::choose(self.parameters.text("format"), &self.headers, formats)
+    }
+
+    /// A whole reply, with its ETag and what the reader has to admit.
+    async fn reply(&self, reader: &mut Reader, format: Format, body: Vec<u8>) -> Result<Response> {
+        let limit = self.gateway.limits.reply_bytes;
+        if body.len() > limit {
+            return Err(crate::store::too_large(limit));
+        }
+        Ok(reply::warn(reply::tagged(&self.headers, format.media_type(), body), &reader.coverage().await?))
+    }
+
+    /// Adds the `Link` to the page that a token leads to.
+    fn link_next(&self, response: Response, token: Option<&str>) -> Response {
+        let Some(token) = token else { return response };
+        let link = format!("<{}?{}>; rel=\"next\"", self.uri.path(), self.parameters.continuing(token));
+        ([(http::header::LINK, link)], response).into_response()
+    }
+}
+
+fn kind_of<'a>(plural: &str, catalog: &'a Catalog) -> Result<&'a Kind> {
+    let known = catalog.kinds().map(|kind| kind.resource.plural.as_str()).chain([
+        "changes",
+        "fleetclusters",
+        "kinds",
+        "reports",
+        "sources",
+    ]);
+    catalog
+        .by_plural(&plural.to_lowercase())
+        .ok_or_else(|| Problem { code: Code::NotFound, ..Problem::unknown("kind", plural, known) })
+}
+
+fn no_route() -> Problem {
+    Problem::not_found("there is no such route; /docs lists them")
+}

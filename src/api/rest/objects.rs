@@ -1,0 +1,219 @@
+//! Lists, single objects and relations.
+
+use std::time::Duration;
+
+use axum::body::Body;
+use axum::response::Response;
+use bytes::Bytes;
+use http::StatusCode;
+use serde_json::json;
+use tokio::sync::mpsc;
+
+use super::Call;
+use super::format::Format;
+use super::items::Items;
+use super::parameters::{CRITERIA, PAGING, SHAPE, STATE};
+use crate::api::reply;
+use crate::catalog::Kind;
+use crate::json;
+use crate::problem::{Code, Problem, Result, excerpt};
+use crate::query::cursor::PageCursors;
+use crate::query::{Paging, Selection};
+use crate::store::{Parents, Reader, Row};
+
+/// An export holds a snapshot of the database, so a client that takes nothing for this long is cut off.
+const STALL: Duration = Duration::from_secs(60);
+
+const LIST: [&[&str]; 5] = [CRITERIA, STATE, PAGING, SHAPE, &["sort"]];
+
+pub async fn list(call: &Call, mut reader: Reader, kind: &Kind, namespace: Option<&str>) -> Result<Response> {
+    let format = call.accept(&LIST, Format::DATA)?;
+    let selection = call.parameters.selection(kind, namespace, &reader.catalog())?;
+    reader.focus(call.parameters.source(), call.parameters.moment()?)?;
+    page(call, reader, format, Parents::Root, &selection).await
+}
+
+async fn page(
+    call: &Call,
+    mut reader: Reader,
+    format: Format,
+    parents: Parents<'_>,
+    selection: &Selection,
+) -> Result<Response> {
+    let (catalog, parameters, limits) = (reader.catalog(), &call.parameters, &call.gateway.limits);
+    let (mut items, counts) =
+        (Items::new(parameters, format, catalog.kind(selection.kind), &catalog)?, parameters.counts()?);
+    let limit = parameters.number("limit")?;
+    let is_export = format.is_lines() && limit.is_none_or(|limit| limit as usize > limits.page_size);
+    let paging = match (is_export, parents) {
+        (true, Parents::Root) => return export(call, reader, format, selection, items).await,
+        (true, Parents::Under(..)) => Paging {
+            after: parameters.text("continue").map(String::from),
+            ..Paging::first(limit.map_or(limits.reply_objects + 1, |limit| limit as usize))
+        },
+        (false, _) => parameters.paging(limits)?,
+    };
+    let page = reader.page(parents, selection, &paging).await?;
+    let token = page
+        .rows
+        .len()
+        .checked_sub(1)
+        .filter(|_| page.has_next)
+        .and_then(|last| page.cursor(last, &PageCursors::of(selection)));
+    let body = if format.is_lines() {
+        items.lines(&mut reader, &page.rows).await?
+    } else {
+        let mut rest = json!({"continue": token});
+        if counts {
+            rest["totalCount"] =
+                if let Some(total) = page.total() { total } else { reader.count(parents, selection).await? }.into();
+        }
+        rest["changeCursor"] = reader.change_cursor().into();
+        format.document(
+            [
+                b"{\"items\":[",
+                &items.each(&mut reader, &page.rows).await?.join(&b',')[..],
+                b"],",
+                &json::to_vec(&rest)[1..],
+            ]
+            .concat(),
+        )?
+    };
+    Ok(call.link_next(call.reply(&mut reader, format, body).await?, token.as_deref()))
+}
+
+/// Streams every match from one snapshot, a batch at a time, as fast as the client takes them.
+async fn export(
+    call: &Call,
+    mut reader: Reader,
+    format: Format,
+    selection: &Selection,
+    mut items: Items,
+) -> Result<Response> {
+    let export = reader.export(selection, call.parameters.text("continue"), call.parameters.number("limit")?).await?;
+    let rows = reader.next_batch(&export).await?;
+    let first = items.lines(&mut reader, &rows).await?;
+    let mut rows = if rows.is_empty() { rows } else { reader.next_batch(&export).await? };
+    if rows.is_empty() {
+        return call.reply(&mut reader, format, first).await;
+    }
+    let (permit, coverage) = (call.gateway.admission.export().await?, reader.coverage().await?);
+    let (sender, receiver) = mpsc::channel::<Option<Bytes>>(1);
+    let (gateway, caller) = (call.gateway.clone(), call.caller.clone());
+    let write = async move {
+        let _permit = permit;
+        let mut lines = first;
+        while tokio::time::timeout(STALL, sender.send(Some(lines.into()))).await.is_ok_and(|sent| sent.is_ok()) {
+            if rows.is_empty() {
+                drop(reader);
+                sender.send(None).await.ok();
+                return Ok(());
+            }
+            reader.check_rights(&gateway.identify_again(&caller).await?.viewer).await?;
+            lines = items.lines(&mut reader, &rows).await?;
+            rows = reader.next_batch(&export).await?;
+        }
+        Ok::<_, Problem>(())
+    };
+    tokio::spawn(async move { write.await.inspect_err(|problem| tracing::warn!("an export broke off: {problem}")) });
+    // Unless the writer says that it is done, the reply is broken off, so that no client takes a part for the whole.
+    let body = futures_util::stream::unfold(Some(receiver), async |receiver| {
+        let mut receiver = receiver?;
+        match receiver.recv().await {
+            Some(lines) => Some((Ok(lines?), Some(receiver))),
+            None => Some((Err(std::io::Error::other("the export broke off")), None)),
+        }
+    });
+    Ok(reply::warn(
+        reply::with_body(StatusCode::OK, format.media_type(), Body::from_stream(futures_util::StreamExt::fuse(body))),
+        &coverage,
+    ))
+}
+
+async fn find(call: &Call, reader: &mut Reader, kind: &Kind, (namespace, name): (Option<&str>, &str)) -> Result<Row> {
+    reader.focus(call.parameters.source(), call.parameters.moment()?)?;
+    let selection = Selection::named(kind, namespace, name);
+    let mut found = reader.one(&selection).await?;
+    if found.is_none() && call.parameters.flag("includeDeleted")? == Some(true) {
+        found = reader.one(&Selection { include_deleted: true, ..selection }).await?;
+    }
+    found.ok_or_else(|| missing(kind, namespace, name))
+}
+
+pub fn missing(kind: &Kind, namespace: Option<&str>, name: &str) -> Problem {
+    let place = namespace.map(|namespace| format!(" in the namespace `{}`", excerpt(namespace))).unwrap_or_default();
+    Problem::not_found(format!("there is no {} `{}`{place}", kind.name(), excerpt(name)))
+}
+
+async fn show(call: &Call, reader: &mut Reader, format: Format, found: Result<Row>) -> Result<Response> {
+    let row = match found {
+        // That nothing was found may itself be for a gap, or a stale kind.
+        Err(problem) if problem.code == Code::NotFound => {
+            return Ok(reply::warn(problem.with_status(StatusCode::NOT_FOUND), &reader.coverage().await?));
+        }
+        found => [found?],
+    };
+    let catalog = reader.catalog();
+    let mut items = Items::new(&call.parameters, format, catalog.kind(row[0].kind), &catalog)?;
+    let body = if format.is_lines() {
+        items.lines(reader, &row).await?
+    } else {
+        format.document(items.each(reader, &row).await?.concat())?
+    };
+    call.reply(reader, format, body).await
+}
+
+pub async fn one(
+    call: &Call,
+    reader: &mut Reader,
+    kind: &Kind,
+    namespace: Option<&str>,
+    name: &str,
+) -> Result<Response> {
+    let format = call.accept(&[&["source"], STATE, SHAPE], Format::DATA)?;
+    let found = find(call, reader, kind, (namespace, name)).await;
+    show(call, reader, format, found).await
+}
+
+pub async fn related(
+    call: &Call,
+    mut reader: Reader,
+    kind: &Kind,
+    address: (Option<&str>, &str),
+    name: &str,
+) -> Result<Response> {
+    let known = kind.edges.keys().map(String::as_str).chain(["history"]);
+    let edge = kind.edges.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|(_, edge)| edge);
+    let edge = edge.ok_or_else(|| Problem {
+        code: Code::NotFound,
+        ..Problem::unknown(format_args!("relation of {}", kind.name()), name, known)
+    })?;
+    let is_connection = edge.many && !edge.open;
+    let format = call.accept(if is_connection { &LIST } else { &[&["source"], STATE, SHAPE] }, Format::DATA)?;
+    let (parent, catalog) = ([find(call, &mut reader, kind, address).await?], reader.catalog());
+    if is_connection {
+        let selection = call.parameters.selection(catalog.kind(edge.relations[0].target), None, &catalog)?;
+        return page(call, reader, format, Parents::Under(&edge.relations[0], &parent), &selection).await;
+    }
+    let mut found = reader.follow(edge, &parent).await?.concat();
+    if !edge.many {
+        let found = found
+            .pop()
+            .ok_or_else(|| Problem::not_found(format!("the {} `{}` has no `{name}`", kind.name(), parent[0].name)));
+        return show(call, &mut reader, format, found).await;
+    }
+    let items = Items::default().each(&mut reader, &found).await?;
+    let items = items.iter().map(|item| crate::store::parse_document(item)).collect::<Result<Vec<_>>>()?;
+    let columns = [
+        ("source", "/_meta/source"),
+        ("kind", "/kind"),
+        ("namespace", "/metadata/namespace"),
+        ("name", "/metadata/name"),
+    ];
+    let body = format.envelope(
+        &json!({"items": items}),
+        &items,
+        &columns.map(|(heading, pointer)| (heading.into(), pointer.into())),
+    )?;
+    call.reply(&mut reader, format, body).await
+}

@@ -1,0 +1,235 @@
+//! The OpenAPI 3.1 document, from the catalog and from the parameter lists that the routes themselves check.
+
+use std::sync::Arc;
+
+use axum::extract::State;
+use axum::response::Response;
+use http::HeaderMap;
+use serde_json::{Map, Value, json};
+
+use super::format::Format;
+use super::parameters::{CRITERIA, PAGING, SHAPE, STATE, WINDOW};
+use crate::api::{Gateway, reply};
+use crate::catalog::{Catalog, Kind, METADATA};
+use crate::problem::{Problem, Result};
+use crate::query::Limits;
+use crate::{json, reports};
+
+/// The parts that no catalog changes: descriptions, parameters and the gateway's own schemas.
+const BASE: &str = include_str!("openapi.yaml");
+const CHANGE_PAGING: &[&str] = &["first", "after", "last", "before"];
+
+pub async fn openapi(State(gateway): State<Arc<Gateway>>, headers: HeaderMap) -> Result<Response> {
+    let reads = &gateway.store.reads;
+    let catalog = reads.refresh().await.unwrap_or_else(|_| reads.registry()).catalog.clone();
+    let built = tokio::task::spawn_blocking(move || {
+        document(&catalog, &gateway.limits, gateway.access.is_some()).map(|document| json::to_vec(&document))
+    });
+    Ok(reply::tagged(&headers, "application/json", built.await.map_err(Problem::internal)??))
+}
+
+fn schema(name: &str) -> Value {
+    json!({"$ref": format!("#/components/schemas/{name}")})
+}
+
+/// `{"items": [...]}` and what a page has besides.
+fn listing(item: Value) -> Value {
+    json!({"allOf": [schema("Page"), {"type": "object", "required": ["items"], "properties": {"items": {"type": "array", "items": item}}}]})
+}
+
+struct Paths(Map<String, Value>);
+
+impl Paths {
+    fn add(&mut self, path: &str, tag: &str, summary: &str, parameters: &[&[&str]], formats: &[Format], body: Value) {
+        let in_path = path
+            .split('/')
+            .filter_map(|segment| segment.strip_prefix('{')?.strip_suffix('}'))
+            .map(|name| format!("{name}InPath"));
+        let given = parameters
+            .concat()
+            .into_iter()
+            .filter(|name| !(*name == "namespace" && path.contains("{namespace}")))
+            .map(String::from);
+        let mut parameters: Vec<_> =
+            in_path.chain(given).map(|name| json!({"$ref": format!("#/components/parameters/{name}")})).collect();
+        let names: Vec<_> = formats.iter().map(|format| format.name()).collect();
+        parameters.push(json!({"name": "format", "in": "query", "description": "Overrides the Accept header.", "schema": {"type": "string", "enum": names}}));
+        let content = formats.iter().map(|format| {
+            let media_type = format.media_type().split(';').next().unwrap_or_default();
+            (media_type, if *format == Format::Json { json!({"schema": body}) } else { json!({}) })
+        });
+        let operation = json!({
+            "tags": [tag],
+            "summary": summary,
+            "operationId": heck::AsLowerCamelCase(format!("get {}", path.replace("{name}", "one").replace("/{namespace}", ""))).to_string(),
+            "parameters": parameters,
+            "responses": {
+                "200": {"description": "The answer. `Warning` headers name stale kinds and gaps.", "content": content.collect::<Value>()},
+                "304": {"description": "It is still what the ETag in `If-None-Match` stands for."},
+                "default": {"$ref": "#/components/responses/Problem"},
+            },
+        });
+        self.0.insert(format!("/api/v1{path}"), json!({"get": operation}));
+    }
+
+    fn add_kind(&mut self, kind: &Kind, catalog: &Catalog) {
+        let (name, resource) = (kind.name(), &kind.resource);
+        let is_first = catalog.by_plural(&resource.plural).is_some_and(|first| first.id == kind.id);
+        let plural = if is_first { resource.plural.clone() } else { resource.name() };
+        let (list, one): (&[&[&str]], &[&[&str]]) =
+            (&[CRITERIA, STATE, PAGING, SHAPE, &["sort"]], &[&["source"], STATE, SHAPE]);
+        let scoped =
+            if resource.namespaced { format!("/namespaces/{{namespace}}/{plural}") } else { format!("/{plural}") };
+        self.add(&format!("/{plural}"), name, &format!("List {plural}"), list, Format::DATA, listing(schema(name)));
+        if resource.namespaced {
+            self.add(
+                &scoped,
+                name,
+                &format!("List the {plural} of a namespace"),
+                list,
+                Format::DATA,
+                listing(schema(name)),
+            );
+        }
+        self.add(&format!("{scoped}/{{name}}"), name, &format!("Get one {name}"), one, Format::DATA, schema(name));
+        let history: &[&[&str]] = &[&["source"], WINDOW, PAGING, CHANGE_PAGING];
+        self.add(
+            &format!("{scoped}/{{name}}/history"),
+            name,
+            "Every change of every life of a name, newest first",
+            history,
+            Format::DATA,
+            listing(schema("Change")),
+        );
+        for (relation, edge) in &kind.edges {
+            let target = schema(if edge.open { "Item" } else { catalog.kind(edge.relations[0].target).name() });
+            let (parameters, body) =
+                (if edge.many && !edge.open { list } else { one }, if edge.many { listing(target) } else { target });
+            self.add(&format!("{scoped}/{{name}}/{relation}"), name, &edge.description, parameters, Format::DATA, body);
+        }
+        let groups: &[&[&str]] = &[CRITERIA, STATE, &["by", "sum", "avg", "min", "max"]];
+        self.add(
+            &format!("/{plural}/-/groups"),
+            name,
+            "Count and sum up by key",
+            groups,
+            Format::DATA,
+            listing(schema("Group")),
+        );
+        let over_time = |own: &'static [&'static str]| [CRITERIA, &["requiredSince", "until", "by"], own];
+        self.add(
+            &format!("/{plural}/-/timeline"),
+            name,
+            "Counts at each step",
+            &over_time(&["step"]),
+            Format::CHARTED,
+            listing(schema("TimelinePoint")),
+        );
+        self.add(
+            &format!("/{plural}/-/time-in-state"),
+            name,
+            "How long objects kept each value",
+            &over_time(&["path"]),
+            Format::CHARTED,
+            listing(schema("StateDuration")),
+        );
+    }
+}
+
+/// A stored value may be of any type, so a schema's types only describe and its values may also be null.
+fn plain(schema: &mut Value) {
+    if let Some(keywords) = schema.as_object_mut() {
+        keywords.retain(|keyword, _| !keyword.starts_with("x-kubernetes"));
+        if let Some(only @ Value::String(_)) = keywords.get_mut("type") {
+            *only = json!([only.take(), "null"]);
+        }
+        keywords
+            .get_mut("properties")
+            .and_then(Value::as_object_mut)
+            .into_iter()
+            .flat_map(Map::values_mut)
+            .for_each(plain);
+        ["items", "additionalProperties"]
+            .iter()
+            .for_each(|keyword| keywords.get_mut(*keyword).into_iter().for_each(plain));
+    }
+}
+
+fn document(catalog: &Catalog, limits: &Limits, needs_token: bool) -> Result<Value> {
+    let mut document: Value = serde_saphyr::from_str(BASE).map_err(Problem::internal)?;
+    let mut paths = Paths(Map::new());
+    paths.add(
+        "/sources",
+        "Overview",
+        "The sources, with the freshness of each kind",
+        &[&["count"]],
+        Format::DATA,
+        listing(schema("Source")),
+    );
+    paths.add(
+        "/kinds",
+        "Overview",
+        "The mirrored kinds, with their columns and relations",
+        &[],
+        Format::DATA,
+        listing(json!({"type": "object"})),
+    );
+    let fleet: &[&[&str]] = &[&["source", "search", "asOf", "fleetSort", "limit", "continue"]];
+    paths.add(
+        "/fleetclusters",
+        "Overview",
+        "Every cluster, with its capacity and problems",
+        fleet,
+        Format::DATA,
+        listing(schema("FleetCluster")),
+    );
+    let changes: &[&[&str]] = &[&["kinds", "source", "namespace", "watch"], WINDOW, PAGING, CHANGE_PAGING];
+    paths.add(
+        "/changes",
+        "Overview",
+        "Changes in commit order, as pages or as a stream",
+        changes,
+        Format::DATA,
+        listing(schema("Change")),
+    );
+    paths.add(
+        "/reports",
+        "Reports",
+        "The named reports, with their columns",
+        &[],
+        Format::DATA,
+        listing(json!({"type": "object"})),
+    );
+    for report in reports::ALL {
+        let formats = if report.chart.is_some() { Format::CHARTED } else { Format::DATA };
+        paths.add(
+            &format!("/reports/{}", report.name),
+            "Reports",
+            report.description,
+            &[CRITERIA, WINDOW, &["by"]],
+            formats,
+            schema("Report"),
+        );
+    }
+    let mut shapes = vec![("ObjectMeta", METADATA.to_openapi())];
+    for kind in catalog.kinds() {
+        paths.add_kind(kind, catalog);
+        shapes.push((kind.name(), kind.body.to_openapi()));
+        document["tags"]
+            .as_array_mut()
+            .into_iter()
+            .for_each(|tags| tags.push(json!({"name": kind.name(), "description": kind.description})));
+    }
+    for (name, mut shape) in shapes {
+        plain(&mut shape);
+        document["components"]["schemas"][name] =
+            if name == "ObjectMeta" { shape } else { json!({"allOf": [schema("Item"), shape]}) };
+    }
+    for name in ["first", "last"] {
+        document["components"]["parameters"][name]["schema"]["maximum"] = limits.page_size.into();
+    }
+    document["info"]["version"] = env!("CARGO_PKG_VERSION").into();
+    document["security"] = if needs_token { json!([{"token": []}]) } else { json!([]) };
+    document["paths"] = paths.0.into();
+    Ok(document)
+}

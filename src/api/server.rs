@@ -1,0 +1,67 @@
+//! Accepts connections. axum's own server has no deadline for a client's headers.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use hyper::server::conn::http1;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::service::TowerToHyperService;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::TcpListener;
+use tokio::time::timeout;
+use tokio_util::task::TaskTracker;
+use tower::ServiceExt;
+
+use super::{Gateway, Tls};
+
+/// How long requests under way get to finish at shutdown.
+const GRACE: Duration = Duration::from_secs(3);
+
+/// Serves until the gateway is told to stop.
+pub async fn serve(gateway: Arc<Gateway>, listener: TcpListener, tls: Option<Tls>) {
+    let (router, connections) = (gateway.router(), TaskTracker::new());
+    while let Some(accepted) = gateway.stopping.run_until_cancelled(listener.accept()).await {
+        let (socket, peer) = match accepted {
+            Ok(accepted) => accepted,
+            Err(error) => {
+                tracing::warn!(%error, "cannot accept a connection");
+                tokio::time::sleep(Duration::from_millis(200)).await;
+                continue;
+            }
+        };
+        socket.set_nodelay(true).ok();
+        let (gateway, router, tls) = (gateway.clone(), router.clone(), tls.clone());
+        connections.spawn(async move {
+            let Some(tls) = tls else { return converse(&gateway, router, socket, peer).await };
+            if let Ok(Ok(socket)) = timeout(gateway.limits.request_time(), tls.0.accept(socket)).await {
+                converse(&gateway, router, socket, peer).await;
+            }
+        });
+    }
+    drop(listener);
+    connections.close();
+    timeout(GRACE, connections.wait()).await.ok();
+}
+
+async fn converse(
+    gateway: &Gateway,
+    router: Router,
+    socket: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    peer: SocketAddr,
+) {
+    let service = router.map_request(move |mut request: http::Request<hyper::body::Incoming>| {
+        request.extensions_mut().insert(peer);
+        request
+    });
+    let mut builder = http1::Builder::new();
+    builder.timer(TokioTimer::new()).header_read_timeout(gateway.limits.request_time());
+    let mut connection = std::pin::pin!(
+        builder.serve_connection(TokioIo::new(socket), TowerToHyperService::new(service)).with_upgrades()
+    );
+    if gateway.stopping.run_until_cancelled(connection.as_mut()).await.is_none() {
+        connection.as_mut().graceful_shutdown();
+        connection.await.ok();
+    }
+}

@@ -1,0 +1,145 @@
+//! The config file. Each flag's key is its name in camel case.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, anyhow};
+use serde::{Deserialize, Deserializer};
+
+use super::{Usage, logging, serve};
+use crate::access::AccessSettings;
+use crate::catalog::{BUILTIN_RULES, KindRules};
+use crate::cluster::Named;
+use crate::ingest::{Intake, NoiseSettings, RedactionSettings};
+use crate::query::Limits;
+use crate::store::Tuning;
+use crate::time::Period;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Config {
+    #[serde(alias = "database-url", alias = "database_url")]
+    pub database_url: Option<String>,
+    #[serde(alias = "read-database-url", alias = "read_database_url")]
+    pub read_database_url: Option<String>,
+    #[serde(alias = "data-dir", alias = "data_dir")]
+    pub data_dir: Option<PathBuf>,
+    pub log_format: Option<logging::Format>,
+    pub log_level: Option<logging::Level>,
+
+    pub listen: Option<String>,
+    #[serde(deserialize_with = "one_or_many")]
+    pub kubeconfig: Vec<Named>,
+    #[serde(deserialize_with = "one_or_many")]
+    pub context: Vec<Named>,
+    pub in_cluster: Option<String>,
+    #[serde(alias = "no-mirror", alias = "no_mirror")]
+    pub no_mirror: bool,
+    #[serde(deserialize_with = "one_or_many")]
+    pub kind: Vec<String>,
+    pub auth: Option<serve::Auth>,
+    pub tls_cert: Option<PathBuf>,
+    pub tls_key: Option<PathBuf>,
+    #[serde(deserialize_with = "one_or_many")]
+    pub cors_origin: Vec<String>,
+    pub retention: Option<Period>,
+
+    pub source: Option<String>,
+    pub at: Option<String>,
+    pub prune: bool,
+    pub namespace: Option<String>,
+    pub before: Option<String>,
+
+    /// More kinds to mirror, and more rules for any kind.
+    pub kinds: Vec<KindRules>,
+    pub reconcile_every: Option<Period>,
+    pub access: AccessSettings,
+    pub redaction: RedactionSettings,
+    pub noise: NoiseSettings,
+    pub limits: Limits,
+    pub database: Tuning,
+}
+
+fn one_or_many<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Vec<T>, D::Error> {
+    let items = match serde_json::Value::deserialize(deserializer)? {
+        serde_json::Value::Array(items) => items,
+        serde_json::Value::Null => Vec::new(),
+        one => vec![one],
+    };
+    items.into_iter().map(|item| T::deserialize(item).map_err(serde::de::Error::custom)).collect()
+}
+
+/// `PLURAL.GROUP` of a kind that may be mirrored.
+pub fn check_kind(text: &str) -> Result<String, String> {
+    let resource = text.trim().trim_end_matches('.').to_lowercase();
+    let is_label = |part: &str| !part.is_empty() && part.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+    let bare = resource.strip_suffix(".v1").or(resource.strip_suffix(".core")).unwrap_or(&resource);
+    if ["secrets", "secret"].contains(&bare) {
+        Err("Secrets are never mirrored".into())
+    } else if resource.split('.').all(is_label) {
+        Ok(bare.into())
+    } else {
+        Err(format!("`{text}` is not PLURAL.GROUP, as deployments.apps and nodes are"))
+    }
+}
+
+impl Config {
+    pub fn load(file: Option<&Path>) -> anyhow::Result<Self> {
+        let Some(file) = file else { return Ok(Self::default()) };
+        let mut text = String::new();
+        let read = std::fs::File::open(file)
+            .and_then(|opened| encoding_rs_io::DecodeReaderBytes::new(opened).read_to_string(&mut text));
+        read.with_context(|| format!("cannot read the config file {}", file.display()))?;
+        // A snippet of the file could show the database's password.
+        let parsed: Option<Self> = serde_saphyr::from_str(text.trim_start_matches('\u{feff}'))
+            .map_err(|error| anyhow!("the config file {} is wrong: {}", file.display(), error.without_snippet()))?;
+        let mut config = parsed.unwrap_or_default();
+        for resource in config.kinds.iter_mut().map(|rules| &mut rules.resource).chain(&mut config.kind) {
+            let builtin = BUILTIN_RULES
+                .iter()
+                .find(|rules| rules.name.as_ref() == Some(resource))
+                .map(|rules| rules.resource.clone());
+            *resource = builtin
+                .map_or_else(|| check_kind(resource), Ok)
+                .map_err(|cause| anyhow!("the config file {} is wrong: {cause}", file.display()))?;
+        }
+        Ok(config)
+    }
+
+    /// The database is a URL or a folder, so the two flags, their variables and their keys each count as one setting.
+    pub fn take_database(&mut self, url: Option<String>, folder: Option<PathBuf>) -> Result<(), Usage> {
+        let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
+        let levels = [
+            (url, folder),
+            (variable("FLEETGRAPH_DATABASE_URL"), variable("FLEETGRAPH_DATA_DIR").map(PathBuf::from)),
+            (variable("DATABASE_URL"), None),
+            (self.database_url.take(), self.data_dir.take()),
+        ];
+        (self.database_url, self.data_dir) =
+            levels.into_iter().find(|(url, folder)| url.is_some() || folder.is_some()).unwrap_or_default();
+        if self.database_url.is_some() && self.data_dir.is_some() {
+            return Err(Usage(
+                "give --database-url or --data-dir, not both: the folder is for the private server".into(),
+            ));
+        }
+        Ok(())
+    }
+
+    /// The built-in kinds and those that the settings add, as `PLURAL.GROUP`.
+    pub fn resources(&self) -> Vec<String> {
+        let ruled = BUILTIN_RULES.iter().chain(&self.kinds).map(|rules| &rules.resource);
+        itertools::Itertools::unique(ruled.chain(&self.kind)).cloned().collect()
+    }
+
+    pub fn intake(&self) -> Arc<Intake> {
+        Arc::new(Intake::new(&self.kinds, &self.redaction, &self.noise))
+    }
+}
+
+/// Lets a flag or variable that was given replace the file's value.
+pub fn prefer<T>(given: Vec<T>, configured: &mut Vec<T>) {
+    if !given.is_empty() {
+        *configured = given;
+    }
+}

@@ -1,0 +1,180 @@
+//! `fleetgraph doctor`: checks what `serve` would need with the same settings, and changes nothing.
+
+use std::sync::Arc;
+
+use anyhow::ensure;
+use itertools::Itertools;
+use serde_json::json;
+
+use super::config::Config;
+use super::database::Database;
+use super::say;
+use super::serve::{self, Auth, Flags};
+use crate::access::Access;
+use crate::api::Tls;
+use crate::cluster::{Cluster, Fault};
+use crate::store::Registry;
+
+#[derive(Default)]
+struct Findings {
+    faults: usize,
+}
+
+impl Findings {
+    fn good(&self, what: impl std::fmt::Display) -> anyhow::Result<()> {
+        say(format_args!("ok    {what}"))
+    }
+
+    fn note(&self, what: impl std::fmt::Display) -> anyhow::Result<()> {
+        say(format_args!("note  {what}"))
+    }
+
+    fn fault(&mut self, what: impl std::fmt::Display) -> anyhow::Result<()> {
+        self.faults += 1;
+        say(format_args!("FAIL  {}", what.to_string().replace('\n', "\n      ")))
+    }
+}
+
+pub async fn run(flags: Flags, config: Config) -> anyhow::Result<()> {
+    let (config, mut findings) = (flags.over(config), Findings::default());
+    let registry = match check_database(&config, &mut findings).await {
+        Ok(registry) => registry,
+        Err(error) => findings.fault(format_args!("database: {error:#}")).map(|()| Arc::default())?,
+    };
+    if let Some(Err(error)) =
+        config.tls_cert.clone().zip(config.tls_key.clone()).map(|(certificate, key)| Tls::new(certificate, key))
+    {
+        findings.fault(format_args!("TLS: {error:#}"))?;
+    }
+    let clusters = match serve::clusters(&config).await {
+        Ok(clusters) if clusters.is_empty() => findings
+            .note("there is no cluster to mirror; pass --kubeconfig FILE or set KUBECONFIG")
+            .map(|()| clusters)?,
+        Ok(clusters) => clusters,
+        Err(error) => findings.fault(format_args!("sources: {error:#}")).map(|()| Vec::new())?,
+    };
+    if let Some(Err(error)) = (config.auth == Some(Auth::Kubernetes)).then(|| Access::new(&clusters, &config.access)) {
+        findings.fault(format_args!("access: {error:#}"))?;
+    }
+    for cluster in &clusters {
+        if let Err(error) = check_cluster(cluster, &config, &registry, &mut findings).await {
+            let fault: Fault = error.downcast()?;
+            findings.fault(format_args!(
+                "source {}: {fault}\nCheck its address and credentials, as with `kubectl get --raw /readyz`.",
+                cluster.name
+            ))?;
+        }
+    }
+    ensure!(findings.faults == 0, "checks that failed: {}", findings.faults);
+    Ok(())
+}
+
+async fn check_database(config: &Config, findings: &mut Findings) -> anyhow::Result<Arc<Registry>> {
+    let database = Database::locate(config).await?;
+    let pending = database.store.pending_migrations().await?;
+    if pending > 0 {
+        findings.good("database: reachable")?;
+        return findings
+            .note(format_args!(
+                "database: {pending} migrations are pending; `serve` or `fleetgraph migrate` applies them"
+            ))
+            .map(|()| Arc::default());
+    }
+    let registry = database.store.primary.refresh().await?;
+    database.store.await_replica().await?;
+    findings.good(format_args!("database: reachable and up to date, with {} sources", registry.sources.len()))?;
+    for source in &registry.sources {
+        let behind = source
+            .kinds
+            .iter()
+            .filter(|status| status.state.is_behind())
+            .into_group_map_by(|status| (status.state.as_str(), &status.error));
+        for ((state, error), kinds) in behind.into_iter().sorted_by_key(|(key, _)| *key) {
+            findings.note(format_args!(
+                "stored source {}: {} kinds are {state}: {}",
+                source.name,
+                kinds.len(),
+                error.as_deref().unwrap_or("no error")
+            ))?;
+        }
+        for example in source.kinds.iter().filter_map(|status| status.set_aside_example.as_ref()) {
+            findings.fault(format_args!(
+                "stored source {}: set aside {example}\nMend or delete that object in the cluster.",
+                source.name
+            ))?;
+        }
+    }
+    Ok(registry)
+}
+
+async fn may(cluster: &Cluster, verbs: &[&str], resource: &str, name: &str) -> Result<bool, Fault> {
+    let (plural, group) = resource.split_once('.').unwrap_or((resource, ""));
+    for verb in verbs {
+        let attributes =
+            json!({"resourceAttributes": {"verb": verb, "group": group, "resource": plural, "name": name}});
+        if cluster.review("authorization.k8s.io", "SelfSubjectAccessReview", attributes).await?["allowed"] != true {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+async fn check_cluster(
+    cluster: &Cluster,
+    config: &Config,
+    registry: &Registry,
+    findings: &mut Findings,
+) -> anyhow::Result<()> {
+    let (name, version) = (&cluster.name, cluster.get("/version").await?);
+    findings.good(format_args!(
+        "source {name}: Kubernetes {} answers",
+        version["gitVersion"].as_str().unwrap_or_default()
+    ))?;
+    match (cluster.uid().await?, registry.source(name)) {
+        (_, Some(known)) if known.imported => findings.fault(format_args!("source {name}: that name holds imports\nChoose another with --kubeconfig NAME=FILE."))?,
+        (None, _) => findings.note(format_args!("source {name}: cannot tell which cluster this is; grant `get` on the namespace kube-system"))?,
+        (uid, Some(known)) if known.cluster_uid.is_some() && registry.sources.iter().all(|source| source.cluster_uid != uid) => findings.fault(format_args!(
+            "source {name}: that name mirrors another cluster\nChoose another with --kubeconfig NAME=FILE, or see `fleetgraph source rename`."
+        ))?,
+        _ => {}
+    }
+    let (mut ready, mut absent) = (0, Vec::new());
+    for resource in config.resources().iter().filter(|_| !config.no_mirror) {
+        if cluster.discover(resource).await?.is_none() {
+            absent.push(resource.clone());
+        } else if may(cluster, &["list", "watch"], resource, "").await? {
+            ready += 1;
+        } else {
+            findings.fault(format_args!(
+                "source {name}: may not read {resource}\nGrant `list` and `watch` on it in a ClusterRole."
+            ))?;
+        }
+    }
+    findings.good(format_args!("source {name}: {ready} kinds can be mirrored"))?;
+    if !absent.is_empty() {
+        findings.note(format_args!(
+            "source {name}: not installed, and mirrored once their CRDs are: {}",
+            absent.join(", ")
+        ))?;
+    }
+    if !may(cluster, &["get"], "customresourcedefinitions.apiextensions.k8s.io", &config.resources()[0]).await? {
+        findings.note(format_args!(
+            "source {name}: may not read CRDs, so their changes and printer columns go unnoticed; grant `get` on them"
+        ))?;
+    }
+    let reviews = ["tokenreviews.authentication.k8s.io", "subjectaccessreviews.authorization.k8s.io"]
+        .map(|resource| (&["create"][..], resource));
+    for (verbs, resource) in reviews
+        .into_iter()
+        .chain([(&["get", "list"][..], "namespaces")])
+        .filter(|_| config.auth == Some(Auth::Kubernetes))
+    {
+        if !may(cluster, verbs, resource, "").await? {
+            findings.fault(format_args!(
+                "source {name}: --auth kubernetes needs {resource}\nGrant `{}` on it in a ClusterRole.",
+                verbs.join("` and `")
+            ))?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,101 @@
+//! `fleetgraph import`.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, bail};
+use itertools::Itertools;
+
+use super::config::{Config, check_kind, prefer};
+use super::database::Database;
+use super::{Usage, interruption, say};
+use crate::cluster::check_source_name;
+use crate::ingest::{self, ImportOptions};
+use crate::time::Time;
+
+const EXAMPLES: &str = "\
+Examples:
+  kubectl get agents,clusterdeployments -A -o yaml | fleetgraph import - --source hub-copy
+  fleetgraph import must-gather.tar.gz --source case-1234
+  fleetgraph import backups/monday/ --source nightly --at 2026-12-07 --prune";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Flags {
+    /// Files, folders, .gz and .tar.gz archives, or - for standard input
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// The name of this series of imports
+    #[arg(long, env = "FLEETGRAPH_SOURCE", value_name = "NAME")]
+    source: Option<String>,
+    /// The time that the revisions get [default: now]
+    #[arg(long, env = "FLEETGRAPH_AT", value_name = "TIME", allow_hyphen_values = true)]
+    at: Option<String>,
+    /// Record as deleted what the source has, of the kinds in this input, and the input lacks
+    #[arg(long, env = "FLEETGRAPH_PRUNE", num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL",
+          value_parser = clap::builder::BoolishValueParser::new(), hide_possible_values = true)]
+    prune: Option<bool>,
+    /// The namespace of objects that name none [default: default]
+    #[arg(long, env = "FLEETGRAPH_NAMESPACE")]
+    namespace: Option<String>,
+    /// Load this kind too, as deployments.apps
+    #[arg(long, env = "FLEETGRAPH_KIND", value_name = "PLURAL.GROUP", value_delimiter = ',', value_parser = check_kind)]
+    kind: Vec<String>,
+}
+
+pub async fn run(flags: Flags, mut config: Config) -> anyhow::Result<()> {
+    prefer(flags.kind, &mut config.kind);
+    let source = flags
+        .source
+        .or(config.source.take())
+        .ok_or_else(|| Usage("name the series of imports with --source NAME".into()))?;
+    let at = flags.at.or(config.at.take()).map(|text| Time::parse(&text, Time::now()));
+    let options = ImportOptions {
+        source: check_source_name(&source).map_err(Usage)?,
+        at: at.transpose().map_err(|problem| Usage(format!("--at: {problem}")))?,
+        prune: flags.prune.unwrap_or(config.prune),
+        namespace: flags.namespace.or(config.namespace.take()).unwrap_or_else(|| "default".into()),
+        kinds: config.resources(),
+        paths: flags.paths,
+    };
+    for path in options.paths.iter().filter(|path| path.as_os_str() != "-") {
+        path.metadata().with_context(|| format!("cannot read {}", path.display()))?;
+    }
+    let (interrupted, database) = (interruption()?, Database::open(&config).await?);
+    let summary = tokio::select! {
+        imported = ingest::import(&database.store, config.intake(), options) => imported.context("nothing was imported")?,
+        () = interrupted => bail!("interrupted; nothing was imported"),
+    };
+    let catalog = database.store.primary.refresh().await?.catalog.clone();
+    database.store.complete(&catalog).await?;
+    database.store.analyze_after(summary.loaded.values().map(|tally| tally.revisions()).sum()).await?;
+
+    let objects: u64 = summary.loaded.values().map(|tally| tally.added + tally.modified + tally.unchanged).sum();
+    say(format_args!(
+        "Imported {objects} objects from {} files into `{source}`, as of {}.",
+        summary.files.files, summary.at
+    ))?;
+    let width = summary.loaded.keys().map(String::len).max().unwrap_or_default();
+    for (kind, tally) in &summary.loaded {
+        let counts = [
+            (tally.added, "added"),
+            (tally.modified, "changed"),
+            (tally.deleted, "deleted"),
+            (tally.unchanged, "unchanged"),
+        ];
+        say(format_args!(
+            "  {kind:width$}  {}",
+            counts.iter().filter(|count| count.0 > 0).map(|(count, what)| format!("{count} {what}")).join(", ")
+        ))?;
+    }
+    if !summary.skipped.is_empty() {
+        let kinds = summary.skipped.iter().map(|(kind, count)| format!("{count} {}", kind.escape_debug())).join(", ");
+        say(format_args!(
+            "Skipped {} objects of kinds that are not mirrored (--kind adds one): {kinds}.",
+            summary.skipped.values().sum::<u64>()
+        ))?;
+    }
+    if summary.files.passed_over > 0 {
+        say(format_args!("Passed over {} files that hold no Kubernetes objects.", summary.files.passed_over))?;
+    }
+    Ok(())
+}

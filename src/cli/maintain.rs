@@ -1,0 +1,45 @@
+//! `fleetgraph migrate`, `prune` and `scrub`.
+
+use anyhow::ensure;
+
+use super::config::Config;
+use super::database::Database;
+use super::{Usage, say};
+use crate::time::Time;
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  fleetgraph prune --before 2025-01-01\n  fleetgraph prune --before -400d")]
+pub struct PruneFlags {
+    /// The new cut-off. Every time from it on can still be asked for
+    #[arg(long, env = "FLEETGRAPH_BEFORE", value_name = "TIME", allow_hyphen_values = true)]
+    before: Option<String>,
+}
+
+pub async fn migrate(config: Config) -> anyhow::Result<()> {
+    let database = Database::locate(&config).await?;
+    let applied = database.store.migrate().await?;
+    database.register().await?;
+    database.store.complete(&database.store.primary.registry().catalog).await?;
+    say(format_args!("The database is up to date; migrations applied: {applied}."))
+}
+
+pub async fn prune(flags: PruneFlags, mut config: Config) -> anyhow::Result<()> {
+    let before =
+        flags.before.or(config.before.take()).ok_or_else(|| Usage("give the new cut-off with --before TIME".into()))?;
+    let before = Time::parse(&before, Time::now()).map_err(|problem| Usage(format!("--before: {problem}")))?;
+    ensure!(before <= Time::now(), "--before {before} is in the future");
+    let (cutoff, dropped) = Database::open_to_read(&config).await?.store.prune(before).await?;
+    say(format_args!("History now starts at {cutoff}; revisions dropped: {dropped}."))
+}
+
+pub async fn scrub(config: Config) -> anyhow::Result<()> {
+    let (database, intake) = (Database::open(&config).await?, config.intake());
+    let (seen, changed) = database.store.scrub(|kind, object| intake.prepare(kind, object)).await?;
+    say(format_args!("Redacted {changed} of {seen} revisions."))?;
+    if changed > 0 {
+        say(
+            "The old values stay in backups and the write-ahead log, and on disk until `VACUUM FULL`. Rotate the secrets.",
+        )?;
+    }
+    Ok(())
+}

@@ -1,0 +1,72 @@
+use serde_json::{Value, json};
+
+use super::{HOSTNAME, NAME, NAMESPACE, SOURCE};
+use crate::problem::Result;
+use crate::reports::context::{Context, first_given, has_condition, items};
+use crate::reports::{Line, Report};
+
+pub static REPORT: Report = Report {
+    name: "free-hosts",
+    description: "Which free hosts fit a hardware need? Hosts that are bound to no cluster and ready to be. \
+                  State the need as a field selector.",
+    kind: "Agent",
+    columns: &[
+        SOURCE,
+        NAMESPACE,
+        NAME,
+        HOSTNAME,
+        ("infraEnv", "String", "The InfraEnv whose image it booted."),
+        ("approved", "Boolean", "Whether an operator has approved the host."),
+        ("architecture", "String", "Its processors' architecture."),
+        ("cpuCores", "Int64", "Its logical processors."),
+        ("memoryBytes", "Int64", "Its physical memory."),
+        ("disks", "Int", "The number of its disks."),
+        ("diskBytes", "Int64", "Their capacity together."),
+        ("gpus", "Int", "The number of its GPUs."),
+        ("manufacturer", "String", "Who made it."),
+        ("model", "String", "Its product name."),
+    ],
+    chart: None,
+    run: |context| Box::pin(run(context)),
+};
+
+async fn run(mut context: Context<'_>) -> Result<Vec<Line>> {
+    let unfit =
+        [has_condition("Connected", "False"), has_condition("Validated", "False"), has_condition("Installed", "True")];
+    let filter = json!({
+        "spec": {"clusterDeploymentName": {"name": {"exists": false}}},
+        "_or": [
+            {"status": {"debugInfo": {"state": {"eq": "known-unbound"}}}},
+            // Old releases of the installer do not write the state.
+            {"status": {"debugInfo": {"state": {"exists": false}}}, "_not": {"_or": unfit}},
+        ],
+    });
+    let paths = [
+        "spec.hostname",
+        "status.inventory.hostname",
+        "metadata.labels['infraenvs.agent-install.openshift.io']",
+        "spec.approved",
+        "status.inventory.cpu.architecture",
+        "status.inventory.cpu.count",
+        "status.inventory.memory.physicalBytes",
+        "status.inventory.disks[*].sizeBytes",
+        "status.inventory.gpus",
+        "status.inventory.systemVendor",
+    ];
+    let cells = |[asked, own, infra_env, approved, architecture, cores, memory, disks, gpus, vendor]: [Value; 10]| {
+        Some(json!({
+            "hostname": first_given([&asked, &own]),
+            "infraEnv": infra_env,
+            "approved": approved == true,
+            "architecture": architecture,
+            "cpuCores": cores,
+            "memoryBytes": memory,
+            "disks": items(&disks).len(),
+            "diskBytes": items(&disks).iter().filter_map(Value::as_i64).fold(0, i64::saturating_add),
+            "gpus": items(&gpus).len(),
+            "manufacturer": vendor["manufacturer"],
+            "model": vendor["productName"],
+        }))
+    };
+    context.lines(filter, paths, cells).await
+}

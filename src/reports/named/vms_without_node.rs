@@ -1,0 +1,61 @@
+use serde_json::{Value, json};
+
+use super::{NAME, NAMESPACE, SOURCE, VM_CLUSTER, VM_LOCATION, VM_MACHINE, VM_SIZE};
+use crate::problem::Result;
+use crate::reports::context::{Context, condition, first_given, time};
+use crate::reports::{Line, Report};
+
+pub static REPORT: Report = Report {
+    name: "vms-without-node",
+    description: "Which VMs run but never became nodes? Those that Azure has created, but that are not ready or whose Machine has no node.",
+    kind: "AzureMachine",
+    columns: &[
+        SOURCE,
+        NAMESPACE,
+        NAME,
+        VM_CLUSTER,
+        VM_MACHINE,
+        ("phase", "String", "Its Machine's phase."),
+        ("ready", "Boolean", "Whether the provider calls the VM ready."),
+        ("bootstrapSucceeded", "String", "The status of its bootstrap condition."),
+        VM_SIZE,
+        VM_LOCATION,
+        ("createdAt", "DateTime", "When the AzureMachine was created."),
+        ("reason", "String", "What is missing, in words."),
+    ],
+    chart: None,
+    run: |context| Box::pin(run(context)),
+};
+
+async fn run(mut context: Context<'_>) -> Result<Vec<Line>> {
+    let filter = json!({
+        "status": {"vmState": {"eq": "Succeeded"}},
+        "_or": [{"status": {"ready": {"eq": false}}}, {"_not": {"machine": {"status": {"nodeRef": {"name": {"exists": true}}}}}}],
+    });
+    let paths = [
+        "cluster.metadata.name",
+        "machine.metadata.name",
+        "machine.status.phase",
+        "status.ready",
+        "status.conditions",
+        "spec.vmSize",
+        "location",
+        "metadata.creationTimestamp",
+    ];
+    let cells = |[cluster, machine, phase, ready, conditions, size, location, created]: [Value; 8]| {
+        // Old releases misspell the condition's type.
+        let bootstrap =
+            first_given(["BootstrapSucceeded", "BoostrapSucceeded"].map(|name| condition(&conditions, name)));
+        let reason = match (&machine, first_given([&bootstrap["message"], &bootstrap["reason"]]).as_str()) {
+            (_, Some(why)) if bootstrap["status"] == "False" => format!("bootstrapping has not succeeded: {why}"),
+            (Value::Null, _) => "the VM has no Machine".into(),
+            _ if ready != true => "the VM runs but is not ready".into(),
+            _ => "its Machine has no node".into(),
+        };
+        Some(json!({
+            "cluster": cluster, "machine": machine, "phase": phase, "ready": ready == true, "bootstrapSucceeded": bootstrap["status"],
+            "vmSize": size, "location": location, "createdAt": time(&created), "reason": reason,
+        }))
+    };
+    context.lines(filter, paths, cells).await
+}

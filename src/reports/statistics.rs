@@ -1,0 +1,56 @@
+//! Durations, grouped and summed up.
+
+use std::collections::HashMap;
+
+use itertools::Itertools;
+use serde_json::Value;
+
+use crate::json;
+
+/// Values by key, which come out in the keys' order.
+pub struct Grouped<T>(HashMap<Vec<Value>, T>);
+
+impl<T: Default> Grouped<T> {
+    pub fn new() -> Self {
+        Self(HashMap::new())
+    }
+
+    pub fn at<'a>(&mut self, key: impl IntoIterator<Item = &'a Value>) -> &mut T {
+        self.0.entry(key.into_iter().cloned().collect()).or_default()
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn sorted(self) -> impl Iterator<Item = (Vec<Value>, T)> {
+        self.0.into_iter().sorted_by(|a, b| json::compare_all(&a.0, &b.0))
+    }
+}
+
+#[derive(Default)]
+pub struct Durations(Vec<f64>);
+
+impl Durations {
+    /// A negative one comes from clocks that disagree, and says nothing.
+    pub fn add(&mut self, seconds: f64) {
+        self.0.extend((seconds >= 0.0).then_some(seconds));
+    }
+
+    pub fn count(&self) -> usize {
+        self.0.len()
+    }
+
+    /// By linear interpolation, with 1 for the longest. None if there are none.
+    pub fn percentile(&mut self, share: f64) -> Option<f64> {
+        self.0.sort_by(f64::total_cmp);
+        let place = share * self.0.len().checked_sub(1)? as f64;
+        let (below, above) = (self.0[place.floor() as usize], self.0[place.ceil() as usize]);
+        Some(to_micros(below + (above - below) * place.fract()))
+    }
+}
+
+/// Drops the digits that only floating point has put there.
+pub fn to_micros(seconds: f64) -> f64 {
+    (seconds * 1e6).round() / 1e6
+}
