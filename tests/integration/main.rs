@@ -1,0 +1,3 @@
+//! The binary as its users meet it, on real PostgreSQL and a real kube-apiserver. `cargo xtask test` runs these.
+
+mod stage;
