@@ -134,6 +134,7 @@ CREATE TABLE live (
     PRIMARY KEY (kind, source, namespace, name)
 ) WITH (autovacuum_vacuum_scale_factor = 0.05);
 CREATE INDEX live_by_link ON live USING gin (links jsonb_path_ops) WITH (fastupdate = off);
+CREATE INDEX live_refreshed ON live (id) WHERE fresh IS NOT NULL;
 CREATE INDEX live_by_label ON live USING gin (labels jsonb_path_ops) WITH (fastupdate = off);
 
 -- Runs of revisions in commit order. The last one is at `position`, and the others count down from it.

@@ -87,7 +87,7 @@ pub fn to_vec(value: &(impl serde::Serialize + ?Sized)) -> Vec<u8> {
     out
 }
 
-/// The parts of an object that a reader needs. Skipping the rest is several times quicker than parsing it.
+/// The parts of an object that a reader needs. Fetching only those is several times quicker.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Wanted {
     All,
@@ -115,35 +115,24 @@ impl Wanted {
         })
     }
 
-    pub fn parse(&self, text: &str) -> Result<Value, String> {
-        let Self::Fields(wanted) = self else { return parse(text) };
-        if !text.starts_with('{') {
-            return parse(text);
-        }
-        let fields =
-            serde::Deserializer::deserialize_map(&mut serde_json::Deserializer::from_str(text), Picker(wanted));
-        fields.map_err(|error| error.to_string())
-    }
-}
-
-struct Picker<'a>(&'a [(String, Wanted)]);
-
-impl<'de> serde::de::Visitor<'de> for Picker<'_> {
-    type Value = Value;
-
-    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("an object")
+    /// The keys of every part that is wanted, a parent before its children, and whether all of it is.
+    pub fn parts(&self) -> Vec<(Vec<&str>, bool)> {
+        let Self::Fields(fields) = self else { return vec![(Vec::new(), true)] };
+        let inner = fields.iter().flat_map(|(key, wanted)| {
+            wanted
+                .parts()
+                .into_iter()
+                .map(move |(keys, whole)| (std::iter::once(key.as_str()).chain(keys).collect(), whole))
+        });
+        std::iter::once((Vec::new(), false)).chain(inner).collect()
     }
 
-    fn visit_map<A: serde::de::MapAccess<'de>>(self, mut map: A) -> Result<Value, A::Error> {
-        #[derive(Deserialize)]
-        struct Key<'a>(#[serde(borrow)] std::borrow::Cow<'a, str>);
-        let mut picked = serde_json::Map::new();
-        while let Some((Key(key), text)) = map.next_entry::<Key, &serde_json::value::RawValue>()? {
-            if let Some((key, wanted)) = self.0.iter().find(|(known, _)| *known == key) {
-                picked.insert(key.clone(), wanted.parse(text.get()).map_err(serde::de::Error::custom)?);
-            }
-        }
-        Ok(picked.into())
+    /// Puts an object together from what was found for each of [`Wanted::parts`]: the value of a whole part, and
+    /// for any other some value if there is an object.
+    pub fn assemble(&self, parts: &mut impl Iterator<Item = Option<Value>>) -> Option<Value> {
+        let own = parts.next().flatten();
+        let Self::Fields(fields) = self else { return own };
+        let object: Value = fields.iter().filter_map(|(key, wanted)| Some((key, wanted.assemble(parts)?))).collect();
+        own.and(Some(object))
     }
 }

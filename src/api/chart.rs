@@ -29,7 +29,7 @@ pub type Series = (String, Vec<f64>);
 /// plotters escapes markup, but lets through the control characters that XML forbids.
 fn label(text: &str) -> String {
     let plain: String =
-        text.chars().map(|c| if c.is_control() || c >= '\u{fffe}' && c <= '\u{ffff}' { ' ' } else { c }).collect();
+        text.chars().map(|c| if c.is_control() || ['\u{fffe}', '\u{ffff}'].contains(&c) { ' ' } else { c }).collect();
     if plain.chars().count() > 44 { plain.chars().take(43).chain(['…']).collect() } else { plain }
 }
 

@@ -4,26 +4,56 @@ use std::sync::Arc;
 
 use axum::Router;
 use axum::extract::Path;
-use axum::response::{IntoResponse, Redirect, Response};
+use axum::response::{IntoResponse, Response};
 use axum::routing::get;
-use http::{HeaderValue, StatusCode, header};
+use http::{HeaderMap, HeaderValue, StatusCode, header};
+use include_dir::{Dir, include_dir};
 
 use super::{Gateway, reply};
 use crate::problem::{Problem, Result};
 
+static FILES: Dir = include_dir!("$CARGO_MANIFEST_DIR/console");
+
+const CONSOLE_POLICY: &str =
+    "default-src 'self'; img-src 'self' data: blob:; base-uri 'none'; form-action 'self'; frame-ancestors 'none'";
 const DOCS_POLICY: &str =
     "default-src 'self'; img-src 'self' data:; style-src 'self' 'unsafe-inline'; frame-ancestors 'none'";
 
 pub fn routes() -> Router<Arc<Gateway>> {
     Router::new()
-        .route("/", get(async || Redirect::temporary("docs")))
+        .route("/", get(async |headers| embedded("index.html", CONSOLE_POLICY, &headers)))
+        .route(
+            "/console/{*file}",
+            get(async |Path(file): Path<String>, headers| embedded(&file, CONSOLE_POLICY, &headers)),
+        )
+        .route("/graphiql", get(async |headers| graphiql(&headers)))
         .route("/docs", get(async || docs("index.html")))
+        .route("/docs/openapi.json", get(super::rest::public_openapi))
         .route("/docs/{file}", get(async |Path(file): Path<String>| docs(&file)))
+}
+
+fn embedded(name: &str, policy: &'static str, headers: &HeaderMap) -> Result<Response> {
+    let file = FILES.get_file(name).ok_or_else(|| Problem::not_found("there is no such file"))?;
+    let media_type = match name.rsplit('.').next() {
+        Some("html") => "text/html; charset=utf-8",
+        Some("js" | "mjs") => "text/javascript; charset=utf-8",
+        Some("css") => "text/css; charset=utf-8",
+        Some("svg") => "image/svg+xml",
+        _ => "text/plain; charset=utf-8",
+    };
+    Ok(([(header::CONTENT_SECURITY_POLICY, policy)], reply::tagged(headers, media_type, file.contents()))
+        .into_response())
+}
+
+/// With its own assets if the build had them, and else from a CDN. Each page carries the rest of its policy.
+fn graphiql(headers: &HeaderMap) -> Result<Response> {
+    let page = |name| embedded(name, "frame-ancestors 'none'", headers);
+    page("graphiql/vendor/index.html").or_else(|_| page("graphiql/index.html"))
 }
 
 /// Swagger UI, on the generated OpenAPI document.
 fn docs(file: &str) -> Result<Response> {
-    let config = Arc::new(utoipa_swagger_ui::Config::from("openapi.json").validator_url("none"));
+    let config = Arc::new(utoipa_swagger_ui::Config::from("docs/openapi.json").validator_url("none"));
     let found = utoipa_swagger_ui::serve(file, config)
         .ok()
         .flatten()

@@ -96,20 +96,19 @@ impl Feed {
                 let mut reader = gateway.store.primary.reader(&Viewer::Unrestricted, &gateway.limits).await?;
                 Ok(Tick { after, until: reader.position(), touched: reader.touched_since(after).await? })
             };
-            let tick = if self.head.receiver_count() > 0 && announced != after {
-                gateway.in_time(look).await.ok()
-            } else {
-                None
+            let is_followed = self.head.receiver_count() > 0;
+            let tick = match if is_followed && announced != after { gateway.in_time(look).await.ok() } else { None } {
+                Some(tick) => tick,
+                // A notification may arrive after a look has already seen past it.
+                None if is_followed && announced < after => continue,
+                None => Tick { after, until: announced, touched: None },
             };
-            let tick = tick.unwrap_or(Tick { after, until: announced, touched: None });
-            // A notification may arrive after a look has already seen past it.
-            if tick.until != after && (tick.until > after || tick.touched.is_none() && self.head.receiver_count() == 0)
-            {
-                let until = tick.until;
-                if let Ok(mut ticks) = self.ticks.write() {
-                    ticks.truncate(if until > after { TICKS_KEPT } else { 0 });
-                    ticks.push_front(tick);
-                }
+            let until = tick.until;
+            if let Some(mut ticks) = self.ticks.write().ok().filter(|_| until != after) {
+                // The log goes back only when a backup is restored.
+                ticks.truncate(if until > after { TICKS_KEPT } else { 0 });
+                ticks.push_front(tick);
+                drop(ticks);
                 self.head.send_replace(until);
             }
         }
@@ -193,7 +192,8 @@ impl Follower {
                 return Ok(message);
             }
             // Rights and sources change without a trace in the log, so a live query also runs again now and then.
-            if !(is_due && is_live_query) {
+            // And a stream that is ahead of the log must find out whether that has been restored from a backup.
+            if !(is_due && (is_live_query || self.cursor.position > *self.head.borrow())) {
                 let position = self.cursor.position;
                 let moved = tokio::time::timeout(
                     REVIEW.saturating_sub(self.reviewed.elapsed()),

@@ -160,7 +160,7 @@ impl Resolver<'_> {
             Ok(Operand::stored(Path(steps.to_vec()), Type::Json))
         } else {
             let named = kind.edges.keys().chain(kind.derived.keys()).map(String::as_str);
-            walk_field(find(&kind.body, key, named.chain(common.map(|name| &name[..])))?, &Path::default(), rest)
+            walk_field(find(&kind.body, key, named.chain(common))?, &Path::default(), rest)
         }
     }
 

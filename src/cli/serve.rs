@@ -144,8 +144,9 @@ pub async fn run(flags: Flags, config: Config) -> anyhow::Result<()> {
         async move {
             let has_replica = !Arc::ptr_eq(&store.primary, &store.reads);
             tokio::join!(
-                store.primary.monitor(true),
-                OptionFuture::from(has_replica.then(|| store.reads.monitor(false))),
+                store.primary.monitor(),
+                store.primary.follow_commits(),
+                OptionFuture::from(has_replica.then(|| store.reads.monitor())),
                 gateway.run(),
                 OptionFuture::from(mirrors.as_ref().map(Mirrors::run)),
                 OptionFuture::from((!config.no_mirror).then(|| maintain(&store, config.retention))),

@@ -78,7 +78,7 @@ pub async fn import(store: &Store, intake: Arc<Intake>, options: ImportOptions) 
     let kinds: Vec<_> = spool.types.keys().map(|(group, kind)| catalog.by_group_and_kind(group, kind)).collect();
     let mut import = store.begin_import(&options.source, options.at, &catalog).await?;
     let mut summary =
-        Summary { at: import.time(), files: spool.files, loaded: BTreeMap::new(), skipped: BTreeMap::new() };
+        Summary { at: import.time(), files: spool.files.clone(), loaded: BTreeMap::new(), skipped: BTreeMap::new() };
     for (((_, name), sample), kind) in spool.types.iter().zip(&kinds) {
         let Some(kind) = kind else {
             *summary.skipped.entry(name.clone()).or_default() += sample.count;
@@ -90,6 +90,8 @@ pub async fn import(store: &Store, intake: Arc<Intake>, options: ImportOptions) 
         import.cover(&served, crd.is_some()).await?;
         summary.loaded.insert(kind.name().into(), Tally::default());
     }
+
+    summary.skipped.retain(|_, count| *count > 0);
 
     let address = |&(type_index, namespaced, bare): &(u32, u64, u64)| {
         kinds[type_index as usize].map(|kind| (kind.id, if kind.resource.namespaced { namespaced } else { bare }))
@@ -154,6 +156,10 @@ fn bar(length: Option<u64>, template: &str) -> ProgressBar {
     bar.with_style(ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar()))
 }
 
+fn version_of(api_version: &str) -> &str {
+    api_version.rsplit('/').next().unwrap_or_default()
+}
+
 fn namespace_of(object: &Value) -> Option<&str> {
     object["metadata"]["namespace"].as_str().filter(|namespace| !namespace.is_empty())
 }
@@ -175,7 +181,7 @@ impl Spool {
             let entry = types.entry((group.into(), kind.into()));
             let type_index = entry.index() as u32;
             let sample = entry.or_default();
-            sample.version = api_version.rsplit('/').next().unwrap_or_default().into();
+            sample.version = version_of(api_version).into();
             sample.has_namespace |= namespace_of(&object).is_some();
             sample.count += 1;
             // Secrets are never mirrored, so they need not touch the disk.
@@ -194,6 +200,10 @@ impl Spool {
             Ok(())
         })?;
         progress.finish_and_clear();
+        for (api_version, kind) in &files.empty_lists {
+            let none = || Sample { version: version_of(api_version).into(), has_namespace: true, count: 0 };
+            types.entry((group_of(api_version).into(), kind.clone())).or_insert_with(none);
+        }
         let mut file = file.into_inner().context(no_room)?;
         file.rewind()?;
         Ok(Self { file, files, lines, types, crds })

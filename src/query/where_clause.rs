@@ -131,7 +131,7 @@ impl Subject for Resource<'_> {
         } else {
             let own =
                 kind.body.fields.iter().map(|field| &field.name).chain(kind.edges.keys()).chain(kind.derived.keys());
-            Err(Problem::unknown("field", name, own.map(String::as_str).chain(common.map(|name| &name[..]))))
+            Err(Problem::unknown("field", name, own.map(String::as_str).chain(common)))
         }
     }
 

@@ -155,7 +155,8 @@ impl Context<'_> {
                 }
                 _ => {}
             }
-            Ok(life.push(Stretch { segment, values, key }))
+            life.push(Stretch { segment, values, key });
+            Ok(())
         };
         self.reader.segments(&self.selection, &operands, (since, self.window.until.just_before()), each).await?;
         if !life.is_empty() {

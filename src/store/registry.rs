@@ -254,30 +254,29 @@ impl Endpoint {
         Ok(registry)
     }
 
-    /// Keeps the registry, the head and the outage current, for as long as the process serves.
-    pub async fn monitor(&self, listens: bool) {
-        let poll = async {
-            loop {
-                tokio::time::sleep(POLL).await;
-                let looked = tokio::time::timeout(PATIENCE * 2, self.look(&self.monitor, true)).await;
-                let outage = looked.unwrap_or_else(|_| Err(Problem::unavailable("the database does not answer"))).err();
-                match (&outage, self.outage()) {
-                    (Some(problem), None) => tracing::warn!("{problem}"),
-                    (None, Some(_)) => tracing::info!("the database is back"),
-                    _ => {}
-                }
-                self.outage.send_if_modified(|known| (*known != outage).then(|| *known = outage).is_some());
+    /// Keeps the registry, the head and the outage current. It never ends.
+    pub async fn monitor(&self) {
+        loop {
+            tokio::time::sleep(POLL).await;
+            let looked = tokio::time::timeout(PATIENCE * 2, self.look(&self.monitor, true)).await;
+            let outage = looked.unwrap_or_else(|_| Err(Problem::unavailable("the database does not answer"))).err();
+            match (&outage, self.outage()) {
+                (Some(problem), None) => tracing::warn!("{problem}"),
+                (None, Some(_)) => tracing::info!("the database is back"),
+                _ => {}
             }
-        };
-        let listen = async {
-            while listens {
-                if let Err(error) = self.listen().await {
-                    tracing::debug!(%error, "cannot listen for changes; polling for them");
-                }
+            self.outage.send_if_modified(|known| (*known != outage).then(|| *known = outage).is_some());
+        }
+    }
+
+    /// Moves the head as soon as a commit is announced, which only a primary does. It never ends.
+    pub async fn follow_commits(&self) {
+        loop {
+            if let Err(error) = self.listen().await {
+                tracing::debug!(%error, "cannot listen for changes; polling for them");
                 tokio::time::sleep(POLL).await;
             }
-        };
-        tokio::join!(poll, listen);
+        }
     }
 
     async fn listen(&self) -> sqlx::Result<()> {

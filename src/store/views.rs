@@ -35,7 +35,10 @@ impl Store {
         match sqlx::raw_sql(AssertSqlSafe(script)).execute(&mut *transaction).await {
             Ok(_) => transaction.commit().await,
             // A long report may hold a view. The mirror matters more, and the next start tries again.
-            Err(error) => Ok(tracing::warn!(%error, "cannot update the views in the schema `reporting`")),
+            Err(error) => {
+                tracing::warn!(%error, "cannot update the views in the schema `reporting`");
+                Ok(())
+            }
         }
     }
 }

@@ -2,6 +2,7 @@
 //! introspection, and data fields run from plans, a whole level of the reply at a time.
 
 mod arguments;
+mod brackets;
 mod cells;
 mod changes;
 mod connections;
@@ -13,6 +14,7 @@ mod request;
 mod schema;
 mod selection;
 mod shaping;
+mod size;
 mod socket;
 mod subscribe;
 

@@ -1,6 +1,5 @@
 //! From a request's text to a validated operation. The limits are checked before each step that they protect.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use apollo_compiler::executable::Operation;
@@ -10,15 +9,15 @@ use apollo_compiler::{ExecutableDocument, Node, ast};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
+use super::brackets::bracket_depth;
 use super::schema::Schema;
+use super::size::{Sizer, too_deep};
 use crate::api::Gateway;
 use crate::json;
 use crate::problem::{Code, Problem, Result};
 use crate::query::Limits;
 
 const MAX_ERRORS: usize = 50;
-/// What it counts for, in fields, when introspection walks every type, and again for each list of fields in that.
-const WHOLE_SCHEMA: usize = 1000;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -171,135 +170,4 @@ fn validate(schema: &Schema, text: &str, limits: &Limits) -> Result<Valid<Execut
             .map_err(|error| Problem::limit(error.message().to_string()))?;
     }
     Ok(document)
-}
-
-fn too_deep(limits: &Limits) -> Problem {
-    Problem::limit(format!("brackets may nest at most {} deep", limits.nesting))
-}
-
-/// The deepest nesting of brackets outside strings and comments. Parsers recurse, so this is asked first.
-pub fn bracket_depth(text: &str) -> usize {
-    let (mut rest, mut depth, mut deepest) = (text.as_bytes(), 0_usize, 0);
-    let skip = |mut rest: &'_ [u8], is_end: &dyn Fn(&[u8]) -> Option<usize>, escape: &[u8], escaped: usize| {
-        let length = rest.len();
-        while !rest.is_empty() {
-            if let Some(end) = is_end(rest) {
-                return length - rest.len() + end;
-            }
-            rest = rest.get(if rest.starts_with(escape) { escaped } else { 1 }..).unwrap_or_default();
-        }
-        length
-    };
-    let line_end = |rest: &[u8]| matches!(rest[0], b'\n' | b'\r').then_some(1);
-    while let Some((&byte, after)) = rest.split_first() {
-        rest = match byte {
-            b'"' if after.starts_with(b"\"\"") => {
-                &after[2 + skip(&after[2..], &|rest| rest.starts_with(b"\"\"\"").then_some(3), b"\\\"\"\"", 4)..]
-            }
-            b'"' => &after[skip(after, &|rest| (rest[0] == b'"').then_some(1).or(line_end(rest)), b"\\", 2)..],
-            b'#' => &after[skip(after, &line_end, b"#", 1)..],
-            _ => after,
-        };
-        match byte {
-            b'{' | b'[' | b'(' => depth += 1,
-            b'}' | b']' | b')' => depth = depth.saturating_sub(1),
-            _ => {}
-        }
-        deepest = deepest.max(depth);
-    }
-    deepest
-}
-
-/// Sizes a document's expansion without expanding it, which could take exponential time.
-struct Sizer<'a> {
-    fragments: HashMap<&'a str, &'a [ast::Selection]>,
-    sized: HashMap<&'a str, Size>,
-    limits: &'a Limits,
-}
-
-#[derive(Clone, Copy, Default)]
-struct Size {
-    fields: usize,
-    depth: usize,
-    /// Introspection's lists of a type's fields.
-    field_lists: usize,
-}
-
-impl<'a> Sizer<'a> {
-    fn check(document: &'a ast::Document, limits: &'a Limits) -> Result<()> {
-        let fragments = document.definitions.iter().filter_map(ast::Definition::as_fragment_definition);
-        let fragments = fragments.map(|fragment| (fragment.name.as_str(), &fragment.selection_set[..]));
-        let mut sizer = Self { fragments: fragments.collect(), sized: HashMap::new(), limits };
-        let mut fields = 0;
-        for operation in document.definitions.iter().filter_map(ast::Definition::as_operation_definition) {
-            fields += sizer.size(&operation.selection_set, 0)?.fields;
-        }
-        // The validator also walks the fragments that nothing uses.
-        for (name, selections) in sizer.fragments.clone() {
-            fields += if sizer.sized.contains_key(name) { 0 } else { sizer.size(selections, 0)?.fields.min(1) };
-        }
-        sizer.within_limit(fields)
-    }
-
-    fn size(&mut self, selections: &'a [ast::Selection], level: usize) -> Result<Size> {
-        if level > self.limits.nesting * 2 {
-            return Err(too_deep(self.limits));
-        }
-        let mut total = Size::default();
-        for selection in selections {
-            let size = match selection {
-                ast::Selection::Field(field) => {
-                    let inner = self.size(&field.selection_set, level + 1)?;
-                    let is = |names: &[&str]| usize::from(inner.fields > 0 && names.contains(&field.name.as_str()));
-                    let fields = 1
-                        + inner.fields
-                        + is(&["types"]) * WHOLE_SCHEMA * (1 + inner.field_lists).min(self.limits.fields);
-                    Size {
-                        fields,
-                        depth: inner.depth + 1,
-                        field_lists: inner.field_lists + is(&["fields", "inputFields"]),
-                    }
-                }
-                ast::Selection::InlineFragment(fragment) => self.size(&fragment.selection_set, level + 1)?,
-                ast::Selection::FragmentSpread(spread) => {
-                    let name = spread.fragment_name.as_str();
-                    // A cycle finds the placeholder, and is left for the validator to name.
-                    if !self.sized.contains_key(name) {
-                        self.sized.insert(name, Size { fields: 1, ..Size::default() });
-                        let size = self.size(self.fragments.get(name).copied().unwrap_or_default(), level + 1)?;
-                        self.sized.insert(name, Size { fields: size.fields.max(1), ..size });
-                    }
-                    self.sized[name]
-                }
-            };
-            total = Size {
-                fields: total.fields + size.fields,
-                depth: total.depth.max(size.depth),
-                field_lists: total.field_lists + size.field_lists,
-            };
-            self.within_limit(total.fields)?;
-        }
-        if total.depth > self.limits.nesting { Err(too_deep(self.limits)) } else { Ok(total) }
-    }
-
-    fn within_limit(&self, fields: usize) -> Result<()> {
-        let limit = self.limits.fields;
-        if fields > limit {
-            Err(Problem::limit(format!("a query may have at most {limit} fields, once its fragments are expanded")))
-        } else {
-            Ok(())
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::bracket_depth;
-
-    #[test]
-    fn brackets_in_strings_and_comments_do_not_count() {
-        assert_eq!(bracket_depth("{ a(b: [1]) { c } }"), 3);
-        assert_eq!(bracket_depth(r#"{ a(b: "[[\"[[", c: """ [[ \""" " [[ """) } # [[[["#), 2);
-        assert_eq!(bracket_depth("\"unclosed\n[[[ \"\"\""), 3);
-    }
 }

@@ -16,7 +16,7 @@ use axum::extract::State;
 use axum::response::{IntoResponse, Response};
 use http::{HeaderMap, Uri};
 
-pub use openapi::openapi;
+pub use openapi::{openapi, public_openapi};
 pub use parameters::{Parameters, segments};
 
 use super::guard::Caller;

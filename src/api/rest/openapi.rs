@@ -22,10 +22,23 @@ const CHANGE_PAGING: &[&str] = &["first", "after", "last", "before"];
 pub async fn openapi(State(gateway): State<Arc<Gateway>>, headers: HeaderMap) -> Result<Response> {
     let reads = &gateway.store.reads;
     let catalog = reads.refresh().await.unwrap_or_else(|_| reads.registry()).catalog.clone();
+    respond(gateway, catalog, &headers).await
+}
+
+/// For the page at `/docs`, which has no token yet. Where one is needed, it shows nothing that a cluster has added.
+pub async fn public_openapi(State(gateway): State<Arc<Gateway>>, headers: HeaderMap) -> Result<Response> {
+    static BUILTIN: std::sync::LazyLock<Arc<Catalog>> = std::sync::LazyLock::new(|| Catalog::builtin().into());
+    match gateway.access {
+        Some(_) => respond(gateway, BUILTIN.clone(), &headers).await,
+        None => openapi(State(gateway), headers).await,
+    }
+}
+
+async fn respond(gateway: Arc<Gateway>, catalog: Arc<Catalog>, headers: &HeaderMap) -> Result<Response> {
     let built = tokio::task::spawn_blocking(move || {
         document(&catalog, &gateway.limits, gateway.access.is_some()).map(|document| json::to_vec(&document))
     });
-    Ok(reply::tagged(&headers, "application/json", built.await.map_err(Problem::internal)??))
+    Ok(reply::tagged(headers, "application/json", built.await.map_err(Problem::internal)??))
 }
 
 fn schema(name: &str) -> Value {

@@ -40,12 +40,14 @@ impl fmt::Display for Origin {
 }
 
 /// Each file counts once, on one side. An archive counts as its members.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Tally {
     /// Files that held objects or an empty list.
     pub files: u64,
     /// Files in a folder or archive that held something else.
     pub passed_over: u64,
+    /// The `apiVersion` and item kind of each typed list that had no items, which says that there are none.
+    pub empty_lists: Vec<(String, String)>,
 }
 
 type Sink<'a> = dyn FnMut(Value, &Origin) -> Result<()> + 'a;

@@ -26,6 +26,8 @@ pub struct Objects<'a, 's> {
     pub saw_manifest: bool,
     /// The file has held a document that is neither.
     pub saw_other: bool,
+    /// The `apiVersion` and item kind of each typed list that had no items.
+    pub empty_lists: Vec<(String, String)>,
 }
 
 /// A top-level mapping as it is being read. Its `items` go by one at a time instead of into `fields`.
@@ -51,7 +53,14 @@ impl Document {
 
 impl<'a, 's> Objects<'a, 's> {
     pub fn new(file: &str, reached: Reached, sink: &'a mut Sink<'s>) -> Self {
-        Self { origin: Origin { file: file.to_owned(), line: 1 }, reached, sink, saw_manifest: false, saw_other: false }
+        Self {
+            origin: Origin { file: file.to_owned(), line: 1 },
+            reached,
+            sink,
+            saw_manifest: false,
+            saw_other: false,
+            empty_lists: Vec::new(),
+        }
     }
 
     /// Takes a value that was read whole.
@@ -88,6 +97,12 @@ impl<'a, 's> Objects<'a, 's> {
             Err(Fault::Invalid { line, reason: "the list has no kind; the file may be cut short" })
         } else if delivered_items || is_list(&fields) {
             self.saw_manifest |= fields.contains_key("apiVersion") && fields.contains_key("kind");
+            let is_empty = !has_items && fields.get("items").and_then(Value::as_array).is_none_or(Vec::is_empty);
+            let listed = text(&fields, "kind")
+                .and_then(|kind| kind.strip_suffix("List"))
+                .filter(|kind| is_empty && !kind.is_empty());
+            self.empty_lists
+                .extend(text(&fields, "apiVersion").zip(listed).map(|(version, kind)| (version.into(), kind.into())));
             match fields.remove("items") {
                 None | Some(Value::Null) => {}
                 Some(Value::Array(items)) => {

@@ -150,7 +150,11 @@ fn other_files_are_passed_over_in_a_folder_and_refused_by_name() {
         b"apiVersion: v1\nbaseDomain: example.com\nmetadata: {name: a}\n",
     ];
     for (index, content) in others.iter().enumerate() {
-        assert_eq!(found(content).unwrap().tally, Tally { files: 0, passed_over: 1 }, "file {index}");
+        assert_eq!(
+            found(content).unwrap().tally,
+            Tally { files: 0, passed_over: 1, ..Tally::default() },
+            "file {index}"
+        );
         assert!(named(content).unwrap_err().starts_with("f:"), "file {index}");
     }
 }
@@ -199,7 +203,7 @@ fn folders_are_read_in_order_through_links_and_archives() {
     symlink(at("self"), at("self")).unwrap();
     let loaded = load(folder.path(), "").unwrap();
     assert_eq!(loaded.origins, ["a.tar.gz/in/one.gz:1", "b/x:2", "c:1"]);
-    assert_eq!(loaded.tally, Tally { files: 3, passed_over: 4 });
+    assert_eq!(loaded.tally, Tally { files: 3, passed_over: 4, ..Tally::default() });
     assert!(load(folder.path(), "missing").unwrap_err().starts_with("cannot read missing"));
     assert_eq!(total_bytes(&[at("c"), "-".into()]), None);
 }

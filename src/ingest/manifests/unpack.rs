@@ -70,6 +70,7 @@ impl Unpacker<'_, '_> {
         let outcome =
             if is_json { json::read(&mut text, &mut objects) } else { yaml::read(&mut text, 1, &mut objects) };
         // JSON logs mention kinds too, and are often cut short, but their first line shows what they are.
+        self.tally.empty_lists.append(&mut objects.empty_lists);
         let is_json_log = is_json && objects.saw_other;
         let meant_as_manifest = || objects.saw_manifest || (!is_json_log && sniff::resembles_manifest(&head));
         match (outcome, reached) {

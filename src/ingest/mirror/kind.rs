@@ -8,7 +8,6 @@
 //!
 //! Any other fault leads back to Discover, after a pause.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -16,19 +15,20 @@ use http::StatusCode;
 
 use super::Mirrors;
 use super::batch::{Arrival, Batch};
+use super::listing::Seen;
 use crate::catalog::KindId;
 use crate::cluster::{Backoff, Cluster, Fault, Served, Signal};
 use crate::ingest::import::address_hash;
 use crate::metrics::{Labels, METRICS};
 use crate::problem::{Code, Problem};
-use crate::store::{Checkpoint, Event, Lease, Progress, SyncState};
+use crate::store::{Event, Lease, Progress, SyncState};
 
 /// How often a CRD is looked at for its installation, change or removal.
 const CRD_POLL: Duration = Duration::from_secs(8);
 /// After an outage of the source, which may have been an etcd restore, a kind is reconciled at most this often.
 const RECONCILE_PAUSE: Duration = Duration::from_secs(300);
 
-enum State {
+pub(super) enum State {
     Discover,
     Absent,
     /// With a version, the watch is intact and the list only checks the mirror as of then.
@@ -36,9 +36,9 @@ enum State {
     Watch(Arc<Target>, String),
 }
 
-struct Target {
-    served: Served,
-    kind: KindId,
+pub(super) struct Target {
+    pub served: Served,
+    pub kind: KindId,
 }
 
 #[derive(Debug)]
@@ -70,16 +70,9 @@ pub(super) struct KindMirror {
     /// The last failure that was logged, so that a lasting one is logged once.
     complaint: Option<String>,
     /// Set when the checkpoint has proved useless, until a list has replaced it.
-    must_list: bool,
-    reconcile_at: Instant,
-    reconciled: Option<Instant>,
-}
-
-/// The names that a list has passed, and those that the watch beside it has written since, which are newer.
-#[derive(Default)]
-struct Seen {
-    listed: HashSet<u64>,
-    watched: HashSet<u64>,
+    pub must_list: bool,
+    pub reconcile_at: Instant,
+    pub reconciled: Option<Instant>,
 }
 
 impl KindMirror {
@@ -102,7 +95,7 @@ impl KindMirror {
         vec![("source", self.lease.source.name.clone()), ("resource", self.resource.clone())]
     }
 
-    fn cluster(&self) -> &Arc<Cluster> {
+    pub fn cluster(&self) -> &Arc<Cluster> {
         &self.mirrors.sources[self.index].cluster
     }
 
@@ -224,91 +217,14 @@ impl KindMirror {
         }
         self.commit(Batch::default(), Progress::Absent, Instant::now()).await?;
         self.healthy();
-        tokio::time::sleep(CRD_POLL).await;
-        Ok(State::Discover)
-    }
-
-    /// Lists while it watches from the list's version. The server keeps little more than a minute of events, so a
-    /// watch that waited for a long list would never get to start.
-    async fn list(&mut self, target: Arc<Target>, at: Option<String>) -> Result<State, Stop> {
-        METRICS.lists.get_or_create(&self.labels()).inc();
-        let (path, mut heard) = (target.served.path(), Instant::now());
-        let mut pages = self.cluster().list(path.clone(), None, at.clone());
-        let mut page = pages.items.recv().await.ok_or(Stop::Deposed)?;
-        if let Some(at) = at
-            .as_ref()
-            .filter(|at| page.as_ref().map_or_else(|fault| fault.is(StatusCode::GONE), |page| page.version != **at))
-        {
-            self.reconcile_at = Instant::now() + Duration::from_secs(20);
-            return Ok(State::Watch(target, at.clone()));
-        }
-        let mut version = page.as_ref().map_err(Fault::clone)?.version.clone();
-        if at.is_none() {
-            self.commit(Batch::default(), Progress::Listing, heard).await?;
-        }
-        let (mut seen, mut found, mut watch) = (Seen::default(), 0, None);
-        loop {
-            let (items, is_last) = page.map(|page| (page.items, page.is_last))?;
-            let arrivals = items.into_iter().map(|object| Arrival { object, deleted: false, after_gap: true });
-            let mut batch = self.prepare(&target, arrivals.collect()).await?;
-            seen.listed.extend(batch.addresses().map(|(namespace, name)| address_hash(namespace, name)));
-            batch.events.retain(|event| !seen.watched.contains(&address_hash(event.address().0, event.address().1)));
-            found += self.commit(batch, Progress::Unchanged, heard).await?.revisions();
-            if is_last {
+        // Most clusters lack most kinds, so that is looked at often but written down seldom.
+        for _ in 0..4 {
+            tokio::time::sleep(CRD_POLL).await;
+            if self.cluster().discover(&self.resource).await?.is_some() {
                 break;
             }
-            page = loop {
-                let signals = &mut watch.get_or_insert_with(|| self.cluster().watch(&path, &version)).items;
-                let mut received = Vec::new();
-                tokio::select! {
-                    page = pages.items.recv() => break page.ok_or(Stop::Deposed)?,
-                    _ = signals.recv_many(&mut received, 500) => {}
-                }
-                heard = received.last().map_or(heard, |(heard, _)| *heard);
-                if self.absorb(&target, received, &mut version, Some((&mut seen, at.is_none()))).await? {
-                    watch = None;
-                }
-            };
         }
-        found += self.sweep(target.kind, &seen).await?;
-        let checkpoint = Checkpoint { resource_version: version, crd_stamp: target.served.stamp.clone() };
-        let progress = Progress::Listed {
-            served: &target.served.offer.resource,
-            checkpoint: &checkpoint,
-            gap: at.is_none() || found > 0,
-        };
-        self.commit(Batch::default(), progress, heard).await?;
-        self.mirrors.store.analyze_after(found).await.ok();
-        tracing::info!(
-            source = self.lease.source.name,
-            kind = self.resource,
-            objects = seen.listed.len(),
-            changes = found,
-            "listed"
-        );
-        self.must_list = false;
-        self.reconciled = at.map(|_| Instant::now()).or(self.reconciled);
-        self.reconcile_at = Instant::now() + self.mirrors.reconcile_every.mul_f64(0.75 + fastrand::f64() / 4.0);
-        Ok(State::Watch(target, checkpoint.resource_version))
-    }
-
-    /// Records as deleted what a complete list has not seen. Returns how many that was.
-    async fn sweep(&self, kind: KindId, seen: &Seen) -> Result<u64, Stop> {
-        let catalog = self.mirrors.store.primary.registry().catalog.clone();
-        let (mut after, mut swept) = (Default::default(), 0);
-        loop {
-            let addresses = self.mirrors.store.addresses(&self.lease, catalog.kind(kind), &after).await?;
-            let Some(last) = addresses.last().cloned() else { return Ok(swept) };
-            after = last;
-            let is_seen = |hash| seen.listed.contains(&hash) || seen.watched.contains(&hash);
-            let missing = addresses.into_iter().filter(|(namespace, name)| !is_seen(address_hash(namespace, name)));
-            let events: Vec<_> =
-                missing.map(|(namespace, name)| Event::Missing { namespace, name, after_gap: true }).collect();
-            for events in events.chunks(100) {
-                let batch = Batch { kind: Some((catalog.clone(), kind)), events: events.to_vec(), ..Batch::default() };
-                swept += self.commit(batch, Progress::Unchanged, Instant::now()).await?.deleted;
-            }
-        }
+        Ok(State::Discover)
     }
 
     async fn watch(&mut self, target: Arc<Target>, mut version: String) -> Result<State, Stop> {
@@ -346,7 +262,7 @@ impl KindMirror {
     /// Commits what a watch has delivered, and returns whether it has ended.
     ///
     /// Beside a list, `listing` has what that has seen, and whether it is filling a gap.
-    async fn absorb(
+    pub async fn absorb(
         &self,
         target: &Arc<Target>,
         signals: Vec<(Instant, Signal)>,
@@ -401,7 +317,7 @@ impl KindMirror {
         outcome
     }
 
-    async fn prepare(&self, target: &Arc<Target>, arrivals: Vec<Arrival>) -> Result<Batch, Stop> {
+    pub async fn prepare(&self, target: &Arc<Target>, arrivals: Vec<Arrival>) -> Result<Batch, Stop> {
         let (mirrors, target) = (self.mirrors.clone(), target.clone());
         let prepared = tokio::task::spawn_blocking(move || {
             let catalog = mirrors.store.primary.registry().catalog.clone();

@@ -2,6 +2,7 @@
 
 mod batch;
 mod kind;
+mod listing;
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;

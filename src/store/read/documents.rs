@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use std::hash::{BuildHasher, Hash, RandomState};
 use std::sync::{Arc, LazyLock};
 
+use itertools::Itertools;
 use quick_cache::Weighter;
 use quick_cache::sync::Cache;
 use serde_json::Value;
@@ -17,9 +18,12 @@ use crate::json::{self, Wanted};
 use crate::problem::{Problem, Result};
 use crate::store::write::column;
 
+/// Past this many parts, reading a whole document is quicker than picking them.
+const MAX_PARTS: usize = 100;
+
 /// A function from a document to some bytes. Two with equal hashes must give the same bytes.
 pub trait Projection: Hash + Sync {
-    /// The parts of the document that it looks at. No others are parsed.
+    /// The parts of the document that it looks at. No others are fetched.
     fn wanted(&self) -> Wanted;
 
     fn write(&self, document: &Value, out: &mut Vec<u8>);
@@ -78,45 +82,84 @@ impl Reader {
         let fingerprint = HASHER.hash_one((std::any::type_name::<P>(), projection));
         let cache = self.endpoint.cache.clone();
         let cached: Vec<_> = rows.iter().map(|row| cache.0.get(&(row.hash, fingerprint))).collect();
-        let missing: HashMap<_, _> = rows
-            .iter()
-            .zip(&cached)
-            .filter(|(_, cached)| cached.is_none())
-            .map(|(row, _)| (row.hash, row.id))
-            .collect();
-        let mut fetched = HashMap::new();
-        let limit = self.limits.reply_bytes;
+        let missing = rows.iter().zip(&cached).filter(|(_, cached)| cached.is_none()).map(|(row, _)| row);
+        let missing: Vec<_> = missing.unique_by(|row| row.hash).collect();
+        let (limit, mut fetched, mut out, mut total) = (self.limits.reply_bytes, HashMap::new(), Vec::new(), 0);
         if !missing.is_empty() {
-            let missing: Vec<_> = missing.into_iter().collect();
-            let mut builder = self.builder();
-            let (hashes, ids) =
-                (builder.bind(column(&missing, |one| one.0)), builder.bind(column(&missing, |one| one.1)));
-            let text = format!(
-                "SELECT w.hash, coalesce((SELECT fresh FROM live WHERE id = w.id AND hash = w.hash), (SELECT body FROM document WHERE id = w.id))
-                 FROM unnest((SELECT {hashes}), (SELECT {ids})) w (hash, id)"
-            );
-            let statement = builder.finish(text)?;
-            let (wanted, mut out, mut total) = (projection.wanted(), Vec::new(), 0);
-            self.each(statement, |row| {
-                // jsonb's binary form is a version byte and then its text.
-                let text = row.try_get_raw(1)?.as_bytes().ok().and_then(|bytes| str::from_utf8(bytes.get(1..)?).ok());
-                let text = text.ok_or_else(|| Problem::internal("a revision has no document"))?;
+            let keep = |hash, document: Value| {
                 out.clear();
-                projection.write(&wanted.parse(text).map_err(Problem::internal)?, &mut out);
+                projection.write(&document, &mut out);
                 total += out.len();
-                let (hash, bytes) = (row.try_get::<Uuid, _>(0)?, Arc::<[u8]>::from(out.as_slice()));
+                let bytes = Arc::<[u8]>::from(out.as_slice());
                 cache.0.insert((hash, fingerprint), bytes.clone());
                 fetched.insert(hash, bytes);
                 if total > limit { Err(too_large(limit)) } else { Ok(()) }
-            })
-            .await?;
+            };
+            self.read_parts(&missing, projection.wanted(), keep).await?;
         }
-        let all = rows
-            .iter()
-            .zip(cached)
-            .map(|(row, cached)| cached.or_else(|| fetched.get(&row.hash).cloned()).unwrap_or_default());
-        let all: Vec<_> = all.collect();
+        let all = rows.iter().zip(cached).map(|(row, cached)| cached.or_else(|| fetched.get(&row.hash).cloned()));
+        let all: Vec<_> = all.collect::<Option<_>>().ok_or_else(|| Problem::internal("a revision has no document"))?;
         if all.iter().map(|bytes| bytes.len()).sum::<usize>() > limit { Err(too_large(limit)) } else { Ok(all) }
+    }
+
+    /// Hands over the wanted parts of each row's document, with its hash.
+    async fn read_parts(
+        &mut self,
+        rows: &[&Row],
+        mut wanted: Wanted,
+        mut take: impl FnMut(Uuid, Value) -> Result<()> + Send,
+    ) -> Result<()> {
+        if wanted.parts().len() > MAX_PARTS {
+            wanted = Wanted::All;
+        }
+        let parts = wanted.parts();
+        let identity = |row: &Row, keys: &[&str]| match keys {
+            [] | ["metadata"] => Some(Value::Null),
+            ["metadata", "name"] => Some(row.name.as_str().into()),
+            ["metadata", "namespace"] => {
+                Some(Some(row.namespace.as_str()).filter(|namespace| !namespace.is_empty()).into())
+            }
+            ["metadata", "uid"] => Some(row.uid.as_str().into()),
+            _ => None,
+        };
+        // The row itself has its name, and knows that there is an object around that.
+        let is_known =
+            |(keys, whole): &(Vec<&str>, bool)| identity(rows[0], keys).is_some() && *whole == (keys.len() == 2);
+        let mut give = |row: &Row, stored: Vec<Option<&str>>| {
+            let mut stored = stored.into_iter();
+            let values = parts.iter().map(|part| match is_known(part) {
+                true => Ok(identity(row, &part.0)),
+                false => stored.next().flatten().map(json::parse).transpose().map_err(Problem::internal),
+            });
+            take(row.hash, wanted.assemble(&mut values.collect::<Result<Vec<_>>>()?.into_iter()).unwrap_or_default())
+        };
+        if parts.iter().all(is_known) {
+            return rows.iter().try_for_each(|row| give(row, Vec::new()));
+        }
+        let mut builder = self.builder();
+        let columns = parts.iter().filter(|part| !is_known(part)).map(|(keys, whole)| {
+            let value = format!("body #> {}", builder.texts(keys));
+            if *whole {
+                format!(", ({value})::text")
+            } else {
+                format!(", CASE jsonb_typeof({value}) WHEN 'object' THEN '0' END")
+            }
+        });
+        let columns: String = columns.collect();
+        let (hashes, ids) = (builder.bind(column(rows, |row| row.hash)), builder.bind(column(rows, |row| row.id)));
+        // The fence has each document decompressed once, and not for each part.
+        let text = format!(
+            "SELECT w.n{columns} FROM unnest((SELECT {hashes}), (SELECT {ids})) WITH ORDINALITY w (hash, id, n), LATERAL (
+                 SELECT coalesce((SELECT fresh FROM live WHERE fresh IS NOT NULL AND id = w.id AND hash = w.hash), body) #> '{{}}' AS body
+                 FROM document WHERE id = w.id OFFSET 0
+             ) d"
+        );
+        let statement = builder.finish(text)?;
+        self.each(statement, |found| {
+            let stored = (1..found.len()).map(|index| found.try_get(index)).collect::<Result<_, _>>()?;
+            give(rows[found.try_get::<i64, _>(0)? as usize - 1], stored)
+        })
+        .await
     }
 
     /// Each row's whole object, as JSON text.

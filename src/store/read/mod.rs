@@ -5,8 +5,10 @@
 mod changes;
 mod coverage;
 mod documents;
+mod groups;
 mod lists;
 mod mappings;
+mod parents;
 mod row;
 mod segments;
 mod values;
@@ -20,8 +22,9 @@ use sqlx::postgres::PgRow;
 pub use changes::{Change, ChangeFilter, ChangePage, ChangeType, Touch};
 pub use coverage::{Coverage, Gap};
 pub use documents::{DocumentCache, Projection, parse_document, too_large};
-pub use lists::{Page, Parents};
+pub use lists::Page;
 pub use mappings::Mapping;
+pub use parents::Parents;
 pub use row::Row;
 pub use segments::Segment;
 
@@ -32,6 +35,9 @@ use crate::catalog::{Catalog, KindId, Resource};
 use crate::problem::{Code, Problem, Result};
 use crate::query::{Limits, Moment, Reach, Selection, Sight, Viewer, Window};
 use crate::time::Time;
+
+/// A first and a last time, both included.
+type Span = (Time, Time);
 
 pub struct Reader {
     /// Taken when the reader is dropped.
@@ -45,10 +51,10 @@ pub struct Reader {
     limits: Arc<Limits>,
     visibility: Visibility,
     moment: Moment,
-    /// The first and last time that the focus covers, if it is on the past.
-    span: Option<(Time, Time)>,
+    /// What the focus covers, if it is on the past.
+    span: Option<Span>,
     /// Each kind that has been read, with the sources and span of the focus at the time.
-    consulted: BTreeSet<(KindId, Vec<String>, Option<(Time, Time)>)>,
+    consulted: BTreeSet<(KindId, Vec<String>, Option<Span>)>,
     objects: usize,
 }
 
@@ -216,7 +222,11 @@ impl Reader {
 
     async fn fetch(&mut self, statement: Statement) -> Result<Vec<PgRow>> {
         let mut rows = Vec::new();
-        self.each(statement, |row| Ok(rows.push(row))).await?;
+        self.each(statement, |row| {
+            rows.push(row);
+            Ok(())
+        })
+        .await?;
         Ok(rows)
     }
 

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use serde_json::Value;
 use sqlx::Row as _;
 
-use super::lists::present;
+use super::groups::present;
 use super::{Reader, Row};
 use crate::catalog::Operand;
 use crate::json;

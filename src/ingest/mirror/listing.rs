@@ -1,0 +1,107 @@
+//! The mirror's full list of a kind, and the sweep after it.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use http::StatusCode;
+
+use super::batch::{Arrival, Batch};
+use super::kind::{KindMirror, State, Stop, Target};
+use crate::catalog::KindId;
+use crate::cluster::Fault;
+use crate::ingest::import::address_hash;
+use crate::metrics::METRICS;
+use crate::store::{Checkpoint, Event, Progress};
+
+/// The names that a list has passed, and those that the watch beside it has written since, which are newer.
+#[derive(Default)]
+pub(super) struct Seen {
+    pub listed: HashSet<u64>,
+    pub watched: HashSet<u64>,
+}
+
+impl KindMirror {
+    /// Lists while it watches from the list's version. The server keeps little more than a minute of events, so a
+    /// watch that waited for a long list would never get to start.
+    pub(super) async fn list(&mut self, target: Arc<Target>, at: Option<String>) -> Result<State, Stop> {
+        METRICS.lists.get_or_create(&self.labels()).inc();
+        let (path, mut heard) = (target.served.path(), Instant::now());
+        let mut pages = self.cluster().list(path.clone(), None, at.clone());
+        let mut page = pages.items.recv().await.ok_or(Stop::Deposed)?;
+        if let Some(at) = at
+            .as_ref()
+            .filter(|at| page.as_ref().map_or_else(|fault| fault.is(StatusCode::GONE), |page| page.version != **at))
+        {
+            self.reconcile_at = Instant::now() + Duration::from_secs(20);
+            return Ok(State::Watch(target, at.clone()));
+        }
+        let mut version = page.as_ref().map_err(Fault::clone)?.version.clone();
+        if at.is_none() {
+            self.commit(Batch::default(), Progress::Listing, heard).await?;
+        }
+        let (mut seen, mut found, mut watch) = (Seen::default(), 0, None);
+        loop {
+            let (items, is_last) = page.map(|page| (page.items, page.is_last))?;
+            let arrivals = items.into_iter().map(|object| Arrival { object, deleted: false, after_gap: true });
+            let mut batch = self.prepare(&target, arrivals.collect()).await?;
+            seen.listed.extend(batch.addresses().map(|(namespace, name)| address_hash(namespace, name)));
+            batch.events.retain(|event| !seen.watched.contains(&address_hash(event.address().0, event.address().1)));
+            found += self.commit(batch, Progress::Unchanged, heard).await?.revisions();
+            if is_last {
+                break;
+            }
+            page = loop {
+                let signals = &mut watch.get_or_insert_with(|| self.cluster().watch(&path, &version)).items;
+                let mut received = Vec::new();
+                tokio::select! {
+                    page = pages.items.recv() => break page.ok_or(Stop::Deposed)?,
+                    _ = signals.recv_many(&mut received, 500) => {}
+                }
+                heard = received.last().map_or(heard, |(heard, _)| *heard);
+                if self.absorb(&target, received, &mut version, Some((&mut seen, at.is_none()))).await? {
+                    watch = None;
+                }
+            };
+        }
+        found += self.sweep(target.kind, &seen).await?;
+        let checkpoint = Checkpoint { resource_version: version, crd_stamp: target.served.stamp.clone() };
+        let progress = Progress::Listed {
+            served: &target.served.offer.resource,
+            checkpoint: &checkpoint,
+            gap: at.is_none() || found > 0,
+        };
+        self.commit(Batch::default(), progress, heard).await?;
+        self.mirrors.store.analyze_after(found).await.ok();
+        tracing::info!(
+            source = self.lease.source.name,
+            kind = self.resource,
+            objects = seen.listed.len(),
+            changes = found,
+            "listed"
+        );
+        self.must_list = false;
+        self.reconciled = at.map(|_| Instant::now()).or(self.reconciled);
+        self.reconcile_at = Instant::now() + self.mirrors.reconcile_every.mul_f64(0.75 + fastrand::f64() / 4.0);
+        Ok(State::Watch(target, checkpoint.resource_version))
+    }
+
+    /// Records as deleted what a complete list has not seen. Returns how many that was.
+    pub(super) async fn sweep(&self, kind: KindId, seen: &Seen) -> Result<u64, Stop> {
+        let catalog = self.mirrors.store.primary.registry().catalog.clone();
+        let (mut after, mut swept) = (Default::default(), 0);
+        loop {
+            let addresses = self.mirrors.store.addresses(&self.lease, catalog.kind(kind), &after).await?;
+            let Some(last) = addresses.last().cloned() else { return Ok(swept) };
+            after = last;
+            let is_seen = |hash| seen.listed.contains(&hash) || seen.watched.contains(&hash);
+            let missing = addresses.into_iter().filter(|(namespace, name)| !is_seen(address_hash(namespace, name)));
+            let events: Vec<_> =
+                missing.map(|(namespace, name)| Event::Missing { namespace, name, after_gap: true }).collect();
+            for events in events.chunks(100) {
+                let batch = Batch { kind: Some((catalog.clone(), kind)), events: events.to_vec(), ..Batch::default() };
+                swept += self.commit(batch, Progress::Unchanged, Instant::now()).await?.deleted;
+            }
+        }
+    }
+}
