@@ -81,6 +81,22 @@ pub fn write(out: &mut Vec<u8>, value: &(impl serde::Serialize + ?Sized)) {
     serde_json::to_writer(out, value).expect("a Vec takes every write, and every key here is a string");
 }
 
+/// Writes items with commas between them, but no more once `out` is longer than `limit`.
+pub fn write_each<T>(
+    items: impl IntoIterator<Item = T>,
+    out: &mut Vec<u8>,
+    limit: usize,
+    mut write: impl FnMut(T, &mut Vec<u8>),
+) {
+    for (index, item) in items.into_iter().enumerate() {
+        if out.len() > limit {
+            return;
+        }
+        out.extend_from_slice(if index == 0 { b"" } else { b"," });
+        write(item, out);
+    }
+}
+
 pub fn to_vec(value: &(impl serde::Serialize + ?Sized)) -> Vec<u8> {
     let mut out = Vec::new();
     write(&mut out, value);

@@ -111,6 +111,15 @@ impl Object {
         self.fields.iter().find(|field| field.name == name)
     }
 
+    /// The field at `keys`, through objects only.
+    pub fn field_at(&self, keys: &[&str]) -> Option<&Field> {
+        let (first, rest) = keys.split_first()?;
+        match self.by_key(first)? {
+            Field { shape: Shape::Object(inner), .. } if !rest.is_empty() => inner.field_at(rest),
+            field => rest.is_empty().then_some(field),
+        }
+    }
+
     /// The field at `keys`, looking through lists and maps on the way.
     pub fn descend(&mut self, keys: &[&str]) -> Option<&mut Field> {
         let (first, rest) = keys.split_first()?;

@@ -16,6 +16,8 @@ use crate::query::Limits;
 use crate::store::Tuning;
 use crate::time::Period;
 
+const USUAL_FILE: &str = "fleetgraph.yaml";
+
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Config {
@@ -86,7 +88,9 @@ pub fn check_kind(text: &str) -> Result<String, String> {
 
 impl Config {
     pub fn load(file: Option<&Path>) -> anyhow::Result<Self> {
-        let Some(file) = file else { return Ok(Self::default()) };
+        let Some(file) = file.or(Some(Path::new(USUAL_FILE)).filter(|usual| usual.exists())) else {
+            return Ok(Self::default());
+        };
         let mut text = String::new();
         let read = std::fs::File::open(file)
             .and_then(|opened| encoding_rs_io::DecodeReaderBytes::new(opened).read_to_string(&mut text));

@@ -48,6 +48,12 @@ impl Database {
 
     pub async fn register(&self) -> anyhow::Result<()> {
         let catalog = self.store.register_builtin_kinds().await?;
+        for kind in catalog.kinds() {
+            for (name, rule) in kind.relations.iter().filter(|(name, _)| !kind.edges.contains_key(*name)) {
+                let target = rule.target.as_deref().unwrap_or_default();
+                tracing::warn!("the relation `{name}` of {} appears once a kind `{target}` is mirrored", kind.name());
+            }
+        }
         if let Err(problem) = self.store.create_sorted_indexes(&catalog).await {
             tracing::warn!("cannot create an index yet: {problem}");
         }

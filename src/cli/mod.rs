@@ -46,7 +46,7 @@ struct Shared {
     /// Where the private server keeps its data [default: the user's data folder]
     #[arg(long, global = true, value_name = "DIR")]
     data_dir: Option<PathBuf>,
-    /// A YAML file with settings
+    /// A YAML file with settings [default: fleetgraph.yaml, if there is one]
     #[arg(long, global = true, env = "FLEETGRAPH_CONFIG", value_name = "FILE")]
     config: Option<PathBuf>,
     /// How logs are written to standard error [default: text]

@@ -96,8 +96,8 @@ fn view(catalog: &Catalog, kind: &Kind, history: bool) -> String {
         let path = slot.path.to_string();
         let name =
             unique(heck::AsSnakeCase(&path).to_string(), 56, |name| columns.iter().any(|column| column.name == name));
-        let mut body = kind.body.clone();
-        let described = slot.path.keys().and_then(|keys| body.descend(&keys)).map(|field| field.description.as_str());
+        let described =
+            slot.path.keys().and_then(|keys| kind.body.field_at(&keys)).map(|field| field.description.as_str());
         let members = if slot.members.is_empty() {
             String::new()
         } else {

@@ -84,18 +84,17 @@ pub struct Objects<'a> {
     failed: Vec<bool>,
     /// How many more bytes they may take.
     room: usize,
-    limit: usize,
 }
 
 impl<'a> Objects<'a> {
-    pub fn new(count: usize, request: &'a Prepared, limit: usize) -> Self {
-        Self { request, cells: vec![Cell::default(); count], failed: vec![false; count], room: limit, limit }
+    pub fn new(count: usize, request: &'a Prepared) -> Self {
+        Self { request, cells: vec![Cell::default(); count], failed: vec![false; count], room: request.reply_bytes }
     }
 
     /// Adds members that are already written, as `"key":value,"key":value`.
     pub fn add_written(&mut self, index: usize, parts: &[&[u8]]) -> Result<()> {
         let length = parts.iter().map(|part| part.len()).sum::<usize>() + 1;
-        self.room = self.room.checked_sub(length).ok_or_else(|| too_large(self.limit))?;
+        self.room = self.room.checked_sub(length).ok_or_else(|| too_large(self.request.reply_bytes))?;
         let json = &mut self.cells[index].json;
         json.reserve(length + 1);
         json.push(if json.is_empty() { b'{' } else { b',' });

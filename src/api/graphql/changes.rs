@@ -92,7 +92,7 @@ impl<'a> Executor<'a> {
                     "type" => each(&changes, |change| change.change_type.as_str()),
                     "observedAt" => each(&changes, |change| change.object.observed_at),
                     "afterGap" => each(&changes, |change| change.after_gap),
-                    "diff" => Ok(self.request.plain(&field, self.gateway.diffs(self.reader, &changes).await?)),
+                    "diff" => self.request.plain(&field, self.gateway.diffs(self.reader, &changes).await?),
                     "object" => {
                         self.objects(&field, &changes.iter().map(|change| change.object.clone()).collect::<Vec<_>>())
                             .await

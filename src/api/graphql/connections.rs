@@ -84,7 +84,7 @@ impl<'a> Executor<'a> {
                     let (start, end) = (paged.cursor(page, 0), length.checked_sub(1).and_then(|last| paged.cursor(page, last)));
                     json!({"hasNextPage": has_next, "hasPreviousPage": has_previous, "startCursor": start, "endCursor": end})
                 });
-                Ok(self.request.plain(field, infos))
+                self.request.plain(field, infos)
             }
             _ => each(&extents, |_| parent.type_name()),
         }

@@ -47,7 +47,7 @@ pub fn response(data: &Cell, coverage: &Coverage) -> Vec<u8> {
 
 impl<'a> Executor<'a> {
     pub fn objects_of(&self, count: usize) -> Objects<'a> {
-        Objects::new(count, self.request, self.gateway.limits.reply_bytes)
+        Objects::new(count, self.request)
     }
 
     /// The `data` of a query.
@@ -71,7 +71,7 @@ impl<'a> Executor<'a> {
 
     pub async fn root(&mut self, selected: &Selected<'a>) -> Result<Cell> {
         let (request, arguments) = (self.request, self.request.arguments(selected)?);
-        let plain = |value: Value| Ok(request.plain(selected, [value]));
+        let plain = |value: Value| request.plain(selected, [value]);
         let cells = match (request.schema.roots.get(selected.name()), selected.name()) {
             (Some((kind, root)), _) => {
                 let kind =
@@ -134,11 +134,11 @@ impl<'a> Executor<'a> {
                 self.reader.focus_window(arguments.source(), window, Moment::Now)?;
                 Ok(if root == Root::Timeline {
                     let steps = window.steps(arguments.required("step"), &self.gateway.limits)?;
-                    vec![Cell::list(request.plain(selected, self.reader.timeline(&selection, &by, &steps).await?))]
+                    vec![Cell::list(request.plain(selected, self.reader.timeline(&selection, &by, &steps).await?)?)]
                 } else {
                     let state = kind.single_operand(arguments.required("path"), catalog)?;
                     request
-                        .plain(selected, [reports::time_in_state(self.reader, &selection, state, &by, window).await?])
+                        .plain(selected, [reports::time_in_state(self.reader, &selection, state, &by, window).await?])?
                 })
             }
         }
@@ -146,7 +146,7 @@ impl<'a> Executor<'a> {
 }
 
 fn introspect(request: &Prepared) -> Result<apollo_compiler::response::JsonMap> {
-    let Prepared { schema, document, operation, variables } = request;
+    let Prepared { schema, document, operation, variables, .. } = request;
     let answered = apollo_compiler::introspection::partial_execute(
         &schema.types,
         &schema.implementers,

@@ -72,9 +72,9 @@ impl<'a> Executor<'a> {
                     let violated = page.violated_policies(self.reader).await?;
                     self.object_lists(&field, &violated).await
                 }
-                "capacity" => Ok(self.request.plain(&field, page.capacities(self.reader).await?)),
+                "capacity" => self.request.plain(&field, page.capacities(self.reader).await?),
                 "problemCount" => each(page.problems(self.reader).await?, Vec::len),
-                "problems" => Ok(self.request.plain(&field, page.problems(self.reader).await?)),
+                "problems" => self.request.plain(&field, page.problems(self.reader).await?),
                 _ => objects.same("FleetCluster"),
             };
             objects.add(&field, values)?;

@@ -107,6 +107,8 @@ pub struct Prepared {
     pub document: Arc<Valid<ExecutableDocument>>,
     pub operation: Node<Operation>,
     pub variables: Valid<JsonMap>,
+    /// How long its reply may be.
+    pub reply_bytes: usize,
 }
 
 impl Gateway {
@@ -130,7 +132,8 @@ impl Prepared {
         let document = match schema.documents.get(&request.query) {
             Some(document) => document,
             None => {
-                let document = Arc::new(validate(&schema, &request.query, limits)?);
+                // A megabyte of query takes long enough to hold up this thread's other requests.
+                let document = Arc::new(tokio::task::block_in_place(|| validate(&schema, &request.query, limits))?);
                 schema.documents.insert(request.query.clone(), document.clone());
                 document
             }
@@ -153,7 +156,7 @@ impl Prepared {
             .collect();
         let variables =
             apollo_compiler::request::coerce_variable_values(&schema.types, &operation, &given).map_err(refuse)?;
-        Ok(Self { schema, document, operation, variables })
+        Ok(Self { schema, document, operation, variables, reply_bytes: limits.reply_bytes })
     }
 }
 

@@ -7,7 +7,8 @@ use super::request::Prepared;
 use super::selection::Selected;
 use crate::catalog::{Field, Path, Shape, Type};
 use crate::json::{self, Wanted};
-use crate::store::Projection;
+use crate::problem::Result;
+use crate::store::{Projection, too_large};
 
 /// How a value is written.
 #[derive(Hash)]
@@ -45,7 +46,7 @@ impl Member {
         Self { key: selected.key().into(), value: Source::Raw(path) }
     }
 
-    fn write(&self, parent: &Value, out: &mut Vec<u8>) {
+    fn write(&self, parent: &Value, out: &mut Vec<u8>, limit: usize) {
         out.push(b'"');
         out.extend_from_slice(self.key.as_bytes());
         out.extend_from_slice(b"\":");
@@ -57,7 +58,7 @@ impl Member {
                     fallbacks.iter().filter_map(|path| path.first(parent)).filter(|value| form.fits(value));
                 let own = parent.get(key).filter(|value| form.fits(value));
                 match own.map(std::borrow::Cow::Borrowed).or_else(|| others.next()) {
-                    Some(value) => form.write(&value, out),
+                    Some(value) => form.write(&value, out, limit),
                     None => out.extend_from_slice(b"null"),
                 }
             }
@@ -80,13 +81,6 @@ impl Member {
     }
 }
 
-fn write_all<T>(items: impl IntoIterator<Item = T>, out: &mut Vec<u8>, mut write: impl FnMut(T, &mut Vec<u8>)) {
-    for (index, item) in items.into_iter().enumerate() {
-        out.extend_from_slice(if index == 0 { b"" } else { b"," });
-        write(item, out);
-    }
-}
-
 impl Form {
     fn fits(&self, value: &Value) -> bool {
         match self {
@@ -97,10 +91,10 @@ impl Form {
         }
     }
 
-    fn write(&self, value: &Value, out: &mut Vec<u8>) {
+    fn write(&self, value: &Value, out: &mut Vec<u8>, limit: usize) {
         let list = |items: &[Value], form: &Self, out: &mut Vec<u8>| {
             out.push(b'[');
-            write_all(items, out, |item, out| form.write(item, out));
+            json::write_each(items, out, limit, |item, out| form.write(item, out, limit));
             out.push(b']');
         };
         match (self, value) {
@@ -122,7 +116,7 @@ impl Form {
             }
             (Self::Object(members) | Self::Plain(members), _) => {
                 out.push(b'{');
-                write_all(members, out, |member, out| member.write(value, out));
+                json::write_each(members, out, limit, |member, out| member.write(value, out, limit));
                 out.push(b'}');
             }
             _ => json::write(out, value),
@@ -173,12 +167,18 @@ impl Prepared {
     }
 
     /// Values that the gateway made under GraphQL's own names, cut down to a selection.
-    pub fn plain<V: serde::Serialize>(&self, selected: &Selected, values: impl IntoIterator<Item = V>) -> Vec<Cell> {
-        let form = self.plain_form(selected);
+    pub fn plain<V: serde::Serialize>(
+        &self,
+        selected: &Selected,
+        values: impl IntoIterator<Item = V>,
+    ) -> Result<Vec<Cell>> {
+        let (form, limit) = (self.plain_form(selected), self.reply_bytes);
+        let mut room = limit;
         let cell = |value| {
             let mut out = Vec::new();
-            form.write(&serde_json::json!(value), &mut out);
-            Cell::from(out)
+            form.write(&serde_json::json!(value), &mut out, room);
+            room = room.checked_sub(out.len()).ok_or_else(|| too_large(limit))?;
+            Ok(Cell::from(out))
         };
         values.into_iter().map(cell).collect()
     }
@@ -196,9 +196,9 @@ impl Projection for Runs {
         wanted
     }
 
-    fn write(&self, document: &Value, out: &mut Vec<u8>) {
+    fn write(&self, document: &Value, out: &mut Vec<u8>, limit: usize) {
         for run in &self.0 {
-            write_all(run, out, |member, out| member.write(document, out));
+            json::write_each(run, out, limit, |member, out| member.write(document, out, limit));
             out.push(0);
         }
     }

@@ -13,6 +13,7 @@ use crate::problem::{Problem, Result};
 use crate::store::{Reader, Row, too_large};
 
 const MAX_INCLUDE_DEPTH: usize = 8;
+const MAX_FIELDS: usize = 256;
 
 /// Relations to follow, as a tree.
 #[derive(Default)]
@@ -57,6 +58,9 @@ impl Items {
             includes.add(path, kind, catalog).map_err(|problem| problem.within("include"))?;
         }
         let paths = parameters.list("fields");
+        if paths.len() > MAX_FIELDS {
+            return Err(Problem::limit(format!("fields: there may be at most {MAX_FIELDS} paths")));
+        }
         let operands = paths.iter().map(|path| kind.operand(path, catalog).map_err(|problem| problem.within("fields")));
         let given = (paths.iter().map(|path| path.to_string()).collect(), operands.collect::<Result<_>>()?);
         let is_sheet = matches!(format, Format::Csv | Format::Table);

@@ -26,7 +26,8 @@ pub trait Projection: Hash + Sync {
     /// The parts of the document that it looks at. No others are fetched.
     fn wanted(&self) -> Wanted;
 
-    fn write(&self, document: &Value, out: &mut Vec<u8>);
+    /// Once `out` is longer than `limit` it may stop, as the result is then of no use.
+    fn write(&self, document: &Value, out: &mut Vec<u8>, limit: usize);
 }
 
 /// The document as it is.
@@ -38,7 +39,7 @@ impl Projection for Whole {
         Wanted::All
     }
 
-    fn write(&self, document: &Value, out: &mut Vec<u8>) {
+    fn write(&self, document: &Value, out: &mut Vec<u8>, _: usize) {
         json::write(out, document);
     }
 }
@@ -88,12 +89,15 @@ impl Reader {
         if !missing.is_empty() {
             let keep = |hash, document: Value| {
                 out.clear();
-                projection.write(&document, &mut out);
+                projection.write(&document, &mut out, limit);
                 total += out.len();
+                if total > limit {
+                    return Err(too_large(limit));
+                }
                 let bytes = Arc::<[u8]>::from(out.as_slice());
                 cache.0.insert((hash, fingerprint), bytes.clone());
                 fetched.insert(hash, bytes);
-                if total > limit { Err(too_large(limit)) } else { Ok(()) }
+                Ok(())
             };
             self.read_parts(&missing, projection.wanted(), keep).await?;
         }

@@ -24,7 +24,7 @@ impl Projection for Paths<'_> {
         wanted
     }
 
-    fn write(&self, document: &Value, out: &mut Vec<u8>) {
+    fn write(&self, document: &Value, out: &mut Vec<u8>, limit: usize) {
         let values = self.0.iter().map(|(path, value_type)| {
             let fitting = |value: Value| if value_type.fits(&value) { value } else { Value::Null };
             match path.read(document) {
@@ -32,7 +32,9 @@ impl Projection for Paths<'_> {
                 value => fitting(value),
             }
         });
-        json::write(out, &values.collect::<Value>());
+        out.push(b'[');
+        json::write_each(values, out, limit, |value, out| json::write(out, &value));
+        out.push(b']');
     }
 }
 
