@@ -1,0 +1,16 @@
+# The kinds that every gateway mirrors.
+- agents.agent-install.openshift.io
+- azuremachines.infrastructure.cluster.x-k8s.io
+- policyautomations.policy.open-cluster-management.io
+- providers.clusterctl.cluster.x-k8s.io
+- operatorresourcemappings.devops.turbonomic.io
+- clusterdeployments.hive.openshift.io
+- agentclusterinstalls.extensions.hive.openshift.io
+- infraenvs.agent-install.openshift.io
+- baremetalhosts.metal3.io
+- machines.cluster.x-k8s.io
+- clusters.cluster.x-k8s.io
+- azureclusters.infrastructure.cluster.x-k8s.io
+- policies.policy.open-cluster-management.io
+- managedclusters.cluster.open-cluster-management.io
+- ansiblejobs.tower.ansible.com
