@@ -1,6 +1,7 @@
 //! The project's chores, run as `cargo xtask COMMAND`.
 
 mod binary;
+mod chaos;
 mod demo;
 mod fleet;
 mod test;
@@ -13,6 +14,8 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Chore {
+    /// Break gateways, databases and clusters while objects change, and check that nothing is lost
+    Chaos(chaos::Options),
     /// Run the gateway on a real API server, with a fleet that has a past and keeps changing
     Demo(demo::Options),
     /// Write a made-up fleet to standard output as JSON Lines
@@ -24,6 +27,7 @@ enum Chore {
 
 fn main() -> ExitCode {
     let outcome = match Chore::parse() {
+        Chore::Chaos(options) => chaos::run(&options),
         Chore::Demo(options) => demo::run(&options),
         Chore::Fleet(options) => fleet::run(&options),
         Chore::Test(options) => test::run(&options),
