@@ -1,0 +1,94 @@
+//! Whose RBAC governs which source.
+
+use std::net::{Ipv4Addr, SocketAddr};
+
+use anyhow::{Result, ensure};
+use lab::{Client, Gateway, Scratch, User, eventually, free_port};
+use serde_json::{Value, json};
+
+use super::account::{grant, on_agents};
+use super::{GUARDED, addresses, agent, await_agents, config_file};
+use crate::stage::{self, BINARY, POSTGRES, error_code};
+
+fn in_source(client: &Client, source: &str) -> Result<Value> {
+    client.graphql(
+        &format!(r#"{{ agents(source: "{source}") {{ nodes {{ metadata {{ namespace name }} }} }} }}"#),
+        json!({}),
+    )
+}
+
+#[test]
+fn each_source_follows_the_cluster_that_the_config_names() -> Result<()> {
+    let (hub, edge) = (&GUARDED.cluster, stage::cluster("edge", &["Agent"])?);
+    let (database, folder) = (POSTGRES.new_database()?, Scratch::new("config")?);
+    let everywhere = |name: &str| ["east", "west"].map(|namespace| agent(&format!("{namespace}/{name}")));
+    for (cluster, namespace) in [(hub, "east"), (&edge, "west")] {
+        everywhere(cluster.name()).iter().try_for_each(|object| cluster.create(object).map(drop))?;
+        let team = json!({"kind": "Group", "name": User::Alice.group()});
+        grant(cluster, &team, Some(namespace), Some(namespace), on_agents(&["list"]))?;
+    }
+    for source in ["ruled", "unruled"] {
+        stage::import(&database, source, &everywhere(source), &[])?;
+    }
+    let flags = ["--auth=kubernetes", "--kubeconfig", &edge.kubeconfig().to_string_lossy()];
+    let serve = |access: Value| {
+        let config = config_file(&folder, &json!({"access": access}))?;
+        stage::mirror(hub, &database, &[&flags[..], &["--config", &config]].concat())
+    };
+
+    for (access, complaint) in [
+        (json!({}), "governedBy"),
+        (json!({"governedBy": {"hub": "hub"}}), "`edge`"),
+        (json!({"governedBy": {"hub": "hub", "edge": "ruled"}}), "access.governedBy"),
+        (json!({"governedBy": {"hub": "hub", "edge": "hub"}, "tokenSource": "nowhere"}), "access.tokenSource"),
+    ] {
+        let refusal = format!("{:#}", serve(access).err().expect("it should not start"));
+        assert!(refusal.contains(complaint), "{refusal}");
+    }
+
+    for (governor, narrow, on_edge) in [("edge", true, "west/edge"), ("hub", false, "east/edge")] {
+        let rules = json!({"hub": "hub", "edge": governor, "ruled": "hub"});
+        let gateway = serve(json!({"governedBy": rules, "narrowByRoleBindings": narrow}))?;
+        let (alice, admin) = (gateway.as_user(User::Alice), gateway.as_user(User::Admin));
+        let mut expected = ["east/hub", on_edge];
+        expected.sort_unstable();
+        await_agents(&alice, &expected)?;
+        assert_eq!(addresses(&in_source(&alice, "ruled")?["data"]["agents"]["nodes"]), ["east/ruled"]);
+
+        assert_eq!(error_code(&in_source(&admin, "unruled")?), "BAD_REQUEST");
+        for path in ["sources", "changes?limit=1000&namespace=east", "agents?source=unrule"] {
+            assert!(!admin.get(&format!("/api/v1/{path}"))?.body.contains("unruled"), "{path}");
+        }
+        assert_eq!(admin.get("/k8s/unruled/apis")?.status, admin.get("/k8s/nowhere/apis")?.status);
+    }
+
+    let metrics = edge.as_user(User::Admin).get("/metrics")?.success()?.body;
+    let was_sent = |resource: &str| {
+        metrics
+            .lines()
+            .any(|line| line.starts_with("apiserver_request_total") && line.contains(&format!("=\"{resource}\"")))
+    };
+    assert!(was_sent("subjectaccessreviews") && !was_sent("tokenreviews"), "tokens should go to the first source only");
+    Ok(())
+}
+
+#[test]
+fn an_import_beside_the_only_cluster_is_hidden() -> Result<()> {
+    stage::import(&GUARDED.database, "later", &[agent("later/a")], &[])?;
+    assert_eq!(error_code(&in_source(&GUARDED.admin(), "later")?), "BAD_REQUEST");
+    assert_eq!(GUARDED.admin().query("{ sources { name } }", json!({}))?, json!({"sources": [{"name": "hub"}]}));
+    Ok(())
+}
+
+#[test]
+fn without_a_cluster_no_token_can_be_reviewed() -> Result<()> {
+    let address = SocketAddr::from((Ipv4Addr::LOCALHOST, free_port()?));
+    let flags = ["--auth=kubernetes", "--database-url", &POSTGRES.new_database()?.url()];
+    let gateway = Gateway::spawn(BINARY.command(), address, flags)?;
+    eventually(|| {
+        ensure!(gateway.process().exit_status()?.is_some_and(|status| !status.success()), "it still runs");
+        Ok(())
+    })?;
+    assert!(gateway.log().contains("--kubeconfig"), "{}", gateway.log());
+    Ok(())
+}
