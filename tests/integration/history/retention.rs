@@ -1,0 +1,96 @@
+//! The cut-off, and cursors that cannot be followed.
+
+use anyhow::Result;
+use lab::{Client, eventually};
+use serde_json::{Value, json};
+
+use super::live::change_cursor;
+use super::past::story;
+use super::series::{ARCHIVE, host, minute, pick, record_in};
+use crate::stage::{BINARY, POSTGRES, error_code, import, items, reader};
+use crate::subscriptions::socket::Socket;
+
+/// Every transport refuses the cursor, with the same code and cause.
+fn refuses(gateway: &Client, cursor: &str, (code, status): (&str, u16), cause: &str) -> Result<()> {
+    let page =
+        gateway.graphql(&format!("{{ changes(after: \"{cursor}\") {{ totalCount nodes {{ type }} }} }}"), json!({}))?;
+    let mut socket = Socket::subscribed(gateway, &format!("agentChanges(after: \"{cursor}\") {{ type }}"))?;
+    for reply in [page, json!({"errors": socket.receive()?["payload"]})] {
+        assert_eq!(error_code(&reply), code);
+        assert!(reply.to_string().contains(cause) && reply["data"]["changes"]["nodes"].is_null(), "{reply}");
+    }
+    for watch in ["true", "false"] {
+        let reply = gateway.get_with("/api/v1/changes", &[("after", cursor), ("watch", watch)])?;
+        assert!(reply.status == status && reply.body.contains(cause), "{reply:?}");
+    }
+    Ok(())
+}
+
+#[test]
+fn pruning_changes_no_answer_from_the_cut_off_on() -> Result<()> {
+    let database = POSTGRES.new_database()?;
+    record_in(&database, "story", &story())?;
+    let gateway = reader(&database, &[])?;
+    let query = "query($at: DateTime) { agents(asOf: $at) { nodes { raw observedAt cluster { raw } } } }";
+    let as_of = |at| gateway.graphql(query, json!({"at": minute(at)}));
+    let feed =
+        |more: &str| gateway.get(&format!("/api/v1/changes?{more}"))?.json().map(|mut page| page["items"].take());
+    let (log, answers) = (feed("")?, [20, 25, 30, 40].map(|at| as_of(at).ok()));
+    let cursor = |index: usize| log[index]["cursor"].as_str().unwrap_or_default();
+    let prune = |at| BINARY.run(&["prune", "--before", &minute(at), "--database-url", &database.url()]);
+    let revisions = || database.sql("SELECT count(*) FROM reporting.agents_history");
+
+    assert_eq!(revisions()?, "4");
+    prune(20)?;
+    assert_eq!(revisions()?, "3");
+    assert_eq!([20, 25, 30, 40].map(|at| as_of(at).ok()), answers);
+    // The change at the cut-off keeps its diff, and the last cursor before it has missed nothing.
+    let kept = Value::from(&items(&log)[5..]);
+    assert_eq!((feed("")?, feed(&format!("after={}", cursor(4)))?), (kept.clone(), kept));
+
+    assert!(prune(5)?.contains(&minute(20)), "the cut-off never moves back");
+    let early = minute(19);
+    assert_eq!(error_code(&as_of(19)?), "HISTORY_EXPIRED");
+    for path in [
+        format!("/api/v1/agents?asOf={early}"),
+        format!("/api/v1/changes?since={early}"),
+        format!("/api/v1/namespaces/n/agents/a/history?since={early}"),
+        format!("/api/v1/agents/-/timeline?step=1mo&since={early}"),
+        format!("/api/v1/agents/-/time-in-state?path=spec.role&since={early}"),
+        format!("/api/v1/reports/install-stages?since={early}"),
+        format!("/api/v1/fleetclusters?asOf={early}"),
+        format!("/k8s/story/at/{early}/apis/agent-install.openshift.io/v1beta1/agents"),
+    ] {
+        assert_eq!(gateway.get(&path)?.status, 410, "{path}");
+    }
+    for path in ["agents/-/time-in-state?path=spec.role&by=cluster.metadata.name&", "reports/automation-runs?"] {
+        gateway.get(&format!("/api/v1/{path}since={}", minute(20)))?.success()?;
+    }
+    gateway.get(&format!("/api/v1/reports/machine-failures?until={}", minute(50)))?.success()?;
+
+    refuses(&gateway, cursor(3), ("HISTORY_EXPIRED", 410), "cut-off")?;
+    refuses(&gateway, &change_cursor(&ARCHIVE)?, ("BAD_REQUEST", 400), "another database")?;
+    refuses(&gateway, &cursor(6)[1..], ("BAD_REQUEST", 400), "not a change cursor")?;
+
+    prune(35)?;
+    let lives = gateway.get("/api/v1/agents?includeDeleted=true")?.json()?;
+    assert_eq!(pick(&lives["items"], "metadata.name _meta.deletedAt"), json!([["a", null], ["b", null]]));
+    Ok(())
+}
+
+#[test]
+fn retention_moves_the_cut_off_by_itself() -> Result<()> {
+    let database = POSTGRES.new_database()?;
+    for (age, role) in [("-30d", "worker"), ("-20d", "master"), ("-1d", "arbiter")] {
+        import(&database, "dump", &[host("n/a", None, role)], &[&format!("--at={age}")])?;
+    }
+    let gateway = lab::Gateway::start(&BINARY, &database.url(), &["--retention", "7d"])?;
+    eventually(|| {
+        let roles = database.sql("SELECT spec_role FROM reporting.agents_history ORDER BY valid_from")?;
+        anyhow::ensure!(roles == "master\narbiter", "the history has {roles}");
+        Ok(())
+    })?;
+    assert_eq!(gateway.get("/api/v1/agents?asOf=-8d")?.status, 410);
+    assert_eq!(gateway.get("/api/v1/agents?asOf=-6d")?.json()?["items"][0]["spec"]["role"], "master");
+    Ok(())
+}
