@@ -1,5 +1,6 @@
 //! The project's chores, run as `cargo xtask COMMAND`.
 
+mod bench;
 mod binary;
 mod chaos;
 mod demo;
@@ -14,6 +15,8 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Chore {
+    /// Measure the gateway against PostGraphile, bare SQL and the API server
+    Bench(bench::Options),
     /// Break gateways, databases and clusters while objects change, and check that nothing is lost
     Chaos(chaos::Options),
     /// Run the gateway on a real API server, with a fleet that has a past and keeps changing
@@ -27,6 +30,7 @@ enum Chore {
 
 fn main() -> ExitCode {
     let outcome = match Chore::parse() {
+        Chore::Bench(options) => bench::run(&options),
         Chore::Chaos(options) => chaos::run(&options),
         Chore::Demo(options) => demo::run(&options),
         Chore::Fleet(options) => fleet::run(&options),
