@@ -1,0 +1,127 @@
+// The first page: what is wrong, and how the fleet stands.
+
+import { operation } from "../api/operation.js";
+import { h } from "../dom.js";
+import { bars } from "../parts/bars.js";
+import { card, empty } from "../parts/layout.js";
+import { toneOf } from "../parts/values.js";
+import { linkTo, setting } from "../route.js";
+import { counted, number } from "../words.js";
+import { CLUSTER, clusterTable } from "./clusters.js";
+import { freshness, noSources } from "./sources.js";
+
+/** @typedef {{key: Json[], count: number}} Group */
+
+const BREAKDOWNS = [
+  {
+    field: "agents",
+    plural: "agents",
+    title: "Hosts by stage",
+    noun: "Hosts",
+    path: "status.progress.currentStage",
+    unset: "Not started",
+    bad: "Failed",
+  },
+  {
+    field: "azureMachines",
+    plural: "azuremachines",
+    title: "VMs by state",
+    noun: "VMs",
+    path: "status.vmState",
+    unset: "No state yet",
+    bad: "Failed",
+  },
+  {
+    field: "policies",
+    plural: "policies",
+    title: "Compliance",
+    noun: "Root policies",
+    path: "status.compliant",
+    unset: "Not reported",
+    bad: "NonCompliant",
+    rootsOnly: true,
+  },
+];
+
+/** @param {typeof BREAKDOWNS[number]} breakdown @param {string} [value] */
+function listLink({ plural, path, rootsOnly }, value) {
+  return linkTo([plural], { filter: [value === undefined ? "" : `${path}=${value}`, rootsOnly ? "isRoot=true" : ""] });
+}
+
+/** @param {string} label @param {number | undefined} count @param {string} href @param {Child} [note] */
+function tile(label, count, href, note) {
+  return h(
+    "div",
+    { class: "card tile" },
+    h("a", { href }, label, h("strong", {}, count === undefined ? "–" : number(count))),
+    note,
+  );
+}
+
+/** @param {Json} data */
+function draw(data) {
+  if (data.sources.length === 0) return noSources();
+  const groupsOf = (/** @type {string} */ field) => /** @type {Group[]} */ (data[field]?.groups ?? []);
+  const tiles = BREAKDOWNS.map((breakdown) => {
+    const bad = groupsOf(breakdown.field).find((group) => group.key[0] === breakdown.bad)?.count;
+    const words = breakdown.rootsOnly ? "violated" : "failed";
+    const note =
+      bad && h("a", { class: "badge bad", href: listLink(breakdown, breakdown.bad) }, `${number(bad)} ${words}`);
+    return tile(breakdown.noun, data[breakdown.field]?.totalCount, listLink(breakdown), note);
+  });
+  const charts = BREAKDOWNS.map((breakdown) => {
+    const rows = groupsOf(breakdown.field).map(({ key: [value], count }) => ({
+      label: value || breakdown.unset,
+      href: listLink(breakdown, value ?? ""),
+      values: [count],
+      tone: toneOf(value),
+    }));
+    return card(breakdown.title, rows.length ? bars(rows, number) : empty("Nothing to count"));
+  });
+  const clusters = data.fleetClusters;
+  const all = clusters && h("a", { href: linkTo(["fleet"]) }, `All ${counted(clusters.totalCount, "cluster")}`);
+  return [
+    h("div", { class: "tiles" }, tile("Clusters", clusters?.totalCount, linkTo(["fleet"])), tiles),
+    h(
+      "div",
+      { class: "split" },
+      h(
+        "div",
+        { class: "stack" },
+        clusters && card("Clusters, problems first", clusterTable(clusters.nodes, false), all),
+        card("Sources, now", freshness(data.sources)),
+      ),
+      h("div", { class: "stack" }, charts),
+    ),
+  ];
+}
+
+/** @returns {Page} */
+export function overviewPage() {
+  const breakdowns = BREAKDOWNS.map(
+    ({
+      field,
+      path,
+      rootsOnly,
+    }) => `${field}(source: $source, asOf: $asOf${rootsOnly ? ", where: {isRoot: {eq: true}}" : ""}) {
+      totalCount
+      groups(by: ["${path}"]) { key count }
+    }`,
+  );
+  return {
+    title: "Overview",
+    operation: operation(
+      "Overview",
+      { source: ["String", setting("source")], asOf: ["DateTime", setting("at")] },
+      `fleetClusters(source: $source, asOf: $asOf, orderBy: PROBLEMS, first: 6) {
+        totalCount
+        nodes {
+          ${CLUSTER}
+        }
+      }
+      ${breakdowns.join("\n")}
+      sources { name kinds { state confirmedAt } }`,
+    ),
+    draw,
+  };
+}

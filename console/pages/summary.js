@@ -1,0 +1,117 @@
+// An object's fields, conditions and relations.
+
+import { ADDRESS, addressOf, columnFields, columnsOf, kindNamed, objectLink } from "../api/catalog.js";
+import { h } from "../dom.js";
+import { card, cursorPager, PAGE_INFO, table } from "../parts/layout.js";
+import { PAGING } from "../parts/paging.js";
+import { badge, cell, muted, nameLink, tree } from "../parts/values.js";
+import { linkWith, setting } from "../route.js";
+import { counted, heading, number } from "../words.js";
+
+const PREVIEW = 10;
+/** Conditions for which True is the bad news. */
+const FAULTS = /fail|error|degraded|pressure|unreachable|stopped|invalid|paused|deleting|hibernating|not[A-Z]/i;
+
+/** The selection that `summary` draws. The relation that the URL names is paged. @param {Kind} kind */
+export function summaryFields(kind) {
+  const relations = kind.relations.map(({ name, target, many }) => {
+    const other = kindNamed(target);
+    if (!many || !other) return `${name} { ${ADDRESS} }`;
+    return `${name}(${setting("relation") === name ? PAGING : `first: ${PREVIEW}`}) {
+      totalCount
+      ${PAGE_INFO}
+      nodes {
+        ${ADDRESS}
+        ${columnFields(columnsOf(other))}
+      }
+    }`;
+  });
+  return ["raw", columnFields(columnsOf(kind)), ...relations].join("\n");
+}
+
+/** @param {[string, Child][]} entries */
+function facts(entries) {
+  return h(
+    "dl",
+    { class: "facts" },
+    entries.map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value))),
+  );
+}
+
+/** @param {Json[]} list */
+function conditions(list) {
+  const rows = list.map(({ type, status, reason, message, lastTransitionTime }) => {
+    const isFault = FAULTS.test(type);
+    const tone =
+      status === "True" ? (isFault ? "bad" : "good") : isFault ? "plain" : /fail|error/i.test(reason) ? "bad" : "warn";
+    return [
+      cell(type),
+      badge(String(status), tone),
+      cell(reason),
+      h("div", { class: "prose" }, cell(message)),
+      cell(lastTransitionTime),
+    ];
+  });
+  return card(
+    "Conditions",
+    table(
+      ["Type", "Status", "Reason", "Message", "Since (UTC)"].map((title) => ({ title })),
+      rows,
+    ),
+  );
+}
+
+/** @param {string} name @param {Kind} target @param {Json} connection */
+function relatedObjects(name, target, { nodes, totalCount, pageInfo }) {
+  const printed = columnsOf(target);
+  const rows = nodes.map((/** @type {Json} */ node) => [
+    h("span", { class: "name" }, nameLink(addressOf(node))),
+    ...printed.map((_, index) => cell(node[`c${index}`])),
+  ]);
+  const isPaged = setting("relation") === name;
+  const more =
+    !isPaged &&
+    totalCount > PREVIEW &&
+    h("a", { href: linkWith({ relation: name }) }, `Show all ${number(totalCount)}`);
+  const columns = [{ title: "Name" }, ...printed.map((column) => ({ title: column.name }))];
+  return card(
+    heading(name),
+    [table(columns, rows), isPaged && cursorPager(counted(totalCount, "object"), pageInfo)],
+    more || muted(number(totalCount)),
+  );
+}
+
+/** @param {Kind} kind @param {Json} object */
+export function summary(kind, object) {
+  const { apiVersion, kind: _, metadata, ...parts } = object.raw;
+  /** @type {[string, Child][]} */
+  const links = [];
+  const lists = kind.relations.map(({ name, target, many }) => {
+    const [other, found] = [kindNamed(target), object[name]];
+    if (many && other && found?.totalCount) return relatedObjects(name, other, found);
+    const addresses = many && other ? [] : [found ?? []].flat().map(addressOf);
+    const anchors = addresses.map((address) =>
+      h("div", {}, h("a", { href: objectLink(address), title: address.kind }, address.name)),
+    );
+    links.push([heading(name), anchors.length ? anchors : muted("none")]);
+    return null;
+  });
+  const printed = columnsOf(kind).map(
+    (column, index) => /** @type {[string, Child]} */ ([column.name, cell(object[`c${index}`])]),
+  );
+  const reported = Array.isArray(parts.status?.conditions) ? parts.status.conditions.filter(Boolean) : [];
+  const fields = Object.entries({ ...parts, metadata }).map(([name, value]) =>
+    card(heading(name), tree(value && typeof value === "object" ? value : { [name]: value }, name)),
+  );
+  return [
+    h(
+      "section",
+      { class: "card" },
+      facts([...printed, ["Changed (UTC)", cell(object.observedAt)], ["API version", apiVersion]]),
+    ),
+    links.length > 0 && card("Relations", facts(links)),
+    lists,
+    reported.length > 0 && conditions(reported),
+    h("div", { class: "halves" }, fields),
+  ];
+}

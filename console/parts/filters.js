@@ -1,0 +1,89 @@
+// Filters on fields. The URL has each as `filter=status.role=worker`, and the API gets them as `where`.
+
+import { ask, Problem } from "../api/client.js";
+import { operation } from "../api/operation.js";
+import { h } from "../dom.js";
+import { change, linkWith, route, setting } from "../route.js";
+
+/** @type {Record<string, [operator: string, words: string]>} */
+const SIGNS = {
+  "=": ["eq", "is"],
+  "!=": ["ne", "is not"],
+  "~": ["contains", "contains"],
+  ">=": ["gte", "is at least"],
+  "<=": ["lte", "is at most"],
+};
+
+/** The fields that the catalog gives a type, by path. @param {Kind} kind */
+function fieldsOf(kind) {
+  const fields = [...kind.columns, ...kind.indexed].map(({ path, type }) => ({ path: path.replace(/^\./, ""), type }));
+  const plain = fields.filter(({ path }) => /^[\w.]+$/.test(path) && !/^metadata\.(labels|annotations)/.test(path));
+  return new Map(plain.map(({ path, type }) => [path, type.toLowerCase()]));
+}
+
+/** @param {string} filter */
+function parse(filter) {
+  const [, path, sign = "", text = ""] = /^([\w.]+)(!=|>=|<=|=|~)(.*)$/s.exec(filter) ?? [];
+  const [operator, words] = SIGNS[sign] ?? [];
+  if (!path || !operator) throw new Problem("BAD_REQUEST", `“${filter}” is no filter. Write it as status.role=worker.`);
+  return { path, operator, words, text };
+}
+
+/** An empty value stands for a missing one. @param {Kind} kind */
+export function whereOf(kind) {
+  const clauses = route()
+    .settings.getAll("filter")
+    .map(parse)
+    .map(({ path, operator, text }) => {
+      const type = fieldsOf(kind).get(path) ?? "string";
+      const isLiteral =
+        /^(bool|int(eger|64)?$|float|number)/.test(type) && /^(true|false|-?(0|[1-9]\d*)(\.\d+)?)$/.test(text);
+      /** @type {object} */
+      const test = text ? { [operator]: isLiteral ? JSON.parse(text) : text } : { exists: operator !== "eq" };
+      return path.split(".").reduceRight((inner, field) => ({ [field]: inner }), test);
+    });
+  return clauses.length > 1 ? { _and: clauses } : clauses[0];
+}
+
+/** @param {Kind} kind @param {string} path @returns {Promise<string[]>} */
+async function commonValues(kind, path) {
+  const { data } = await ask(
+    operation(
+      "Values",
+      { source: ["String", setting("source")], asOf: ["DateTime", setting("at")], by: ["[String!]!", [path]] },
+      `list: ${kind.listField}(source: $source, asOf: $asOf) { groups(by: $by) { key } }`,
+    ),
+  );
+  return data.list.groups.slice(0, 50).flatMap((/** @type {Json} */ group) => group.key[0] ?? []);
+}
+
+/** The filters in force, and a form for one more. @param {Kind} kind */
+export function filterBar(kind) {
+  const filters = route().settings.getAll("filter");
+  const chips = filters.map((filter) => {
+    const { path, operator, words, text } = parse(filter);
+    const label = `${path} ${text ? `${words} ${text}` : operator === "eq" ? "is not set" : "is set"}`;
+    const href = linkWith({ filter: filters.filter((other) => other !== filter) });
+    return h("a", { class: "chip", href, "aria-label": `Remove the filter: ${label}` }, label, " ×");
+  });
+  const paths = [...fieldsOf(kind).keys()];
+  const field = h(
+    "select",
+    { "aria-label": "Field" },
+    paths.map((path) => h("option", {}, path)),
+  );
+  const signs = Object.entries(SIGNS).map(([value, [, words]]) => h("option", { value }, words));
+  const sign = h("select", { "aria-label": "Comparison" }, signs);
+  const suggestions = h("datalist", { id: "values" });
+  const focus = async () => {
+    const values = await commonValues(kind, field.value).catch(() => []);
+    suggestions.replaceChildren(...values.map((value) => h("option", { value: String(value) })));
+  };
+  const value = h("input", { "aria-label": "Value", placeholder: "Value", list: "values", autocomplete: "off", focus });
+  const submit = (/** @type {Event} */ event) => {
+    event.preventDefault();
+    change({ filter: [...new Set([...filters, field.value + sign.value + value.value])] });
+  };
+  const form = h("form", { submit }, field, sign, value, suggestions, h("button", {}, "Add filter"));
+  return h("div", { class: "filters" }, paths.length > 0 && form, chips);
+}

@@ -1,0 +1,53 @@
+// What an answer admits: errors in its parts, stale kinds and gaps.
+
+import { h } from "../dom.js";
+import { notice } from "../parts/layout.js";
+import { linkTo } from "../route.js";
+import { moment } from "../words.js";
+
+/**
+ * One sentence for all the kinds of which the same is true.
+ * @template {{kind: string}} Entry @param {Entry[]} entries @param {(entry: Entry) => string} say
+ */
+function byKinds(entries, say) {
+  /** @type {Map<string, string[]>} */
+  const kinds = new Map();
+  for (const entry of entries) kinds.set(say(entry), [...(kinds.get(say(entry)) ?? []), entry.kind]);
+  return [...kinds].map(
+    ([words, names]) => `${names.length > 3 ? `${names.length} kinds` : names.join(", ")} ${words}.`,
+  );
+}
+
+/** @param {Gap[]} gaps */
+export function gapWords(gaps) {
+  return byKinds(gaps, ({ source, since, until }) => {
+    const ends = [since && `from ${moment(since)}`, until && `until ${moment(until)}`].filter(Boolean).join(" ");
+    return `in ${source}: not observed ${ends ? `${ends} UTC` : "at all"}`;
+  });
+}
+
+/** @param {string} title @param {string[]} lines @param {Child} [more] */
+function warning(title, [first, ...others], more) {
+  if (!first) return null;
+  const fold = h(
+    "details",
+    { "data-key": title },
+    h("summary", {}, `${others.length} more`),
+    others.map((line) => h("div", {}, line)),
+  );
+  return notice("warn", h("strong", {}, title), " ", first, " ", more, others.length > 0 && fold);
+}
+
+/** @param {Answer} answer */
+export function coverage({ errors, stale, gaps }) {
+  const staleWords = byKinds(
+    stale,
+    ({ source, state, confirmedAt }) =>
+      `in ${source}: ${state.toLowerCase()}${confirmedAt ? `, last confirmed at ${moment(confirmedAt)} UTC` : ""}`,
+  );
+  return [
+    errors.map((message) => notice("bad", h("strong", {}, "Part of this page failed."), " ", message)),
+    warning("This may be out of date.", staleWords, h("a", { href: linkTo(["sources"]) }, "See the sources")),
+    warning("History has gaps here.", gapWords(gaps)),
+  ];
+}

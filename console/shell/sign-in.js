@@ -1,0 +1,48 @@
+// Asks for a bearer token when the gateway wants one.
+
+import { token } from "../api/client.js";
+import { byId, h, redraw } from "../dom.js";
+import { notice } from "../parts/layout.js";
+
+/** @param {() => void} proceed */
+export function askForToken(proceed) {
+  const wasRefused = Boolean(token.get());
+  token.forget();
+  const input = h("input", {
+    type: "password",
+    required: true,
+    autocomplete: "off",
+    pattern: "[ -~]+",
+    title: "A token has only ASCII characters.",
+  });
+  const submit = (/** @type {Event} */ event) => {
+    event.preventDefault();
+    token.set(input.value.trim().replace(/^Bearer /i, ""));
+    proceed();
+  };
+  document.title = "Sign in · fleetgraph";
+  redraw(byId("navigation"));
+  redraw(byId("time"));
+  redraw(
+    byId("page"),
+    h(
+      "form",
+      { class: "card sign-in stack", submit },
+      h("h1", {}, "Sign in"),
+      h(
+        "p",
+        {},
+        "You will see what your Kubernetes account may list. Get a token with ",
+        h("code", {}, "oc whoami -t"),
+        " or ",
+        h("code", {}, "kubectl create token NAME"),
+        ".",
+      ),
+      wasRefused && notice("bad", "The token was refused. It may have expired."),
+      h("label", { class: "field" }, "Bearer token", input),
+      h("button", { class: "primary" }, "Sign in"),
+      h("p", { class: "muted" }, "The token is kept in this tab only, until you close it."),
+    ),
+  );
+  input.focus();
+}

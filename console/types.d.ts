@@ -1,0 +1,72 @@
+/** A value whose shape the cluster or the catalog decides. */
+// biome-ignore lint/suspicious/noExplicitAny: kinds are only known at run time
+type Json = any;
+type Child = Node | string | number | false | null | undefined | Child[];
+type Tone = "good" | "bad" | "warn" | "busy" | "plain";
+type Settings = Record<string, string | string[] | null | undefined>;
+
+interface Kind {
+  name: string;
+  description: string;
+  group: string;
+  plural: string;
+  namespaced: boolean;
+  listField: string;
+  fetchField: string;
+  columns: { name: string; type: string; path: string; priority: number }[];
+  relations: { name: string; target: string | null; many: boolean; description: string }[];
+  indexed: { path: string; type: string }[];
+}
+
+interface Gap {
+  source: string;
+  kind: string;
+  since: string | null;
+  until: string | null;
+}
+
+interface Answer {
+  data: Json;
+  errors: string[];
+  gaps: Gap[];
+  stale: { source: string; kind: string; state: string; confirmedAt: string | null }[];
+}
+
+interface Operation {
+  query: string;
+  variables: Record<string, unknown>;
+}
+
+interface Address {
+  kind: string;
+  source: string;
+  namespace?: string | null;
+  name: string;
+}
+
+/** What a route shows. The head is drawn once, so that a live update disturbs nobody's typing. */
+interface Page {
+  title: string;
+  subtitle?: Child;
+  actions?: Child;
+  controls?: Child;
+  operation: Operation;
+  /** The same view in REST, below `api/v1/`. */
+  rest?: string;
+  /** Whose changes and gaps matter; all kinds if absent. */
+  kinds?: string[];
+  /** These narrow the changes that matter. */
+  source?: string;
+  namespace?: string | null;
+  /** Fetches what GraphQL does not have, into the data. */
+  complete?: (data: Json, signal: AbortSignal) => Promise<void>;
+  draw: (data: Json) => Child;
+}
+
+interface Change {
+  type: string;
+  observedAt: string;
+  afterGap: boolean;
+  diff: { path: string; before: Json; after: Json }[];
+  object?: Json;
+}
