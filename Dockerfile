@@ -1,6 +1,14 @@
+# GraphiQL's files go into the binary, so that the image needs no CDN.
+FROM node:22-bookworm-slim AS graphiql
+WORKDIR /src
+COPY xtask/graphiql xtask/graphiql
+COPY console/graphiql console/graphiql
+RUN npm --prefix xtask/graphiql run vendor
+
 FROM rust:1.95-slim-bookworm AS build
 WORKDIR /src
 COPY . .
+COPY --from=graphiql /src/console/graphiql/vendor console/graphiql/vendor
 RUN --mount=type=cache,target=/usr/local/cargo/registry \
     --mount=type=cache,target=/src/target \
     cargo build --release --locked --package fleetgraph --bin fleetgraph \
