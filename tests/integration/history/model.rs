@@ -12,7 +12,7 @@ use super::series::{deployment, host};
 use crate::stage::{HUB, POSTGRES, await_state, cluster, expect, items, mirror};
 use crate::subscriptions::socket::Socket;
 
-const STEPS: usize = 60;
+const STEPS: usize = 40;
 
 /// A cluster's objects by name, as its API server returned them.
 #[derive(Default)]

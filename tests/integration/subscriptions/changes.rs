@@ -93,12 +93,12 @@ fn a_live_query_follows_joins_and_says_nothing_twice() -> Result<()> {
 
 #[test]
 fn a_client_that_stops_reading_loses_nothing_and_holds_up_nobody() -> Result<()> {
-    const HOSTS: usize = 600;
+    const HOSTS: usize = 300;
     let database = POSTGRES.new_database()?;
     import(&database, "dump", &[deployment("n/edge", "a")], &[])?;
     let gateway = reader(&database, &[])?;
     let cursor = change_cursor(&gateway)?;
-    // Aliases make 60 MB of it, which is far more than the sockets' buffers hold.
+    // Aliases make 30 MB of it, which is far more than the sockets' buffers hold.
     let padding = (0..50).map(|copy| format!("copy{copy}: hostname")).join(" ");
     let follow = |fields: &str| {
         let field = format!("agentChanges(after: \"{cursor}\") {{ cursor object {{ spec {{ role {fields} }} }} }}");

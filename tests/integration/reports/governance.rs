@@ -1,0 +1,115 @@
+//! The reports about policies, automations and resource mappings.
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::{policy, rows};
+use crate::history::series::{deployment, minute, pick, record, with};
+use crate::stage::objects::object;
+
+const GOOD: &str = "Compliant";
+const BAD: &str = "NonCompliant";
+
+#[test]
+fn policy_compliance_accounts_for_every_second() -> Result<()> {
+    let root = |a| policy("n/audit", &[("a", a), ("b", GOOD)]);
+    let label = json!({"policy.open-cluster-management.io/root-policy": "n.audit"});
+    let replica = with(policy("a/n.audit", &[("a", BAD)]), "metadata.labels", label);
+    record(
+        "compliance",
+        &[
+            (0, vec![root(GOOD), policy("n/retired", &[("a", BAD)]), replica]),
+            (10, vec![root(BAD), policy("n/retired", &[("a", BAD), ("b", "Pending")])]),
+            (30, vec![root(GOOD)]),
+            (50, vec![root(BAD)]),
+        ],
+    )?;
+    let columns = "policy cluster compliantSeconds nonCompliantSeconds pendingSeconds unobservedSeconds violations";
+    let expected = json!([
+        ["audit", "a", 1800, 1800, 0, 300, 2],
+        ["audit", "b", 3600, 0, 0, 300, 0],
+        ["retired", "a", 0, 1800, 0, 300, 1],
+        ["retired", "b", 0, 0, 1200, 300, 0],
+    ]);
+    assert_eq!(pick(&rows("policy-compliance", "compliance", (-5, 60), &[])?, columns), expected);
+    // The violations end and begin exactly at this window's edges.
+    let between = json!([["audit", "a", 1200, 0, 0, 0, 0], ["audit", "b", 1200, 0, 0, 0, 0]]);
+    assert_eq!(pick(&rows("policy-compliance", "compliance", (30, 50), &[])?, columns), between);
+    Ok(())
+}
+
+#[test]
+fn automation_runs_use_the_best_evidence() -> Result<()> {
+    let automation = |name: &str, mode: &str| {
+        object("PolicyAutomation", &format!("n/{name}"), json!({"spec": {"mode": mode, "policyRef": "audit"}}))
+    };
+    let fired = |name, clusters: &[&str], at| {
+        let events = clusters.iter().map(|name| (*name, json!({"automationStartTime": minute(at)})));
+        with(automation(name, "everyEvent"), "status.clustersWithEvent", events.collect::<Value>())
+    };
+    let job = |name: &str, automation: &str| {
+        let labels = json!({"policy.open-cluster-management.io/policyautomation-name": automation});
+        let result = json!({"status": "failed", "started": minute(16), "finished": minute(18), "elapsed": "120.0"});
+        let spec = json!({"extra_vars": {"target_clusters": ["a"]}});
+        object(
+            "AnsibleJob",
+            name,
+            json!({"metadata": {"labels": labels}, "spec": spec, "status": {"ansibleJobResult": result}}),
+        )
+    };
+    let state = |more: &[Value]| [&[policy("n/audit", &[("a", BAD)]), automation("off", "disabled")], more].concat();
+    let (once, spent, other) = (automation("once", "once"), automation("once", "disabled"), job("n/other", "unknown"));
+    record(
+        "automations",
+        &[
+            (0, state(&[automation("events", "everyEvent"), automation("jobs", "everyEvent"), once, other.clone()])),
+            (
+                20,
+                state(&[
+                    fired("events", &["a", "b"], 15),
+                    fired("jobs", &["a"], 15),
+                    job("n/run", "jobs"),
+                    spent.clone(),
+                ]),
+            ),
+            (40, state(&[fired("events", &["a"], 35), fired("jobs", &["a"], 15), spent.clone(), other])),
+            (50, state(&[fired("jobs", &["a"], 15), spent])),
+        ],
+    )?;
+    let expected = json!([
+        ["events", "event", minute(15), ["a", "b"], null, null, false],
+        ["events", "event", minute(35), ["a"], null, null, false],
+        ["jobs", "job", minute(16), ["a"], "failed", 120, false],
+        ["off", null, null, null, null, null, true],
+        ["once", "mode", minute(20), null, null, null, true],
+    ]);
+    let runs = |since| rows("automation-runs", "automations", (since, 60), &[]);
+    assert_eq!(pick(&runs(-10)?, "name evidence startedAt clusters result elapsedSeconds spent"), expected);
+    assert_eq!(pick(&runs(30)?, "name startedAt"), json!([["events", minute(35)], ["off", null], ["once", null]]));
+    Ok(())
+}
+
+#[test]
+fn orm_health_does_not_trust_the_state() -> Result<()> {
+    let mapping = |name: &str, entry: Value| {
+        let status = json!({"state": "ok", "owner": {"kind": "Fleet", "name": "main"}, "ownerValues": [entry]});
+        object("OperatorResourceMapping", &format!("n/{name}"), json!({"status": status}))
+    };
+    let owned = json!({"apiVersion": "hive.openshift.io/v1", "kind": "ClusterDeployment", "namespace": "n", "name": "edge", "path": ".spec.baseDomain"});
+    let sound =
+        mapping("domain", json!({"ownerPath": ".spec.domain", "owned": owned, "value": {"domain": "a.example"}}));
+    let broken = mapping("broken", json!({"ownerPath": ".spec.size", "reason": "OwnedResourceError"}));
+    record(
+        "mappings",
+        &[
+            (0, vec![sound.clone(), broken, deployment("n/edge", "a.example")]),
+            (30, vec![sound, deployment("n/edge", "b.example")]),
+        ],
+    )?;
+    let health = |until| rows("orm-health", "mappings", (-10, until), &[]);
+    let columns = "name owner state healthy failing drifted";
+    let before = json!([["broken", "Fleet/main", "ok", false, 1, 0], ["domain", "Fleet/main", "ok", true, 0, 0]]);
+    assert_eq!(pick(&health(20)?, columns), before);
+    assert_eq!(pick(&health(40)?, columns), json!([["domain", "Fleet/main", "ok", false, 0, 1]]));
+    Ok(())
+}

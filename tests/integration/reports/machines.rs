@@ -1,0 +1,125 @@
+//! The reports about Cluster API.
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::{cloud, condition, machine, rows, vm};
+use crate::history::series::{minute, pick, record, with};
+use crate::stage::objects::object;
+
+/// As the first releases wrote it, with a region of its own.
+fn old_vm(name: &str, status: Value) -> Value {
+    with(with(vm(name, status), "apiVersion", "infrastructure.cluster.x-k8s.io/v1alpha2"), "spec.location", "eastus")
+}
+
+fn moving(vm: Value) -> Value {
+    with(vm, "metadata.annotations", json!({"clusterctl.cluster.x-k8s.io/delete-for-move": ""}))
+}
+
+fn in_cloud(objects: &[Value]) -> Vec<Value> {
+    [&cloud(), objects].concat()
+}
+
+#[test]
+fn vms_without_node_say_what_is_missing() -> Result<()> {
+    let (ready, unready) = (json!({"vmState": "Succeeded", "ready": true}), json!({"vmState": "Succeeded"}));
+    let staying = in_cloud(&[
+        vm("creating", json!({"vmState": "Creating"})),
+        vm("joined", ready.clone()),
+        machine("joined", json!({"phase": "Running", "nodeRef": {"name": "node"}})),
+        vm("lonely", ready.clone()),
+        machine("lonely", json!({"phase": "Provisioned"})),
+        old_vm("old", with(unready, "conditions", json!([condition("BoostrapSucceeded", "False", 0)]))),
+        machine("old", json!({"phase": "Provisioning"})),
+    ]);
+    record("nodeless", &[(0, [staying.clone(), vec![vm("orphan", ready)]].concat()), (60, staying)])?;
+
+    let found = |until| rows("vms-without-node", "nodeless", (-10, until), &[]);
+    let expected = json!([
+        ["lonely", "cloud", "westeurope", "Provisioned", "its Machine has no node"],
+        ["old", "cloud", "eastus", "Provisioning", "bootstrapping has not succeeded: BoostrapSucceeded says so"],
+        ["orphan", null, null, null, "the VM has no Machine"],
+    ]);
+    assert_eq!(pick(&found(30)?, "name cluster location phase reason"), expected);
+    assert_eq!(pick(&found(90)?, "name"), json!([["lonely"], ["old"]]));
+    Ok(())
+}
+
+#[test]
+fn vm_provisioning_prefers_the_objects_own_times() -> Result<()> {
+    let ready = |name, at| vm(name, json!({"ready": true, "conditions": [condition("Ready", "True", at)]}));
+    let machines = |status| vec![machine("a", status), machine("b", json!({})), machine("old", json!({}))];
+    let state = |vms: &[Value], status| [in_cloud(vms), machines(status)].concat();
+    let (old, running) = (old_vm("old", json!({"ready": true})), json!({"phase": "Running", "lastUpdated": minute(7)}));
+    record(
+        "provisioning",
+        &[
+            (0, state(&[vm("a", json!({})), vm("b", json!({})), old_vm("old", json!({}))], json!({}))),
+            (20, state(&[ready("a", 4), ready("b", 8), old.clone()], running.clone())),
+            // One is deleted, and the other is ready anew after a restart.
+            (40, state(&[ready("a", 35), old], running)),
+        ],
+    )?;
+    let columns = "vmSize location count p50Seconds maxSeconds runningCount runningP50Seconds";
+    let expected = json!([["D2", "eastus", 1, 1200, 1200, 0, null], ["D2", "westeurope", 2, 360, 480, 1, 420]]);
+    assert_eq!(pick(&rows("vm-provisioning", "provisioning", (-10, 60), &[])?, columns), expected);
+    assert_eq!(rows("vm-provisioning", "provisioning", (30, 60), &[])?, json!([]));
+    Ok(())
+}
+
+#[test]
+fn machine_failures_include_replaced_machines_but_no_move() -> Result<()> {
+    let healthy = |name| vm(name, json!({"vmState": "Succeeded"}));
+    let failed =
+        |name| vm(name, json!({"vmState": "Failed", "failureReason": "CreateError", "failureMessage": "quota"}));
+    let staying = [
+        old_vm("old", json!({"errorReason": "UpdateError", "errorMessage": "disk"})),
+        healthy("owned"),
+        machine("owned", json!({"deprecated": {"v1beta1": {"failureReason": "JoinError", "failureMessage": "late"}}})),
+    ];
+    let state = |more: &[Value]| in_cloud(&[&staying, more].concat());
+    record(
+        "failures",
+        &[
+            (0, state(&[healthy("flaky"), failed("moved"), healthy("replaced"), machine("replaced", json!({}))])),
+            (
+                10,
+                state(&[failed("flaky"), moving(failed("moved")), failed("replaced"), machine("replaced", json!({}))]),
+            ),
+            (20, state(&[healthy("flaky")])),
+        ],
+    )?;
+    let expected = json!([
+        ["flaky", null, "CreateError", "quota", minute(10), minute(20), null],
+        ["old", null, "UpdateError", "disk", minute(0), null, null],
+        ["owned", "cloud", "JoinError", "late", minute(0), null, null],
+        ["replaced", "cloud", "CreateError", "quota", minute(10), null, minute(20)],
+    ]);
+    let failures = |since| rows("machine-failures", "failures", (since, 60), &[]);
+    assert_eq!(pick(&failures(-10)?, "name cluster reason message failedAt recoveredAt deletedAt"), expected);
+    assert_eq!(pick(&failures(20)?, "name"), json!([["old"], ["owned"]]));
+    Ok(())
+}
+
+#[test]
+fn provider_versions_have_their_dates() -> Result<()> {
+    let provider = |name: &str, version: &str| object("Provider", &format!("n/{name}"), json!({"version": version}));
+    record(
+        "providers",
+        &[
+            (0, vec![provider("azure", "v1"), provider("kubeadm", "v7")]),
+            (10, vec![provider("azure", "v2"), with(provider("kubeadm", "v7"), "watchedNamespace", "n")]),
+            (20, vec![provider("azure", "v1")]),
+        ],
+    )?;
+    let versions = |window| rows("provider-versions", "providers", window, &[]);
+    let expected = json!([
+        ["azure", "v1", minute(0), minute(10)],
+        ["azure", "v2", minute(10), minute(20)],
+        ["azure", "v1", minute(20), null],
+        ["kubeadm", "v7", minute(0), minute(20)],
+    ]);
+    assert_eq!(pick(&versions((-10, 30))?, "name version since until"), expected);
+    assert_eq!(pick(&versions((12, 15))?, "version since"), json!([["v2", minute(10)], ["v7", minute(0)]]));
+    Ok(())
+}
