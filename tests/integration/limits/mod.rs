@@ -26,7 +26,7 @@ static DATABASE: LazyLock<Database> = LazyLock::new(|| with_agents(1200).expect(
 static STANDARD: LazyLock<Gateway> = LazyLock::new(|| capped(&DATABASE, json!({}), &[]).expect("the gateway starts"));
 /// For limits that would take long to reach, or that no URL can.
 static LOWERED: LazyLock<Gateway> = LazyLock::new(|| {
-    let limits = json!({"bodyBytes": 4096, "replyObjects": 500, "replyBytes": 150_000});
+    let limits = json!({"bodyBytes": 4096, "replyObjects": 500, "replyBytes": 300_000});
     capped(&DATABASE, json!({"limits": limits}), &[]).expect("the gateway starts")
 });
 

@@ -35,7 +35,7 @@ fn relations_cannot_multiply_a_reply_past_100000_objects() -> Result<()> {
 
 #[test]
 fn a_reply_has_a_limited_size() -> Result<()> {
-    for (count, expected) in [(130, ANSWERED), (490, EXCEEDED)] {
+    for (count, expected) in [(260, ANSWERED), (490, EXCEEDED)] {
         expect(
             &LOWERED,
             &ALL,

@@ -46,6 +46,8 @@ fn brackets_nest_at_most_64_deep() -> Result<()> {
         expect(&STANDARD, &ALL, &wrapped("{...", "{__typename}", "}", depth - 1), expected)?;
         expect_rest(&STANDARD, "agents", &[("where", &wrapped(r#"{"_not":"#, "{}", "}", depth - 1))], expected)?;
     }
+    // The parser lets a string begin with a line break, so the guard must not take that for its end.
+    expect(&STANDARD, &ALL, &filtered(65).replace("where:", "search: \"\n\" where:"), EXCEEDED)?;
     for bracket in ["[", "{", "("] {
         expect(&STANDARD, &WITH_BODY, &bracket.repeat(500_000), EXCEEDED)?;
     }

@@ -1,0 +1,17 @@
+//! A selector is a filter or a bad request, and two label selectors make one.
+#![no_main]
+
+use parsers::CATALOG;
+use parsers::problem::Code;
+use parsers::query::selector;
+
+libfuzzer_sys::fuzz_target!(|text: &str| {
+    let labels = selector::labels(text);
+    if labels.is_ok() && !text.trim().is_empty() {
+        assert!(selector::labels(&format!("{text},{text}")).is_ok());
+    }
+    let fields = selector::fields(text, CATALOG.named("Agent").unwrap(), &CATALOG);
+    for problem in [labels.err(), fields.err()].into_iter().flatten() {
+        assert_eq!(problem.code, Code::BadRequest, "{problem}");
+    }
+});
