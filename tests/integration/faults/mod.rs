@@ -1,0 +1,14 @@
+//! What the mirror does when its sources, its database or the network between them fail.
+
+mod connections;
+mod crds;
+mod database;
+mod identity;
+mod lists;
+mod objects;
+mod observability;
+mod replies;
+pub mod scene;
+mod scripted;
+pub mod session;
+pub mod things;

@@ -1,0 +1,71 @@
+//! `--read-database-url`.
+
+use std::thread;
+
+use anyhow::{Result, ensure};
+use lab::Postgres;
+use serde_json::json;
+
+use super::pgbouncer::PgBouncer;
+use crate::faults::scene::{EAST, serve};
+use crate::faults::things::Kind;
+use crate::stage::{POSTGRES, reader};
+
+#[test]
+fn queries_go_to_a_streaming_replica_whose_lag_shows_as_staleness() -> Result<()> {
+    let primary = Postgres::start()?;
+    let (widgets, database) = (Kind::new("Widget").install_in(&EAST)?, primary.new_database()?);
+    let standby = primary.replica()?;
+    let copy = database.at_port(standby.port());
+    let gateway = serve(&database, &[EAST.kubeconfig()], &[&widgets], &["--read-database-url", &copy.url()])?;
+    widgets.await_state(&gateway, "east", "LIVE")?;
+    // A standby passes on no notification, so this gateway learns of changes only by looking.
+    let remote = reader(&copy, &[])?;
+    let (mut next, mut next_remote) = (widgets.subscribe(&gateway)?, widgets.subscribe(&remote)?);
+    widgets.put("a", 1)?;
+    assert_eq!([next()?, next_remote()?], ["ADDED a=1"; 2]);
+
+    standby.superuser().sql("SELECT pg_wal_replay_pause()")?;
+    widgets.await_state(&gateway, "east", "STALE")?;
+    widgets.put("a", 2)?;
+    assert_eq!(next()?, "MODIFIED a=2");
+    widgets.expect(&gateway, &["a=1"])?;
+    assert!(widgets.warnings(&gateway, &[])?.contains("ShopWidget in east is STALE"));
+    let reply = gateway.graphql("{ widgets: shopWidgets { totalCount } }", json!({}))?;
+    assert_eq!(reply["extensions"]["stale"][0]["state"], "STALE", "{reply}");
+
+    standby.superuser().sql("SELECT pg_wal_replay_resume()")?;
+    assert_eq!(next_remote()?, "MODIFIED a=2");
+    widgets.expect(&gateway, &["a=2"])?;
+    widgets.await_state(&gateway, "east", "LIVE").map(drop)
+}
+
+#[test]
+fn reads_work_through_pgbouncer_in_transaction_mode() -> Result<()> {
+    let (widgets, database) = (Kind::new("Widget").install_in(&EAST)?, POSTGRES.new_database()?);
+    let pooler = PgBouncer::start(&database, POSTGRES.port())?;
+    // Before version 1.21, PgBouncer cannot follow a prepared statement from one server connection to the next.
+    let pooled = format!("{}?statement-cache-capacity=0", database.at_port(pooler.port).url());
+    let gateway = serve(&database, &[EAST.kubeconfig()], &[&widgets], &["--read-database-url", &pooled])?;
+    widgets.await_state(&gateway, "east", "LIVE")?;
+    widgets.put("a", 1)?;
+    widgets.put("b", 2)?;
+    widgets.expect(&gateway, &["a=1", "b=2"])?;
+
+    // More clients than the pooler has server connections, so that each meets the others' sessions.
+    let client = || {
+        (0..10).try_for_each(|_| {
+            ensure!(widgets.list(&gateway, &[])?["totalCount"] == 2);
+            ensure!(widgets.list(&gateway, &[("fieldSelector", "spec.size>1")])?["totalCount"] == 1);
+            ensure!(widgets.changes(&gateway, &[])?["totalCount"] == 2);
+            widgets.status(&gateway, "east").map(drop)
+        })
+    };
+    thread::scope(|scope| [(); 4].map(|()| scope.spawn(client)).map(|client| client.join().expect("no client panics")))
+        .into_iter()
+        .collect::<Result<()>>()?;
+
+    drop(pooler);
+    assert_eq!(gateway.get("/api/v1/widgets")?.status, 503, "the reads did not go through the pooler");
+    Ok(())
+}
