@@ -3,16 +3,22 @@
 use anyhow::Result;
 use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
+use lab::Cluster;
 use serde_json::{Value, json};
 
 use super::live::await_mirrored;
 use super::series::{host, pick, with};
 use crate::stage::objects::object;
-use crate::stage::{POSTGRES, await_state, cluster, expect, items, mirror};
+use crate::stage::{BINARY, POSTGRES, await_state, cluster, expect, items, mirror};
 
 #[test]
 fn ten_thousand_updates_of_noise_leave_the_history_as_it_was() -> Result<()> {
-    let (hub, database) = (cluster("hub", &["OperatorResourceMapping"])?, POSTGRES.new_database()?);
+    // A round is one etcd transaction, with one resource version, so a watch cannot resume in the middle of it.
+    // The API server's cache would cut a watch off in such a burst.
+    let (hub, database) = (Cluster::start_with("hub", &["--watch-cache=false"])?, POSTGRES.new_database()?);
+    let mut crds = BINARY.crds()?;
+    crds.retain(|crd| crd["spec"]["names"]["kind"] == "OperatorResourceMapping");
+    hub.install_crds(&crds)?;
     let mapping = |index: i64, round: i64| {
         let mut values = [json!({"ownerPath": ".spec.a"}), json!({"ownerPath": ".spec.b"})];
         values.rotate_left(round as usize % 2);
@@ -84,7 +90,7 @@ fn only_what_no_watch_saw_comes_after_a_gap() -> Result<()> {
         |at: Value| gateway.graphql("query($at: DateTime) { agents(asOf: $at) { totalCount } }", json!({"at": at}));
     let gaps = ask(json!(unobserved))?["extensions"]["gaps"].take();
     assert_eq!(pick(&gaps, "source kind"), json!([["hub", "Agent"]]));
-    assert_eq!(ask(log[1]["observedAt"].clone())?["extensions"]["gaps"], Value::Null);
+    assert_eq!(ask(log[4]["observedAt"].clone())?["extensions"]["gaps"], Value::Null);
 
     let since = log[0]["observedAt"].as_str().unwrap_or_default();
     let stays = gateway.get(&format!("/api/v1/agents/-/time-in-state?path=spec.hostname&since={since}"))?;

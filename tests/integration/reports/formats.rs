@@ -21,6 +21,10 @@ fn a_window_with_no_data_has_its_gap_and_no_rows() -> Result<()> {
         "Provider",
     ];
     record("late", &[(0, kinds.map(|kind| object(kind, "n/one", json!({}))).into())])?;
+    let timeline = ARCHIVE.get("/api/v1/agents/-/timeline?source=late&since=2025-01-01&until=2025-02-01&step=1d")?;
+    assert_eq!(timeline.json()?["items"], json!([]));
+    assert!(timeline.header("warning").is_some_and(|warning| warning.contains("gap")));
+
     let reports = ARCHIVE.query("{ reports { name description columns { name description } } }", json!({}))?;
     assert_eq!(items(&reports["reports"]).len(), 12);
     for report in items(&reports["reports"]) {
@@ -64,5 +68,16 @@ fn sheets_tables_and_charts_keep_text_as_text() -> Result<()> {
     for empty in ["install-stages", "cluster-installs", "vm-provisioning"] {
         assert!(get(&format!("reports/{empty}?"), "svg")?.body.trim_end().ends_with("</svg>"));
     }
+    Ok(())
+}
+
+#[test]
+fn a_crowded_chart_keeps_a_violation_that_is_shorter_than_the_gap() -> Result<()> {
+    let names = (10..50).map(|number| format!("c{number}")).collect_vec();
+    let states = names.iter().map(|name| (name.as_str(), if name == "c49" { "NonCompliant" } else { "Compliant" }));
+    record("crowded", &[(0, vec![policy("n/audit", &states.collect_vec())])])?;
+    let window = format!("since={}&until={}", minute(-60), minute(10));
+    let chart = ARCHIVE.get(&format!("/api/v1/reports/policy-compliance?source=crowded&format=svg&{window}"))?.body;
+    assert!(chart.contains("30 of 40") && chart.contains("audit / c49"), "{chart}");
     Ok(())
 }

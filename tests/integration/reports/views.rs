@@ -69,6 +69,9 @@ fn views_are_typed_commented_and_dated() -> Result<()> {
         ["a|NonCompliant|00|50", "b|Compliant|00|20", "b|NonCompliant|20|infinity"]
     );
 
+    let gap = "SELECT valid_to FROM gaps WHERE source = 'dump' AND resource LIKE 'agents.%'";
+    assert_eq!(read(gap)?, "2025-03-01 00:00:00+00");
+
     let uncommented = "SELECT relname, attname FROM pg_class c JOIN pg_attribute ON attrelid = c.oid
         WHERE relnamespace = 'reporting'::regnamespace
           AND (obj_description(c.oid, 'pg_class') IS NULL OR col_description(c.oid, attnum) IS NULL)";
@@ -115,6 +118,7 @@ fn every_query_of_the_dashboard_answers() -> Result<()> {
         ("Longest violations", "dump|audit|b|1|4200"),
         ("VM failures", "2025-03-01 00:20:00+00|dump|n|one|D2"),
         ("Provider versions", "dump|n|azure|v2|2025-03-01 00:20:00+00"),
+        ("Gaps", "dump||2025-03-01 00:00:00+00|agents, azuremachines, policies, providers"),
     ];
     for (panel, (title, first_cells)) in items(&dashboard["panels"]).iter().zip_eq(expected) {
         assert_eq!((&panel["title"], items(&panel["targets"]).len()), (&json!(title), 1));

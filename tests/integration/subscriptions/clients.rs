@@ -53,7 +53,8 @@ fn serves(client: &str) -> Result<()> {
         )
     };
     let seen = follow(client, &changes(&cursor), 2, || HUB.apply(&host(&address, Some("edge"), "mäster\n")))?;
-    let columns = "data.agentChanges.type data.agentChanges.diff.0.after";
+    // The first leaf of the diff is the generation.
+    let columns = "data.agentChanges.type data.agentChanges.diff.1.after";
     assert_eq!(pick(&seen, columns), json!([["ADDED", null], ["MODIFIED", "mäster\n"]]));
 
     let idle = || Ok(Value::Null);
