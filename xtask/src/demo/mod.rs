@@ -95,7 +95,11 @@ fn welcome(gateway: &Gateway, cluster: &Cluster, database: &Database) -> Result<
                  cluster { metadata { name } } } } }";
     println!(
         "
-The demo is running. Its console is at {url}/
+The demo is running.
+
+Console:      {url}/
+GraphQL:      {url}/graphiql
+REST:         {url}/docs
 
 Try these in another terminal:
 

@@ -1,4 +1,4 @@
-//! The demo's past: four simulated weeks, imported a snapshot at a time.
+//! The demo's past: a simulated month, imported a snapshot at a time.
 
 use std::collections::HashSet;
 use std::fs::File;
@@ -17,8 +17,8 @@ use crate::fleet::write_lines;
 
 const SEED: u64 = 1;
 const DAY: i64 = 24 * 60;
-/// This and the other ages are in minutes before now.
-const START: i64 = 28 * DAY;
+/// This and the other ages are in minutes before now. It is more than a report's default window, which so has no gap.
+const START: i64 = 31 * DAY;
 /// The last rollout is still under way when the demo goes live.
 const ROLLOUTS: [i64; 4] = [22 * DAY + 200, 15 * DAY + 420, 6 * DAY + 130, 18];
 
@@ -28,7 +28,7 @@ pub fn import(binary: &Binary, database: &Database, sites: usize, interrupt: &In
     let time_at = |age| now - SignedDuration::from_mins(age);
     let importer = Importer { binary, database, folder: Scratch::new("past")? };
     let mut simulation = Simulation::new(SEED, sites, Detail::Rich, time_at(START));
-    eprintln!("Importing four weeks of history");
+    eprintln!("Importing a month of history");
     importer.import(simulation.fleet().objects(), time_at(START), false)?;
 
     let ages = snapshot_ages();
@@ -36,7 +36,12 @@ pub fn import(binary: &Binary, database: &Database, sites: usize, interrupt: &In
         interrupt.check()?;
         let time = time_at(age);
         let changes = if ROLLOUTS.contains(&age) { simulation.step_with_rollout(time) } else { simulation.step(time) };
-        importer.import_changes(&simulation, &changes, time)?;
+        if age == 0 {
+            // A kind's gap before the live mirror begins at its last import, so the last one has them all.
+            importer.import(simulation.fleet().objects(), time, true)?;
+        } else {
+            importer.import_changes(&simulation, &changes, time)?;
+        }
         if io::stderr().is_terminal() {
             eprint!("  {} of {} snapshots\r", done + 1, ages.len());
         }
