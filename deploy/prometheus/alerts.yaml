@@ -39,10 +39,10 @@ groups:
           summary: "The list of {{ $labels.kind }} in {{ $labels.source }} does not finish."
 
       - alert: FleetgraphRelisting
-        expr: max by (source) (increase(fleetgraph_lists_total[1h])) > 6
+        expr: sum by (source, kind) (increase(fleetgraph_lists_total[1h])) > 6
         labels: {severity: warning}
         annotations:
-          summary: "A kind of {{ $labels.source }} is listed again and again, which leaves gaps."
+          summary: "{{ $labels.kind }} of {{ $labels.source }} is listed again and again, which leaves gaps."
 
       - alert: FleetgraphWatchLag
         expr: histogram_quantile(0.95, sum by (le, source) (rate(fleetgraph_watch_lag_seconds_bucket[5m]))) > 5
