@@ -48,7 +48,7 @@ fn every_config_key_is_described() -> Result<()> {
         // The refusal of an unknown key lists the known ones.
         let refusal = format!("{:#}", load(&config).unwrap_err());
         let known = refusal.split_once("expected").with_context(|| refusal.clone())?.1;
-        let known = known.split(" at line").next().unwrap_or_default().split(|letter: char| !letter.is_alphabetic());
+        let known = known.split(" at line").next().unwrap_or_default().split([' ', ',', '`']);
         for key in known.filter(|word| !["", "one", "of", "or"].contains(word)) {
             let forms = [
                 format!("`{prefix}{key}`"),
