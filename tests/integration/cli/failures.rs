@@ -32,7 +32,7 @@ fn a_wrong_start_is_explained() -> Result<()> {
     for (words, expected, hints) in [
         ("serve --lisen x", 2, &["--listen"][..]),
         ("serve --kind secrets", 2, &["Secrets"]),
-        ("serve --kubeconfig hub --kubeconfig hub", 2, &["hub", "NAME="]),
+        ("serve --kubeconfig hub --kubeconfig hub", 2, &["two sources", "`hub`"]),
         ("import hub", 2, &["--source"]),
         ("import hub --source a/b", 2, &["a/b"]),
         ("migrate --data-dir data --database-url postgres:///db", 2, &["not both"]),
@@ -49,7 +49,11 @@ fn a_wrong_start_is_explained() -> Result<()> {
         let mut command = BINARY.command();
         command.args(words.split(' ')).current_dir(folder.path()).env("DATABASE_URL", database.url());
         let (status, message) = failure(command.env("FLEETGRAPH_LISTEN", format!("127.0.0.1:{}", free_port()?)))?;
-        assert_eq!((status, message.matches("error:").count()), (expected, 1), "{words}: {message}");
+        assert_eq!(
+            (status, message.lines().filter(|line| line.starts_with("error:")).count()),
+            (expected, 1),
+            "{words}: {message}"
+        );
         assert!(hints.iter().all(|hint| message.contains(hint)) && !message.contains("hunter2"), "{words}: {message}");
     }
     Ok(())

@@ -51,7 +51,7 @@ fn crds_come_grow_and_go_while_the_gateway_runs() -> Result<()> {
     expect(&gateway, query, json!({"racks": {"nodes": [node]}}))?;
 
     hub.remove_crd(RACKS)?;
-    await_state(&gateway, "Rack", "NOT_INSTALLED")?;
+    await_state(&gateway, "ExampleRack", "NOT_INSTALLED")?;
     let query = "{ racks { totalCount } ever: racks(includeDeleted: true) { totalCount } }";
     expect(&gateway, query, json!({"racks": {"totalCount": 0}, "ever": {"totalCount": 1}}))?;
     assert!(reader(&database, &[])?.get("/schema.graphql")?.body == gateway.get("/schema.graphql")?.body);

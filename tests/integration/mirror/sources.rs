@@ -80,13 +80,14 @@ fn a_cluster_that_cannot_be_reached_is_explained_and_waited_for() -> Result<()> 
     let kubeconfig = HUB.kubeconfig_for(&User::Mirror.token(), link.port())?;
     let flags = ["--kubeconfig", &kubeconfig.to_string_lossy()];
     let gateway = lab::Gateway::start(&BINARY, &POSTGRES.new_database()?.url(), &flags)?;
-    let address = format!("127.0.0.1:{}", link.port());
     lab::eventually(|| {
         let log = gateway.log();
-        let complaints = log.lines().filter(|line| line.contains("WARN") && line.contains(&address)).count();
-        anyhow::ensure!(complaints == 1, "{log}");
+        let hints = ["cannot reach the API server", "hub", "fleetgraph doctor"];
+        anyhow::ensure!(log.lines().any(|line| hints.iter().all(|hint| line.contains(hint))), "{log}");
         Ok(())
     })?;
     link.restore();
-    await_state(&gateway, "Agent", "LIVE")
+    await_state(&gateway, "Agent", "LIVE")?;
+    assert_eq!(gateway.log().matches("cannot reach the API server").count(), 1, "{}", gateway.log());
+    Ok(())
 }

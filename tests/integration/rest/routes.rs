@@ -1,5 +1,8 @@
 //! Lists, objects, relations and groups, as JSON.
 
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpStream;
+
 use anyhow::Result;
 use itertools::Itertools;
 use serde_json::{Value, json};
@@ -98,8 +101,16 @@ fn an_unchanged_reply_is_not_sent_again() -> Result<()> {
     let again = client.get("/api/v1/agents")?;
     assert_eq!((again.status, again.body.as_str()), (304, ""));
     assert_eq!(client.get("/api/v1/agents?format=yaml")?.status, 200);
-    let packed = GATEWAY.with_header("Accept-Encoding", "gzip").get("/api/v1/providers")?;
-    assert_eq!(packed.header("content-encoding"), Some("gzip"));
+    Ok(())
+}
+
+/// By hand, as the usual client unpacks a reply and hides that it was packed.
+#[test]
+fn a_reply_is_compressed_on_request() -> Result<()> {
+    let mut stream = TcpStream::connect(GATEWAY.address())?;
+    write!(stream, "GET /api/v1/providers HTTP/1.1\r\nHost: localhost\r\nAccept-Encoding: gzip\r\n\r\n")?;
+    let head = BufReader::new(stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect_vec();
+    assert!(head.iter().any(|line| line == "content-encoding: gzip"), "{head:?}");
     Ok(())
 }
 
