@@ -68,5 +68,6 @@ interface Change {
   observedAt: string;
   afterGap: boolean;
   diff: { path: string; before: Json; after: Json }[];
+  conditions: { types: string[] | null };
   object?: Json;
 }

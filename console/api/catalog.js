@@ -30,9 +30,12 @@ export function addressOf(node) {
   return { kind: node.__typename, source: node.source, ...node.metadata };
 }
 
-/** The printer columns, less those that repeat the name. @param {Kind} kind */
+/** The printer columns, the main ones first, less those that repeat the name. @param {Kind} kind */
 export function columnsOf(kind) {
-  return kind.columns.filter((column) => !/^\.?metadata\.name(space)?$/.test(column.path));
+  return kind.columns
+    .filter((column) => !/^\.?metadata\.name(space)?$/.test(column.path))
+    .map((column) => (column.name === "Age" ? { ...column, name: "Created (UTC)" } : column))
+    .sort((one, other) => one.priority - other.priority);
 }
 
 /** Selects columns as `c0`, `c1` and so on. @param {Kind["columns"]} columns */

@@ -1,13 +1,18 @@
 // Writes GraphQL operations that are fit to be shown and copied.
 
 /**
- * Declares only the variables that the body uses. Users' input goes in these, never in the body.
+ * Leaves out the arguments whose variables have no value.
+ * Users' input goes in these, never in the body.
  * @param {string} name
  * @param {Record<string, [type: string, value: unknown]>} variables
- * @param {string} body
+ * @param {string} template
  * @returns {Operation}
  */
-export function operation(name, variables, body) {
+export function operation(name, variables, template) {
+  const body = template
+    .replace(/\w+: \$(\w+)(, )?/g, (argument, variable) => (variables[variable]?.[1] === undefined ? "" : argument))
+    .replaceAll(", )", ")")
+    .replaceAll("()", "");
   const used = Object.entries(variables).filter(([variable]) => new RegExp(`\\$${variable}\\b`).test(body));
   const declared = used.map(([variable, [type]]) => `$${variable}: ${type}`).join(", ");
   return {

@@ -99,7 +99,7 @@ export function listPage(kind) {
         labels: ["String", labelSelector],
         where: [`${kind.name}Filter`, where],
         orderBy: ["[Order!]", orderBy],
-        deleted: ["Boolean", includeDeleted === "true"],
+        deleted: ["Boolean", includeDeleted === "true" || undefined],
         ...paging(50),
       },
       `list: ${kind.listField}(source: $source, asOf: $asOf, ${kind.namespaced ? "namespace: $namespace, " : ""}search: $search, labelSelector: $labels, where: $where, orderBy: $orderBy, includeDeleted: $deleted, ${PAGING}) {

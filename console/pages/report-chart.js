@@ -2,12 +2,12 @@
 
 import { bars } from "../parts/bars.js";
 import { card } from "../parts/layout.js";
-import { muted } from "../parts/values.js";
+import { muted, toneOf } from "../parts/values.js";
 import { duration, heading, number } from "../words.js";
 
 const MOST = 12;
 const MEASURES = ["p50Seconds", "p95Seconds", "nonCompliantSeconds", "unobservedSeconds"];
-const CATEGORIES = ["reason", "stage", "state", "status", "version", "automation", "cluster", "namespace"];
+const CATEGORIES = ["failingValidations", "stage", "healthy", "result", "reason", "version", "cpuCores"];
 
 /** @param {string} title @param {Parameters<typeof bars>[0]} rows @param {(value: number) => string} say @param {string[]} [measures] */
 function largest(title, rows, say, measures) {
@@ -25,7 +25,7 @@ export function reportChart(columns, rows) {
   const measures = MEASURES.filter((name) => names.includes(name));
   if (measures.length) {
     const labels = columns.filter(
-      ({ name, type }) => /string|json/i.test(type) && !["source", "namespace"].includes(name),
+      ({ name, type }) => /string|json/i.test(type) && !["source", "namespace", "lastState"].includes(name),
     );
     const series = rows.map((row) => ({
       label: labels.map(({ name }) => row[name] ?? "none").join(" · ") || "All",
@@ -33,10 +33,15 @@ export function reportChart(columns, rows) {
     }));
     return largest("Durations", series, duration, measures.map(heading));
   }
-  const category = CATEGORIES.find((name) => rows.some((row) => row[name]));
+  const category = CATEGORIES.find((name) => rows.some((row) => row[name] != null));
   if (!category) return null;
   const counts = new Map();
-  for (const row of rows) counts.set(row[category], (counts.get(row[category]) ?? 0) + 1);
-  const series = [...counts].map(([value, count]) => ({ label: String(value ?? "none"), values: [count] }));
-  return largest(`Rows by ${category}`, series, number);
+  for (const value of rows.flatMap((row) => row[category])) counts.set(value, (counts.get(value) ?? 0) + 1);
+  /** @type {Parameters<typeof bars>[0]} */
+  const series = [...counts].map(([value, count]) => ({
+    label: String(value ?? "none"),
+    values: [count],
+    tone: toneOf(value) === "plain" ? "busy" : toneOf(value),
+  }));
+  return largest(heading(category), series, number);
 }

@@ -1,10 +1,11 @@
 // The named reports.
 
+import { catalog } from "../api/catalog.js";
 import { operation } from "../api/operation.js";
 import { h } from "../dom.js";
 import { choiceSetting, downloadButton, textSetting } from "../parts/controls.js";
 import { empty, pager, table } from "../parts/layout.js";
-import { cell, muted, nameLink } from "../parts/values.js";
+import { cell, muted, nameLink, prose } from "../parts/values.js";
 import { linkTo, pathOf, queryString, setting } from "../route.js";
 import { counted, heading } from "../words.js";
 import { reportChart } from "./report-chart.js";
@@ -18,7 +19,7 @@ export function reportsPage() {
       "a",
       { class: "card entry", href: linkTo(["reports", name]) },
       h("h2", {}, heading(name)),
-      h("p", {}, description),
+      h("p", {}, prose(description)),
       muted(kind),
     );
   return {
@@ -42,18 +43,27 @@ function sorted(rows, sort) {
 }
 
 /** @param {{columns: {name: string, type: string, description: string}[], rows: Json[]}} report @param {string} kind */
-function reportTable({ columns, rows }, kind) {
+function reportTable({ columns: all, rows }, kind) {
+  const columns = all.filter(({ name }) => name !== "source" || catalog.sources.length > 1);
   const page = Math.max(1, Math.min(Math.floor(Number(setting("page"))) || 1, Math.ceil(rows.length / ROWS)));
   const headings = columns.map(({ name, type, description }) => ({
-    title: heading(name),
+    title: columns.some((other) => name === `${other.name}Seconds`) ? `${heading(name)} time` : heading(name),
     hint: description,
     sortKey: name,
     numeric: /^(int|float|number)/i.test(type),
   }));
   const show = (/** @type {Json} */ row, /** @type {string} */ name) => {
     const isObject = ["name", "policy"].includes(name) && row.source && row[name];
-    if (isObject) return nameLink({ kind, source: row.source, namespace: row.namespace, name: row[name] });
-    return String(row[name]).length > 50 ? h("div", { class: "prose" }, cell(row[name], name)) : cell(row[name], name);
+    if (isObject)
+      return nameLink({
+        kind: name === "policy" ? "Policy" : kind,
+        source: row.source,
+        namespace: row.namespace,
+        name: row[name],
+      });
+    return String(row[name]).length > 50
+      ? h("div", { class: "prose brief", title: String(row[name]), tabindex: 0 }, cell(row[name], name))
+      : cell(row[name], name);
   };
   const lines = sorted(rows, setting("sort"))
     .slice((page - 1) * ROWS, page * ROWS)
@@ -68,10 +78,20 @@ function reportTable({ columns, rows }, kind) {
 
 /** @param {string} name @returns {Page} */
 export function reportPage(name) {
-  const [source, until, namespace, labelSelector, by] = ["source", "at", "namespace", "labels", "by"].map(setting);
+  const [source, until, namespace, labelSelector, fieldSelector, by] = [
+    "source",
+    "at",
+    "namespace",
+    "labels",
+    "fields",
+    "by",
+  ].map(setting);
   const [days, end] = [Number(setting("days")), Date.parse(until ?? "")];
   const since = days > 0 ? (end ? new Date(end - days * 86_400_000).toISOString() : `-${days}d`) : undefined;
-  const [path, criteria] = [pathOf(["reports", name]), { source, namespace, labelSelector, by, since, until }];
+  const [path, criteria] = [
+    pathOf(["reports", name]),
+    { source, namespace, labelSelector, fieldSelector, by, since, until },
+  ];
   return {
     title: heading(name),
     subtitle: h("a", { href: linkTo(["reports"]) }, "All reports"),
@@ -88,6 +108,7 @@ export function reportPage(name) {
       ]),
       textSetting("namespace", "Namespace", "All"),
       textSetting("labels", "Labels", "region=emea"),
+      textSetting("fields", "Fields", "status.inventory.cpu.count>=32"),
       textSetting("by", "Break down by", "metadata.labels.region"),
     ),
     rest: path + queryString(criteria),
@@ -98,11 +119,12 @@ export function reportPage(name) {
         source: ["String", source],
         namespace: ["String", namespace],
         labels: ["String", labelSelector],
+        fields: ["String", fieldSelector],
         by: ["[String!]!", by ? by.split(",").map((part) => part.trim()) : []],
         since: ["DateTime", since],
         until: ["DateTime", until],
       },
-      `report(name: $name, source: $source, namespace: $namespace, labelSelector: $labels, by: $by, since: $since, until: $until) {
+      `report(name: $name, source: $source, namespace: $namespace, labelSelector: $labels, fieldSelector: $fields, by: $by, since: $since, until: $until) {
         columns { name type description }
         rows
       }
@@ -114,7 +136,7 @@ export function reportPage(name) {
       const content = report.rows.length
         ? [reportChart(report.columns, report.rows), reportTable(report, kind)]
         : h("section", { class: "card" }, empty("Nothing to report", "No object fits this report in this window."));
-      return [h("p", { class: "muted" }, description), content];
+      return [h("p", { class: "muted" }, prose(description)), content];
     },
   };
 }

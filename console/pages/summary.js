@@ -45,9 +45,9 @@ function conditions(list) {
     const tone =
       status === "True" ? (isFault ? "bad" : "good") : isFault ? "plain" : /fail|error/i.test(reason) ? "bad" : "warn";
     return [
-      cell(type),
+      String(type),
       badge(String(status), tone),
-      cell(reason),
+      reason || cell(null),
       h("div", { class: "prose" }, cell(message)),
       cell(lastTransitionTime),
     ];
@@ -107,7 +107,11 @@ export function summary(kind, object) {
     h(
       "section",
       { class: "card" },
-      facts([...printed, ["Changed (UTC)", cell(object.observedAt)], ["API version", apiVersion]]),
+      facts([
+        ...printed.filter((_, index) => object[`c${index}`] != null),
+        ["Changed (UTC)", cell(object.observedAt)],
+        ["API version", apiVersion],
+      ]),
     ),
     links.length > 0 && card("Relations", facts(links)),
     lists,

@@ -6,6 +6,7 @@ import { change, setting } from "../route.js";
 
 /** @param {string} name @param {string} label @param {string} [example] */
 export function textSetting(name, label, example) {
+  /** @type {HTMLInputElement} */
   const input = h("input", {
     id: `setting-${name}`,
     type: "search",
@@ -22,6 +23,7 @@ export function textSetting(name, label, example) {
 export function choiceSetting(name, label, choices) {
   const chosen = setting(name) ?? "";
   const all = choices.some(([value]) => value === chosen) ? choices : [...choices, [chosen, chosen]];
+  /** @type {HTMLSelectElement} */
   const select = h(
     "select",
     { id: `setting-${name}`, change: () => change({ [name]: select.value, page: null }) },

@@ -6,7 +6,9 @@ import { linkWith, setting } from "../route.js";
 import { counted, heading } from "../words.js";
 import { badge, muted, nameLink, time, toneOf } from "./values.js";
 
-export const CHANGE = "type observedAt afterGap\ndiff { path before after }";
+export const CHANGE = `type observedAt afterGap
+  diff { path before after }
+  conditions: object { types: raw(path: "status.conditions[*].type") }`;
 const SHOWN = 6;
 
 /** Times and lists' entries come last, as a state's change usually explains them. @param {string} path */
@@ -18,7 +20,7 @@ function obscurity(path) {
 function diff(leaves) {
   const text = (/** @type {Json} */ value) => (typeof value === "string" && value ? value : JSON.stringify(value));
   const rows = leaves.map(({ path, before, after }) => [
-    h("dt", {}, path.replace(/\[\?\(@\.\w+=="(.*?)"\)\]/g, "[$1]")),
+    h("dt", {}, path),
     h(
       "dd",
       {},
@@ -33,8 +35,13 @@ function diff(leaves) {
 /** @param {Change[]} changes Newest first. */
 export function timeline(changes) {
   const at = Date.parse(setting("at") ?? "");
-  const entries = changes.map(({ type, observedAt, afterGap, diff: leaves, object }) => {
-    const sorted = leaves.toSorted((one, other) => obscurity(one.path) - obscurity(other.path));
+  const entries = changes.map(({ type, observedAt, afterGap, diff: leaves, conditions, object }) => {
+    // A diff knows a condition by its place in the list, and a reader by its type.
+    const named = (/** @type {string} */ path) =>
+      path.replace(/(?<=^status\.conditions\[)\d+/, (index) => conditions.types?.[Number(index)] ?? index);
+    const sorted = leaves
+      .map((leaf) => ({ ...leaf, path: named(leaf.path) }))
+      .sort((one, other) => obscurity(one.path) - obscurity(other.path));
     const address = object && addressOf(object);
     const settings = { at: observedAt, tab: null, until: null };
     const [key, isLater] = [`${observedAt} ${JSON.stringify(address)}`, Date.parse(observedAt) > at];

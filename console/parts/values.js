@@ -28,6 +28,11 @@ export function muted(...text) {
   return h("span", { class: "muted" }, text);
 }
 
+/** A description from the API, with `code` set apart. @param {string} text */
+export function prose(text) {
+  return text.split("`").map((part, index) => (index % 2 ? h("code", {}, part) : part));
+}
+
 /** @param {string} at */
 export function time(at) {
   return h("time", { datetime: at, title: at }, moment(at));

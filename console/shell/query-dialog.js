@@ -16,6 +16,7 @@ export function showQuery({ operation: { query, variables }, rest }) {
     `curl -sS ${shellQuoted(urlOf(path))}${token.get() ? ' -H "Authorization: Bearer $TOKEN"' : ""}`;
   const body = JSON.stringify({ query: query.replace(/\n */g, " "), variables });
   const values = JSON.stringify(variables, null, 2);
+  /** @type {HTMLDialogElement} */
   const dialog = h(
     "dialog",
     { "aria-label": "This view's query", close: () => dialog.remove() },

@@ -42,6 +42,7 @@ export function drawTimeControl(page, signal) {
   const slid = () => now - span * (1 - slider.valueAsNumber / STEPS);
   const local = (/** @type {number} */ time) => moment(time).replace(" ", "T");
   const go = (/** @type {number} */ time) => change({ at: time < now ? `${local(time)}Z` : null, page: null });
+  /** @type {HTMLInputElement} */
   const slider = h("input", {
     id: "time-slider",
     type: "range",
@@ -89,10 +90,12 @@ export function drawTimeControl(page, signal) {
       "Back to now",
     ),
   );
+  // Gaps lie on top of each other, so the more kinds a time lacks, the darker it is.
+  const opacity = String(1 - 0.05 ** (1 / (page.kinds ?? catalog.kinds).length));
   const shade = (/** @type {Gap} */ gap) => {
     const [from, to] = [gap.since ? share(Date.parse(gap.since)) : 0, gap.until ? share(Date.parse(gap.until)) : 1];
     const mark = h("i", { class: "gap" });
-    Object.assign(mark.style, { left: `${from * 100}%`, width: `${(to - from) * 100}%` });
+    Object.assign(mark.style, { opacity, left: `${from * 100}%`, width: `${(to - from) * 100}%` });
     return mark;
   };
   gapsSince(page, now - span, signal).then(

@@ -1,0 +1,169 @@
+// Started by tests/integration/console, which provides the gateways and the incident.
+
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { arrive, downloadCsv, link, scene } from "./visitor.js";
+
+const incident = JSON.parse(process.env.INCIDENT);
+const host = `/#/agents/demo/${incident.namespace}/${incident.name}`;
+
+scene("an incident, from the overview to a live change", {}, async (page) => {
+  await page.goto("/");
+  await arrive(page, "Overview");
+  await link(page.locator(".card", { hasText: "Hosts by stage" }), "Failed").click();
+  await arrive(page, "Agent");
+  await link(page, incident.name).click();
+  await arrive(page, incident.name);
+
+  await page.locator("a[title=ClusterDeployment]").click();
+  await arrive(page, incident.cluster);
+  const row = page.getByRole("row", { name: incident.name });
+  await row.getByText("Failed").waitFor();
+
+  await page.getByLabel("Moment, in UTC").fill(incident.beforeFailure.replace(/(:00)?Z$/, ""));
+  await page.getByRole("button", { name: "Go", exact: true }).click();
+  await row.getByText("Writing image to disk").waitFor();
+  await link(row, incident.name).click();
+  await link(page, "History").click();
+  const failure = page.locator(".timeline li", { has: page.locator("ins", { hasText: /^Failed$/ }) });
+  await failure.locator("del", { hasText: "Writing image to disk" }).waitFor();
+  await failure.getByText("after the chosen moment").waitFor();
+
+  await page.getByRole("button", { name: "Back to now" }).click();
+  await page.getByText("Live", { exact: true }).waitFor();
+  await link(page, "Reports").click();
+  await page.getByRole("link", { name: "Stuck installs" }).click();
+  await arrive(page, "Stuck installs");
+  const [headings, ...rows] = await downloadCsv(page);
+  assert.match(headings, /^source,namespace,/);
+  assert.ok(rows.some((line) => line.includes(incident.name)));
+
+  await page.goto(`/#/agents?search=${incident.hostname}`);
+  await arrive(page, "Agent");
+  await page.getByText("Live", { exact: true }).waitFor();
+  await link(row, incident.name).focus();
+  const patch = JSON.stringify({ spec: { hostname: "renamed-host" } });
+  execFileSync(process.env.KUBECTL, [
+    "patch",
+    "agents",
+    incident.name,
+    "-n",
+    incident.namespace,
+    "--type=merge",
+    "-p",
+    patch,
+  ]);
+  await row.getByText("renamed-host").waitFor();
+  assert.equal(await page.locator(":focus").textContent(), incident.name);
+});
+
+scene("markup from a cluster stays text", {}, async (page) => {
+  for (const tab of ["summary", "history", "yaml"]) {
+    const reply = await page.goto(`${host}?tab=${tab}`);
+    if (reply) assert.match(reply.headers()["content-security-policy"], /default-src 'self'/);
+    await page.locator("[aria-current]", { hasText: new RegExp(tab, "i") }).waitFor();
+    await page.getByText(incident.markup).first().waitFor({ state: "attached" });
+    assert.equal(await page.locator("main img, main b").count(), 0);
+  }
+});
+
+scene("a list pages, sorts, filters, and shows a query that runs", {}, async (page) => {
+  await page.goto("/#/agents");
+  await arrive(page, "Agent");
+  assert.equal(await page.locator("tbody tr").count(), 50);
+  await link(page, "Next").click();
+  await link(page, "Previous").waitFor();
+  assert.equal(await page.locator("tbody tr").count(), incident.hosts - 50);
+
+  for (const order of ["ascending", "descending"]) {
+    await link(page, "Name").click();
+    await page.locator(`th[aria-sort=${order}]`).waitFor();
+  }
+  const names = await page.locator("td .name").allTextContents();
+  assert.deepEqual(names, names.toSorted().reverse());
+
+  await page.getByLabel("Field").selectOption("spec.approved");
+  await page.getByLabel("Value", { exact: true }).fill("true");
+  await page.keyboard.press("Enter");
+  await page.getByText("spec.approved is true").waitFor();
+  await page.locator("h1").click();
+  await page.keyboard.press("/");
+  await page.keyboard.type(`${incident.hostname}\n`);
+  await page.getByText("1 object", { exact: true }).waitFor();
+  await page.reload();
+  await page.getByText("1 object", { exact: true }).waitFor();
+  assert.equal((await downloadCsv(page)).length, 2);
+
+  await page.getByRole("button", { name: "Query" }).click();
+  const commands = await page.locator("dialog pre", { hasText: /^curl/ }).allTextContents();
+  const [graphql, rest] = commands.map((command) => JSON.parse(execFileSync("sh", ["-c", command])));
+  assert.equal(graphql.data.list.nodes[0].metadata.name, incident.name);
+  assert.equal(rest.totalCount, 1);
+});
+
+scene(
+  "every page opens, and fits a narrow window",
+  { viewport: { width: 400, height: 800 }, colorScheme: "dark" },
+  async (page) => {
+    const visit = async (path, heading) => {
+      await page.goto(`/#/${path}`);
+      await arrive(page, heading);
+      assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), `${path} is too wide`);
+    };
+    const items = async (path) => (await (await page.request.get(`/api/v1/${path}`)).json()).items;
+    const pages = { "": "Overview", fleet: "Clusters", changes: "Changes", sources: "Sources", reports: "Reports" };
+    for (const [path, heading] of Object.entries(pages)) await visit(path, heading);
+    for (const { name } of await items("reports"))
+      await visit(`reports/${name}`, new RegExp(name.replaceAll("-", " "), "i"));
+    for (const kind of await items("kinds")) {
+      await visit(kind.plural, kind.name);
+      for (const { metadata } of await items(`${kind.plural}?limit=1`)) {
+        await visit([kind.plural, "demo", metadata.namespace ?? [], metadata.name].flat().join("/"), metadata.name);
+      }
+    }
+  },
+);
+
+scene("gaps, mistakes and an outage are explained", { excused: /status of 400|ERR_/ }, async (page) => {
+  const states = {
+    [`${host}?at=${incident.beforeHistory}`]: /History has gaps here/,
+    "/#/agents?search=no-such-host": /Nothing matches/,
+    "/#/agents?sort=status.rol": /cannot be shown.*role/,
+    "/#/agents/demo/nowhere/nobody": /There is no such Agent/,
+    "/#/nonsense": /There is no such page/,
+  };
+  for (const [url, words] of Object.entries(states)) {
+    await page.goto(url);
+    await page.getByText(words).waitFor();
+  }
+  await page.goto(host);
+  await arrive(page, incident.name);
+  await page.locator(".track .gap").first().waitFor();
+  await page.context().setOffline(true);
+  await page.getByText("What you see may be out of date.").waitFor();
+  await page.context().setOffline(false);
+  await page.getByText("What you see may be out of date.").waitFor({ state: "detached" });
+});
+
+scene(
+  "a guarded gateway asks for a token",
+  { gateway: process.env.GUARDED_GATEWAY, excused: /status of 401/ },
+  async (page) => {
+    const signIn = async (token) => {
+      await page.getByLabel("Bearer token").fill(token);
+      await page.keyboard.press("Enter");
+    };
+    await page.goto("/#/agents");
+    await signIn("expired");
+    await page.getByText("The token was refused").waitFor();
+    await signIn(incident.powerlessToken);
+    await page.getByText("No Agent objects").waitFor();
+    await page.getByRole("button", { name: "Sign out" }).click();
+    await signIn(incident.adminToken);
+    await page.getByText(`${incident.hosts} objects`).waitFor();
+    await page.getByText("Live", { exact: true }).waitFor();
+    assert.equal((await downloadCsv(page)).length, incident.hosts + 1);
+    await page.getByRole("button", { name: "Query" }).click();
+    assert.ok(!(await page.locator("dialog").innerText()).includes(incident.adminToken));
+  },
+);

@@ -1,0 +1,80 @@
+//! The demo's fleet, live, with a past in which one host failed.
+
+use anyhow::{Context, Result};
+use itertools::Itertools;
+use jiff::{SignedDuration, Timestamp};
+use lab::fleet::{Detail, Fleet};
+use lab::{Cluster, Database, User};
+use serde_json::{Value, json};
+
+use crate::stage::{self, POSTGRES};
+
+const SOURCE: &str = "demo";
+const SITES: usize = 6;
+const HOSTNAME: &str = "doomed-host";
+const MARKUP: &str = "<img src=x onerror=alert(1)><b>disk</b> is gone";
+
+pub struct Incident {
+    pub cluster: Cluster,
+    pub database: Database,
+    objects: Vec<Value>,
+    host: usize,
+    now: Timestamp,
+}
+
+impl Incident {
+    /// The host was writing its image three hours ago, and had failed an hour ago.
+    pub fn stage() -> Result<Self> {
+        let now = Timestamp::from_second(Timestamp::now().as_second())?;
+        let ago = |hours| now - SignedDuration::from_hours(hours);
+        let mut objects = Fleet::new(1, SITES, Detail::Rich, ago(3).to_string().parse()?).objects().collect_vec();
+        let is_bound =
+            |object: &Value| object["kind"] == "Agent" && object["spec"]["clusterDeploymentName"].is_object();
+        let host = objects.iter().position(is_bound).context("the fleet has no bound host")?;
+        let database = POSTGRES.new_database()?;
+        let states =
+            [(3, "Writing image to disk", "installing-in-progress", "Writing"), (1, "Failed", "error", MARKUP)];
+        for (hours, stage, state, info) in states {
+            let agent = &mut objects[host];
+            agent["spec"]["hostname"] = HOSTNAME.into();
+            agent["status"]["inventory"]["hostname"] = HOSTNAME.into();
+            agent["status"]["progress"]["currentStage"] = stage.into();
+            agent["status"]["progress"]["progressInfo"] = info.into();
+            agent["status"]["debugInfo"] = json!({"state": state, "stateInfo": info});
+            agent["status"]["conditions"] = json!([{
+                "type": "Installed",
+                "status": "False",
+                "reason": if state == "error" { "InstallationFailed" } else { "InstallationInProgress" },
+                "message": info,
+            }]);
+            stage::import(&database, SOURCE, &objects, &["--at", &ago(hours).to_string()])?;
+        }
+        let cluster = stage::cluster(SOURCE, &[])?;
+        cluster.prefill(objects.clone())?;
+        // As in the demo, the imported past leads up to this very cluster.
+        database.sql("UPDATE fleetgraph.source SET imported = false")?;
+        Ok(Self { cluster, database, objects, host, now })
+    }
+
+    pub fn kinds(&self) -> Vec<String> {
+        self.objects.iter().filter_map(|object| object["kind"].as_str()).unique().map(String::from).collect()
+    }
+
+    /// What the scenes expect to see.
+    pub fn facts(&self) -> Value {
+        let (host, ago) =
+            (&self.objects[self.host], |hours| (self.now - SignedDuration::from_hours(hours)).to_string());
+        json!({
+            "namespace": host["metadata"]["namespace"],
+            "name": host["metadata"]["name"],
+            "hostname": HOSTNAME,
+            "cluster": host["spec"]["clusterDeploymentName"]["name"],
+            "hosts": self.objects.iter().filter(|object| object["kind"] == "Agent").count(),
+            "markup": MARKUP,
+            "beforeFailure": ago(2),
+            "beforeHistory": ago(4),
+            "adminToken": User::Admin.token(),
+            "powerlessToken": User::Bob.token(),
+        })
+    }
+}
