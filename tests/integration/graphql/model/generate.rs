@@ -38,8 +38,8 @@ fn stored(rng: &mut Rng, shape: &Shape) -> Value {
         );
     }
     let mut some_of = |fields: &[(&str, Shape)]| {
-        let present = fields.iter().filter_map(|(key, field)| (rng.u8(..7) > 0).then(|| (*key, stored(rng, field))));
-        present.collect()
+        let present = fields.iter().filter(|_| rng.u8(..7) > 0).collect::<Vec<_>>();
+        present.into_iter().map(|(key, field)| (*key, stored(rng, field))).collect()
     };
     match shape {
         Shape::Object(fields) => some_of(fields),
