@@ -39,9 +39,10 @@ fn ten_thousand_updates_of_noise_leave_the_history_as_it_was() -> Result<()> {
     };
     let before = history()?;
 
-    // Each round is awaited, so that the watch never falls behind and every update reaches the gateway.
+    // Each round is awaited, by a last write with a version of its own, so that the watch never falls behind.
     for number in 1..=100 {
-        hub.prefill(round(number))?;
+        hub.prefill(round(number).take(99))?;
+        hub.prefill(round(number).skip(99))?;
         await_mirrored(&gateway, "hub", &hub.get(&mapping(99, 0))?)?;
     }
     assert_eq!(history()?, before);

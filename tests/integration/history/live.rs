@@ -25,7 +25,10 @@ pub fn await_mirrored(gateway: &Client, source: &str, stored: &Value) -> Result<
     let path = format!("/api/v1/{scope}{plural}/{}?source={source}", text("/metadata/name"));
     eventually(|| {
         let mirrored = gateway.get(&path)?.json()?;
-        ensure!(mirrored["metadata"]["resourceVersion"] == text("/metadata/resourceVersion"), "{path} is behind");
+        ensure!(
+            mirrored["metadata"]["resourceVersion"] == text("/metadata/resourceVersion"),
+            "{path} has {mirrored}, not {stored}"
+        );
         Ok(())
     })
 }
