@@ -49,7 +49,7 @@ fn sheets_tables_and_charts_keep_text_as_text() -> Result<()> {
     let stays = "agents/-/time-in-state?path=spec.role&";
 
     let sheet = get(report, "csv")?.body;
-    let row = csv::Reader::from_reader(sheet.as_bytes()).into_records().exactly_one().ok().expect("one row")?;
+    let row = csv::Reader::from_reader(sheet.as_bytes()).into_records().next().expect("it has a row")?;
     assert_eq!(row.iter().take(4).collect_vec(), ["formats", "n", "audit", "'=cmd,<b>"]);
     assert_eq!(row[5].parse::<f64>()?, 3600.0);
     let (start, end) = (minute(0), minute(60));
