@@ -33,21 +33,23 @@ fn label(text: &str) -> String {
     if plain.chars().count() > 44 { plain.chars().take(43).chain(['…']).collect() } else { plain }
 }
 
-/// Keeps the `most` series with the highest values, in their order, and says so in the title.
-fn largest(title: &str, series: &mut Vec<Series>, most: usize) -> (String, f64) {
-    let peak = |series: &Series| series.1.iter().copied().fold(0.0, f64::max);
-    let (count, mut peaks) = (series.len(), series.iter().map(peak).collect::<Vec<_>>());
-    peaks.sort_by(|a, b| b.total_cmp(a));
-    series.retain(|one| peaks.get(most - 1).is_none_or(|least| peak(one) >= *least));
-    while series.len() > most {
-        series.remove(series.iter().rposition(|one| peak(one) == peaks[most - 1]).unwrap_or_default());
+/// Keeps the `most` series with the highest `rank`. Returns the title, which says so, and the highest value.
+fn largest(title: &str, series: &mut Vec<Series>, most: usize, rank: impl Fn(&Series) -> f64) -> (String, f64) {
+    let count = series.len();
+    if count > most {
+        series.sort_by(|a, b| rank(b).total_cmp(&rank(a)));
+        series.truncate(most);
     }
     let note = match count {
         0 => " (no data)".into(),
         _ if count > most => format!(" (the largest {most} of {count})"),
         _ => String::new(),
     };
-    (format!("{}{note}", label(title)), peaks.first().copied().unwrap_or_default().max(1.0))
+    (format!("{}{note}", label(title)), series.iter().map(highest).fold(1.0, f64::max))
+}
+
+fn highest(series: &Series) -> f64 {
+    series.1.iter().copied().fold(0.0, f64::max)
 }
 
 fn draw(
@@ -70,7 +72,7 @@ pub fn lines(
     mut series: Vec<Series>,
     gaps: &[(Option<Time>, Option<Time>)],
 ) -> Result<String> {
-    let (title, peak) = largest(title, &mut series, MAX_LINES);
+    let (title, peak) = largest(title, &mut series, MAX_LINES, highest);
     let seconds = |time: &Time| time.0 as f64 / 1e6;
     let (first, last) = (steps.first().map_or(0.0, seconds), steps.last().map_or(0.0, seconds));
     let (last, top) = (last.max(first + 1.0), (peak * 1.3).ceil());
@@ -81,7 +83,8 @@ pub fn lines(
         let when = |at: &f64| Time((at * 1e6) as i64).to_string()[..16].replace('T', " ");
         chart
             .configure_mesh()
-            .max_light_lines(0)
+            .max_light_lines(1)
+            .light_line_style(TRANSPARENT)
             .bold_line_style(BLACK.mix(0.08))
             .label_style(FONT)
             .x_labels(7)
@@ -119,7 +122,7 @@ pub fn lines(
 
 /// Durations in seconds: for each row, a bar for each measure.
 pub fn bars(title: &str, measures: &[&str], mut rows: Vec<Series>) -> Result<String> {
-    let (title, peak) = largest(title, &mut rows, MAX_BARS);
+    let (title, peak) = largest(title, &mut rows, MAX_BARS, |row| row.1[0]);
     let units = [("days", 86_400.0), ("hours", 3600.0), ("minutes", 60.0)];
     let (unit, size) = units.into_iter().find(|(_, size)| peak >= size * 3.0).unwrap_or(("seconds", 1.0));
     let count = rows.len().max(1);
@@ -132,12 +135,13 @@ pub fn bars(title: &str, measures: &[&str], mut rows: Vec<Series>) -> Result<Str
         let name = |at: &f64| {
             rows.get(-at.round() as usize)
                 .filter(|_| (at - at.round()).abs() < 1e-6)
-                .map(|(name, _)| label(name))
+                .map(|(name, _)| label(name) + "\u{a0}\u{a0}")
                 .unwrap_or_default()
         };
         let mut mesh = chart.configure_mesh();
         mesh.disable_y_mesh()
-            .max_light_lines(0)
+            .max_light_lines(1)
+            .light_line_style(TRANSPARENT)
             .bold_line_style(BLACK.mix(0.08))
             .label_style(FONT)
             .axis_desc_style(FONT);

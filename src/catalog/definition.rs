@@ -116,6 +116,15 @@ pub fn group_of(api_version: &str) -> &str {
     api_version.split_once('/').map_or("", |(group, _)| group)
 }
 
+/// Orders API versions as Kubernetes does: stable over beta over alpha, and then by their numbers.
+pub fn version_rank(version: &str) -> Option<(u8, u32, u32)> {
+    let numbers = version.strip_prefix('v')?;
+    let staged =
+        [(0, "alpha"), (1, "beta")].into_iter().find_map(|(stage, word)| Some((stage, numbers.split_once(word)?)));
+    let (stage, (major, minor)) = staged.unwrap_or((2, (numbers, "0")));
+    Some((stage, major.parse().ok()?, minor.parse().ok()?))
+}
+
 impl Offer {
     /// Reads a CustomResourceDefinition at its storage version if that is served, else at the newest served one.
     pub fn from_crd(crd: &Value) -> Option<Self> {
@@ -124,10 +133,7 @@ impl Offer {
         let single = [json!({"name": spec["version"], "served": true})];
         let versions = spec["versions"].as_array().map_or(&single[..], Vec::as_slice);
         let chosen = versions.iter().filter(|version| version["served"] == true).max_by_key(|version| {
-            (
-                version["storage"] == true,
-                kube::core::Version::parse(version["name"].as_str().unwrap_or_default()).priority(),
-            )
+            (version["storage"] == true, version_rank(version["name"].as_str().unwrap_or_default()))
         })?;
         // A v1beta1 CRD, as old dumps have them, may keep these beside its versions.
         let schema_of =

@@ -14,7 +14,7 @@ mod shape;
 use indexmap::IndexMap;
 
 pub use builtin::{METADATA, RULES as BUILTIN_RULES};
-pub use definition::{Column, Definition, KindId, Offer, Resource, Roots, Slot, group_of};
+pub use definition::{Column, Definition, KindId, Offer, Resource, Roots, Slot, group_of, version_rank};
 pub use draft::Draft;
 pub use index::Index;
 pub use names::pluralise;

@@ -105,8 +105,18 @@ impl ClusterChoice<'_> {
                 }
                 Credentials::InCluster => "local".into(),
             });
-            credentials.config().await.with_context(|| format!("cannot use the credentials of the source `{name}`"))?;
-            clusters.push(Cluster { source: name.clone().into(), name, credentials, client: None.into() });
+            let config = credentials
+                .config()
+                .await
+                .with_context(|| format!("cannot use the credentials of the source `{name}`"))?;
+            let server = config.cluster_url.authority().and_then(|authority| authority.as_str().rsplit('@').next());
+            clusters.push(Cluster {
+                server: server.unwrap_or_default().into(),
+                source: name.clone().into(),
+                name,
+                credentials,
+                client: None.into(),
+            });
         }
         Ok(clusters)
     }

@@ -2,6 +2,7 @@
 
 mod discovery;
 mod kubeconfig;
+mod pace;
 mod streams;
 
 use std::sync::RwLock;
@@ -14,6 +15,7 @@ use serde_json::Value;
 
 pub use discovery::Served;
 pub use kubeconfig::{ClusterChoice, Named, check_source_name};
+pub use pace::Heard;
 pub use streams::Signal;
 
 use crate::json;
@@ -27,6 +29,8 @@ pub const METADATA_LIST: &str = "application/json;as=PartialObjectMetadataList;g
 pub struct Cluster {
     /// The name that the settings give it.
     pub name: String,
+    /// Its host and port when the gateway started, for messages.
+    pub server: String,
     /// The name of its source, which differs if the database already knew the cluster under another.
     source: RwLock<String>,
     credentials: kubeconfig::Credentials,

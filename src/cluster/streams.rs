@@ -10,6 +10,7 @@ use serde_json::value::RawValue;
 use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
 
+use super::pace::{Heard, Pace};
 use super::{Cluster, DEADLINE, Fault, JSON};
 
 /// Pages are sized to about this, whatever the objects' size.
@@ -119,8 +120,8 @@ impl Cluster {
         })
     }
 
-    /// One watch request. Each signal comes with the time of its arrival, and the last is `Ended` or `Failed`.
-    pub fn watch(self: &Arc<Self>, path: &str, version: &str) -> Queue<(Instant, Signal)> {
+    /// One watch request. Its last signal is `Ended` or `Failed`.
+    pub fn watch(self: &Arc<Self>, path: &str, version: &str) -> Queue<(Heard, Signal)> {
         let (cluster, seconds) = (self.clone(), WATCH_SECONDS.to_string());
         let path = with_query(
             path,
@@ -132,39 +133,34 @@ impl Cluster {
             ],
         );
         Queue::filled_by(128, |sender| async move {
-            let mut heard = Instant::now();
+            let mut pace = Pace::new();
             let last =
-                cluster.read_watch(&path, &sender, &mut heard).await.map_or_else(Signal::Failed, |()| Signal::Ended);
-            sender.send((heard, last)).await.ok();
+                cluster.read_watch(&path, &sender, &mut pace).await.map_or_else(Signal::Failed, |()| Signal::Ended);
+            sender.send((pace.heard(), last)).await.ok();
         })
     }
 
     async fn read_watch(
         &self,
         path: &str,
-        sender: &mpsc::Sender<(Instant, Signal)>,
-        heard: &mut Instant,
+        sender: &mpsc::Sender<(Heard, Signal)>,
+        pace: &mut Pace,
     ) -> Result<(), Fault> {
         let mut reply = self.send(Method::GET, path, JSON, Vec::new(), DEADLINE).await?;
         let (mut pending, mut accepted) = (Vec::new(), false);
         loop {
-            let asked = Instant::now();
             let mut chunk = std::pin::pin!(self.chunk(&mut reply, Duration::from_secs(WATCH_SECONDS + 8)));
-            let chunk: Option<Bytes> = match tokio::time::timeout(SETTLING, &mut chunk).await {
-                Ok(chunk) => chunk?,
-                Err(_) => {
-                    if !std::mem::replace(&mut accepted, true) {
-                        sender.send((Instant::now(), Signal::Quiet)).await.ok();
-                    }
-                    chunk.await?
+            let chunk: Option<Bytes> = loop {
+                let asked = Instant::now();
+                let answer = tokio::time::timeout(SETTLING, &mut chunk).await;
+                let has_caught_up = pace.waited(asked, answer.is_ok());
+                match answer {
+                    Ok(chunk) => break chunk?,
+                    Err(_) if has_caught_up || !accepted => _ = sender.send((pace.heard(), Signal::Quiet)).await,
+                    Err(_) => {}
                 }
+                accepted = true;
             };
-            // What was waiting in the socket's buffer is no newer than what came before it.
-            if asked.elapsed() > Duration::from_millis(1)
-                || sender.capacity() == sender.max_capacity() && heard.elapsed() < SETTLING
-            {
-                *heard = Instant::now();
-            }
             let Some(chunk) = chunk else {
                 return match (accepted, pending.is_empty()) {
                     (true, true) => Ok(()),
@@ -186,7 +182,7 @@ impl Cluster {
             pending.drain(..consumed);
             pending.drain(..pending.len() - pending.trim_ascii_start().len());
             for signal in signals {
-                sender.send((*heard, signal?)).await.ok();
+                sender.send((pace.heard(), signal?)).await.ok();
                 accepted = true;
             }
         }

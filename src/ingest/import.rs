@@ -265,6 +265,11 @@ impl Preparer {
             let (line, Some(kind)) = (line?, kind.map(|kind| self.catalog.kind(kind))) else { continue };
             let (origin, text) = line.split_once('\t').context("the temporary file is damaged")?;
             let mut object = json::parse(text).map_err(|cause| refusal(origin, &cause))?;
+            // An export of the gateway's own has these, which are no part of the object.
+            object
+                .as_object_mut()
+                .into_iter()
+                .for_each(|fields| fields.retain(|key, _| key != "_meta" && key != "_related"));
             let lacks_namespace = namespace_of(&object).is_none();
             if let Some(metadata) = object["metadata"].as_object_mut() {
                 if !kind.resource.namespaced {

@@ -16,10 +16,16 @@ struct Column {
     comment: String,
 }
 
+impl From<(&str, &str, &str)> for Column {
+    fn from((name, value, comment): (&str, &str, &str)) -> Self {
+        Self { name: name.into(), value: value.into(), comment: comment.into() }
+    }
+}
+
 impl Store {
     pub(super) async fn create_views(&self, catalog: &Catalog) -> Result<()> {
         let statements = catalog.kinds().flat_map(|kind| [view(catalog, kind, false), view(catalog, kind, true)]);
-        let script = statements.chain(compliance_view(catalog)).join("\n");
+        let script = statements.chain(compliance_view(catalog)).chain([gaps_view()]).join("\n");
         let stamp = format!(
             "Stable views over the fleetgraph mirror. They bypass Kubernetes RBAC. ({})",
             &blake3::hash(script.as_bytes()).to_hex()[..12]
@@ -44,11 +50,7 @@ impl Store {
 }
 
 fn view(catalog: &Catalog, kind: &Kind, history: bool) -> String {
-    let column = |name: &str, value: &str, comment: &str| Column {
-        name: name.into(),
-        value: value.into(),
-        comment: comment.into(),
-    };
+    let column = |name: &str, value: &str, comment: &str| Column::from((name, value, comment));
     let text = |name: &str, value: &str, comment: &str| column(name, &format!("{value} COLLATE \"default\""), comment);
     let mut columns = vec![
         text("source", "r.source", "The cluster or series of imports that the object is from."),
@@ -124,7 +126,9 @@ fn view_name(catalog: &Catalog, kind: &Kind) -> String {
     let resource = &kind.resource;
     let first =
         catalog.kinds().find(|other| other.resource.plural == resource.plural).is_some_and(|first| first.id == kind.id);
-    let name = heck::AsSnakeCase(if first { resource.plural.clone() } else { resource.name() }).to_string();
+    let name =
+        heck::AsSnakeCase(if first && resource.plural != "gaps" { resource.plural.clone() } else { resource.name() })
+            .to_string();
     if name.len() > 55 { format!("{}_{}", &name[..name.floor_char_boundary(48)], kind.id) } else { name }
 }
 
@@ -145,11 +149,7 @@ fn compliance_view(catalog: &Catalog) -> Option<String> {
         ("valid_from", "lower(stay)", "When the stay in this state was first recorded."),
         ("valid_to", "upper(stay)", "When it ended; infinity while it lasts."),
     ];
-    let columns = columns.map(|(name, value, comment)| Column {
-        name: name.into(),
-        value: value.into(),
-        comment: comment.into(),
-    });
+    let columns = columns.map(Column::from);
     let from = format!(
         "(SELECT r.source, r.namespace, r.name, r.uid, entry ->> 'clustername' AS cluster, entry ->> 'compliant' AS compliant,
                  unnest(range_agg(tstzrange(r.valid_from, r.valid_to))) AS stay
@@ -166,6 +166,20 @@ fn compliance_view(catalog: &Catalog) -> Option<String> {
         &columns,
         &from,
     ))
+}
+
+fn gaps_view() -> String {
+    let columns = [
+        ("source", "s.name COLLATE \"default\"", "The cluster or series of imports."),
+        ("resource", "g.resource", "The kind, as PLURAL.GROUP."),
+        ("valid_from", "coalesce(g.since, '-infinity')", "When it was last observed before; -infinity if never."),
+        ("valid_to", "g.until", "When it was observed again; infinity while it is not."),
+    ];
+    let from = "(SELECT source_id, resource, since, until FROM fleetgraph.gap UNION ALL
+                 SELECT y.source_id, y.resource, y.confirmed_at, 'infinity' FROM fleetgraph.sync y JOIN fleetgraph.source s ON s.id = y.source_id
+                 WHERE NOT s.imported AND (y.state NOT IN ('LIVE', 'NOT_INSTALLED') OR s.lease_until < now())) g
+                JOIN fleetgraph.source s ON s.id = g.source_id";
+    create("gaps", "The times for which changes may have been missed.", &columns.map(Column::from), from)
 }
 
 fn create(name: &str, comment: &str, columns: &[Column], from: &str) -> String {

@@ -19,7 +19,7 @@ pub fn bracket_depth(text: &str) -> usize {
             b'"' if after.starts_with(b"\"\"") => {
                 &after[2 + skip(&after[2..], &|rest| rest.starts_with(b"\"\"\"").then_some(3), b"\\\"\"\"", 4)..]
             }
-            b'"' => &after[skip(after, &|rest| (rest[0] == b'"').then_some(1).or(line_end(rest)), b"\\", 2)..],
+            b'"' => &after[skip(after, &|rest| (rest[0] == b'"').then_some(1), b"\\", 2)..],
             b'#' => &after[skip(after, &line_end, b"#", 1)..],
             _ => after,
         };
@@ -41,6 +41,7 @@ mod tests {
     fn brackets_in_strings_and_comments_do_not_count() {
         assert_eq!(bracket_depth("{ a(b: [1]) { c } }"), 3);
         assert_eq!(bracket_depth(r#"{ a(b: "[[\"[[", c: """ [[ \""" " [[ """) } # [[[["#), 2);
-        assert_eq!(bracket_depth("\"unclosed\n[[[ \"\"\""), 3);
+        // The lexer lets a string start with a line break.
+        assert_eq!(bracket_depth("\"\n[\" [[[ \"\"\""), 3);
     }
 }

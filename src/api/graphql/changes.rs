@@ -52,10 +52,7 @@ impl<'a> Executor<'a> {
         let arguments = self.request.arguments(selected)?;
         let (wanted, paging) = (arguments.change_filter(self.catalog)?, arguments.paging(&self.gateway.limits)?);
         let pages = self.reader.history(rows, false, &wanted, &paging).await?;
-        let live_ids = std::mem::take(&mut self.live_ids);
-        let cells = self.change_connections(selected, pages).await;
-        self.live_ids = live_ids;
-        cells
+        self.change_connections(selected, pages).await
     }
 
     async fn change_connections(

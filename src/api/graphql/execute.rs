@@ -22,7 +22,7 @@ pub struct Executor<'a> {
     pub reader: &'a mut Reader,
     /// The reader's, which has all that the request's schema has.
     pub catalog: &'a Catalog,
-    /// Whether objects of the past have their live ids, as in a subscription, so that client caches update.
+    /// Whether a change's object has its live id, as in a subscription, so that client caches update.
     pub live_ids: bool,
 }
 

@@ -61,7 +61,12 @@ impl<'a> Executor<'a> {
         let mut objects = self.objects_of(rows.len());
         for step in steps {
             if let Some(field) = step {
-                objects.add(&field, self.computed(&field, kind, rows).await)?;
+                // What is nested is of the change's moment, and must not replace the present in a client's cache.
+                let live_ids = self.live_ids;
+                self.live_ids &= field.name() == "id";
+                let values = self.computed(&field, kind, rows).await;
+                self.live_ids = live_ids;
+                objects.add(&field, values)?;
                 continue;
             }
             for (index, rest) in stored.iter_mut().enumerate() {

@@ -81,10 +81,16 @@ impl Refusal {
     }
 }
 
-/// The nearest name, for a message that says a type lacks a field.
+/// The nearest name, for a message that says a type lacks a field, or a field an argument.
 fn suggestion(message: &str, schema: &Schema) -> Option<String> {
     use apollo_compiler::schema::ExtendedType;
+    let hint = |name, known: Vec<_>| Some(format!("; did you mean `{}`?", crate::problem::nearest(name, known)?));
     let quoted: Vec<_> = message.split('`').skip(1).step_by(2).collect();
+    if let ([argument, place], true) = (&quoted[..], message.contains("is not supported by")) {
+        let (type_name, field) = place.split_once('.')?;
+        let known = schema.types.type_field(type_name, field).ok()?.arguments.iter().map(|argument| &argument.name);
+        return hint(argument, known.collect());
+    }
     let (type_name, field) = match quoted[..] {
         [type_name, field] if message.contains("does not have a field") => (type_name, field),
         [field, type_name] if message.contains("does not exist on") => (type_name, field),
@@ -99,7 +105,7 @@ fn suggestion(message: &str, schema: &Schema) -> Option<String> {
         ExtendedType::InputObject(input) => input.fields.keys().collect(),
         _ => return None,
     };
-    Some(format!("; did you mean `{}`?", crate::problem::nearest(field, known)?))
+    hint(field, known)
 }
 
 pub struct Prepared {

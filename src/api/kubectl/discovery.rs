@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use crate::catalog::Resource;
+use crate::catalog::{Resource, version_rank};
 
 pub fn answer(path: &[&str], served: &[Resource]) -> Option<Value> {
     let groups = || served.iter().map(|resource| resource.group.as_str()).filter(|group| !group.is_empty()).unique();
@@ -32,8 +32,7 @@ pub fn answer(path: &[&str], served: &[Resource]) -> Option<Value> {
 
 fn group(name: &str, served: &[Resource]) -> Value {
     let versions = served.iter().filter(|resource| resource.group == name).unique_by(|resource| &resource.version);
-    let versions =
-        versions.sorted_by_key(|resource| std::cmp::Reverse(kube::core::Version::parse(&resource.version).priority()));
+    let versions = versions.sorted_by_key(|resource| std::cmp::Reverse(version_rank(&resource.version)));
     let versions: Value =
         versions.map(|resource| json!({"groupVersion": resource.api_version(), "version": resource.version})).collect();
     json!({"kind": "APIGroup", "apiVersion": "v1", "name": name, "preferredVersion": versions[0], "versions": versions})

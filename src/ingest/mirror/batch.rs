@@ -102,7 +102,12 @@ fn address_of(object: &RawValue) -> (String, String) {
 
 impl KindMirror {
     /// Writes a batch with the progress that it brings, waiting out a database that is down.
-    pub(super) async fn commit(&self, mut batch: Batch, progress: Progress<'_>, heard: Instant) -> Result<Tally, Stop> {
+    pub(super) async fn commit(
+        &self,
+        mut batch: Batch,
+        progress: Progress<'_>,
+        heard: Option<Instant>,
+    ) -> Result<Tally, Stop> {
         let store = &self.mirrors.store;
         let (token, mut backoff) = (Uuid::new_v4(), Backoff::default());
         loop {
@@ -151,7 +156,7 @@ impl KindMirror {
         mut batch: Batch,
         problem: &Problem,
         progress: Progress<'_>,
-        heard: Instant,
+        heard: Option<Instant>,
     ) -> Result<Tally, Stop> {
         let mut tally = Tally::default();
         if let [only] = batch.events.as_slice() {

@@ -17,7 +17,7 @@ use super::Mirrors;
 use super::batch::{Arrival, Batch};
 use super::listing::Seen;
 use crate::catalog::KindId;
-use crate::cluster::{Backoff, Cluster, Fault, Served, Signal};
+use crate::cluster::{Backoff, Cluster, Fault, Heard, Served, Signal};
 use crate::ingest::import::address_hash;
 use crate::metrics::{Labels, METRICS};
 use crate::problem::{Code, Problem};
@@ -92,7 +92,9 @@ impl KindMirror {
     }
 
     pub fn labels(&self) -> Labels {
-        vec![("source", self.lease.source.name.clone()), ("resource", self.resource.clone())]
+        let catalog = self.mirrors.store.primary.registry().catalog.clone();
+        let kind = catalog.named(&self.resource).map_or(self.resource.as_str(), |kind| kind.name());
+        vec![("source", self.lease.source.name.clone()), ("kind", kind.into())]
     }
 
     pub fn cluster(&self) -> &Arc<Cluster> {
@@ -136,11 +138,13 @@ impl KindMirror {
                 self.reconcile_at =
                     self.reconcile_at.min(self.reconciled.map_or_else(Instant::now, |last| last + RECONCILE_PAUSE));
             }
-            if self.complaint.replace(error.clone()).as_ref() != Some(&error) {
+            // A dead link fails in ever new words.
+            let gist = if matches!(fault, Some(Fault::Unreachable(_))) { String::new() } else { error.clone() };
+            if self.complaint.replace(gist.clone()) != Some(gist) {
                 self.complain(&error, is(StatusCode::FORBIDDEN), is(StatusCode::TOO_MANY_REQUESTS));
             }
             let state = if is(StatusCode::FORBIDDEN) { SyncState::Forbidden } else { SyncState::Stale };
-            self.commit(Batch::default(), Progress::Failed { state, error: &error }, Instant::now()).await?;
+            self.commit(Batch::default(), Progress::Failed { state, error: &error }, None).await?;
         }
         self.backoff.wait(fault.as_ref()).await;
         Ok(())
@@ -158,7 +162,7 @@ impl KindMirror {
         if is_echo || busy {
             tracing::debug!(source, kind, "{error}")
         } else {
-            tracing::warn!(source, kind, "{error}; {remedy}")
+            tracing::warn!(source, kind, server = self.cluster().server, "{error}; {remedy}")
         }
     }
 
@@ -215,7 +219,7 @@ impl KindMirror {
         if let Ok(kind) = self.mirrors.store.primary.registry().catalog.named(&self.resource) {
             self.sweep(kind.id, &Seen::default()).await?;
         }
-        self.commit(Batch::default(), Progress::Absent, Instant::now()).await?;
+        self.commit(Batch::default(), Progress::Absent, Some(Instant::now())).await?;
         self.healthy();
         // Most clusters lack most kinds, so that is looked at often but written down seldom.
         for _ in 0..4 {
@@ -265,13 +269,13 @@ impl KindMirror {
     pub async fn absorb(
         &self,
         target: &Arc<Target>,
-        signals: Vec<(Instant, Signal)>,
+        signals: Vec<(Heard, Signal)>,
         version: &mut String,
         listing: Option<(&mut Seen, bool)>,
     ) -> Result<bool, Stop> {
         let in_gap = listing.as_ref().is_some_and(|(_, in_gap)| *in_gap);
         let (mut arrivals, mut heard, mut outcome) = (Vec::new(), None, Ok(signals.is_empty()));
-        let oldest = signals.first().map(|(heard, _)| *heard);
+        let oldest = signals.first().map(|(heard, _)| heard.arrived);
         for (at, signal) in signals {
             let reached = match signal {
                 Signal::Event(event) => {
@@ -307,7 +311,8 @@ impl KindMirror {
             }
             seen.watched.extend(batch.addresses().map(|(namespace, name)| address_hash(namespace, name)));
         }
-        self.commit(batch, if in_gap { Progress::Unchanged } else { Progress::Watched(version) }, heard).await?;
+        self.commit(batch, if in_gap { Progress::Unchanged } else { Progress::Watched(version) }, heard.complete_until)
+            .await?;
         if let Some(oldest) = oldest.filter(|_| has_events) {
             METRICS
                 .watch_lag

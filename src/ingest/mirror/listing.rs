@@ -26,7 +26,7 @@ impl KindMirror {
     /// watch that waited for a long list would never get to start.
     pub(super) async fn list(&mut self, target: Arc<Target>, at: Option<String>) -> Result<State, Stop> {
         METRICS.lists.get_or_create(&self.labels()).inc();
-        let (path, mut heard) = (target.served.path(), Instant::now());
+        let (path, mut heard) = (target.served.path(), Some(Instant::now()));
         let mut pages = self.cluster().list(path.clone(), None, at.clone());
         let mut page = pages.items.recv().await.ok_or(Stop::Deposed)?;
         if let Some(at) = at
@@ -58,7 +58,7 @@ impl KindMirror {
                     page = pages.items.recv() => break page.ok_or(Stop::Deposed)?,
                     _ = signals.recv_many(&mut received, 500) => {}
                 }
-                heard = received.last().map_or(heard, |(heard, _)| *heard);
+                heard = received.last().and_then(|(last, _)| last.complete_until).or(heard);
                 if self.absorb(&target, received, &mut version, Some((&mut seen, at.is_none()))).await? {
                     watch = None;
                 }
@@ -100,7 +100,7 @@ impl KindMirror {
                 missing.map(|(namespace, name)| Event::Missing { namespace, name, after_gap: true }).collect();
             for events in events.chunks(100) {
                 let batch = Batch { kind: Some((catalog.clone(), kind)), events: events.to_vec(), ..Batch::default() };
-                swept += self.commit(batch, Progress::Unchanged, Instant::now()).await?.deleted;
+                swept += self.commit(batch, Progress::Unchanged, None).await?.deleted;
             }
         }
     }

@@ -6,6 +6,7 @@ use serde::Serialize;
 use sqlx::Row as _;
 
 use super::Reader;
+use crate::catalog::KindId;
 use crate::problem::Result;
 use crate::query::{Moment, Selection, Sight};
 use crate::store::{Parents, SyncState};
@@ -97,7 +98,9 @@ impl Reader {
             for source in sources.iter().filter_map(|name| registry.source(name)) {
                 let open = match source.kind(kind) {
                     None => Some((None, None)),
-                    Some(status) => status.state.is_behind().then_some((status.confirmed_at, None)),
+                    Some(status) => {
+                        status.state.is_behind().then_some((status.confirmed_at.map(Time::less_delivery), None))
+                    }
                 };
                 let own =
                     closed.iter().filter(|gap| (gap.0, gap.1) == (source.id, &resource)).map(|gap| (gap.2, gap.3));
@@ -111,6 +114,18 @@ impl Reader {
             }
         }
         Ok(gaps.into_iter().collect())
+    }
+
+    /// Whether any source in focus was observed at some time in a span, for a kind that has just been read.
+    pub(super) async fn has_observed(&mut self, kind: KindId, (first, last): (Time, Time)) -> Result<bool> {
+        let gaps = self.gaps(true).await?;
+        let name = self.registry.catalog.kind(kind).name();
+        let covers = |gap: &&Gap| {
+            gap.kind == name
+                && gap.since.is_none_or(|since| since < first)
+                && gap.until.is_none_or(|until| until > last)
+        };
+        Ok(self.visibility.sources.iter().any(|source| gaps.iter().filter(covers).all(|gap| gap.source != *source)))
     }
 
     /// Each source that the viewer knows of, with the state of its kinds, in the form that both APIs give.

@@ -170,8 +170,9 @@ impl Reader {
             Ok(())
         })
         .await?;
-        if by.is_empty() {
-            changes.entry(Vec::new()).or_insert_with(|| vec![0; steps.len()]);
+        // Zeros for a time that nobody observed would look like health.
+        if by.is_empty() && changes.is_empty() && self.has_observed(selection.kind, (first, last)).await? {
+            changes.insert(Vec::new(), vec![0; steps.len()]);
         }
         let mut series: Vec<_> = changes
             .into_iter()

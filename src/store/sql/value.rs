@@ -142,7 +142,9 @@ impl Builder<'_> {
     /// Binds a path in PostgreSQL's own path language.
     fn jsonpath(&mut self, path: &Path) -> String {
         let key = |key: &String| format!(".{}", Value::from(key.as_str()));
-        let mut text = String::from("$");
+        // A lax path takes a single value for a list of one. A strict one stops at the first item that lacks a key.
+        let is_single = path.0.iter().all(|step| matches!(step, Step::Key(_) | Step::Index(_)));
+        let mut text = String::from(if is_single { "strict $" } else { "$" });
         let mut after_entries = false;
         for step in &path.0 {
             text += &match step {

@@ -12,6 +12,8 @@ use crate::store::lease::TERM;
 use crate::store::{Lease, Store, SyncState};
 use crate::time::Time;
 
+const DELIVERY_MICROS: i64 = 500_000;
+
 /// Where a watch can resume.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Checkpoint {
@@ -50,8 +52,16 @@ pub struct Update<'a> {
     /// Objects that cannot be stored, as `NAMESPACE/NAME`, and why.
     pub set_aside: &'a BTreeMap<String, String>,
     pub progress: Progress<'a>,
-    /// When the source said so. The kind is confirmed as of then, however long the database made it wait.
-    pub heard: std::time::Instant,
+    /// Up to when the source is known to have had nothing more, however long the database has made this wait.
+    pub heard: Option<std::time::Instant>,
+}
+
+impl Time {
+    /// Where a gap starts that follows a confirmation at this time. Changes that the source had accepted by then
+    /// may still have been on their way.
+    pub(in crate::store) fn less_delivery(self) -> Self {
+        Self(self.0 - DELIVERY_MICROS)
+    }
 }
 
 impl Store {
@@ -123,12 +133,16 @@ impl Store {
         if gap {
             let insert =
                 sqlx::query("INSERT INTO gap VALUES ($1, $2, $3, $4)").bind(lease.source.id).bind(update.resource);
-            insert.bind(confirmed_at).bind(writer.clock).execute(&mut *writer.transaction).await?;
+            insert
+                .bind(confirmed_at.map(Time::less_delivery))
+                .bind(writer.clock)
+                .execute(&mut *writer.transaction)
+                .await?;
         }
 
         let advance = "
             UPDATE sync SET state = $3, error = $4, last_batch = $5,
-                confirmed_at = coalesce($6, confirmed_at),
+                confirmed_at = greatest($6, confirmed_at),
                 checkpoint = CASE WHEN $7 THEN NULL ELSE coalesce($8, checkpoint) END,
                 crd_stamp = coalesce($9, crd_stamp),
                 served = CASE WHEN $3 = 'NOT_INSTALLED' THEN NULL ELSE coalesce($10, served) END,
@@ -150,7 +164,10 @@ impl Store {
             .bind(error)
             .bind(update.token)
             .bind(
-                (absent || version.is_some()).then(|| Time(writer.clock.0 - update.heard.elapsed().as_micros() as i64)),
+                update
+                    .heard
+                    .filter(|_| absent || version.is_some())
+                    .map(|heard| Time(writer.clock.0 - heard.elapsed().as_micros() as i64)),
             )
             .bind(starts_over)
             .bind(version)

@@ -71,7 +71,11 @@ pub fn define(builder: &mut Builder, kind: &Kind, catalog: &Catalog) {
         [
             def("groups", "[Group!]!", "Groups of all matches, the largest first. With no `by`, exactly one.")
                 .with(arguments("by: [String!]!")),
-            def("changeCursor", "String!", "Subscribe from here to miss nothing and see nothing twice."),
+            def(
+                "changeCursor",
+                "String!",
+                "Subscribe from here to miss nothing and see nothing twice. Of several pages, keep the first one's.",
+            ),
         ],
     );
     builder.object(&format!("{name}Change"), "", &[], change_fields(name));

@@ -1,0 +1,56 @@
+//! Up to when a watch is known to have delivered everything. A gap starts there, so it must never be too late.
+
+use std::time::{Duration, Instant};
+
+/// A wait this long for data shows that none was piled up in the socket.
+const REAL_WAIT: Duration = Duration::from_millis(1);
+/// A watch starts by replaying what it has missed. One that is never quiet is given this long for that.
+const REPLAY: Duration = Duration::from_secs(2);
+/// A reader that has not looked for this long was paused or blocked, and what it reads next may be old.
+const ABSENCE: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Copy, Debug)]
+pub struct Heard {
+    pub arrived: Instant,
+    /// None until the watch has caught up.
+    pub complete_until: Option<Instant>,
+}
+
+pub(super) struct Pace {
+    /// When the watch opened, or its reader came back from an absence.
+    behind_since: Instant,
+    looked: Instant,
+    /// When data last came.
+    fed: Instant,
+    caught_up: bool,
+    complete_until: Option<Instant>,
+}
+
+impl Pace {
+    pub fn new() -> Self {
+        let now = Instant::now();
+        Self { behind_since: now, looked: now, fed: now, caught_up: false, complete_until: None }
+    }
+
+    /// Notes a wait for data that began at `asked`. Returns whether the watch has only now caught up.
+    pub fn waited(&mut self, asked: Instant, got_data: bool) -> bool {
+        let (now, was_behind) = (Instant::now(), !self.caught_up);
+        // What ends a long silence may be the start of a stalled link's backlog.
+        let ends_silence = got_data && now - std::mem::replace(&mut self.fed, now) > ABSENCE;
+        if now - std::mem::replace(&mut self.looked, now) > ABSENCE || ends_silence {
+            (self.behind_since, self.caught_up) = (now, false);
+            return false;
+        }
+        let was_idle = now - asked > REAL_WAIT;
+        self.caught_up |= !got_data || was_idle && now - self.behind_since > REPLAY;
+        // Silence on a link that has stalled proves nothing, so only its beginning counts.
+        if self.caught_up && was_idle && (got_data || was_behind) {
+            self.complete_until = Some(if got_data { now } else { asked });
+        }
+        self.caught_up && was_behind
+    }
+
+    pub fn heard(&self) -> Heard {
+        Heard { arrived: self.looked, complete_until: self.complete_until }
+    }
+}
