@@ -54,7 +54,7 @@ fn a_crd_is_installed_moved_deleted_and_reinstalled_while_the_rest_goes_on() -> 
     assert!(next_gadget()?.starts_with("ADDED a=3"));
     widgets.put("w", 1)?;
     assert_eq!(next_widget()?, "ADDED w=1");
-    assert_eq!(metric(gateway, "fleetgraph_lists_total", &[&widgets.resource()])?, 1.0);
+    assert_eq!(metric(gateway, "fleetgraph_lists_total", &["ShopWidget"])?, 1.0);
     Ok(())
 }
 

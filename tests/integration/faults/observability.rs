@@ -34,7 +34,7 @@ fn a_lost_source_shows_wherever_its_objects_are_read() -> Result<()> {
     let warning = format!("299 - \"stale: ShopWidget in east is STALE, last confirmed at {confirmed}\"");
     assert_eq!(widgets.warnings(gateway, &[])?, warning);
     assert_eq!((is_in("STALE")?, is_in("LIVE")?), (1.0, 0.0));
-    assert!(metric(gateway, "fleetgraph_source_errors_total", &[&widgets.resource()])? >= 1.0);
+    assert!(metric(gateway, "fleetgraph_source_errors_total", &["ShopWidget"])? >= 1.0);
     gateway.get("/readyz")?.success()?;
 
     source_link.restore();

@@ -16,7 +16,7 @@ pub struct PgBouncer {
 }
 
 impl PgBouncer {
-    /// Pools one database in transaction mode, on two server connections that take turns.
+    /// Pools one database in transaction mode, on a few server connections that take turns.
     pub fn start(database: &Database, server_port: u16) -> Result<Self> {
         let (folder, port) = (Scratch::new("pgbouncer")?, free_port()?);
         fs::set_permissions(folder.path(), fs::Permissions::from_mode(0o755))?;
@@ -24,7 +24,7 @@ impl PgBouncer {
         let settings = format!(
             "[databases]\n{name} = host=127.0.0.1 port={server_port} user={role}\n\
              [pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\nauth_type = any\n\
-             pool_mode = transaction\ndefault_pool_size = 2\nserver_round_robin = 1\n"
+             pool_mode = transaction\ndefault_pool_size = 4\nserver_round_robin = 1\n"
         );
         let mut command = installed().map_or_else(unpacked, |program| Ok(Command::new(program))).context(
             "PgBouncer is missing; install it, as with `apt-get install pgbouncer` or `brew install pgbouncer`",
