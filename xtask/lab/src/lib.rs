@@ -4,6 +4,7 @@
 //! is dropped or when this process dies. Methods take `&self`, so that tests can share a server through a static.
 //! The gateway is only ever run as a binary.
 
+pub mod browser;
 mod cluster;
 pub mod fleet;
 mod gateway;
