@@ -20,8 +20,8 @@ pub(super) struct Pace {
     /// When the watch opened, or its reader came back from an absence.
     behind_since: Instant,
     looked: Instant,
-    /// When data last came.
-    fed: Instant,
+    /// When data last came, if any has.
+    fed: Option<Instant>,
     caught_up: bool,
     complete_until: Option<Instant>,
 }
@@ -29,15 +29,16 @@ pub(super) struct Pace {
 impl Pace {
     pub fn new() -> Self {
         let now = Instant::now();
-        Self { behind_since: now, looked: now, fed: now, caught_up: false, complete_until: None }
+        Self { behind_since: now, looked: now, fed: None, caught_up: false, complete_until: None }
     }
 
     /// Notes a wait for data that began at `asked`. Returns whether the watch has only now caught up.
     pub fn waited(&mut self, asked: Instant, got_data: bool) -> bool {
         let (now, was_behind) = (Instant::now(), !self.caught_up);
         // What ends a long silence may be the start of a stalled link's backlog.
-        let ends_silence = got_data && now - std::mem::replace(&mut self.fed, now) > ABSENCE;
-        if now - std::mem::replace(&mut self.looked, now) > ABSENCE || ends_silence {
+        let ends_silence = got_data && self.fed.replace(now).is_none_or(|fed| now - fed > ABSENCE);
+        // Until a watch has delivered something, a busy server may still refuse it with 410.
+        if now - std::mem::replace(&mut self.looked, now) > ABSENCE || ends_silence || self.fed.is_none() {
             (self.behind_since, self.caught_up) = (now, false);
             return false;
         }
@@ -50,7 +51,28 @@ impl Pace {
         self.caught_up && was_behind
     }
 
+    /// Notes that the server has ended the watch in good order, with nothing to say since `opened`.
+    pub fn ended_empty(&mut self, opened: Instant) {
+        self.complete_until = Some(opened);
+    }
+
     pub fn heard(&self) -> Heard {
         Heard { arrived: self.looked, complete_until: self.complete_until }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn silence_confirms_only_a_watch_that_has_delivered() {
+        let (mut pace, asked) = (Pace::new(), Instant::now() - REAL_WAIT * 2);
+        pace.waited(asked, false);
+        assert_eq!(pace.heard().complete_until, None);
+        pace.waited(asked, true);
+        assert_eq!(pace.heard().complete_until, None);
+        assert!(pace.waited(asked, false));
+        assert_eq!(pace.heard().complete_until, Some(asked));
     }
 }

@@ -147,7 +147,7 @@ impl Cluster {
         pace: &mut Pace,
     ) -> Result<(), Fault> {
         let mut reply = self.send(Method::GET, path, JSON, Vec::new(), DEADLINE).await?;
-        let (mut pending, mut accepted) = (Vec::new(), false);
+        let (mut pending, mut accepted, mut is_empty, opened) = (Vec::new(), false, true, Instant::now());
         loop {
             let mut chunk = std::pin::pin!(self.chunk(&mut reply, Duration::from_secs(WATCH_SECONDS + 8)));
             let chunk: Option<Bytes> = loop {
@@ -162,6 +162,10 @@ impl Cluster {
                 accepted = true;
             };
             let Some(chunk) = chunk else {
+                // A server that sends no bookmarks confirms a quiet kind only by letting its watch run out.
+                if is_empty && opened.elapsed() > Duration::from_secs(WATCH_SECONDS / 2) {
+                    pace.ended_empty(opened);
+                }
                 return match (accepted, pending.is_empty()) {
                     (true, true) => Ok(()),
                     (true, false) => Err(Fault::Unreachable("the watch broke off inside an event".into())),
@@ -172,6 +176,7 @@ impl Cluster {
                     }),
                 };
             };
+            is_empty = false;
             let searched = pending.len();
             pending.extend_from_slice(&chunk);
             let Some(end) = memchr::memrchr(b'\n', &pending[searched..]).map(|end| searched + end) else { continue };

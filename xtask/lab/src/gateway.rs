@@ -109,9 +109,14 @@ impl Gateway {
         self.process.stop(Signal::TERM)
     }
 
-    /// Freezes it with its connections open, as if it hung.
+    /// Freezes it with its connections open, as if it hung. It waits, as a busy machine delays the signal.
     pub fn pause(&self) -> Result<()> {
-        self.process.signal(Signal::STOP)
+        self.process.signal(Signal::STOP)?;
+        crate::eventually(|| {
+            let status = std::fs::read_to_string(format!("/proc/{}/status", self.process.id()))?;
+            anyhow::ensure!(status.contains("State:\tT"), "the gateway has not stopped");
+            Ok(())
+        })
     }
 
     pub fn resume(&self) -> Result<()> {
