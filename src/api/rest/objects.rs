@@ -133,8 +133,9 @@ async fn export(
 async fn find(call: &Call, reader: &mut Reader, kind: &Kind, (namespace, name): (Option<&str>, &str)) -> Result<Row> {
     reader.focus(call.parameters.source(), call.parameters.moment()?)?;
     let selection = Selection::named(kind, namespace, name);
+    let or_deleted = call.parameters.flag("includeDeleted")? == Some(true);
     let mut found = reader.one(&selection).await?;
-    if found.is_none() && call.parameters.flag("includeDeleted")? == Some(true) {
+    if found.is_none() && or_deleted {
         found = reader.one(&Selection { include_deleted: true, ..selection }).await?;
     }
     found.ok_or_else(|| missing(kind, namespace, name))
