@@ -95,8 +95,16 @@ CREATE TABLE revision (
     namespace     text COLLATE "C" NOT NULL,
     name          text COLLATE "C" NOT NULL,
     uid           text COLLATE "C" NOT NULL,
-    -- The values of the kind's indexed paths, by position. Types are checked on write, and times are microseconds.
-    fields        jsonb NOT NULL,
+    -- The values of the kind's indexed paths, which take these columns in their order. Times are microseconds.
+    number0 bigint, number1 bigint, number2 bigint, number3 bigint,
+    number4 bigint, number5 bigint, number6 bigint, number7 bigint,
+    flag0 boolean, flag1 boolean, flag2 boolean, flag3 boolean,
+    text0 text COLLATE "C", text1 text COLLATE "C", text2 text COLLATE "C", text3 text COLLATE "C",
+    text4 text COLLATE "C", text5 text COLLATE "C", text6 text COLLATE "C", text7 text COLLATE "C",
+    text8 text COLLATE "C", text9 text COLLATE "C", text10 text COLLATE "C", text11 text COLLATE "C",
+    text12 text COLLATE "C", text13 text COLLATE "C", text14 text COLLATE "C", text15 text COLLATE "C",
+    -- Those that fit no column, under their positions.
+    fields        jsonb,
     -- For each relation, the NAMESPACE/NAME of the objects that this one names.
     links         jsonb NOT NULL,
     labels        jsonb,
@@ -111,7 +119,7 @@ CREATE TABLE document (
     body jsonb NOT NULL
 );
 
--- A copy of the open revisions but deletions. The catalog adds an index for each `sorted` path.
+-- A copy of the open revisions but deletions. The catalog adds indexes, here and there, for `sorted` paths.
 CREATE TABLE live (
     id            bigint NOT NULL UNIQUE,
     valid_from    timestamptz NOT NULL,
@@ -125,7 +133,14 @@ CREATE TABLE live (
     namespace     text COLLATE "C" NOT NULL,
     name          text COLLATE "C" NOT NULL,
     uid           text COLLATE "C" NOT NULL,
-    fields        jsonb NOT NULL,
+    number0 bigint, number1 bigint, number2 bigint, number3 bigint,
+    number4 bigint, number5 bigint, number6 bigint, number7 bigint,
+    flag0 boolean, flag1 boolean, flag2 boolean, flag3 boolean,
+    text0 text COLLATE "C", text1 text COLLATE "C", text2 text COLLATE "C", text3 text COLLATE "C",
+    text4 text COLLATE "C", text5 text COLLATE "C", text6 text COLLATE "C", text7 text COLLATE "C",
+    text8 text COLLATE "C", text9 text COLLATE "C", text10 text COLLATE "C", text11 text COLLATE "C",
+    text12 text COLLATE "C", text13 text COLLATE "C", text14 text COLLATE "C", text15 text COLLATE "C",
+    fields        jsonb,
     links         jsonb NOT NULL,
     labels        jsonb,
     search        text COLLATE "C" NOT NULL,
@@ -133,6 +148,9 @@ CREATE TABLE live (
     fresh         jsonb,
     PRIMARY KEY (kind, source, namespace, name)
 ) WITH (autovacuum_vacuum_scale_factor = 0.05);
+CREATE INDEX live_by_name ON live (kind, name);
+CREATE INDEX live_by_age ON live (kind, created_at NULLS LAST);
+CREATE INDEX live_by_youth ON live (kind, created_at DESC NULLS LAST);
 CREATE INDEX live_by_link ON live USING gin (links jsonb_path_ops) WITH (fastupdate = off);
 CREATE INDEX live_refreshed ON live (id) WHERE fresh IS NOT NULL;
 CREATE INDEX live_by_label ON live USING gin (labels jsonb_path_ops) WITH (fastupdate = off);
@@ -146,6 +164,11 @@ CREATE TABLE log (
     latest   timestamptz NOT NULL,
     kind     smallint NOT NULL
 );
+
+-- No plan depends on these, and sampling them would be most of ANALYZE's work.
+ALTER TABLE revision ALTER fields SET STATISTICS 0, ALTER search SET STATISTICS 0;
+ALTER TABLE live ALTER fields SET STATISTICS 0, ALTER search SET STATISTICS 0, ALTER fresh SET STATISTICS 0;
+ALTER TABLE document ALTER body SET STATISTICS 0;
 
 DO $$ BEGIN
     ALTER TABLE document ALTER body SET COMPRESSION lz4;

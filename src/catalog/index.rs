@@ -8,8 +8,8 @@ use crate::time::Time;
 
 #[derive(Clone, Debug)]
 pub struct Index {
-    /// A JSON list with each slot's value.
-    pub fields: String,
+    /// Each slot's value, with times as microseconds.
+    pub slots: Vec<Value>,
     /// A JSON object with each link's addresses.
     pub links: String,
     /// The searchable values in lower case, one a line.
@@ -18,7 +18,7 @@ pub struct Index {
 
 impl Kind {
     pub fn index(&self, object: &Value) -> Index {
-        let fields: Value = self.slots.iter().map(|slot| slot.read(object).unwrap_or_default()).collect();
+        let slots = self.slots.iter().map(|slot| slot.read(object).unwrap_or_default()).collect();
         let mut links = Map::new();
         self.links.iter().for_each(|link| link.write(object, &mut links));
         let metadata = &object["metadata"];
@@ -26,7 +26,7 @@ impl Kind {
         let labels = metadata["labels"].as_object().into_iter().flat_map(Map::values);
         let values = std::iter::once(&metadata["name"]).chain(labels).chain(found.iter().map(AsRef::as_ref));
         let search = values.filter_map(Value::as_str).unique().join("\n").to_lowercase();
-        Index { fields: fields.to_string(), links: Value::Object(links).to_string(), search }
+        Index { slots, links: Value::Object(links).to_string(), search }
     }
 
     /// The indexed paths that every stored row has, with their positions.

@@ -65,15 +65,15 @@ impl Relation {
         }
     }
 
+    /// The link of the object's own that is asked first, if there is one.
+    pub fn first_link(&self) -> Option<&str> {
+        let Route::Forward(hops) = &self.route else { return None };
+        if let Some(Hop::Link(link)) = hops.first() { Some(link) } else { None }
+    }
+
     /// The link that alone decides the relation, if one does.
     pub fn sole_link(&self) -> Option<&str> {
-        match &self.route {
-            Route::Forward(hops) => match hops.as_slice() {
-                [Hop::Link(link)] => Some(link),
-                _ => None,
-            },
-            Route::Reverse(_) => None,
-        }
+        self.first_link().filter(|_| matches!(&self.route, Route::Forward(hops) if hops.len() == 1))
     }
 }
 

@@ -6,7 +6,7 @@ use super::Line;
 use crate::catalog::{Catalog, Operand};
 use crate::problem::{Problem, Result};
 use crate::query::{Criteria, Selection, Window};
-use crate::store::{Reader, Row, Segment};
+use crate::store::{Identity, Reader, Row, Segment};
 use crate::time::Time;
 
 /// `clusterctl move` marks the copies that it is about to delete with this.
@@ -64,7 +64,7 @@ pub fn has_condition(type_name: &str, status: &str) -> Value {
 
 impl Line {
     /// A row about an object, which starts with its source, namespace and name.
-    pub fn about(object: &Row, key: Vec<Value>, mut cells: Value) -> Self {
+    pub fn about(object: &Identity, key: Vec<Value>, mut cells: Value) -> Self {
         for (column, value) in [("source", &object.source), ("namespace", &object.namespace), ("name", &object.name)] {
             cells[column] = value.as_str().into();
         }

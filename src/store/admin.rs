@@ -3,6 +3,7 @@
 use serde_json::Value;
 use sqlx::{AssertSqlSafe, Row};
 
+use super::backfill::store_indexes;
 use super::lease::announce;
 use super::pool::Transaction;
 use super::{Record, SOURCE_SHIFT, SourceId, Store};
@@ -87,47 +88,44 @@ impl Store {
                 let fresh = row.try_get::<Option<&str>, _>(4)?.map(again).transpose()?;
                 if differs || fresh.as_ref().is_some_and(|(differs, _)| *differs) {
                     changed += 1;
-                    self.rewrite(after, &record, row.try_get(3)?, fresh.map(|(_, fresh)| fresh), catalog.index_version)
-                        .await?;
+                    let mut transaction = self.writes.write().await?;
+                    store_indexes(&mut transaction, kind, catalog.index_version, &[after], &[&record.index]).await?;
+                    rewrite(&mut transaction, after, &record, row.try_get(3)?, fresh.map(|(_, fresh)| fresh)).await?;
+                    transaction.commit().await?;
                 }
             }
         }
     }
+}
 
-    async fn rewrite(
-        &self,
-        id: i64,
-        record: &Record,
-        live_hash: Option<uuid::Uuid>,
-        fresh: Option<Record>,
-        index_version: i32,
-    ) -> Result<()> {
-        // If noise has refreshed the object meanwhile, it falls back to its revision rather than keep what is unscrubbed.
-        let rewrite = "
-            WITH documents AS (UPDATE document SET body = $2::jsonb WHERE id = $1), revisions AS (
-                UPDATE revision SET hash = $3, labels = $4::jsonb, fields = $5::jsonb, links = $6::jsonb, search = $7, index_version = $8 WHERE id = $1
-            )
-            UPDATE live SET labels = $4::jsonb, fields = $5::jsonb, links = $6::jsonb, search = $7, digest = $9,
-                fresh = CASE WHEN hash = $10 THEN $11::jsonb END, hash = coalesce(CASE WHEN hash = $10 THEN $12 END, $3)
-            WHERE id = $1";
-        let mut transaction = self.writes.write().await?;
-        sqlx::query(rewrite)
-            .bind(id)
-            .bind(&record.body)
-            .bind(record.hash)
-            .bind(&record.labels)
-            .bind(&record.index.fields)
-            .bind(&record.index.links)
-            .bind(&record.index.search)
-            .bind(index_version)
-            .bind(record.digest)
-            .bind(live_hash)
-            .bind(fresh.as_ref().map(|fresh| &fresh.body))
-            .bind(fresh.as_ref().map(|fresh| fresh.hash))
-            .execute(&mut *transaction)
-            .await?;
-        transaction.commit().await
-    }
+/// Replaces a revision's document. `fresh` is what replaces its current row's, as it was at `live_hash`.
+async fn rewrite(
+    transaction: &mut Transaction,
+    id: i64,
+    record: &Record,
+    live_hash: Option<uuid::Uuid>,
+    fresh: Option<Record>,
+) -> Result<()> {
+    // If noise has refreshed the object meanwhile, it falls back to its revision rather than keep what is unscrubbed.
+    let rewrite = "
+        WITH documents AS (UPDATE document SET body = $2::jsonb WHERE id = $1), revisions AS (
+            UPDATE revision SET hash = $3, labels = $4::jsonb WHERE id = $1
+        )
+        UPDATE live SET labels = $4::jsonb, digest = $5,
+            fresh = CASE WHEN hash = $6 THEN $7::jsonb END, hash = coalesce(CASE WHEN hash = $6 THEN $8 END, $3)
+        WHERE id = $1";
+    sqlx::query(rewrite)
+        .bind(id)
+        .bind(&record.body)
+        .bind(record.hash)
+        .bind(&record.labels)
+        .bind(record.digest)
+        .bind(live_hash)
+        .bind(fresh.as_ref().map(|fresh| &fresh.body))
+        .bind(fresh.as_ref().map(|fresh| fresh.hash))
+        .execute(&mut **transaction)
+        .await?;
+    Ok(())
 }
 
 fn of_source(key: &str, source: SourceId) -> String {

@@ -1,10 +1,11 @@
 //! Keeps what is derived from documents in step with the catalog: rows' indexes, database indexes and statistics.
 
-use sqlx::AssertSqlSafe;
+use sqlx::{AssertSqlSafe, Connection, PgConnection};
 
-use super::write::column;
-use super::{Store, sql};
-use crate::catalog::{Catalog, Kind};
+use super::sql::slots;
+use super::write::{Columns, column};
+use super::{Store, pool};
+use crate::catalog::{Catalog, Index, Kind};
 use crate::json;
 use crate::problem::{Problem, Result};
 
@@ -48,22 +49,9 @@ impl Store {
         let Some(&(last, _)) = rows.last() else { return Ok(None) };
         let indexes = rows.iter().map(|(_, body)| Ok(kind.index(&json::parse(body).map_err(Problem::internal)?)));
         let indexes = indexes.collect::<Result<Vec<_>>>()?;
-        let update = "
-            WITH revised AS (
-                UPDATE revision r SET index_version = $1, fields = new.fields::jsonb, links = new.links::jsonb, search = new.search
-                FROM unnest($2, $3, $4, $5) AS new (id, fields, links, search) WHERE r.id = new.id AND r.index_version < $1
-                RETURNING r.id, r.fields, r.links, r.search
-            )
-            UPDATE live l SET (fields, links, search) = (revised.fields, revised.links, revised.search) FROM revised WHERE l.id = revised.id";
         let mut transaction = self.writes.write().await?;
-        sqlx::query(update)
-            .bind(catalog.index_version)
-            .bind(column(&rows, |(id, _)| *id))
-            .bind(column(&indexes, |index| index.fields.as_str()))
-            .bind(column(&indexes, |index| index.links.as_str()))
-            .bind(column(&indexes, |index| index.search.as_str()))
-            .execute(&mut *transaction)
-            .await?;
+        let (ids, indexes) = (column(&rows, |(id, _)| *id), column(&indexes, |index| index));
+        store_indexes(&mut transaction, kind, catalog.index_version, &ids, &indexes).await?;
         transaction.commit().await?;
         Ok(Some((last, rows.len() as u64)))
     }
@@ -72,31 +60,57 @@ impl Store {
     pub async fn create_sorted_indexes(&self, catalog: &Catalog) -> Result<()> {
         let mut transaction = self.writes.write_with("SET LOCAL lock_timeout = '3s'").await?;
         sqlx::query("SELECT pg_advisory_xact_lock(hashtext('fleetgraph indexes'))").execute(&mut *transaction).await?;
-        let existing = "SELECT indexname::text FROM pg_indexes WHERE schemaname = 'fleetgraph' AND tablename = 'live'";
+        let existing = "SELECT indexname::text FROM pg_indexes WHERE schemaname = 'fleetgraph'";
         let existing: Vec<String> = sqlx::query_scalar(existing).fetch_all(&mut *transaction).await?;
-        let missing = catalog.kinds().flat_map(sql::sorted_indexes).filter(|(name, _)| !existing.contains(name));
+        let missing = catalog.kinds().flat_map(slots::sorted_indexes).filter(|(name, _)| !existing.contains(name));
         for (name, definition) in missing.collect::<Vec<_>>() {
-            sqlx::raw_sql(AssertSqlSafe(format!("CREATE INDEX {name} ON live {definition}")))
+            sqlx::raw_sql(AssertSqlSafe(format!("CREATE INDEX {name} ON {definition}")))
                 .execute(&mut *transaction)
                 .await?;
         }
         transaction.commit().await
     }
 
-    /// Updates the planner's statistics if `written` revisions are a large share of all. Autovacuum would take
-    /// a minute to notice, and until then queries would get the plans for an empty table.
+    /// Updates the planner's statistics, and marks the current rows as fit for counts from an index alone, if `written`
+    /// revisions are a large share of all. Autovacuum would take a minute to notice, and until then queries would get
+    /// the plans for an empty table.
     pub async fn analyze_after(&self, written: u64) -> Result<()> {
         if written < 500 {
             return Ok(());
         }
-        let mut transaction = self.writes.write_with("").await?;
-        let known = sqlx::query_scalar("SELECT reltuples FROM pg_class WHERE oid = 'revision'::regclass");
-        let known: f32 = known.fetch_one(&mut *transaction).await?;
-        if written as f32 > known / 10.0 {
-            let analyze = "ANALYZE (SKIP_LOCKED) live (id, kind, source, namespace, name, labels, links), \
-                           revision (id, kind, source, namespace, name, valid_from, valid_to, change, labels, links), document (id), log";
-            sqlx::raw_sql(analyze).execute(&mut *transaction).await?;
+        let known = "SELECT reltuples FROM pg_class WHERE oid = 'fleetgraph.revision'::regclass";
+        let mut connection = pool::connect(&self.options).await?;
+        if written as f32 > sqlx::query_scalar::<_, f32>(known).fetch_one(&mut connection).await? / 10.0 {
+            for statement in [
+                "VACUUM (ANALYZE, SKIP_LOCKED, INDEX_CLEANUP false) fleetgraph.live",
+                "ANALYZE (SKIP_LOCKED) fleetgraph.revision, fleetgraph.document, fleetgraph.log",
+            ] {
+                sqlx::raw_sql(statement).execute(&mut connection).await?;
+            }
         }
-        transaction.commit().await
+        Ok(connection.close().await?)
     }
+}
+
+/// Replaces what revisions, and their current rows, hold of their documents, unless newer rules have already.
+pub(super) async fn store_indexes(
+    connection: &mut PgConnection,
+    kind: &Kind,
+    index_version: i32,
+    ids: &[i64],
+    indexes: &[&Index],
+) -> Result<()> {
+    let mut columns = Columns::of_indexes(kind, indexes)?;
+    let [names, new, revised] = ["", "new.", "revised."].map(|row| columns.names(row));
+    columns.add("id", ids.iter().copied())?;
+    let version = columns.bind(index_version)?;
+    let update = format!(
+        "WITH revised AS (
+             UPDATE revision r SET (index_version, {names}) = ({version}, {new})
+             FROM (SELECT {}) new WHERE r.id = new.id AND r.index_version <= {version} RETURNING r.*
+         )
+         UPDATE live l SET ({names}) = ({revised}) FROM revised WHERE l.id = revised.id",
+        columns.rows()
+    );
+    columns.run(update, connection).await
 }

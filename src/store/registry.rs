@@ -10,6 +10,7 @@ use tokio::sync::watch;
 use uuid::Uuid;
 
 use super::pool::{PATIENCE, Pool, Transaction};
+use super::read::Unused;
 use super::{DocumentCache, SourceId, kinds};
 use crate::catalog::{Catalog, Kind, Resource};
 use crate::problem::{Problem, Result};
@@ -171,7 +172,8 @@ pub struct Endpoint {
     monitor: Pool,
     options: PgConnectOptions,
     registry: watch::Sender<Arc<Registry>>,
-    position: watch::Sender<i64>,
+    pub(super) position: watch::Sender<i64>,
+    pub(super) unused: Unused,
     pub(super) outage: watch::Sender<Option<Problem>>,
     pub(super) usage: tokio::sync::Mutex<Option<Arc<super::usage::Usage>>>,
 }
@@ -185,6 +187,7 @@ impl Endpoint {
             options: options.clone(),
             registry: watch::Sender::default(),
             position: watch::Sender::default(),
+            unused: Unused::default(),
             outage: watch::Sender::default(),
             usage: Default::default(),
         }
@@ -201,6 +204,11 @@ impl Endpoint {
     /// Follows the log's head.
     pub fn positions(&self) -> watch::Receiver<i64> {
         self.position.subscribe()
+    }
+
+    /// Notes that the log has reached a position.
+    pub(super) fn advance(&self, reached: i64) {
+        self.position.send_if_modified(|position| (*position < reached).then(|| *position = reached).is_some());
     }
 
     /// Why queries cannot be answered now, if they cannot.
@@ -287,8 +295,7 @@ impl Endpoint {
         // A connection that has silently died looks like a quiet one, so a quiet one is replaced now and then.
         while let Ok(notification) = tokio::time::timeout(Duration::from_secs(60), listener.recv()).await {
             if let Ok(announced) = notification?.payload().parse::<i64>() {
-                self.position
-                    .send_if_modified(|position| (*position < announced).then(|| *position = announced).is_some());
+                self.advance(announced);
             }
         }
         Ok(())

@@ -7,6 +7,7 @@ use itertools::Itertools;
 use sqlx::AssertSqlSafe;
 
 use super::Store;
+use super::sql::slots;
 use crate::catalog::{Catalog, Kind, Type};
 use crate::problem::Result;
 
@@ -83,17 +84,14 @@ fn view(catalog: &Catalog, kind: &Kind, history: bool) -> String {
         ]
     });
     for (position, slot) in kind.slots.iter().enumerate() {
-        let field = format!("(r.fields ->> {position})");
+        let field = slots::value("r.", kind, position);
         let value = match slot.value_type {
-            Type::String => field,
+            Type::String => format!("{field} COLLATE \"default\""),
             Type::Time => format!("(timestamptz 'epoch' + {field}::bigint * interval '1 microsecond')"),
-            Type::Int32 => format!("{field}::numeric::integer"),
-            Type::Int64 => format!("{field}::numeric::bigint"),
+            Type::Int32 => format!("{field}::integer"),
+            Type::Int64 => format!("{field}::bigint"),
             Type::Float => format!("{field}::float8"),
-            Type::Boolean => format!("{field}::boolean"),
-            Type::IntOrString | Type::Json | Type::Object | Type::List => {
-                format!("nullif(r.fields -> {position}, 'null')")
-            }
+            Type::Boolean | Type::IntOrString | Type::Json | Type::Object | Type::List => field,
         };
         let path = slot.path.to_string();
         let name =

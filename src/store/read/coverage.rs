@@ -132,8 +132,8 @@ impl Reader {
     pub async fn source_report(&mut self, with_counts: bool) -> Result<Vec<serde_json::Value>> {
         // The registry at hand may be a second old in what changes without a new generation, such as `confirmedAt`.
         self.unsettled = true;
-        let registry =
-            super::Registry::load(self.transaction.as_mut().expect("taken only on drop"), &self.registry).await?;
+        let known = self.registry.clone();
+        let registry = super::Registry::load(&mut self.snapshot().transaction, &known).await?;
         self.unsettled = false;
         let consulted = self.consulted.clone();
         let mut sources = Vec::new();

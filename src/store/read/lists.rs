@@ -11,7 +11,7 @@ use crate::catalog::{Edge, Relation};
 use crate::problem::{Code, Problem, Result};
 use crate::query::cursor::{Keys, ObjectId, PageCursors, not_of_this_list};
 use crate::query::{Moment, Paging, Selection};
-use crate::store::sql::{Builder, Clock, Rows, Sorting};
+use crate::store::sql::{Builder, Clock, Rows, Sorting, any_of};
 use crate::store::{SOURCE_SHIFT, SourceId};
 
 #[derive(Clone, Debug, Default)]
@@ -42,11 +42,27 @@ pub struct Export(Moment);
 impl Reader {
     pub async fn pages(&mut self, parents: Parents<'_>, selection: &Selection, paging: &Paging) -> Result<Vec<Page>> {
         let select = |builder: &mut Builder, mut rows: Rows| {
-            let sorting = ordered(builder, &mut rows, selection, [paging.after.as_deref(), paging.before.as_deref()])?;
-            let select = rows.select(&format!("{}, {}", rows.scope.row(), sorting.values()));
-            Ok(format!("{select} ORDER BY {} LIMIT {}", sorting.clause(paging.backward), paging.size + 1))
+            let sorting = builder.sorting(&rows.scope, selection);
+            let (mut start, mut end) = (paging.after.as_deref(), paging.before.as_deref());
+            if paging.backward {
+                std::mem::swap(&mut start, &mut end);
+            }
+            let mut beyond = |cursor, backward| beyond(builder, &sorting, selection, cursor, backward);
+            let (mut ranges, before_end) = (beyond(start, paging.backward)?, beyond(end, !paging.backward)?);
+            if !before_end.is_empty() {
+                rows.and(&any_of(&before_end));
+            }
+            if !(ranges.is_empty() || sorting.is_indexed && matches!(parents, Parents::Root)) {
+                ranges = vec![any_of(&ranges)];
+            }
+            let columns = rows.scope.row() + &sorting.values();
+            Ok(rows.first(&columns, &ranges, &sorting.clause(paging.backward), paging.size + 1))
         };
-        let read = |row: &PgRow| Ok((Row::read(row, Moment::Now)?, row.try_get::<Keys, _>(Row::COLUMNS)?));
+        // Under a relation, the last column says whose row it is.
+        let read = |row: &PgRow| {
+            let keys = Row::COLUMNS..row.len() - usize::from(matches!(parents, Parents::Under(..)));
+            Ok((Row::read(row, Moment::Now)?, keys.map(|index| row.try_get(index)).collect::<Result<Keys, _>>()?))
+        };
         let found = self.for_each_parent(parents, selection, &[], select, read).await?;
         let pages = found.into_iter().zip(self.moments(parents)).map(|(mut found, moment)| {
             let (has_previous, has_next) = paging.trim(&mut found);
@@ -120,7 +136,7 @@ impl Reader {
         let select = |builder: &mut Builder, rows: Rows| {
             let select = rows.select(&rows.scope.row());
             Ok(if relation.many {
-                format!("{select} ORDER BY {}", builder.sorting(&rows.scope, &[]).clause(false))
+                format!("{select} ORDER BY {}", builder.sorting(&rows.scope, &Selection::default()).clause(false))
             } else {
                 format!("{select} LIMIT 1")
             })
@@ -139,7 +155,11 @@ impl Reader {
     /// Starts to read every match, or the first `limit`. A reader has one export at a time.
     pub async fn export(&mut self, selection: &Selection, after: Option<&str>, limit: Option<i64>) -> Result<Export> {
         let select = |builder: &mut Builder, mut rows: Rows| {
-            let order = ordered(builder, &mut rows, selection, [after, None])?.clause(false);
+            let sorting = builder.sorting(&rows.scope, selection);
+            if after.is_some() {
+                rows.and(&any_of(&beyond(builder, &sorting, selection, after, false)?));
+            }
+            let order = sorting.clause(false);
             builder.volatile = true;
             Ok(format!(
                 "DECLARE export NO SCROLL CURSOR FOR {} ORDER BY {order} LIMIT {}",
@@ -147,6 +167,7 @@ impl Reader {
                 builder.bind(limit)
             ))
         };
+        self.snapshot().expire();
         self.for_each_parent(Parents::Root, selection, &[], select, |_| Ok(())).await?;
         Ok(Export(self.moment))
     }
@@ -167,19 +188,15 @@ impl Reader {
     }
 }
 
-/// The selection's order, with the rows narrowed to those after the first cursor and before the second.
-fn ordered(
+/// The ranges of rows that lie beyond a cursor. None if there is no cursor.
+fn beyond(
     builder: &mut Builder,
-    rows: &mut Rows,
+    sorting: &Sorting,
     selection: &Selection,
-    cursors: [Option<&str>; 2],
-) -> Result<Sorting> {
-    let sorting = builder.sorting(&rows.scope, &selection.order);
-    for (cursor, backward) in
-        cursors.into_iter().zip([false, true]).filter_map(|(cursor, backward)| Some((cursor?, backward)))
-    {
-        let keys: Keys = PageCursors::of(selection).read(cursor)?;
-        rows.and(&builder.beyond(&sorting, &keys, backward).ok_or_else(|| not_of_this_list(cursor))?);
-    }
-    Ok(sorting)
+    cursor: Option<&str>,
+    backward: bool,
+) -> Result<Vec<String>> {
+    let Some(cursor) = cursor else { return Ok(Vec::new()) };
+    let keys: Keys = PageCursors::of(selection).read(cursor)?;
+    builder.beyond(sorting, &keys, backward).ok_or_else(|| not_of_this_list(cursor))
 }

@@ -11,6 +11,7 @@ mod mappings;
 mod parents;
 mod row;
 mod segments;
+mod snapshots;
 mod values;
 
 use std::collections::{BTreeSet, HashMap};
@@ -25,10 +26,11 @@ pub use documents::{DocumentCache, Projection, parse_document, too_large};
 pub use lists::Page;
 pub use mappings::Mapping;
 pub use parents::Parents;
-pub use row::Row;
+pub use row::{Identity, Row};
 pub use segments::Segment;
+use snapshots::Snapshot;
+pub(super) use snapshots::Unused;
 
-use super::pool::Transaction;
 use super::registry::{self, Endpoint, Head, Registry};
 use super::sql::{Builder, Statement, Visibility};
 use crate::catalog::{Catalog, KindId, Resource};
@@ -41,7 +43,7 @@ type Span = (Time, Time);
 
 pub struct Reader {
     /// Taken when the reader is dropped.
-    transaction: Option<Transaction>,
+    snapshot: Option<Snapshot>,
     /// Whether the last statement is still running or has failed, so that the connection cannot be used again.
     unsettled: bool,
     endpoint: Arc<Endpoint>,
@@ -60,14 +62,13 @@ pub struct Reader {
 
 impl Endpoint {
     pub async fn reader(self: &Arc<Self>, viewer: &Viewer, limits: &Arc<Limits>) -> Result<Reader> {
-        let (transaction, head, registry) =
-            self.unless_down(self.snapshot(&self.pool, limits.query_time(), false)).await?;
+        let (snapshot, registry) = self.unless_down(self.fresh_snapshot(limits.query_time())).await?;
         let sights = matches!(viewer, Viewer::Governed { .. }).then(HashMap::new);
         Ok(Reader {
-            transaction: Some(transaction),
+            head: snapshot.head,
+            snapshot: Some(snapshot),
             unsettled: false,
             endpoint: self.clone(),
-            head,
             registry,
             viewer: viewer.clone(),
             limits: limits.clone(),
@@ -211,9 +212,13 @@ impl Reader {
     /// The resources as a source presents them.
     pub async fn served(&mut self, source: super::SourceId) -> Result<Vec<Resource>> {
         self.unsettled = true;
-        let served = registry::served(self.transaction.as_mut().expect("taken only on drop"), source).await?;
+        let served = registry::served(&mut self.snapshot().transaction, source).await?;
         self.unsettled = false;
         Ok(served)
+    }
+
+    fn snapshot(&mut self) -> &mut Snapshot {
+        self.snapshot.as_mut().expect("taken only on drop")
     }
 
     fn builder(&self) -> Builder<'_> {
@@ -236,7 +241,8 @@ impl Reader {
         if std::mem::replace(&mut self.unsettled, true) {
             return Err(Problem::unavailable("an earlier part of the request failed, so this one was not run"));
         }
-        let transaction = self.transaction.as_mut().expect("taken only on drop");
+        let endpoint = self.endpoint.clone();
+        let transaction = &mut self.snapshot().transaction;
         let read = async {
             let mut rows = statement.query().fetch(&mut **transaction);
             while let Some(row) = rows.try_next().await? {
@@ -244,7 +250,7 @@ impl Reader {
             }
             Ok(())
         };
-        self.endpoint.unless_down(read).await?;
+        endpoint.unless_down(read).await?;
         self.unsettled = false;
         Ok(())
     }
@@ -269,8 +275,8 @@ impl Reader {
 
 impl Drop for Reader {
     fn drop(&mut self) {
-        if let Some(transaction) = self.transaction.take().filter(|_| !self.unsettled) {
-            transaction.release();
+        if let Some(snapshot) = self.snapshot.take().filter(|_| !self.unsettled) {
+            self.endpoint.hand_on(snapshot);
         }
     }
 }

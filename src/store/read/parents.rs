@@ -1,6 +1,7 @@
 //! Runs one statement for the root of a query, or for many parents under a relation at once.
 
-use std::collections::HashMap;
+use std::borrow::Cow;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use indexmap::IndexSet;
@@ -11,7 +12,7 @@ use sqlx::Row as _;
 use sqlx::postgres::PgRow;
 
 use super::{Reader, Row};
-use crate::catalog::{Hop, Operand, Relation, Route};
+use crate::catalog::{Hop, Kind, Operand, Relation, Route};
 use crate::problem::{Problem, Result};
 use crate::query::{Moment, Selection};
 use crate::store::sql::{Builder, Rows, Scope, Vantage};
@@ -29,31 +30,93 @@ pub enum Parents<'a> {
 #[derive(PartialEq, Eq, Hash)]
 struct Anchor<'a> {
     source: &'a str,
-    namespace: &'a str,
-    name: &'a str,
-    links: String,
+    namespace: Cow<'a, str>,
+    name: Cow<'a, str>,
+    /// None if the parent's own link decides a single relation. The address is then the target's.
+    links: Option<Cow<'a, str>>,
     at: Option<Time>,
     gone: bool,
 }
 
 impl<'a> Anchor<'a> {
     /// None if the parent names nothing, so that there is nothing to look up.
-    fn of(parent: &'a Row, relation: &Relation, include_deleted: bool) -> Option<Self> {
+    fn of(parent: &'a Row, relation: &Relation, target: &Kind, include_deleted: bool) -> Option<Self> {
         let at = parent.vantage().time().or(include_deleted.then_some(Time::LATEST));
         let anchor = |namespace, name, links| {
             Some(Self { source: &parent.source, namespace, name, links, at, gone: parent.deleted })
         };
-        match (&relation.route, relation.sole_link()) {
-            (_, Some(link)) => {
-                let links: HashMap<&str, &RawValue> = serde_json::from_str(&parent.links).ok()?;
-                anchor("", "", format!("{{{}:{}}}", Value::from(link), links.get(link)?))
+        let (namespace, name) = (Cow::from(&parent.namespace), Cow::from(&parent.name));
+        let hops = match &relation.route {
+            Route::Forward(hops) => hops.as_slice(),
+            Route::Reverse(_) => &[],
+        };
+        if let [Hop::Link(link), further @ ..] = hops {
+            let links: HashMap<Cow<str>, &RawValue> = serde_json::from_str(&parent.links).ok()?;
+            match links.get(link.as_str()) {
+                Some(addresses) if relation.many => {
+                    return anchor(
+                        "".into(),
+                        "".into(),
+                        Some(format!("{{{}:{addresses}}}", Value::from(&**link)).into()),
+                    );
+                }
+                Some(addresses) => {
+                    let [address]: [String; 1] = serde_json::from_str(addresses.get()).ok()?;
+                    let (namespace, name) = address.split_once('/')?;
+                    let namespace = if target.resource.namespaced { namespace } else { "" };
+                    return anchor(namespace.to_owned().into(), name.to_owned().into(), None);
+                }
+                None if further.is_empty() => return None,
+                None => {}
             }
-            (Route::Forward(hops), _) if matches!(hops[..], [Hop::Claim { by_scope: true, .. }]) => {
-                anchor(&parent.namespace, "", "{}".into())
-            }
-            _ => anchor(&parent.namespace, &parent.name, parent.links.clone()),
+        }
+        match hops {
+            [Hop::Claim { by_scope: true, .. }] => anchor(namespace, "".into(), Some("{}".into())),
+            _ => anchor(namespace, name, Some(parent.links.as_str().into())),
         }
     }
+
+    /// Anchors that agree in this are looked up by one statement.
+    fn statement(&self) -> (bool, bool) {
+        (self.at.is_some(), self.links.is_some())
+    }
+}
+
+/// `FROM` for the anchors of one statement, as `p`, and the rows that the relation leads to from there.
+fn lookup(
+    builder: &mut Builder,
+    batch: &[(usize, &Anchor)],
+    relation: &Relation,
+    include_deleted: bool,
+) -> (String, Rows) {
+    let (in_the_past, by_links) = batch[0].1.statement();
+    let mut arrays = vec![
+        ("n", builder.bind(column(batch, |(index, _)| *index as i32))),
+        ("source", builder.bind(column(batch, |(_, anchor)| anchor.source))),
+        ("namespace", builder.bind(column(batch, |(_, anchor)| &*anchor.namespace))),
+        ("name", builder.bind(column(batch, |(_, anchor)| &*anchor.name))),
+    ];
+    let mut vantage = Vantage::default();
+    if by_links {
+        arrays.push(("links", builder.bind(column(batch, |(_, anchor)| anchor.links.as_deref())) + "::jsonb[]"));
+    }
+    if in_the_past {
+        arrays.push(("at", builder.bind(column(batch, |(_, anchor)| anchor.at))));
+        vantage.time = Some("p.at".into());
+    }
+    if batch.iter().any(|(_, anchor)| anchor.gone) {
+        arrays.push(("gone", builder.bind(column(batch, |(_, anchor)| anchor.gone))));
+        vantage.gone = Some("p.gone".into());
+    }
+    let parent = Scope::anchor("p", relation.from, vantage);
+    let rows = if by_links {
+        builder.related(relation, &parent, include_deleted)
+    } else {
+        builder.addressed(relation, &parent)
+    };
+    // Hiding the arrays' length lets the server keep one plan.
+    let columns = arrays.iter().map(|(name, array)| format!("unnest((SELECT {array})) AS {name}")).join(", ");
+    (format!("(SELECT {columns}) p"), rows)
 }
 
 impl Reader {
@@ -86,45 +149,28 @@ impl Reader {
             return Ok(vec![found]);
         };
         let mut anchors = IndexSet::new();
-        let is_complete =
-            self.registry.catalog.kind(relation.from).has_complete_link(relation.sole_link().unwrap_or_default());
-        if !is_complete {
+        let catalog = self.catalog();
+        if relation.first_link().is_some_and(|link| !catalog.kind(relation.from).has_complete_link(link)) {
             return Err(Problem::unavailable("a new relation is still being indexed; try again shortly"));
         }
-        let anchor_of = parents
-            .iter()
-            .map(|parent| Some(anchors.insert_full(Anchor::of(parent, relation, selection.include_deleted)?).0));
+        let anchor_of = parents.iter().map(|parent| {
+            let anchor = Anchor::of(parent, relation, catalog.kind(relation.target), selection.include_deleted)?;
+            Some(anchors.insert_full(anchor).0)
+        });
         let anchor_of: Vec<_> = anchor_of.collect();
         let mut found = vec![Vec::new(); anchors.len()];
         reach.through(relation);
-        for in_the_past in [false, true] {
+        self.consult([], &reach).await?;
+        let statements: BTreeSet<_> = anchors.iter().map(Anchor::statement).collect();
+        for statement in statements {
             let batch: Vec<_> =
-                anchors.iter().enumerate().filter(|(_, anchor)| anchor.at.is_some() == in_the_past).collect();
-            if batch.is_empty() {
-                continue;
-            }
-            self.consult([], &reach).await?;
+                anchors.iter().enumerate().filter(|(_, anchor)| anchor.statement() == statement).collect();
             let mut builder = self.builder();
-            let arrays = [
-                builder.bind(column(&batch, |(index, _)| *index as i32)),
-                builder.bind(column(&batch, |(_, anchor)| anchor.source)),
-                builder.bind(column(&batch, |(_, anchor)| anchor.namespace)),
-                builder.bind(column(&batch, |(_, anchor)| anchor.name)),
-                builder.bind(column(&batch, |(_, anchor)| anchor.links.as_str())) + "::jsonb[]",
-                builder.bind(column(&batch, |(_, anchor)| anchor.at)),
-                builder.bind(column(&batch, |(_, anchor)| anchor.gone)),
-            ];
-            let gone = batch.iter().any(|(_, anchor)| anchor.gone).then(|| "p.gone".into());
-            let parent = Scope::anchor("p", relation.from, Vantage { time: in_the_past.then(|| "p.at".into()), gone });
-            let mut rows = builder.related(relation, &parent, selection.include_deleted);
+            let (from, mut rows) = lookup(&mut builder, &batch, relation, selection.include_deleted);
             builder.narrow(&mut rows, selection);
-            let inner = select(&mut builder, rows)?;
-            // The lookups are by key whatever the values, and hiding the arrays' length lets the server keep one plan.
+            let text = format!("SELECT found.*, p.n FROM {from}, LATERAL ({}) found", select(&mut builder, rows)?);
+            // The lookups are by key, whatever the values.
             builder.volatile = false;
-            let arrays = arrays.iter().map(|array| format!("(SELECT {array})")).join(", ");
-            let text = format!(
-                "SELECT found.*, p.n FROM unnest({arrays}) p (n, source, namespace, name, links, at, gone), LATERAL ({inner}) found"
-            );
             let statement = builder.finish(text)?;
             let mut count = 0;
             self.each(statement, |row| {

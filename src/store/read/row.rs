@@ -26,13 +26,27 @@ pub struct Revision {
     pub id: i64,
     pub hash: Uuid,
     pub observed_at: Time,
+    identity: Identity,
+    pub(super) links: String,
+    pub deleted: bool,
+}
+
+/// Tells an object from every other of its kind.
+#[derive(Clone, Debug, Default)]
+pub struct Identity {
     pub source: String,
     /// Empty for a cluster-scoped object.
     pub namespace: String,
     pub name: String,
     pub uid: String,
-    pub(super) links: String,
-    pub deleted: bool,
+}
+
+impl std::ops::Deref for Revision {
+    type Target = Identity;
+
+    fn deref(&self) -> &Identity {
+        &self.identity
+    }
 }
 
 impl std::ops::Deref for Row {
@@ -53,10 +67,12 @@ impl Row {
             id: row.try_get(1)?,
             hash: row.try_get(2)?,
             observed_at: row.try_get(3)?,
-            source: row.try_get(4)?,
-            namespace: row.try_get(5)?,
-            name: row.try_get(6)?,
-            uid: row.try_get(7)?,
+            identity: Identity {
+                source: row.try_get(4)?,
+                namespace: row.try_get(5)?,
+                name: row.try_get(6)?,
+                uid: row.try_get(7)?,
+            },
             links: row.try_get(8)?,
             deleted: row.try_get(9)?,
         };
@@ -75,7 +91,8 @@ impl Row {
 
     /// A parent in the same source and time that nothing is related to.
     pub fn unrelated(&self) -> Self {
-        let revision = Revision { name: "/".into(), links: "{}".into(), ..(*self.revision).clone() };
+        let identity = Identity { name: "/".into(), ..self.identity.clone() };
+        let revision = Revision { identity, links: "{}".into(), ..(*self.revision).clone() };
         Self { revision: Arc::new(revision), moment: self.moment }
     }
 
@@ -97,14 +114,8 @@ impl Row {
     }
 
     pub fn live_id(&self) -> ObjectId {
-        let Revision { kind, namespace, name, uid, .. } = &**self;
-        ObjectId::Live {
-            kind: *kind,
-            source: self.source_id(),
-            namespace: namespace.clone(),
-            name: name.clone(),
-            uid: uid.clone(),
-        }
+        let Identity { namespace, name, uid, .. } = self.identity.clone();
+        ObjectId::Live { kind: self.kind, source: self.source_id(), namespace, name, uid }
     }
 
     pub fn object_id(&self) -> ObjectId {

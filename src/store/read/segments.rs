@@ -3,24 +3,25 @@
 //! Timelines, time in state and the reports are all folds over these.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use itertools::Itertools;
 use serde_json::Value;
 use sqlx::Row as _;
 
 use super::groups::present;
-use super::{Reader, Row};
+use super::{Identity, Reader};
 use crate::catalog::Operand;
 use crate::json;
 use crate::problem::{Problem, Result};
-use crate::query::{Filter, Moment, Selection};
-use crate::store::sql::{Builder, Clock, Rows, json_column};
+use crate::query::{Filter, Selection};
+use crate::store::sql::{Builder, Clock, Rows, json_column, value_column};
 use crate::time::Time;
 
 #[derive(Clone, Debug)]
 pub struct Segment {
-    /// The revision, seen at `since`.
-    pub object: Row,
+    /// Shared by all segments of the object.
+    pub object: Arc<Identity>,
     /// Cut to the times that were asked for.
     pub since: Time,
     /// None while it lasts.
@@ -39,8 +40,7 @@ impl Segment {
     }
 
     pub fn is_of_same_object(&self, other: &Self) -> bool {
-        let (a, b) = (&self.object, &other.object);
-        (&a.uid, &a.name, &a.namespace, &a.source) == (&b.uid, &b.name, &b.namespace, &b.source)
+        Arc::ptr_eq(&self.object, &other.object)
     }
 }
 
@@ -96,28 +96,35 @@ impl Reader {
         let (rows, join) = segmented(&mut builder, selection, operands, span);
         let (scope, alias) = (&rows.scope, &rows.scope.alias);
         let matches = builder.filter(scope, &selection.filter);
-        let values: String =
-            operands.iter().map(|operand| format!(", {}::text", builder.json(scope, operand))).collect();
-        let columns = format!("{}, s.since, s.until, s.after_gap, ({matches}) IS TRUE{values}", scope.row());
+        let values: String = operands.iter().map(|operand| format!(", {}", builder.output(scope, operand))).collect();
+        // One column is quicker to send and to compare than four, and only the last part may have a slash in it.
+        let identity = format!("concat({alias}.source, '/', {alias}.namespace, '/', {alias}.name, '/', {alias}.uid)");
+        let columns = format!("{identity}, s.since, s.until, s.after_gap, ({matches}) IS TRUE{values}");
         let text = format!(
             "{} ORDER BY {alias}.source, {alias}.namespace, {alias}.name, {alias}.valid_to, s.since",
             rows.select_joining(&columns, &join)
         );
         let statement = builder.finish(text)?;
+        let (mut last, mut object) = (String::new(), Arc::default());
         self.each(statement, |row| {
-            let since = row.try_get(Row::COLUMNS)?;
+            let identity: &str = row.try_get(0)?;
+            if identity != last {
+                let (source, namespace, name, uid) =
+                    identity.splitn(4, '/').map(String::from).next_tuple().unwrap_or_default();
+                (last, object) = (identity.into(), Arc::new(Identity { source, namespace, name, uid }));
+            }
             let values = operands.iter().enumerate().map(|(index, operand)| {
-                let mut value = json_column(&row, Row::COLUMNS + 4 + index)?;
+                let mut value = value_column(&row, 5 + index, operand.value_type)?;
                 present(&mut value, operand);
                 Ok(value)
             });
             take(Segment {
                 values: values.collect::<Result<_>>()?,
-                object: Row::read(&row, Moment::At(since))?,
-                since,
-                until: Some(row.try_get(Row::COLUMNS + 1)?).filter(|until| *until != Time::OPEN),
-                after_gap: row.try_get(Row::COLUMNS + 2)?,
-                matches: row.try_get(Row::COLUMNS + 3)?,
+                object: Arc::clone(&object),
+                since: row.try_get(1)?,
+                until: Some(row.try_get(2)?).filter(|until| *until != Time::OPEN),
+                after_gap: row.try_get(3)?,
+                matches: row.try_get(4)?,
             })
         })
         .await

@@ -3,7 +3,8 @@
 use itertools::Itertools;
 use serde_json::Value;
 
-use super::value::{KEY_CHARACTERS, typed};
+use super::slots::TEXT_BYTES;
+use super::value::typed;
 use super::{Builder, Scope, without_nul};
 use crate::catalog::{Comparison, Operand, Origin, Path, Type};
 use crate::query::{Filter, Test, TextTest};
@@ -26,7 +27,13 @@ impl Builder<'_> {
                 exists if exists.starts_with("EXISTS") => format!("(NOT {exists})"),
                 condition => format!("(({condition}) IS NOT TRUE)"),
             },
-            Filter::Test(operand, test) => self.test(scope, item, operand, test),
+            Filter::Test(operand, test) => {
+                let read_before = scope.reads_document.replace(false);
+                let test = self.test(scope, item, operand, test);
+                let reads = scope.reads_document.get();
+                scope.reads_document.set(reads || read_before);
+                if reads { likely(&test) } else { test }
+            }
             Filter::Item { list, keyed, filter } => {
                 let slot = members(filter)
                     .filter(|_| item.is_none() && !keyed)
@@ -36,6 +43,9 @@ impl Builder<'_> {
                         item.map_or_else(|| self.holder(scope, list), |item| (item.into(), list.clone()));
                     self.descend(&holder, &rest)
                 });
+                if let Some(pattern) = pattern(filter).filter(|_| !keyed) {
+                    return likely(&format!("{list} @> {}", self.bind(Value::Array(vec![pattern.into()]))));
+                }
                 let each = self.alias('e');
                 let (items, item) = match keyed {
                     true => (format!("jsonb_each({})", typed(&list, Type::Object)), format!("to_jsonb({each})")),
@@ -100,9 +110,14 @@ impl Builder<'_> {
             });
             return Some(format!("({})", each.join(" OR ")));
         }
-        let short = values.iter().all(|value| value.as_str().is_some_and(|text| text.len() < KEY_CHARACTERS));
-        let key = self.sort_key(scope, operand).filter(|_| short && operand.value_type == Type::String)?;
-        Some(self.compare(&key, Type::String, &Test::In(values.to_vec())))
+        let texts = values.iter().map(|value| value.as_str().filter(|text| without_nul(text).len() < TEXT_BYTES));
+        let texts = texts.collect::<Option<Vec<_>>>().filter(|_| operand.value_type == Type::String)?;
+        let (key, slot) = self.start_of_text(scope, path)?;
+        Some(match (&texts[..], slot.sorted) {
+            // Its index is the best way to any value, so one plan will do for all.
+            ([_], true) => format!("{key} = {}", self.opaque(&texts, Type::String)),
+            _ => self.compare(&key, Type::String, &Test::In(values.to_vec())),
+        })
     }
 
     fn compare(&mut self, value: &str, value_type: Type, test: &Test) -> String {
@@ -111,11 +126,13 @@ impl Builder<'_> {
         let or_false = if value_type == Type::Boolean { format!("coalesce({value}, false)") } else { value.into() };
         match test {
             Test::Exists => format!("{value} IS NOT NULL"),
-            Test::In(values) => match values.as_slice() {
-                [one] => format!("{or_false} = {}", self.literal(one, value_type)),
-                several => {
-                    let list = self.texts(several.iter().map(|value| literal_text(value, value_type)));
-                    format!("{or_false} = ANY ((SELECT {list}::{0}[])::{0}[])", sql_type(value_type))
+            Test::In(values) => match (values.as_slice(), value_type) {
+                ([Value::Bool(true)], Type::Boolean) => format!("{value} IS TRUE"),
+                ([Value::Bool(false)], Type::Boolean) => format!("{value} IS NOT TRUE"),
+                ([one], _) => format!("{or_false} = {}", self.literal(one, value_type)),
+                (several, _) => {
+                    let texts: Vec<_> = several.iter().map(|value| literal_text(value, value_type)).collect();
+                    format!("{or_false} = ANY ({})", self.opaque(&texts, value_type))
                 }
             },
             Test::Compare(comparison, given) => {
@@ -152,26 +169,49 @@ impl Builder<'_> {
     }
 
     fn literal(&mut self, value: &Value, value_type: Type) -> String {
-        let text = literal_text(value, value_type);
-        self.cast(&text, sql_type(value_type))
+        match (value, value_type) {
+            (Value::String(text), Type::String) => self.text(text),
+            _ => self.opaque(&[literal_text(value, value_type)], value_type),
+        }
     }
 
-    pub(super) fn cast(&mut self, text: &str, sql_type: &str) -> String {
-        match (self.text(text), sql_type) {
-            (bound, "text") => bound,
-            // The subquery has the text converted once, and not for each row.
-            (bound, _) => format!("(SELECT {bound}::{sql_type})"),
+    /// One value of a type from its text, or an array of any other number of them. The subquery has the text converted
+    /// once, and not for each row. It also hides the value from the planner, whose plan then suits every value.
+    pub(super) fn opaque(&mut self, texts: &[impl AsRef<str>], value_type: Type) -> String {
+        let sql_type = match value_type {
+            Type::String => "text",
+            Type::Boolean => "boolean",
+            Type::IntOrString | Type::Json | Type::Object | Type::List => "jsonb",
+            // A `numeric` would have a `bigint` column converted, which no index serves.
+            _ if texts.iter().all(|text| text.as_ref().parse::<i64>().is_ok()) => "bigint",
+            Type::Time | Type::Int32 | Type::Int64 | Type::Float => "numeric",
+        };
+        match texts {
+            [one] => format!("(SELECT {}::{sql_type})", self.text(one.as_ref())),
+            several => format!("(SELECT {}::{sql_type}[])::{sql_type}[]", self.texts(several)),
         }
     }
 }
 
-pub(super) fn sql_type(value_type: Type) -> &'static str {
-    match value_type {
-        Type::String => "text",
-        Type::Time | Type::Int32 | Type::Int64 | Type::Float => "numeric",
-        Type::Boolean => "boolean",
-        Type::IntOrString | Type::Json | Type::Object | Type::List => "jsonb",
-    }
+/// A condition of which the planner expects half the rows to pass. With no statistics it would expect hardly any, and
+/// then test every row in order to sort the few, where a walk in order ends as soon as the page is full.
+fn likely(condition: &str) -> String {
+    format!("CASE WHEN {condition} THEN true END")
+}
+
+/// What an item must contain, for a filter that only asks for some of its fields to equal strings.
+fn pattern(filter: &Filter) -> Option<serde_json::Map<String, Value>> {
+    let parts = if let Filter::All(parts) = filter { parts.as_slice() } else { std::slice::from_ref(filter) };
+    let fields = parts.iter().map(|part| match part {
+        Filter::Test(Operand { origin: Origin::Stored(path), value_type: Type::String, .. }, Test::In(values)) => {
+            match (path.keys()?.as_slice(), values.as_slice()) {
+                ([key], [Value::String(text)]) => Some((without_nul(key), without_nul(text).into())),
+                _ => None,
+            }
+        }
+        _ => None,
+    });
+    fields.collect::<Option<serde_json::Map<_, _>>>().filter(|fields| fields.len() == parts.len() && !parts.is_empty())
 }
 
 fn literal_text(value: &Value, value_type: Type) -> String {

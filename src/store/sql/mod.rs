@@ -6,6 +6,7 @@
 mod filter;
 mod order;
 mod relation;
+pub mod slots;
 mod value;
 
 use std::cell::Cell;
@@ -16,10 +17,9 @@ use sqlx::postgres::{PgArguments, PgRow};
 use sqlx::query::Query;
 use sqlx::{Arguments, AssertSqlSafe, Encode, Postgres};
 
-pub use order::Sorting;
-pub use value::sorted_indexes;
+pub use order::{Sorting, any_of};
 
-use crate::catalog::{Catalog, KindId};
+use crate::catalog::{Catalog, KindId, Type};
 use crate::problem::{Problem, Result};
 use crate::query::{Selection, Sight};
 use crate::time::Time;
@@ -128,6 +128,18 @@ impl Rows {
     /// `SELECT columns FROM ... WHERE ...`.
     pub fn select(&self, columns: &str) -> String {
         self.select_joining(columns, "")
+    }
+
+    /// The first rows in an order, out of ranges whose rows follow each other in it. A range is read only if those
+    /// before it have too few.
+    pub fn first(&self, columns: &str, ranges: &[String], order: &str, limit: usize) -> String {
+        let select = self.select(columns);
+        let mut parts = ranges.iter().map(|range| format!("({select} AND {range} ORDER BY {order} LIMIT {limit})"));
+        match ranges {
+            [] => format!("{select} ORDER BY {order} LIMIT {limit}"),
+            [_] => parts.join(""),
+            _ => format!("{} LIMIT {limit}", parts.join(" UNION ALL ")),
+        }
     }
 
     pub fn select_joining(&self, columns: &str, joins: &str) -> String {
@@ -338,4 +350,14 @@ fn without_nul(text: &str) -> String {
 pub fn json_column(row: &PgRow, index: usize) -> Result<serde_json::Value> {
     let text: Option<&str> = sqlx::Row::try_get(row, index)?;
     text.map_or(Ok(serde_json::Value::Null), |text| crate::json::parse(text).map_err(Problem::internal))
+}
+
+/// Reads a column that [`Builder::output`] made for a value of this type.
+pub fn value_column(row: &PgRow, index: usize, value_type: Type) -> Result<serde_json::Value> {
+    Ok(match value_type {
+        Type::String => sqlx::Row::try_get::<Option<&str>, _>(row, index)?.into(),
+        Type::Boolean => sqlx::Row::try_get::<Option<bool>, _>(row, index)?.into(),
+        Type::Time | Type::Int32 | Type::Int64 => sqlx::Row::try_get::<Option<i64>, _>(row, index)?.into(),
+        _ => json_column(row, index)?,
+    })
 }

@@ -79,6 +79,20 @@ impl Builder<'_> {
         Rows { from: format!("({select}) {alias}"), condition: "true".into(), scope }
     }
 
+    /// The target of a single relation, given its `source`, `namespace` and `name` as the columns of `address`.
+    pub fn addressed(&mut self, relation: &Relation, address: &Scope) -> Rows {
+        let scope = self.scope(relation.target, address.vantage.clock(address.vantage.gone.clone()));
+        let (alias, admitted) = (&scope.alias, self.admitted(&scope));
+        let same =
+            ["source", "namespace", "name"].map(|column| format!("{alias}.{column} = {}.{column}", address.alias));
+        let (from, condition) = (scope.table(), format!("{admitted} AND {}", same.join(" AND ")));
+        if matches!(scope.clock, Clock::Live | Clock::At { deleted: None, .. }) {
+            return Rows { from, condition, scope };
+        }
+        let from = format!("(SELECT * FROM {from} WHERE {condition} ORDER BY {} LIMIT 1) {alias}", scope.preference());
+        Rows { from, condition: "true".into(), scope }
+    }
+
     /// The `NAMESPACE/NAME` that a single relation's first successful hop gives, or null.
     fn target_address(&mut self, relation: &Relation, hops: &[Hop], from: &Scope) -> String {
         let mut addresses = hops.iter().map(|hop| match hop {

@@ -1,16 +1,13 @@
 //! Operands as SQL expressions, read from the cheapest place that has them: a column, a slot, or the document.
 //!
-//! An expression is text, numeric, boolean or jsonb. A time is numeric, in microseconds.
+//! An expression is text, a number, boolean or jsonb. A time is a number of microseconds.
 
 use itertools::Itertools;
 use serde_json::Value;
 
-use super::{Builder, Scope};
-use crate::catalog::{Attribute, Kind, Operand, Origin, Path, Slot, Step, Type};
+use super::{Builder, Scope, slots};
+use crate::catalog::{Attribute, Operand, Origin, Path, Slot, Step, Type};
 use crate::query::{Aggregate, Function};
-
-/// How much of a `sorted` string its database index holds, as an index entry is limited to 2,700 bytes.
-pub(super) const KEY_CHARACTERS: usize = 500;
 
 impl Builder<'_> {
     /// The operand's one value, or null.
@@ -18,16 +15,20 @@ impl Builder<'_> {
         self.origin(scope, &operand.origin, operand.value_type)
     }
 
-    /// The operand's one value as jsonb.
-    pub fn json(&mut self, scope: &Scope, operand: &Operand) -> String {
-        format!("to_jsonb({})", self.value(scope, operand))
+    /// The operand's one value as a column for [`value_column`](super::value_column).
+    pub fn output(&mut self, scope: &Scope, operand: &Operand) -> String {
+        let value = self.value(scope, operand);
+        match operand.value_type {
+            Type::String | Type::Boolean => value,
+            Type::Time | Type::Int32 | Type::Int64 => format!("({value})::bigint"),
+            _ => format!("to_jsonb({value})::text"),
+        }
     }
 
-    /// The value as its database index has it, if it has one.
-    pub(super) fn sort_key(&self, scope: &Scope, operand: &Operand) -> Option<String> {
-        let Origin::Stored(path) = &operand.origin else { return None };
-        let (position, slot) = self.slot(scope, path, operand.value_type).filter(|(_, slot)| slot.sorted)?;
-        Some(index_key(&format!("{}.fields", scope.alias), position, slot))
+    /// Enough of a string to tell whether it equals a short one, in the form that a database index may have.
+    pub(super) fn start_of_text(&self, scope: &Scope, path: &Path) -> Option<(String, &Slot)> {
+        let (position, slot) = self.slot(scope, path, Type::String)?;
+        Some((slots::key(&format!("{}.", scope.alias), self.catalog.kind(scope.kind), position), slot))
     }
 
     fn origin(&mut self, scope: &Scope, origin: &Origin, value_type: Type) -> String {
@@ -60,7 +61,7 @@ impl Builder<'_> {
             (Some(["metadata", "creationTimestamp"]), Type::Time) => format!("micros({alias}.created_at)"),
             (Some(["kind"]), Type::String) => collated(self.text(&resource.kind), Type::String),
             _ => match self.slot(scope, path, value_type) {
-                Some((position, slot)) => slot_value(&format!("{alias}.fields"), position, slot),
+                Some((position, _)) => slots::value(&format!("{alias}."), self.catalog.kind(scope.kind), position),
                 None => {
                     let (holder, rest) = self.holder(scope, path);
                     typed(&self.descend(&holder, &rest), value_type)
@@ -69,7 +70,7 @@ impl Builder<'_> {
         }
     }
 
-    fn slot(&self, scope: &Scope, path: &Path, value_type: Type) -> Option<(usize, &Slot)> {
+    pub(super) fn slot(&self, scope: &Scope, path: &Path, value_type: Type) -> Option<(usize, &Slot)> {
         let mut slots = self.catalog.kind(scope.kind).complete_slots();
         slots.find(|(_, slot)| slot.path == *path && slot.value_type == value_type && slot.members.is_empty())
     }
@@ -79,7 +80,7 @@ impl Builder<'_> {
         let has = |slot: &Slot| members.iter().all(|member| slot.members.iter().any(|kept| kept == member));
         let mut slots = self.catalog.kind(scope.kind).complete_slots();
         let (position, _) = slots.find(|(_, slot)| slot.path.0 == path && !slot.members.is_empty() && has(slot))?;
-        Some(format!("({}.fields -> {position})", scope.alias))
+        Some(slots::value(&format!("{}.", scope.alias), self.catalog.kind(scope.kind), position))
     }
 
     /// The smallest jsonb value of the row that has `path` inside it, and the path from there.
@@ -228,36 +229,4 @@ pub(super) fn typed(json: &str, value_type: Type) -> String {
 /// Strings compare by code point, whatever the database's collation.
 fn collated(value: String, value_type: Type) -> String {
     if value_type == Type::String { format!("({value} COLLATE \"C\")") } else { value }
-}
-
-fn slot_value(fields: &str, position: usize, slot: &Slot) -> String {
-    match slot.value_type {
-        Type::String => collated(format!("({fields} ->> {position})"), Type::String),
-        Type::Time | Type::Int32 | Type::Int64 | Type::Float => format!("({fields} ->> {position})::numeric"),
-        Type::Boolean => format!("({fields} ->> {position})::boolean"),
-        Type::IntOrString | Type::Json | Type::Object | Type::List => format!("nullif({fields} -> {position}, 'null')"),
-    }
-}
-
-fn index_key(fields: &str, position: usize, slot: &Slot) -> String {
-    match slot.value_type {
-        Type::String => collated(format!("left({fields} ->> {position}, {KEY_CHARACTERS})"), Type::String),
-        _ => slot_value(fields, position, slot),
-    }
-}
-
-/// The name and definition of each index on `live` for a kind's `sorted` paths.
-///
-/// Missing values come last and ties are broken upwards in both directions, so each direction needs its own.
-pub fn sorted_indexes(kind: &Kind) -> Vec<(String, String)> {
-    let scalar = |slot: &Slot| {
-        slot.value_type.is_number() || matches!(slot.value_type, Type::String | Type::Time | Type::Boolean)
-    };
-    let sorted = kind.slots.iter().enumerate().filter(|(_, slot)| slot.sorted && scalar(slot));
-    let indexes = sorted.cartesian_product(["asc", "desc"]).map(|((position, slot), direction)| {
-        let key = index_key("fields", position, slot);
-        let definition = format!("(({key}) {direction} NULLS LAST, source, namespace, name) WHERE kind = {}", kind.id);
-        (format!("live_by_slot_{}_{position}_{direction}", kind.id), definition)
-    });
-    indexes.collect()
 }

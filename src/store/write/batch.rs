@@ -4,10 +4,10 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 
 use itertools::Itertools;
-use sqlx::Row;
+use sqlx::{AssertSqlSafe, Row};
 use uuid::Uuid;
 
-use super::{Event, Record, Run, Tally, Writer, column};
+use super::{Columns, Event, Record, Run, Tally, Writer, column};
 use crate::catalog::Kind;
 use crate::json;
 use crate::problem::{Problem, Result};
@@ -193,37 +193,32 @@ impl Writer {
             .execute(&mut *self.transaction)
             .await?;
 
-        let insert = "
-            WITH documents AS (INSERT INTO document SELECT unnest($4), unnest($19)::jsonb)
-            INSERT INTO revision (kind, source, index_version, id, previous, valid_from, valid_to, change, after_gap,
-                                  created_at, hash, namespace, name, uid, search, labels, fields, links)
-            SELECT $1, $2, $3, unnest($4), unnest($5), unnest($6), unnest($7), unnest($8), unnest($9),
-                   unnest($10), unnest($11), unnest($12), unnest($13), unnest($14), unnest($15),
-                   unnest($16)::jsonb, unnest($17)::jsonb, unnest($18)::jsonb";
-        let revisions = &*revisions;
-        sqlx::query(insert)
-            .bind(kind.id)
-            .bind(&self.source.name)
-            .bind(self.index_version)
-            .bind(column(revisions, |new| new.id))
-            .bind(column(revisions, |new| new.previous))
-            .bind(column(revisions, |new| new.valid_from))
-            .bind(column(revisions, |new| new.valid_to))
-            .bind(column(revisions, |new| new.change))
-            .bind(column(revisions, |new| new.after_gap))
-            .bind(column(revisions, |new| new.record.created_at))
-            .bind(column(revisions, |new| new.record.hash))
-            .bind(column(revisions, |new| new.record.namespace.as_str()))
-            .bind(column(revisions, |new| new.record.name.as_str()))
-            .bind(column(revisions, |new| new.record.uid.as_str()))
-            .bind(column(revisions, |new| new.record.index.search.as_str()))
-            .bind(column(revisions, |new| new.record.labels.as_deref()))
-            .bind(column(revisions, |new| new.record.index.fields.as_str()))
-            .bind(column(revisions, |new| new.record.index.links.as_str()))
-            .bind(column(revisions, |new| new.record.body.as_str()))
-            .execute(&mut *self.transaction)
-            .await?;
-        Ok(())
+        let indexes = column(revisions, |new| &new.record.index);
+        let mut columns = Columns::of_indexes(kind, &indexes)?;
+        let revisions = || revisions.iter();
+        columns.add("id", revisions().map(|new| new.id))?;
+        columns.add("previous", revisions().map(|new| new.previous))?;
+        columns.add("valid_from", revisions().map(|new| new.valid_from))?;
+        columns.add("valid_to", revisions().map(|new| new.valid_to))?;
+        columns.add("change", revisions().map(|new| new.change))?;
+        columns.add("after_gap", revisions().map(|new| new.after_gap))?;
+        columns.add("created_at", revisions().map(|new| new.record.created_at))?;
+        columns.add("hash", revisions().map(|new| new.record.hash))?;
+        columns.add("namespace", revisions().map(|new| new.record.namespace.as_str()))?;
+        columns.add("name", revisions().map(|new| new.record.name.as_str()))?;
+        columns.add("uid", revisions().map(|new| new.record.uid.as_str()))?;
+        columns.add_json("labels", revisions().map(|new| new.record.labels.as_deref()))?;
+        let ids = columns.bind(revisions().map(|new| new.id).collect_vec())?;
+        let bodies = columns.bind(revisions().map(|new| new.record.body.as_str()).collect_vec())?;
+        let same = [columns.bind(kind.id)?, columns.bind(&self.source.name)?, columns.bind(self.index_version)?];
+        let insert = format!(
+            "WITH documents AS (INSERT INTO document SELECT unnest({ids}), unnest({bodies})::jsonb)
+             INSERT INTO revision (kind, source, index_version, {}) SELECT {}, {}",
+            columns.names(""),
+            same.join(", "),
+            columns.rows()
+        );
+        columns.run(insert, &mut self.transaction).await
     }
 
     async fn update_live(
@@ -239,15 +234,20 @@ impl Writer {
         let revised: Vec<_> =
             current.values().filter(|object| object.revision.is_some()).sorted_by_key(|object| object.id).collect();
         if !revised.is_empty() {
-            let copy = "
-                INSERT INTO live (kind, id, digest, valid_from, created_at, hash, source, namespace, name, uid, fields, links, labels, search)
-                SELECT $1, r.id, revised.digest, valid_from, created_at, hash, source, namespace, name, uid, fields, links, labels, search
-                FROM unnest($2, $3) AS revised (id, digest), LATERAL (SELECT * FROM revision WHERE id = revised.id OFFSET 0) r
-                ON CONFLICT (kind, source, namespace, name) DO UPDATE
-                SET (id, digest, valid_from, created_at, hash, uid, fields, links, labels, search, fresh) =
-                    (excluded.id, excluded.digest, excluded.valid_from, excluded.created_at, excluded.hash, excluded.uid,
-                     excluded.fields, excluded.links, excluded.labels, excluded.search, NULL)";
-            let copy = sqlx::query(copy).bind(kind.id).bind(column(&revised, |object| object.id));
+            let derived = Columns::of_indexes(kind, &[])?;
+            let changing = |row| {
+                let own =
+                    ["id", "valid_from", "created_at", "hash", "uid", "labels"].map(|name| format!("{row}{name}"));
+                format!("{}, {}", own.join(", "), derived.names(row))
+            };
+            let (names, copied, excluded) = (changing(""), changing("r."), changing("excluded."));
+            let copy = format!(
+                "INSERT INTO live (kind, source, namespace, name, digest, {names})
+                 SELECT $1, source, namespace, name, revised.digest, {copied}
+                 FROM unnest($2, $3) AS revised (id, digest), LATERAL (SELECT * FROM revision WHERE id = revised.id OFFSET 0) r
+                 ON CONFLICT (kind, source, namespace, name) DO UPDATE SET (fresh, digest, {names}) = (NULL, excluded.digest, {excluded})"
+            );
+            let copy = sqlx::query(AssertSqlSafe(copy)).bind(kind.id).bind(column(&revised, |object| object.id));
             copy.bind(column(&revised, |object| object.digest)).execute(&mut *self.transaction).await?;
         }
         let refreshed = current.values().filter_map(|object| {

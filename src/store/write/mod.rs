@@ -1,11 +1,13 @@
 //! The one write path, for watches and imports. Revisions, current rows and the log commit together.
 
 mod batch;
+mod columns;
 mod import;
 mod mirror;
 
 use uuid::Uuid;
 
+pub(super) use columns::Columns;
 pub use import::Import;
 pub use mirror::{Checkpoint, Progress, Update};
 
