@@ -12,6 +12,8 @@ pub enum Code {
     TooLarge,
     /// A limit on what one caller may have under way.
     Throttled,
+    /// A limit on time, which says nothing against the values in a statement.
+    TimedOut,
     HistoryExpired,
     Unauthenticated,
     Forbidden,
@@ -25,7 +27,7 @@ impl Code {
             Self::BadRequest => "BAD_REQUEST",
             Self::NotFound => "NOT_FOUND",
             Self::Ambiguous => "AMBIGUOUS",
-            Self::LimitExceeded | Self::TooLarge | Self::Throttled => "LIMIT_EXCEEDED",
+            Self::LimitExceeded | Self::TooLarge | Self::Throttled | Self::TimedOut => "LIMIT_EXCEEDED",
             Self::HistoryExpired => "HISTORY_EXPIRED",
             Self::Unauthenticated => "UNAUTHENTICATED",
             Self::Forbidden => "FORBIDDEN",

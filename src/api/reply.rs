@@ -20,7 +20,7 @@ const MAX_WARNINGS: usize = 16;
 impl Problem {
     pub(super) fn status(&self) -> StatusCode {
         match self.code {
-            Code::BadRequest | Code::LimitExceeded => StatusCode::BAD_REQUEST,
+            Code::BadRequest | Code::LimitExceeded | Code::TimedOut => StatusCode::BAD_REQUEST,
             Code::Unauthenticated => StatusCode::UNAUTHORIZED,
             Code::Forbidden => StatusCode::FORBIDDEN,
             Code::NotFound => StatusCode::NOT_FOUND,

@@ -35,7 +35,7 @@ pub struct Column {
     pub name: String,
     #[serde(rename = "type")]
     pub type_name: String,
-    #[serde(alias = "jsonPath")]
+    #[serde(alias = "jsonPath", alias = "JSONPath")]
     pub path: String,
     #[serde(default)]
     pub priority: i32,

@@ -244,7 +244,7 @@ fn read_schema(schema: &Value, components: &Value, level: usize) -> Shape {
             }));
         }
         _ => match (schema["properties"].as_object(), &schema["additionalProperties"]) {
-            (Some(properties), _) if !properties.is_empty() => {
+            (Some(properties), _) if properties.keys().any(|key| key != "managedFields") => {
                 let fields = properties.iter().filter(|(key, _)| *key != "managedFields");
                 let fields = fields.map(|(key, schema)| Field::new(key, &summary(schema), inner(schema)));
                 return Shape::Object(Object { name: String::new(), fields: fields.collect() });

@@ -72,7 +72,7 @@ impl ClusterChoice<'_> {
         let given: Vec<_> = self.kubeconfigs.iter().map(|file| PathBuf::from(&file.value)).collect();
         for (named, file) in self.kubeconfigs.iter().zip(&given) {
             let files = vec![file.clone()];
-            match read(&files)?.current_context.filter(|context| !context.is_empty()) {
+            match read(&files)?.current_context {
                 Some(context) => chosen.push((named.name.clone(), Credentials::Context { files, context })),
                 None if !self.contexts.is_empty() => {}
                 None => bail!("the kubeconfig {} has no current context; pick one with --context", file.display()),
@@ -89,7 +89,7 @@ impl ClusterChoice<'_> {
         chosen.extend(self.in_cluster.map(|name| (Some(name.into()), Credentials::InCluster)));
         if chosen.is_empty() {
             let files = usual_files();
-            match read(&files)?.current_context.filter(|context| !context.is_empty()) {
+            match read(&files)?.current_context {
                 Some(context) => chosen.push((None, Credentials::Context { files, context })),
                 None if std::env::var_os("KUBERNETES_SERVICE_HOST").is_some() => {
                     chosen.push((None, Credentials::InCluster))
@@ -143,9 +143,11 @@ fn usual_files() -> Vec<PathBuf> {
 
 fn read(files: &[PathBuf]) -> anyhow::Result<Kubeconfig> {
     files.iter().try_fold(Kubeconfig::default(), |merged, file| {
-        let one = read_one(file).with_context(|| {
+        let mut one = read_one(file).with_context(|| {
             format!("cannot read the kubeconfig {}; check --kubeconfig or KUBECONFIG", file.display())
         })?;
+        // kubectl writes an empty one for none, which kube would let hide a later file's.
+        one.current_context.take_if(|context| context.is_empty());
         Ok(merged.merge(one)?)
     })
 }

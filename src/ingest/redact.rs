@@ -247,7 +247,8 @@ fn redact_yaml(text: &str) -> String {
             .unwrap_or(content.len());
         let (mut in_data, mut entry_column) = (false, None);
         for (index, &(number, own_column, _, content_text)) in content.iter().enumerate().take(done).skip(start) {
-            let line = lines[number].take().unwrap_or_default();
+            // A Secret inside this one may have dropped the line already.
+            let Some(line) = lines[number].take() else { continue };
             if own_column == column {
                 (in_data, entry_column) = (DATA.is_match(content_text), None);
             }
@@ -310,6 +311,12 @@ mod tests {
             assert_eq!(extra_vars(json!({"link": given})), json!({"link": expected}));
         }
         assert_eq!(extra_vars(json!({"httpProxy": "me:x@h:3128"})), json!({"httpProxy": "me:REDACTED@h:3128"}));
+    }
+
+    #[test]
+    fn a_secret_inside_a_secret_goes() {
+        let text = "data:\n    a: x\n  kind: Secret\n  data:\n   b: x\n    c: x\nkind: Secret\n";
+        assert_eq!(redact_yaml(text), "data:\n    a: REDACTED\nkind: Secret\n");
     }
 
     #[test]

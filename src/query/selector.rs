@@ -12,7 +12,11 @@ pub fn labels(text: &str) -> Result<Filter> {
 }
 
 pub fn fields(text: &str, kind: &Kind, catalog: &Catalog) -> Result<Filter> {
-    each_requirement(text, |requirement| field_requirement(requirement, kind, catalog))
+    each_requirement(text, |requirement| match requirement {
+        // Kubernetes skips an empty one here, though not among labels.
+        "" => Ok(Filter::default()),
+        _ => field_requirement(requirement, kind, catalog),
+    })
 }
 
 fn each_requirement(text: &str, read: impl Fn(&str) -> Result<Filter>) -> Result<Filter> {

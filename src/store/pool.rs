@@ -13,7 +13,7 @@ use sqlx::postgres::types::Oid;
 use sqlx::postgres::{PgArgumentBuffer, PgConnectOptions, PgHasArrayType, PgRow, PgTypeInfo, PgValueRef};
 use sqlx::{AssertSqlSafe, ConnectOptions, Executor, PgConnection, Postgres};
 
-use crate::problem::{Problem, Result};
+use crate::problem::{Code, Problem, Result};
 use crate::time::Time;
 
 /// How long a healthy server may take to accept a connection or to begin a transaction.
@@ -83,7 +83,8 @@ impl Pool {
         // Writes look rows up by key. Without statistics, as in a first load, the planner would scan for them.
         let opening = format!(
             "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL search_path = fleetgraph; SET LOCAL jit = off; \
-             SET LOCAL enable_seqscan = off; SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off; {settings}"
+             SET LOCAL enable_seqscan = off; SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off; \
+             SET LOCAL statement_timeout = 0; {settings}"
         );
         Ok(self.begin(&opening).await?.0)
     }
@@ -145,7 +146,9 @@ impl From<sqlx::Error> for Problem {
         match code.get(..2).unwrap_or_default() {
             "22" => Self::bad_request(format!("the database cannot take a value: {message}")),
             "54" => Self::limit(format!("too large for the database: {message}")),
-            "57" if code == "57014" => Self::limit("the query took too long; narrow it, or filter on indexed paths"),
+            "57" if code == "57014" => {
+                Self::new(Code::TimedOut, "the query took too long; narrow it, or filter on indexed paths")
+            }
             "08" | "25" | "28" | "3D" | "40" | "53" | "55" | "57" | "58" => {
                 Self::unavailable(format!("the database is unavailable: {message}"))
             }

@@ -116,14 +116,18 @@ impl Call {
     }
 }
 
+/// The routes that stand where a kind's plural does.
+const OWN_ROUTES: [&str; 5] = ["changes", "fleetclusters", "kinds", "reports", "sources"];
+
+/// What leads to a kind in a path: its plural, with its group if an older kind or another route has that.
+fn plural_of(kind: &Kind, catalog: &Catalog) -> String {
+    let plural = kind.resource.plural.as_str();
+    let is_own = !OWN_ROUTES.contains(&plural) && catalog.by_plural(plural).is_some_and(|first| first.id == kind.id);
+    if is_own { plural.into() } else { kind.resource.name() }
+}
+
 fn kind_of<'a>(plural: &str, catalog: &'a Catalog) -> Result<&'a Kind> {
-    let known = catalog.kinds().map(|kind| kind.resource.plural.as_str()).chain([
-        "changes",
-        "fleetclusters",
-        "kinds",
-        "reports",
-        "sources",
-    ]);
+    let known = catalog.kinds().map(|kind| kind.resource.plural.as_str()).chain(OWN_ROUTES);
     catalog
         .by_plural(&plural.to_lowercase())
         .ok_or_else(|| Problem { code: Code::NotFound, ..Problem::unknown("kind", plural, known) })

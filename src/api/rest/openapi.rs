@@ -87,8 +87,7 @@ impl Paths {
 
     fn add_kind(&mut self, kind: &Kind, catalog: &Catalog) {
         let (name, resource) = (kind.name(), &kind.resource);
-        let is_first = catalog.by_plural(&resource.plural).is_some_and(|first| first.id == kind.id);
-        let plural = if is_first { resource.plural.clone() } else { resource.name() };
+        let plural = super::plural_of(kind, catalog);
         let (list, one): (&[&[&str]], &[&[&str]]) =
             (&[CRITERIA, STATE, PAGING, SHAPE, &["sort"]], &[&["source"], STATE, SHAPE]);
         let scoped =

@@ -33,13 +33,12 @@ fn describe(kind: &Kind, catalog: &Catalog) -> Value {
         json!({"name": name, "target": target, "many": edge.many, "description": edge.description})
     });
     let resource = &kind.resource;
-    let is_first = catalog.by_plural(&resource.plural).is_some_and(|first| first.id == kind.id);
     json!({
         "name": kind.name(),
         "description": kind.description,
         "group": resource.group,
         "kind": resource.kind,
-        "plural": if is_first { resource.plural.clone() } else { resource.name() },
+        "plural": super::plural_of(kind, catalog),
         "shortNames": resource.short_names,
         "namespaced": resource.namespaced,
         "listField": kind.roots[0].list,

@@ -1,6 +1,7 @@
 //! From what a source sent to a commit. A batch is kept until it is in the database, however long that takes.
 
 use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -54,7 +55,9 @@ impl Batch {
                     ]);
                     fields.sort_keys();
                 }
-                intake.prepare(catalog.kind(kind), object)
+                // Whoever can write one object must not be able to stop its whole kind.
+                catch_unwind(AssertUnwindSafe(|| intake.prepare(catalog.kind(kind), object)))
+                    .unwrap_or_else(|_| Err("the gateway failed on it, which is a bug".into()))
             });
             let event = match record {
                 Ok(record) if deleted => Event::Deleted(record),
