@@ -27,7 +27,7 @@ type Question = (Arc<User>, String, Ask);
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Ask {
-    /// With the count of changes to the caller's RoleBindings, so that a new one is noticed at once.
+    /// With a hash of the caller's RoleBindings, so that a new one is noticed at once.
     List {
         watching: bool,
         bindings: u64,

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::names::{COMMON_FIELDS, Names, pascal_case};
+use super::names::{COMMON_FIELDS, Names, legal, pascal_case};
 use super::path::Path;
 use super::rules::{Derived, RelationRule};
 use super::shape::{self, Object, Shape, Type};
@@ -205,6 +205,17 @@ impl Definition {
         let reverses = inbound.filter_map(|rule| Some(&rule.reverse.as_ref()?.name));
         let own = self.relations.keys().chain(self.derived.keys()).chain(reverses).cloned();
         own.chain(COMMON_FIELDS.map(String::from)).chain(self.mappings.as_ref().map(|_| "mappings".into())).collect()
+    }
+
+    /// Checks the name that a rule gives a relation or a derived field.
+    pub(super) fn check_field_name(&self, name: &str) -> Result<(), String> {
+        if legal(name) != name || name.starts_with('_') {
+            Err(format!("`{name}` is not a GraphQL name; use letters, digits and `_`, starting with a letter"))
+        } else if COMMON_FIELDS.contains(&name) || self.body.by_name(name).is_some() {
+            Err(format!("{} already has a field `{name}`", self.name()))
+        } else {
+            Ok(())
+        }
     }
 
     /// A CRD for a test cluster: one version, with the catalog's fields and none of them required.

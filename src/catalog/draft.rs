@@ -108,10 +108,7 @@ fn apply(definition: &mut Definition, rules: &KindRules) -> Result<(), String> {
         }
     }
     for (name, derived) in &rules.derived {
-        let taken = definition.body.by_name(name).is_some() || super::names::COMMON_FIELDS.contains(&name.as_str());
-        if taken || super::names::legal(name) != *name || name.starts_with('_') {
-            return Err(format!("`{name}` cannot name a derived field: it is taken, or no GraphQL name"));
-        }
+        definition.check_field_name(name)?;
         definition.derived.insert(name.clone(), derived.clone());
     }
     for (path, fallbacks) in &rules.fallbacks {

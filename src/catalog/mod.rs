@@ -18,7 +18,7 @@ pub use definition::{Column, Definition, KindId, Offer, Resource, Roots, Slot, g
 pub use draft::Draft;
 pub use index::Index;
 pub use names::pluralise;
-pub use operand::{Attribute, Operand, Origin};
+pub use operand::{Attribute, COMMON_OPERANDS, Operand, Origin};
 pub use path::{Comparison, Path, Step, split_list};
 pub use relation::{Edge, Hop, Link, Relation, Route};
 pub use rules::KindRules;

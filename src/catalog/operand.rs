@@ -11,6 +11,8 @@ use crate::problem::{Problem, Result, excerpt};
 
 /// The most relations and derived fields that one path may pass through.
 const MAX_HOPS: usize = 8;
+/// What a path or a filter can start with on any kind.
+pub const COMMON_OPERANDS: [&str; 7] = ["source", "observedAt", "deletedAt", "apiVersion", "kind", "metadata", "raw"];
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Operand {
@@ -130,7 +132,7 @@ impl Resolver<'_> {
             "raw" => return Ok(Operand::stored(Path(rest.to_vec()), Type::Json)),
             _ => {}
         }
-        let common = ["source", "observedAt", "deletedAt", "apiVersion", "kind", "metadata", "raw"].into_iter();
+        let common = COMMON_OPERANDS.into_iter();
         let Some(kind) = self.kind else { return Err(Problem::unknown("field", key, common)) };
         if let Some(edge) = kind.edges.get(key) {
             further.follow(key, edge, rest)

@@ -267,11 +267,10 @@ impl<'a> Wiring<'a> {
 
     fn insert(&mut self, kind: usize, name: &str, edge: Edge) -> Result<(), String> {
         let definition = &self.definitions[kind];
-        let common = name != "owners" && super::names::COMMON_FIELDS.contains(&name);
-        let taken = common || definition.body.by_name(name).is_some() || definition.derived.contains_key(name);
-        if super::names::legal(name) != name || name.starts_with('_') {
-            Err(format!("`{name}` is not a GraphQL name; use letters, digits and `_`, starting with a letter"))
-        } else if taken || self.edges[kind].insert(name.into(), edge).is_some() {
+        if name != "owners" {
+            definition.check_field_name(name)?;
+        }
+        if definition.derived.contains_key(name) || self.edges[kind].insert(name.into(), edge).is_some() {
             Err(format!("{} already has a field `{name}`", definition.name()))
         } else {
             Ok(())

@@ -15,7 +15,7 @@ use serde_json::Value;
 use tokio::sync::mpsc;
 use uuid::Uuid;
 
-use super::intake::{Intake, hash};
+use super::intake::{Intake, address_hash, hash};
 use super::manifests;
 use crate::catalog::{Catalog, Kind, KindId, Offer, Resource, group_of, pluralise};
 use crate::json;
@@ -142,13 +142,6 @@ async fn prune(import: &mut Import, kind: &Kind, present: &HashSet<(KindId, u64)
             tally += import.apply(kind, events).await?;
         }
     }
-}
-
-/// Keyed at random in each process, so that no input can be made to collide.
-pub(super) fn address_hash(namespace: &str, name: &str) -> u64 {
-    use std::hash::{BuildHasher, RandomState};
-    static HASHER: std::sync::LazyLock<RandomState> = std::sync::LazyLock::new(RandomState::new);
-    HASHER.hash_one((namespace, name))
 }
 
 fn bar(length: Option<u64>, template: &str) -> ProgressBar {

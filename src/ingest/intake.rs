@@ -1,5 +1,8 @@
 //! Makes an object fit to store. Nothing reaches the database but through here.
 
+use std::hash::{BuildHasher, RandomState};
+use std::sync::LazyLock;
+
 use serde_json::Value;
 use uuid::Uuid;
 
@@ -55,6 +58,12 @@ pub(super) fn hash(bytes: &[u8]) -> Uuid {
     let mut first = [0; 16];
     first.copy_from_slice(&blake3::hash(bytes).as_bytes()[..16]);
     Uuid::from_bytes(first)
+}
+
+/// Keyed at random in each process, so that no input can be made to collide.
+pub(super) fn address_hash(namespace: &str, name: &str) -> u64 {
+    static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::new);
+    HASHER.hash_one((namespace, name))
 }
 
 /// Replaces NUL, which PostgreSQL refuses, and drops the copies of the spec, in embedded objects too.

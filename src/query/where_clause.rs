@@ -3,7 +3,9 @@
 use serde_json::{Map, Value};
 
 use super::filter::{Filter, Test, TextTest};
-use crate::catalog::{Attribute, Catalog, Comparison, Edge, Kind, METADATA, Object, Operand, Path, Shape, Type};
+use crate::catalog::{
+    Attribute, COMMON_OPERANDS, Catalog, Comparison, Edge, Kind, METADATA, Object, Operand, Path, Shape, Type,
+};
 use crate::problem::{Problem, Result, excerpt};
 use crate::time::Time;
 
@@ -113,8 +115,7 @@ impl Subject for Resource<'_> {
             "raw" => return value(&Shape::Leaf(Type::Json), root, clause),
             _ => {}
         }
-        let common =
-            ["source", "observedAt", "deletedAt", "apiVersion", "kind", "metadata", "raw"].into_iter().chain(LOGIC);
+        let common = COMMON_OPERANDS.into_iter().chain(LOGIC);
         let Some(kind) = self.kind else { return Err(Problem::unknown("field", name, common)) };
         if let Some(edge) = kind.edges.get(name) {
             let target = Self { kind: (!edge.open).then(|| self.catalog.kind(edge.relations[0].target)), ..*self };

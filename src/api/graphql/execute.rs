@@ -8,6 +8,7 @@ use super::request::Prepared;
 use super::schema::Root;
 use super::selection::Selected;
 use crate::api::Gateway;
+use crate::api::guard::Caller;
 use crate::catalog::{Catalog, Kind};
 use crate::json;
 use crate::problem::{Problem, Result};
@@ -24,6 +25,20 @@ pub struct Executor<'a> {
     pub catalog: &'a Catalog,
     /// Whether a change's object has its live id, as in a subscription, so that client caches update.
     pub live_ids: bool,
+}
+
+impl Gateway {
+    pub(super) async fn query(&self, caller: &Caller, request: &Prepared) -> Result<Vec<u8>> {
+        self.answer(caller, async {
+            let mut reader = self.reader(caller).await?;
+            let catalog = reader.catalog();
+            let data = Executor { gateway: self, request, reader: &mut reader, catalog: &catalog, live_ids: false }
+                .run()
+                .await?;
+            Ok(response(&data, &reader.coverage().await?))
+        })
+        .await
+    }
 }
 
 /// The JSON of a whole reply.

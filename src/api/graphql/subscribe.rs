@@ -17,18 +17,6 @@ use crate::problem::{Problem, Result};
 use crate::store::{Change, ChangeFilter, Coverage, Reader};
 
 impl Gateway {
-    pub(super) async fn query(&self, caller: &Caller, request: &Prepared) -> Result<Vec<u8>> {
-        self.answer(caller, async {
-            let mut reader = self.reader(caller).await?;
-            let catalog = reader.catalog();
-            let data = Executor { gateway: self, request, reader: &mut reader, catalog: &catalog, live_ids: false }
-                .run()
-                .await?;
-            Ok(response(&data, &reader.coverage().await?))
-        })
-        .await
-    }
-
     pub(super) async fn start(self: &Arc<Self>, caller: &Caller, request: &Request) -> Result<Messages, Refusal> {
         let prepared = self.prepare(request).await?;
         if !prepared.operation.is_subscription() {

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::Call;
 use super::format::{self, Format, columns};
-use super::parameters::{CRITERIA, STATE, WINDOW};
+use super::parameters::takes;
 use crate::api::chart::{self, Series};
 use crate::catalog::{Kind, Operand};
 use crate::problem::Result;
@@ -35,7 +35,7 @@ fn bar(names: Vec<&Value>, item: impl Fn(&str) -> Option<f64>, measures: &[&str]
 }
 
 pub async fn groups(call: &Call, reader: &mut Reader, kind: &Kind, namespace: Option<&str>) -> Result<Response> {
-    let format = call.accept(&[CRITERIA, STATE, &["by", "sum", "avg", "min", "max"]], Format::DATA)?;
+    let format = call.accept(takes::GROUPS, Format::DATA)?;
     let (parameters, catalog) = (&call.parameters, reader.catalog());
     let (selection, by) =
         (parameters.selection(kind, namespace, &catalog)?, kind.keys(&parameters.list("by"), &catalog)?);
@@ -80,7 +80,7 @@ fn over_time(
 }
 
 pub async fn timeline(call: &Call, reader: &mut Reader, kind: &Kind, namespace: Option<&str>) -> Result<Response> {
-    let format = call.accept(&[CRITERIA, WINDOW, &["by", "step"]], Format::CHARTED)?;
+    let format = call.accept(takes::TIMELINE, Format::CHARTED)?;
     let (selection, by, window) = over_time(call, reader, kind, namespace)?;
     let steps = window.steps(call.parameters.required("step")?, &call.gateway.limits)?;
     let points = reader.timeline(&selection, &by, &steps).await?;
@@ -103,7 +103,7 @@ pub async fn timeline(call: &Call, reader: &mut Reader, kind: &Kind, namespace: 
 }
 
 pub async fn time_in_state(call: &Call, reader: &mut Reader, kind: &Kind, namespace: Option<&str>) -> Result<Response> {
-    let format = call.accept(&[CRITERIA, WINDOW, &["by", "path"]], Format::CHARTED)?;
+    let format = call.accept(takes::TIME_IN_STATE, Format::CHARTED)?;
     let (selection, by, window) = over_time(call, reader, kind, namespace)?;
     let path = call.parameters.required("path")?;
     let state = kind.single_operand(path, &reader.catalog())?;
@@ -147,8 +147,7 @@ pub async fn reports(call: &Call, reader: &mut Reader) -> Result<Response> {
 
 pub async fn report(call: &Call, reader: &mut Reader, name: &str) -> Result<Response> {
     let (report, parameters) = (reports::named(name)?, &call.parameters);
-    let format =
-        call.accept(&[CRITERIA, WINDOW, &["by"]], if report.chart.is_some() { Format::CHARTED } else { Format::DATA })?;
+    let format = call.accept(takes::REPORT, if report.chart.is_some() { Format::CHARTED } else { Format::DATA })?;
     let (source, criteria, by) = (parameters.source(), parameters.criteria(None)?, &parameters.list("by"));
     let table = report
         .run(

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::format::{Format, columns};
 use super::items::Items;
-use super::parameters::{PAGING, WINDOW};
+use super::parameters::takes;
 use super::{Call, objects};
 use crate::api::feed::{Render, Subscription, detached};
 use crate::api::{Gateway, reply};
@@ -18,9 +18,6 @@ use crate::problem::{Problem, Result};
 use crate::query::{Moment, Selection, Window};
 use crate::store::{Change, ChangeFilter, ChangePage, Reader, parse_document};
 use crate::time::Time;
-
-const GRAPHQL_PAGING: &[&str] = &["first", "after", "last", "before"];
-const SCOPE: &[&str] = &["kinds", "source", "namespace", "watch"];
 
 /// Each change's JSON.
 async fn render(gateway: &Gateway, reader: &mut Reader, changes: &[Change]) -> Result<Vec<Vec<u8>>> {
@@ -84,7 +81,7 @@ async fn show(
 }
 
 pub async fn feed(call: &Call, reader: &mut Reader) -> Result<Response> {
-    let format = call.accept(&[SCOPE, WINDOW, PAGING, GRAPHQL_PAGING], Format::DATA)?;
+    let format = call.accept(takes::CHANGES, Format::DATA)?;
     let wanted = wanted(call, reader)?;
     reader.focus(call.parameters.source(), Moment::Now)?;
     let page = reader.changes(&wanted, &call.parameters.paging(&call.gateway.limits)?).await?;
@@ -101,7 +98,7 @@ pub async fn history(
     namespace: Option<&str>,
     name: &str,
 ) -> Result<Response> {
-    let format = call.accept(&[&["source"], WINDOW, PAGING, GRAPHQL_PAGING], Format::DATA)?;
+    let format = call.accept(takes::HISTORY, Format::DATA)?;
     let (wanted, paging) = (wanted(call, reader)?, call.parameters.paging(&call.gateway.limits)?);
     reader.focus(call.parameters.source(), Moment::Now)?;
     let last = reader.one(&Selection { include_deleted: true, ..Selection::named(kind, namespace, name) }).await?;
@@ -132,7 +129,7 @@ impl Render for Lines {
 
 /// Streams NDJSON. If the stream fails, its last line is the problem.
 pub async fn watch(call: &Call) -> Result<Response> {
-    call.accept(&[SCOPE, &["after", "continue"]], &[Format::Ndjson, Format::Json])?;
+    call.accept(takes::WATCH, &[Format::Ndjson, Format::Json])?;
     let parameters = &call.parameters;
     let wanted =
         call.gateway.answer(&call.caller, async { wanted(call, &call.gateway.reader(&call.caller).await?) }).await?;

@@ -12,7 +12,7 @@ use tokio::sync::mpsc;
 use super::Call;
 use super::format::Format;
 use super::items::Items;
-use super::parameters::{CRITERIA, PAGING, SHAPE, STATE};
+use super::parameters::takes;
 use crate::api::reply;
 use crate::catalog::Kind;
 use crate::json;
@@ -24,10 +24,8 @@ use crate::store::{Parents, Reader, Row};
 /// An export holds a snapshot of the database, so a client that takes nothing for this long is cut off.
 const STALL: Duration = Duration::from_secs(60);
 
-const LIST: [&[&str]; 5] = [CRITERIA, STATE, PAGING, SHAPE, &["sort"]];
-
 pub async fn list(call: &Call, mut reader: Reader, kind: &Kind, namespace: Option<&str>) -> Result<Response> {
-    let format = call.accept(&LIST, Format::DATA)?;
+    let format = call.accept(takes::LIST, Format::DATA)?;
     let selection = call.parameters.selection(kind, namespace, &reader.catalog())?;
     reader.focus(call.parameters.source(), call.parameters.moment()?)?;
     page(call, reader, format, Parents::Root, &selection).await
@@ -171,7 +169,7 @@ pub async fn one(
     namespace: Option<&str>,
     name: &str,
 ) -> Result<Response> {
-    let format = call.accept(&[&["source"], STATE, SHAPE], Format::DATA)?;
+    let format = call.accept(takes::ONE, Format::DATA)?;
     let found = find(call, reader, kind, (namespace, name)).await;
     show(call, reader, format, found).await
 }
@@ -190,7 +188,7 @@ pub async fn related(
         ..Problem::unknown(format_args!("relation of {}", kind.name()), name, known)
     })?;
     let is_connection = edge.many && !edge.open;
-    let format = call.accept(if is_connection { &LIST } else { &[&["source"], STATE, SHAPE] }, Format::DATA)?;
+    let format = call.accept(if is_connection { takes::LIST } else { takes::ONE }, Format::DATA)?;
     let (parent, catalog) = ([find(call, &mut reader, kind, address).await?], reader.catalog());
     if is_connection {
         let selection = call.parameters.selection(catalog.kind(edge.relations[0].target), None, &catalog)?;

@@ -8,7 +8,7 @@ use http::HeaderMap;
 use serde_json::{Map, Value, json};
 
 use super::format::Format;
-use super::parameters::{CRITERIA, PAGING, SHAPE, STATE, WINDOW};
+use super::parameters::takes;
 use crate::api::{Gateway, reply};
 use crate::catalog::{Catalog, Kind, METADATA};
 use crate::problem::{Problem, Result};
@@ -17,7 +17,6 @@ use crate::{json, reports};
 
 /// The parts that no catalog changes: descriptions, parameters and the gateway's own schemas.
 const BASE: &str = include_str!("openapi.yaml");
-const CHANGE_PAGING: &[&str] = &["first", "after", "last", "before"];
 
 pub async fn openapi(State(gateway): State<Arc<Gateway>>, headers: HeaderMap) -> Result<Response> {
     let reads = &gateway.store.reads;
@@ -62,6 +61,11 @@ impl Paths {
             .concat()
             .into_iter()
             .filter(|name| !(*name == "namespace" && path.contains("{namespace}")))
+            .map(|name| match name {
+                "since" if path.contains("/-/") => "requiredSince",
+                "sort" if path == "/fleetclusters" => "fleetSort",
+                _ => name,
+            })
             .map(String::from);
         let mut parameters: Vec<_> =
             in_path.chain(given).map(|name| json!({"$ref": format!("#/components/parameters/{name}")})).collect();
@@ -88,8 +92,7 @@ impl Paths {
     fn add_kind(&mut self, kind: &Kind, catalog: &Catalog) {
         let (name, resource) = (kind.name(), &kind.resource);
         let plural = super::plural_of(kind, catalog);
-        let (list, one): (&[&[&str]], &[&[&str]]) =
-            (&[CRITERIA, STATE, PAGING, SHAPE, &["sort"]], &[&["source"], STATE, SHAPE]);
+        let (list, one) = (takes::LIST, takes::ONE);
         let scoped =
             if resource.namespaced { format!("/namespaces/{{namespace}}/{plural}") } else { format!("/{plural}") };
         self.add(&format!("/{plural}"), name, &format!("List {plural}"), list, Format::DATA, listing(schema(name)));
@@ -104,12 +107,11 @@ impl Paths {
             );
         }
         self.add(&format!("{scoped}/{{name}}"), name, &format!("Get one {name}"), one, Format::DATA, schema(name));
-        let history: &[&[&str]] = &[&["source"], WINDOW, PAGING, CHANGE_PAGING];
         self.add(
             &format!("{scoped}/{{name}}/history"),
             name,
             "Every change of every life of a name, newest first",
-            history,
+            takes::HISTORY,
             Format::DATA,
             listing(schema("Change")),
         );
@@ -119,21 +121,19 @@ impl Paths {
                 (if edge.many && !edge.open { list } else { one }, if edge.many { listing(target) } else { target });
             self.add(&format!("{scoped}/{{name}}/{relation}"), name, &edge.description, parameters, Format::DATA, body);
         }
-        let groups: &[&[&str]] = &[CRITERIA, STATE, &["by", "sum", "avg", "min", "max"]];
         self.add(
             &format!("/{plural}/-/groups"),
             name,
             "Count and sum up by key",
-            groups,
+            takes::GROUPS,
             Format::DATA,
             listing(schema("Group")),
         );
-        let over_time = |own: &'static [&'static str]| [CRITERIA, &["requiredSince", "until", "by"], own];
         self.add(
             &format!("/{plural}/-/timeline"),
             name,
             "Counts at each step",
-            &over_time(&["step"]),
+            takes::TIMELINE,
             Format::CHARTED,
             listing(schema("TimelinePoint")),
         );
@@ -141,7 +141,7 @@ impl Paths {
             &format!("/{plural}/-/time-in-state"),
             name,
             "How long objects kept each value",
-            &over_time(&["path"]),
+            takes::TIME_IN_STATE,
             Format::CHARTED,
             listing(schema("StateDuration")),
         );
@@ -174,7 +174,7 @@ fn document(catalog: &Catalog, limits: &Limits, needs_token: bool) -> Result<Val
         "/sources",
         "Overview",
         "The sources, with the freshness of each kind",
-        &[&["count"]],
+        takes::SOURCES,
         Format::DATA,
         listing(schema("Source")),
     );
@@ -186,21 +186,19 @@ fn document(catalog: &Catalog, limits: &Limits, needs_token: bool) -> Result<Val
         Format::DATA,
         listing(json!({"type": "object"})),
     );
-    let fleet: &[&[&str]] = &[&["source", "search", "asOf", "fleetSort", "limit", "continue"]];
     paths.add(
         "/fleetclusters",
         "Overview",
         "Every cluster, with its capacity and problems",
-        fleet,
+        takes::FLEET,
         Format::DATA,
         listing(schema("FleetCluster")),
     );
-    let changes: &[&[&str]] = &[&["kinds", "source", "namespace", "watch"], WINDOW, PAGING, CHANGE_PAGING];
     paths.add(
         "/changes",
         "Overview",
         "Changes in commit order, as pages or as a stream",
-        changes,
+        takes::CHANGES,
         Format::DATA,
         listing(schema("Change")),
     );
@@ -218,7 +216,7 @@ fn document(catalog: &Catalog, limits: &Limits, needs_token: bool) -> Result<Val
             &format!("/reports/{}", report.name),
             "Reports",
             report.description,
-            &[CRITERIA, WINDOW, &["by"]],
+            takes::REPORT,
             formats,
             schema("Report"),
         );

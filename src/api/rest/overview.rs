@@ -5,13 +5,14 @@ use serde_json::{Value, json};
 
 use super::Call;
 use super::format::{Format, columns};
+use super::parameters::takes;
 use crate::catalog::{Catalog, Kind};
 use crate::problem::{Problem, Result};
 use crate::reports::{FleetCluster, FleetRequest};
 use crate::store::{Reader, Row};
 
 pub async fn sources(call: &Call, reader: &mut Reader) -> Result<Response> {
-    let format = call.accept(&[&["count"]], Format::DATA)?;
+    let format = call.accept(takes::SOURCES, Format::DATA)?;
     let mut items = reader.source_report(call.parameters.counts()?).await?;
     if matches!(format, Format::Csv | Format::Table) {
         let kinds = items.iter().flat_map(|source| {
@@ -57,8 +58,7 @@ pub async fn kinds(call: &Call, reader: &mut Reader) -> Result<Response> {
 }
 
 pub async fn fleet(call: &Call, reader: &mut Reader) -> Result<Response> {
-    let (format, parameters) =
-        (call.accept(&[&["source", "search", "asOf", "sort", "limit", "continue"]], Format::DATA)?, &call.parameters);
+    let (format, parameters) = (call.accept(takes::FLEET, Format::DATA)?, &call.parameters);
     let by_problems = match parameters.text("sort") {
         None | Some("name") => false,
         Some("problems" | "-problems") => true,

@@ -10,11 +10,31 @@ use crate::problem::{Problem, Result, excerpt};
 use crate::query::{Criteria, Limits, Moment, Order, Paging, Selection};
 
 /// The parameters that say which objects count.
-pub const CRITERIA: &[&str] = &["source", "namespace", "labelSelector", "fieldSelector", "where", "search"];
-pub const STATE: &[&str] = &["asOf", "includeDeleted"];
-pub const PAGING: &[&str] = &["limit", "continue", "count"];
-pub const SHAPE: &[&str] = &["include", "fields"];
-pub const WINDOW: &[&str] = &["since", "until"];
+const CRITERIA: &[&str] = &["source", "namespace", "labelSelector", "fieldSelector", "where", "search"];
+const STATE: &[&str] = &["asOf", "includeDeleted"];
+const PAGING: &[&str] = &["limit", "continue", "count"];
+const SHAPE: &[&str] = &["include", "fields"];
+const WINDOW: &[&str] = &["since", "until"];
+const GRAPHQL_PAGING: &[&str] = &["first", "after", "last", "before"];
+const SCOPE: &[&str] = &["kinds", "source", "namespace", "watch"];
+
+/// What each route takes besides `format`. The routes check these, and the OpenAPI document lists them.
+pub mod takes {
+    use super::{CRITERIA, GRAPHQL_PAGING, PAGING, SCOPE, SHAPE, STATE, WINDOW};
+
+    pub const LIST: &[&[&str]] = &[CRITERIA, STATE, PAGING, SHAPE, &["sort"]];
+    pub const ONE: &[&[&str]] = &[&["source"], STATE, SHAPE];
+    pub const HISTORY: &[&[&str]] = &[&["source"], WINDOW, PAGING, GRAPHQL_PAGING];
+    pub const CHANGES: &[&[&str]] = &[SCOPE, WINDOW, PAGING, GRAPHQL_PAGING];
+    pub const WATCH: &[&[&str]] = &[SCOPE, &["after", "continue"]];
+    pub const GROUPS: &[&[&str]] = &[CRITERIA, STATE, &["by", "sum", "avg", "min", "max"]];
+    pub const TIMELINE: &[&[&str]] = &[CRITERIA, WINDOW, &["by", "step"]];
+    pub const TIME_IN_STATE: &[&[&str]] = &[CRITERIA, WINDOW, &["by", "path"]];
+    pub const REPORT: &[&[&str]] = &[CRITERIA, WINDOW, &["by"]];
+    pub const SOURCES: &[&[&str]] = &[&["count"]];
+    pub const FLEET: &[&[&str]] = &[&["source", "search", "asOf", "sort", "limit", "continue"]];
+}
+
 /// Those that are lists, and so may also be given once for each item.
 const LISTS: [&str; 11] =
     ["labelSelector", "fieldSelector", "sort", "include", "fields", "by", "kinds", "sum", "avg", "min", "max"];

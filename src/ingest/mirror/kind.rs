@@ -18,7 +18,7 @@ use super::batch::{Arrival, Batch};
 use super::listing::Seen;
 use crate::catalog::KindId;
 use crate::cluster::{Backoff, Cluster, Fault, Heard, Served, Signal};
-use crate::ingest::import::address_hash;
+use crate::ingest::intake::address_hash;
 use crate::metrics::{Labels, METRICS};
 use crate::problem::{Code, Problem};
 use crate::store::{Event, Lease, Progress, SyncState};

@@ -10,7 +10,7 @@ use super::batch::{Arrival, Batch};
 use super::kind::{KindMirror, State, Stop, Target};
 use crate::catalog::KindId;
 use crate::cluster::Fault;
-use crate::ingest::import::address_hash;
+use crate::ingest::intake::address_hash;
 use crate::metrics::METRICS;
 use crate::store::{Checkpoint, Event, Progress};
 

@@ -15,7 +15,7 @@ pub(super) mod vms_without_node;
 
 use super::Report;
 
-pub static ALL: [&Report; 12] = [
+pub static ALL: &[&Report] = &[
     &blocked_hosts::REPORT,
     &free_hosts::REPORT,
     &stuck_installs::REPORT,

@@ -29,11 +29,8 @@ pub static REPORT: Report = Report {
     run: |context| Box::pin(run(context)),
 };
 
-#[derive(Default)]
-struct Record {
-    /// Each stay's state, start and end.
-    stays: Vec<(Value, Time, Time)>,
-}
+/// Each stay's state, start and end.
+type Stays = Vec<(Value, Time, Time)>;
 
 /// The seconds of a time that lie in a source's gaps, which are in order and may overlap.
 fn unobserved(gaps: &[Gap], source: &Value, since: Time, until: Time) -> f64 {
@@ -54,7 +51,7 @@ async fn run(context: Context<'_>) -> Result<Vec<Line>> {
     let kind = catalog.kind(selection.kind);
     let operands: Vec<_> =
         [kind.operand("isRoot", catalog)?, kind.operand("status.status", catalog)?].into_iter().chain(by).collect();
-    let mut records = Grouped::<Record>::new();
+    let mut records = Grouped::<Stays>::new();
     // A root policy can list thousands of clusters, so its revisions are folded as they come and not kept.
     let take = |segment: Segment| {
         let (object, end) = (&segment.object, segment.until.map_or(until, |end| end.min(until)));
@@ -63,7 +60,7 @@ async fn run(context: Context<'_>) -> Result<Vec<Line>> {
             .iter()
             .filter(|entry| segment.matches && segment.values[0] == true && entry["clustername"].is_string())
         {
-            let stays = &mut records.at(policy.iter().chain([&entry["clustername"]]).chain(&segment.values[2..])).stays;
+            let stays = records.at(policy.iter().chain([&entry["clustername"]]).chain(&segment.values[2..]));
             match stays.last_mut() {
                 Some((state, _, reached)) if *state == entry["compliant"] && *reached >= segment.since => {
                     *reached = end
@@ -75,7 +72,7 @@ async fn run(context: Context<'_>) -> Result<Vec<Line>> {
     };
     reader.segments(&selection, &operands, (since, until.just_before()), take).await?;
     let gaps = reader.gaps(true).await?;
-    let lines = records.sorted().map(|(mut own, Record { stays })| {
+    let lines = records.sorted().map(|(mut own, stays)| {
         let key = own.split_off(4);
         let observed = |wanted: &dyn Fn(&Value) -> bool| {
             let stays = stays.iter().filter(|(state, ..)| wanted(state));
