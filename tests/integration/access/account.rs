@@ -18,12 +18,17 @@ impl<'a> Account<'a> {
         let metadata = json!({"namespace": format!("home-{name}"), "name": name});
         let object = json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata});
         cluster.create(&object)?;
-        let issued =
-            cluster.request("POST", &format!("{}/token", cluster.path(&object)?), Some(&json!({"spec": {}})))?;
-        let token = issued["status"]["token"].as_str().context("no token was issued")?.to_owned();
-        let account = Self { cluster, object, token };
+        let mut account = Self { cluster, object, token: String::new() };
+        account.token = account.token_for(&[])?;
         eventually(|| account.at(&cluster.as_user(lab::User::Admin)).get("/apis")?.success())?;
         Ok(account)
+    }
+
+    /// A new token. With no audience, it is for the API server.
+    pub fn token_for(&self, audiences: &[&str]) -> Result<String> {
+        let path = format!("{}/token", self.cluster.path(&self.object)?);
+        let issued = self.cluster.request("POST", &path, Some(&json!({"spec": {"audiences": audiences}})))?;
+        Ok(issued["status"]["token"].as_str().context("no token was issued")?.to_owned())
     }
 
     pub fn at(&self, server: &Client) -> Client {

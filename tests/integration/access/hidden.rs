@@ -156,6 +156,24 @@ fn account_for<'a>(hub: &'a Guarded, name: &str, visible: &[Value]) -> Result<Ac
     Ok(account)
 }
 
+/// Gives each hidden object the content of another of its kind, a visible one if there is any. It then refers to
+/// what that one does, and competes with it in relations.
+fn impersonate(hub: &Guarded, hidden: &[Value], visible: &[Value]) -> Result<()> {
+    let mut rng = Rng::with_seed(11);
+    for object in hidden {
+        let is_peer = |other: &&Value| other["kind"] == object["kind"] && *other != object;
+        let mut pick = |among: &[Value]| rng.choice(among.iter().filter(is_peer).collect_vec()).cloned();
+        let mut rewritten = pick(visible).or_else(|| pick(hidden)).unwrap_or_else(|| object.clone());
+        for key in ["namespace", "name", "deletionTimestamp", "deletionGracePeriodSeconds"] {
+            rewritten["metadata"][key] = object["metadata"][key].clone();
+        }
+        hub.cluster.apply(&rewritten)?;
+        // The status is written apart from the rest, so only a later write shows that the mirror has both.
+        hub.cluster.patch(object, json!({"metadata": {"labels": {"touched": "again"}}}))?;
+    }
+    await_count(hub, "touched=again", hidden.len())
+}
+
 #[test]
 fn hidden_objects_leave_no_trace() -> Result<()> {
     let (hub, mut rng) = (Guarded::start()?, Rng::with_seed(7));
@@ -192,6 +210,8 @@ fn hidden_objects_leave_no_trace() -> Result<()> {
         }
         await_count(&hub, "touched", hidden.len())?;
         check("labelling")?;
+        impersonate(&hub, &hidden, &objects)?;
+        check("rewriting")?;
         hidden.iter().try_for_each(|object| hub.cluster.delete(object))?;
         await_count(&hub, "touched", 0)?;
         check("deleting")?;

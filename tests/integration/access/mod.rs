@@ -1,9 +1,11 @@
 //! Who may read what: Kubernetes RBAC on every path to the data, the guards before it, and TLS.
 
 mod account;
+mod exports;
 mod exposure;
 mod hidden;
 mod random;
+mod reviews;
 mod revocation;
 mod rights;
 mod sources;
@@ -51,6 +53,14 @@ impl Guarded {
 
     fn admin(&self) -> Client {
         self.gateway.as_user(User::Admin)
+    }
+
+    /// Another gateway, which only answers, with these `access` settings and this cluster as its first source.
+    fn reader(&self, database: &Database, access: Value, flags: &[&str]) -> Result<Gateway> {
+        let folder = Scratch::new("config")?;
+        let config = config_file(&folder, &json!({"access": access}))?;
+        let own = ["--auth=kubernetes", "--no-mirror", "--config", &config];
+        stage::mirror(&self.cluster, database, &[&own, flags].concat())
     }
 
     /// Creates Agents at `NAMESPACE/NAME`, and waits until they are mirrored.

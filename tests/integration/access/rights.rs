@@ -87,6 +87,30 @@ fn a_stream_needs_both_list_and_watch() -> Result<()> {
 }
 
 #[test]
+fn callers_with_the_same_live_query_each_get_their_own_answer() -> Result<()> {
+    let namespaces = ["own-left", "own-right"];
+    GUARDED.add_agents(&["own-left/a", "own-right/a"])?;
+    let live = r#"subscription { agents(labelSelector: "own") { nodes { metadata { namespace labels } } } }"#;
+    let mut streams = Vec::new();
+    for namespace in namespaces {
+        let account = Account::new(&GUARDED.cluster, namespace)?;
+        account.grant(Some(namespace), on_agents(&["list", "watch"]))?;
+        await_agents(&account.at(&GUARDED.gateway), &[&format!("{namespace}/a")])?;
+        streams.push(Stream::socket(&GUARDED.gateway, &account.token, live)?);
+    }
+    for mark in ["first", "second"] {
+        for namespace in namespaces {
+            GUARDED.cluster.patch(&agent(&format!("{namespace}/a")), json!({"metadata": {"labels": {"own": mark}}}))?;
+        }
+        for (stream, own) in streams.iter().zip(namespaces) {
+            let received = stream.until(mark)?;
+            assert!(namespaces.iter().all(|it| received.contains(it) == (*it == own)), "{own} got {received}");
+        }
+    }
+    Ok(())
+}
+
+#[test]
 fn a_namespace_made_again_does_not_inherit_its_history() -> Result<()> {
     let cluster = &GUARDED.cluster;
     GUARDED.add_agents(&["reused/former"])?;
