@@ -3,7 +3,9 @@
 use std::io::Write;
 use std::net::TcpStream;
 use std::process::{Child, Stdio};
+use std::sync::mpsc;
 use std::thread;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use lab::{Client, Database, Reply, User, eventually};
@@ -130,6 +132,39 @@ fn a_greedy_caller_gets_429_and_a_full_gateway_503() -> Result<()> {
             assert_eq!(of_rest(&request.join().expect("the client does not panic")?)?, ANSWERED);
         }
         greedy.get(HELD_PATH)?.success().map(drop)
+    })
+}
+
+#[test]
+fn a_caller_who_floods_leaves_turns_for_others_and_does_not_queue_for_ever() -> Result<()> {
+    const FLOOD: usize = 8;
+    let database = with_agents(1)?;
+    // Four connections make three turns, two of which one caller may have.
+    let config = json!({
+        "database": {"connections": 4},
+        "limits": {"concurrentRequestsPerCaller": FLOOD, "querySeconds": 600},
+        "access": {"governedBy": {"dump": "hub"}},
+    });
+    let gateway =
+        capped(&database, config, &["--auth=kubernetes", "--kubeconfig", &HUB.kubeconfig().to_string_lossy()])?;
+    let [greedy, modest] = [User::Admin, User::Mirror].map(|user| gateway.as_user(user));
+    let (sender, replies) = mpsc::channel();
+    let next_reply = || replies.recv_timeout(Duration::from_secs(60))?;
+    thread::scope(|scope| {
+        let hold = Hold::on(&database)?;
+        for _ in 0..=FLOOD {
+            scope.spawn(|| sender.send(greedy.get(HELD_PATH)).ok());
+        }
+        // The one too many is refused at once, which shows that all the others have arrived.
+        assert_turned_away(&next_reply()?, 429);
+        await_waiting(&database, 2)?;
+        assert_eq!(modest.query("{ agents { totalCount } }", json!({}))?["agents"]["totalCount"], 1);
+
+        for _ in 2..FLOOD {
+            assert_turned_away(&next_reply()?, 429);
+        }
+        drop(hold);
+        (0..2).try_for_each(|_| next_reply()?.success().map(drop))
     })
 }
 
