@@ -11,8 +11,22 @@ pub const MAX_DEPTH: usize = 256;
 /// Parses an object's text, with its keys sorted as the API server sorts them.
 pub fn parse(text: &str) -> Result<Value, String> {
     let mut value = parse_in_order(text)?;
-    value.sort_all_objects();
+    sort_keys(&mut value);
     Ok(value)
+}
+
+/// Most objects come sorted, and sorting one anyway would rebuild its hash table.
+fn sort_keys(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(sort_keys),
+        Value::Object(map) => {
+            if !map.keys().is_sorted() {
+                map.sort_keys();
+            }
+            map.values_mut().for_each(sort_keys);
+        }
+        _ => {}
+    }
 }
 
 pub fn parse_in_order(text: &str) -> Result<Value, String> {

@@ -1,7 +1,7 @@
 //! Streams from the log: change subscriptions and live queries, for every transport.
 //!
 //! One task reads where each commit touched, so a stream wakes only for what may concern it. Streams that ask the
-//! same from the same place share one read. A stream holds a position and at most one batch, so a client that stops
+//! same from the same place share one read. A stream holds a position and a few batches, so a client that stops
 //! reading falls behind in the log and loses nothing.
 
 use std::collections::{BTreeSet, VecDeque};
@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
-use futures_util::stream::{self, BoxStream, StreamExt};
+use futures_util::stream::{self, BoxStream, StreamExt, TryStreamExt};
 use moka::future::Cache;
 use tokio::sync::{OwnedSemaphorePermit, watch};
 
@@ -31,7 +31,13 @@ const REVIEW: Duration = Duration::from_secs(5);
 /// The least time between two results of a live query.
 const LIVE_PAUSE: Duration = Duration::from_millis(50);
 
-pub type Messages = BoxStream<'static, Result<Bytes>>;
+/// For each open stream, the log is left alone for so long after a commit. Every message that is sent by itself costs
+/// a system call, so many streams get their changes a few at a time.
+const PAUSE_PER_STREAM: Duration = Duration::from_micros(25);
+const LONGEST_PAUSE: Duration = Duration::from_millis(250);
+
+/// Each item is the messages that are ready together.
+pub type Messages = BoxStream<'static, Result<Vec<Bytes>>>;
 
 /// Makes a transport's messages of changes, or a live query's one message if there are none to give.
 pub trait Render: Send + Sync + 'static {
@@ -110,6 +116,11 @@ impl Feed {
                 ticks.push_front(tick);
                 drop(ticks);
                 self.head.send_replace(until);
+                let pause = PAUSE_PER_STREAM * self.head.receiver_count().try_into().unwrap_or(u32::MAX);
+                // A timer cannot be shorter than this.
+                if pause >= Duration::from_millis(1) {
+                    tokio::time::sleep(pause.min(LONGEST_PAUSE)).await;
+                }
             }
         }
     }
@@ -135,7 +146,7 @@ struct Follower {
     head: watch::Receiver<i64>,
     cursor: ChangeCursor,
     kinds: BTreeSet<KindId>,
-    waiting: VecDeque<Bytes>,
+    waiting: Vec<Bytes>,
     /// A live query's last result.
     last: Option<Bytes>,
     reviewed: Instant,
@@ -163,7 +174,7 @@ impl Gateway {
             head,
             cursor,
             kinds: BTreeSet::new(),
-            waiting: VecDeque::new(),
+            waiting: Vec::new(),
             last: None,
             reviewed: Instant::now(),
             _permit: permit,
@@ -180,7 +191,7 @@ impl Gateway {
 }
 
 impl Follower {
-    async fn next(&mut self) -> Result<Bytes> {
+    async fn next(&mut self) -> Result<Vec<Bytes>> {
         loop {
             let is_live_query = self.subscription.changes.is_none();
             let is_due = self.reviewed.elapsed() >= REVIEW;
@@ -188,8 +199,8 @@ impl Follower {
                 self.caller = self.gateway.identify_again(&self.caller).await?;
                 self.reviewed = Instant::now();
             }
-            if let Some(message) = self.waiting.pop_front() {
-                return Ok(message);
+            if !self.waiting.is_empty() {
+                return Ok(std::mem::take(&mut self.waiting));
             }
             // Rights and sources change without a trace in the log, so a live query also runs again now and then.
             // And a stream that is ahead of the log must find out whether that has been restored from a backup.
@@ -278,9 +289,9 @@ impl Drop for Follower {
     }
 }
 
-/// Reads messages in a task of its own, one ahead, so that a stalled client holds no database connection.
+/// Reads messages in a task of its own, a batch ahead, so that a stalled client holds no database connection.
 /// The stream ends when the gateway stops.
-pub fn detached(gateway: &Gateway, mut messages: Messages) -> Messages {
+pub fn detached(gateway: &Gateway, mut messages: Messages) -> BoxStream<'static, Result<Bytes>> {
     let (sender, receiver) = tokio::sync::mpsc::channel(1);
     let task = tokio::spawn(gateway.stopping.clone().run_until_cancelled_owned(async move {
         while let Some(message) = messages.next().await {
@@ -288,5 +299,6 @@ pub fn detached(gateway: &Gateway, mut messages: Messages) -> Messages {
         }
     }));
     let state = (receiver, tokio_util::task::AbortOnDropHandle::new(task));
-    stream::unfold(state, async |mut state| Some((state.0.recv().await?, state))).boxed()
+    let batches = stream::unfold(state, async |mut state| Some((state.0.recv().await?, state)));
+    batches.map_ok(|batch| stream::iter(batch).map(Ok)).try_flatten().boxed()
 }

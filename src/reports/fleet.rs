@@ -24,6 +24,7 @@ pub struct FleetRequest<'a> {
     pub source: Option<&'a str>,
     pub moment: Moment,
     pub search: Option<&'a str>,
+    pub has_problems: Option<bool>,
     pub by_problems: bool,
     pub paging: Paging,
 }
@@ -84,15 +85,23 @@ impl FleetRequest<'_> {
     pub async fn run(self, reader: &mut Reader) -> Result<FleetPage> {
         reader.focus(self.source, self.moment)?;
         let mut clusters = self.matching(reader).await?;
-        let mut problems = if self.by_problems {
+        let of_all = self.by_problems || self.has_problems.is_some();
+        let mut problems = if of_all {
             problems(reader, &clusters, self.moment, false).await?
         } else {
             vec![Vec::new(); clusters.len()]
         };
-        let keyed = clusters.drain(..).zip(problems.drain(..)).map(|(cluster, problems)| {
-            let (row, rank) = (cluster.anchor(), -(problems.len() as i64));
-            ((rank, row.name.clone(), row.source.clone(), row.namespace.clone(), cluster.anchor.0), cluster, problems)
-        });
+        let entries = clusters.drain(..).zip(problems.drain(..));
+        let keyed = entries.filter(|(_, problems)| self.has_problems != Some(problems.is_empty())).map(
+            |(cluster, problems)| {
+                let (row, rank) = (cluster.anchor(), if self.by_problems { -(problems.len() as i64) } else { 0 });
+                (
+                    (rank, row.name.clone(), row.source.clone(), row.namespace.clone(), cluster.anchor.0),
+                    cluster,
+                    problems,
+                )
+            },
+        );
         let mut keyed: Vec<(SortKey, _, _)> = keyed.sorted_by(|a, b| a.0.cmp(&b.0)).collect();
         let (total, cursors) = (keyed.len(), PageCursors::named(format!("fleet {}", self.by_problems)));
         let [after, before] = [&self.paging.after, &self.paging.before]
@@ -109,7 +118,7 @@ impl FleetRequest<'_> {
             .into_iter()
             .map(|(key, cluster, problems)| (FleetCluster { cursor: cursors.write(&key), ..cluster }, problems))
             .unzip();
-        let problems = OnceCell::new_with(self.by_problems.then_some(problems));
+        let problems = OnceCell::new_with(of_all.then_some(problems));
         Ok(FleetPage { clusters, total, has_previous, has_next, moment: self.moment, problems })
     }
 

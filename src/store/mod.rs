@@ -2,6 +2,7 @@
 
 mod admin;
 mod backfill;
+mod errors;
 mod kinds;
 mod lease;
 mod migrate;
@@ -11,6 +12,7 @@ mod read;
 mod registry;
 mod retention;
 mod sql;
+mod timestamps;
 mod usage;
 mod views;
 mod write;

@@ -7,14 +7,11 @@
 use std::time::Duration;
 
 use deadpool::managed::{self, Metrics, Object, PoolError, RecycleError, RecycleResult};
-use sqlx::encode::IsNull;
-use sqlx::error::BoxDynError;
-use sqlx::postgres::types::Oid;
-use sqlx::postgres::{PgArgumentBuffer, PgConnectOptions, PgHasArrayType, PgRow, PgTypeInfo, PgValueRef};
-use sqlx::{AssertSqlSafe, ConnectOptions, Executor, PgConnection, Postgres};
+use sqlx::postgres::{PgConnectOptions, PgRow};
+use sqlx::{AssertSqlSafe, ConnectOptions, Connection, Executor, PgConnection, Row};
 
-use crate::problem::{Code, Problem, Result};
-use crate::time::Time;
+use super::errors::unreachable_database;
+use crate::problem::{Problem, Result};
 
 /// How long a healthy server may take to accept a connection or to begin a transaction.
 pub const PATIENCE: Duration = Duration::from_secs(4);
@@ -39,8 +36,24 @@ impl managed::Manager for Connector {
     }
 }
 
+/// sqlx numbers its prepared statements from 1 on each connection. Behind a pooler, clients share server connections,
+/// so a name may stand for another client's statement. There, statements go unnamed, which is safe in a transaction.
 pub async fn connect(options: &PgConnectOptions) -> sqlx::Result<PgConnection> {
-    in_time(options.connect()).await
+    in_time(async {
+        let mut connection = options.connect().await?;
+        if !is_pooled(&mut connection).await? {
+            return Ok(connection);
+        }
+        connection.close().await.ok();
+        options.clone().statement_cache_capacity(0).connect().await
+    })
+    .await
+}
+
+/// A pooler logs in by itself, and passes on the name from a client's startup message with `SET`.
+async fn is_pooled(connection: &mut PgConnection) -> sqlx::Result<bool> {
+    let question = "SELECT source <> 'client' FROM pg_catalog.pg_settings WHERE name = 'application_name'";
+    connection.fetch_one(sqlx::raw_sql(question)).await?.try_get(0)
 }
 
 async fn in_time<T>(work: impl Future<Output = sqlx::Result<T>>) -> sqlx::Result<T> {
@@ -126,65 +139,5 @@ impl std::ops::DerefMut for Transaction {
 impl Drop for Transaction {
     fn drop(&mut self) {
         drop(self.0.take().map(Object::take));
-    }
-}
-
-fn unreachable_database(cause: &sqlx::Error) -> Problem {
-    Problem::unavailable(format!("the database cannot be reached: {cause}"))
-}
-
-impl From<sqlx::Error> for Problem {
-    fn from(error: sqlx::Error) -> Self {
-        let sqlx::Error::Database(refusal) = &error else {
-            return match error {
-                sqlx::Error::Io(_) | sqlx::Error::Tls(_) | sqlx::Error::Protocol(_) => unreachable_database(&error),
-                _ => Self::internal(error),
-            };
-        };
-        // The message alone: the server's details quote stored values.
-        let (code, message) = (refusal.code().unwrap_or_default(), refusal.message());
-        match code.get(..2).unwrap_or_default() {
-            "22" => Self::bad_request(format!("the database cannot take a value: {message}")),
-            "54" => Self::limit(format!("too large for the database: {message}")),
-            "57" if code == "57014" => {
-                Self::new(Code::TimedOut, "the query took too long; narrow it, or filter on indexed paths")
-            }
-            "08" | "25" | "28" | "3D" | "40" | "53" | "55" | "57" | "58" => {
-                Self::unavailable(format!("the database is unavailable: {message}"))
-            }
-            _ => Self::internal(format_args!("the database refused a statement: {message} ({code})")),
-        }
-    }
-}
-
-const UNIX_TO_POSTGRES_EPOCH: i64 = 946_684_800_000_000;
-
-impl Time {
-    /// PostgreSQL's `infinity`, where an open revision ends.
-    pub(super) const OPEN: Self = Self(i64::MAX);
-}
-
-impl sqlx::Type<Postgres> for Time {
-    fn type_info() -> PgTypeInfo {
-        PgTypeInfo::with_oid(Oid(1184))
-    }
-}
-
-impl PgHasArrayType for Time {
-    fn array_type_info() -> PgTypeInfo {
-        PgTypeInfo::with_oid(Oid(1185))
-    }
-}
-
-impl sqlx::Encode<'_, Postgres> for Time {
-    fn encode_by_ref(&self, buffer: &mut PgArgumentBuffer) -> Result<IsNull, BoxDynError> {
-        let micros = if *self == Self::OPEN { i64::MAX } else { self.0 - UNIX_TO_POSTGRES_EPOCH };
-        sqlx::Encode::<Postgres>::encode(micros, buffer)
-    }
-}
-
-impl sqlx::Decode<'_, Postgres> for Time {
-    fn decode(value: PgValueRef<'_>) -> Result<Self, BoxDynError> {
-        Ok(Self(<i64 as sqlx::Decode<Postgres>>::decode(value)?.saturating_add(UNIX_TO_POSTGRES_EPOCH)))
     }
 }

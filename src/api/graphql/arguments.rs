@@ -57,6 +57,10 @@ impl Arguments {
         self.0.get(name)?.as_str()
     }
 
+    pub fn flag(&self, name: &str) -> Option<bool> {
+        self.0.get(name)?.as_bool()
+    }
+
     pub fn required(&self, name: &str) -> &str {
         self.text(name).unwrap_or_default()
     }
@@ -98,7 +102,7 @@ impl Arguments {
             .iter()
             .map(|order| (order["path"].as_str().unwrap_or_default(), order["direction"] == "DESC"));
         let order = Order::parse_all(kind, keys, catalog).map_err(|problem| problem.within("orderBy"))?;
-        let include_deleted = self.0.get("includeDeleted") == Some(&Value::Bool(true));
+        let include_deleted = self.flag("includeDeleted") == Some(true);
         Ok(Selection { order, include_deleted, ..Selection::matching(kind, self.criteria(), catalog)? })
     }
 

@@ -105,6 +105,12 @@ impl<'a> Executor<'a> {
                 plain(self.reader.source_report(counted).await?.into())
             }
             (None, "changes") => self.feed(selected, &arguments).await,
+            (None, "gaps") => {
+                let wanted = arguments.change_filter(self.catalog)?;
+                self.reader.focus(arguments.source(), Moment::Now)?;
+                plain(json!(self.reader.gaps_between(&wanted.kinds, wanted.since, wanted.until).await?))
+            }
+            (None, "historyCutoff") => plain(self.reader.cutoff().into()),
             (None, "reports") => plain(reports::ALL.iter().map(|report| report.info()).collect()),
             (None, "report") => {
                 let (source, criteria, by) = (arguments.source(), arguments.criteria(), &arguments.texts("by"));

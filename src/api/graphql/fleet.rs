@@ -36,6 +36,7 @@ impl<'a> Executor<'a> {
             source: arguments.source(),
             moment: arguments.moment()?,
             search: arguments.text("search"),
+            has_problems: arguments.flag("hasProblems"),
             by_problems: arguments.text("orderBy") == Some("PROBLEMS"),
             paging: arguments.paging(&self.gateway.limits)?,
         };

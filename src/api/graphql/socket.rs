@@ -209,9 +209,11 @@ async fn operate(
     let run = async {
         let mut messages = gateway.start(&gateway.identify_again(&caller).await?, &request).await?;
         let head = format!("{{\"id\":{},\"type\":\"next\",\"payload\":", json!(*id));
-        while let Some(message) = messages.next().await {
-            let text = [&head, &*String::from_utf8_lossy(&message?), "}"].concat();
-            outbox.send(Outgoing { id: id.clone(), text, is_last: false, is_forbidden: false }).await.ok();
+        while let Some(batch) = messages.next().await {
+            for message in batch? {
+                let text = [&head, &*String::from_utf8_lossy(&message), "}"].concat();
+                outbox.send(Outgoing { id: id.clone(), text, is_last: false, is_forbidden: false }).await.ok();
+            }
         }
         Ok::<_, Refusal>(())
     };

@@ -20,7 +20,7 @@ impl Gateway {
     pub(super) async fn start(self: &Arc<Self>, caller: &Caller, request: &Request) -> Result<Messages, Refusal> {
         let prepared = self.prepare(request).await?;
         if !prepared.operation.is_subscription() {
-            return Ok(stream::iter([Ok(self.query(caller, &prepared).await?.into())]).boxed());
+            return Ok(stream::iter([Ok(vec![self.query(caller, &prepared).await?.into()])]).boxed());
         }
         let selected =
             prepared.root_fields().pop().ok_or_else(|| Problem::bad_request("the subscription selects no field"))?;

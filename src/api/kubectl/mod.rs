@@ -18,7 +18,6 @@ use super::{Gateway, reply};
 use crate::catalog::{Catalog, Resource};
 use crate::json;
 use crate::problem::{Code, Problem, Result, excerpt};
-use crate::query::cursor::PageCursors;
 use crate::query::{Criteria, Moment, Paging, Selection};
 use crate::store::{Parents, Reader};
 use table::View;
@@ -215,13 +214,7 @@ impl Call {
             .map_or(limits.reply_objects + 1, |limit| limits.page_size.min(limit as usize));
         let page = reader.page(Parents::Root, &target.selection, &Paging { after, ..Paging::first(size) }).await?;
         let mut metadata = json!({"resourceVersion": version});
-        if let Some(last) = page
-            .rows
-            .len()
-            .checked_sub(1)
-            .filter(|_| page.has_next)
-            .and_then(|last| page.cursor(last, &PageCursors::of(&target.selection)))
-        {
+        if let Some(last) = page.next_cursor(&target.selection) {
             metadata["continue"] = format!("{last}.{version}").into();
         }
         view.list(&reader.documents(&page.rows).await?, &metadata)

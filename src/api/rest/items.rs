@@ -1,8 +1,11 @@
 //! Objects as REST gives them: whole or as `fields`, with `_meta` and what `include` asks for.
 
+use std::sync::Arc;
+
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use indexmap::IndexMap;
+use itertools::Itertools;
 use serde_json::Value;
 
 use super::Parameters;
@@ -57,7 +60,7 @@ impl Items {
             }
             includes.add(path, kind, catalog).map_err(|problem| problem.within("include"))?;
         }
-        let paths = parameters.list("fields");
+        let paths: Vec<_> = parameters.list("fields").into_iter().unique().collect();
         if paths.len() > MAX_FIELDS {
             return Err(Problem::limit(format!("fields: there may be at most {MAX_FIELDS} paths")));
         }
@@ -76,12 +79,8 @@ impl Items {
     /// Each row's JSON.
     pub async fn each(&self, reader: &mut Reader, rows: &[Row]) -> Result<Vec<Vec<u8>>> {
         let Some((names, operands)) = &self.fields else { return whole(reader, rows, &self.includes).await };
-        let members = reader
-            .values(rows, operands)
-            .await?
-            .into_iter()
-            .map(|values| json::to_vec(&names.iter().zip(values).collect::<IndexMap<_, _>>()));
-        annotate(reader, rows, members.collect(), &self.includes).await
+        let objects = reader.named_values(rows, names, operands).await?;
+        annotate(reader, rows, &objects, &self.includes).await
     }
 
     /// The next lines of NDJSON, CSV or a table.
@@ -116,8 +115,8 @@ fn default_columns(kind: &Kind, format: Format, catalog: &Catalog) -> Result<(Ve
 
 fn whole<'a>(reader: &'a mut Reader, rows: &'a [Row], includes: &'a Includes) -> BoxFuture<'a, Result<Vec<Vec<u8>>>> {
     async move {
-        let objects = reader.documents(rows).await?.iter().map(|document| document.to_vec()).collect();
-        annotate(reader, rows, objects, includes).await
+        let objects = reader.documents(rows).await?;
+        annotate(reader, rows, &objects, includes).await
     }
     .boxed()
 }
@@ -126,31 +125,41 @@ fn whole<'a>(reader: &'a mut Reader, rows: &'a [Row], includes: &'a Includes) ->
 async fn annotate(
     reader: &mut Reader,
     rows: &[Row],
-    mut objects: Vec<Vec<u8>>,
+    objects: &[Arc<[u8]>],
     includes: &Includes,
 ) -> Result<Vec<Vec<u8>>> {
-    for (object, row) in objects.iter_mut().zip(rows) {
-        object.pop();
-        object.extend_from_slice(b",\"_meta\":{\"source\":");
-        json::write(object, &row.source);
-        object.extend_from_slice(b",\"observedAt\":");
-        json::write(object, &row.observed_at);
-        object.extend_from_slice(b",\"deletedAt\":");
-        json::write(object, &row.deleted_at());
-        object.push(b'}');
-    }
+    let with_meta = |(object, row): (&Arc<[u8]>, &Row)| {
+        let mut out = Vec::with_capacity(object.len() + 160);
+        out.extend_from_slice(&object[..object.len() - 1]);
+        out.extend_from_slice(b",\"_meta\":{\"source\":");
+        json::write(&mut out, &row.source);
+        out.extend_from_slice(b",\"observedAt\":");
+        json::write(&mut out, &row.observed_at);
+        out.extend_from_slice(b",\"deletedAt\":");
+        json::write(&mut out, &row.deleted_at());
+        out.push(b'}');
+        out
+    };
+    let mut objects: Vec<_> = objects.iter().zip(rows).map(with_meta).collect();
+    let limit = reader.limits().reply_bytes;
+    let mut room = limit.saturating_sub(objects.iter().map(Vec::len).sum());
     for (index, (name, (edge, further))) in includes.0.iter().enumerate() {
         let found = reader.follow(edge, rows).await?;
-        let mut items = whole(reader, &found.concat(), further).await?.into_iter();
+        // Many rows lead to the same few objects.
+        let distinct: IndexMap<_, _> = found.iter().flatten().map(|row| ((row.id, row.moment), row.clone())).collect();
+        let items = whole(reader, &distinct.values().cloned().collect_vec(), further).await?;
         let key = format!("{}{}:", if index == 0 { ",\"_related\":{" } else { "," }, Value::from(name.as_str()));
-        for (object, found) in objects.iter_mut().zip(found) {
-            let items = items.by_ref().take(found.len()).collect::<Vec<_>>().join(&b',');
+        for (object, found) in objects.iter_mut().zip(&found) {
+            let items = found.iter().filter_map(|row| Some(&items[distinct.get_index_of(&(row.id, row.moment))?]));
+            let length = items.clone().map(|item| item.len() + 1).sum::<usize>() + key.len() + 8;
+            room = room.checked_sub(length).ok_or_else(|| too_large(limit))?;
+            object.reserve(length);
             let [open, close]: [&[u8]; 2] =
-                if edge.many { [b"[", b"]"] } else { [if items.is_empty() { b"null" } else { b"" }, b""] };
-            [key.as_bytes(), open, &items, close].iter().for_each(|part| object.extend_from_slice(part));
-        }
-        if objects.iter().map(Vec::len).sum::<usize>() > reader.limits().reply_bytes {
-            return Err(too_large(reader.limits().reply_bytes));
+                if edge.many { [b"[", b"]"] } else { [if found.is_empty() { b"null" } else { b"" }, b""] };
+            object.extend_from_slice(key.as_bytes());
+            object.extend_from_slice(open);
+            json::write_each(items, object, usize::MAX, |item, object| object.extend_from_slice(item));
+            object.extend_from_slice(close);
         }
     }
     objects.iter_mut().for_each(|object| object.extend_from_slice(if includes.0.is_empty() { b"}" } else { b"}}" }));

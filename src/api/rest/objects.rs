@@ -17,7 +17,6 @@ use crate::api::reply;
 use crate::catalog::Kind;
 use crate::json;
 use crate::problem::{Code, Problem, Result, excerpt};
-use crate::query::cursor::PageCursors;
 use crate::query::{Paging, Selection};
 use crate::store::{Parents, Reader, Row};
 
@@ -52,12 +51,7 @@ async fn page(
         (false, _) => parameters.paging(limits)?,
     };
     let page = reader.page(parents, selection, &paging).await?;
-    let token = page
-        .rows
-        .len()
-        .checked_sub(1)
-        .filter(|_| page.has_next)
-        .and_then(|last| page.cursor(last, &PageCursors::of(selection)));
+    let token = page.next_cursor(selection);
     let body = if format.is_lines() {
         items.lines(&mut reader, &page.rows).await?
     } else {
@@ -67,15 +61,13 @@ async fn page(
                 if let Some(total) = page.total() { total } else { reader.count(parents, selection).await? }.into();
         }
         rest["changeCursor"] = reader.change_cursor().into();
-        format.document(
-            [
-                b"{\"items\":[",
-                &items.each(&mut reader, &page.rows).await?.join(&b',')[..],
-                b"],",
-                &json::to_vec(&rest)[1..],
-            ]
-            .concat(),
-        )?
+        let items = items.each(&mut reader, &page.rows).await?;
+        let mut body = Vec::with_capacity(items.iter().map(|item| item.len() + 1).sum::<usize>() + 512);
+        body.extend_from_slice(b"{\"items\":[");
+        json::write_each(&items, &mut body, usize::MAX, |item, body| body.extend_from_slice(item));
+        body.extend_from_slice(b"],");
+        body.extend_from_slice(&json::to_vec(&rest)[1..]);
+        format.document(body)?
     };
     Ok(call.link_next(call.reply(&mut reader, format, body).await?, token.as_deref()))
 }

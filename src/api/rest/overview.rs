@@ -72,6 +72,7 @@ pub async fn fleet(call: &Call, reader: &mut Reader) -> Result<Response> {
         source: parameters.source(),
         moment: parameters.moment()?,
         search: parameters.text("search"),
+        has_problems: parameters.flag("hasProblems")?,
         by_problems,
         paging,
     };

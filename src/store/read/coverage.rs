@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 use sqlx::Row as _;
 
-use super::Reader;
+use super::{Reader, Span};
 use crate::catalog::KindId;
 use crate::problem::Result;
 use crate::query::{Moment, Selection, Sight};
@@ -79,6 +79,22 @@ impl Reader {
             .filter(|(_, sources, span)| !in_focus || (sources, *span) == (&self.visibility.sources, self.span));
         let reads: Vec<_> =
             reads.filter_map(|(kind, sources, span)| Some((*kind, sources.clone(), (*span)?))).collect();
+        self.gaps_of(reads).await
+    }
+
+    /// The gaps of some kinds, in the sources in focus, that touch a window. Either end may be left open.
+    pub async fn gaps_between(
+        &mut self,
+        kinds: &[KindId],
+        since: Option<Time>,
+        until: Option<Time>,
+    ) -> Result<Vec<Gap>> {
+        let span =
+            (since.or(self.head.cutoff).unwrap_or(Time::EARLIEST), until.map_or(Time::LATEST, Time::just_before));
+        self.gaps_of(kinds.iter().map(|kind| (*kind, self.visibility.sources.clone(), span)).collect()).await
+    }
+
+    async fn gaps_of(&mut self, reads: Vec<(KindId, Vec<String>, Span)>) -> Result<Vec<Gap>> {
         let Some(earliest) = reads.iter().map(|(.., span)| span.0).min() else { return Ok(Vec::new()) };
         let registry = self.registry.clone();
         let mut builder = self.builder();

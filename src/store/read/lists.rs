@@ -30,6 +30,11 @@ impl Page {
         Some(cursors.write(&self.keys[index].iter().map(Option::as_deref).chain(identity).collect::<Vec<_>>()))
     }
 
+    /// Where the next page starts, if there is one.
+    pub fn next_cursor(&self, selection: &Selection) -> Option<String> {
+        self.cursor(self.rows.len().checked_sub(1).filter(|_| self.has_next)?, &PageCursors::of(selection))
+    }
+
     /// The number of all matches, if the page has them all.
     pub fn total(&self) -> Option<i64> {
         (!self.has_previous && !self.has_next).then_some(self.rows.len() as i64)

@@ -13,28 +13,38 @@ use crate::catalog::{Attribute, Operand, Origin, Path, Relation, Type};
 use crate::json::{self, Wanted};
 use crate::problem::Result;
 
-/// A list with the value at each path, or null where it does not fit.
+/// The value at each path, or null where it does not fit: a list of them, or with `names` an object.
 #[derive(Hash)]
-struct Paths<'a>(Vec<(&'a Path, Type)>);
+struct Paths<'a> {
+    paths: Vec<(&'a Path, Type)>,
+    names: Option<&'a [String]>,
+}
 
 impl Projection for Paths<'_> {
     fn wanted(&self) -> Wanted {
         let mut wanted = Wanted::default();
-        self.0.iter().for_each(|(path, _)| path.want(&mut wanted));
+        self.paths.iter().for_each(|(path, _)| path.want(&mut wanted));
         wanted
     }
 
     fn write(&self, document: &Value, out: &mut Vec<u8>, limit: usize) {
-        let values = self.0.iter().map(|(path, value_type)| {
+        let values = self.paths.iter().map(|(path, value_type)| {
             let fitting = |value: Value| if value_type.fits(&value) { value } else { Value::Null };
             match path.read(document) {
                 Value::Array(values) if path.fans_out() => values.into_iter().map(fitting).collect(),
                 value => fitting(value),
             }
         });
-        out.push(b'[');
-        json::write_each(values, out, limit, |value, out| json::write(out, &value));
-        out.push(b']');
+        let [open, close] = if self.names.is_some() { *b"{}" } else { *b"[]" };
+        out.push(open);
+        json::write_each(values.enumerate(), out, limit, |(index, value), out| {
+            if let Some(names) = self.names {
+                json::write(out, &names[index]);
+                out.push(b':');
+            }
+            json::write(out, &value);
+        });
+        out.push(close);
     }
 }
 
@@ -84,6 +94,24 @@ impl Answers<'_> {
 }
 
 impl Reader {
+    /// For each row, the JSON of an object with each operand's value under its name. The names must differ.
+    pub async fn named_values(
+        &mut self,
+        rows: &[Row],
+        names: &[String],
+        operands: &[Operand],
+    ) -> Result<Vec<Arc<[u8]>>> {
+        let own = operands.iter().map(|operand| match &operand.origin {
+            Origin::Stored(path) => Some((path, operand.value_type)),
+            _ => None,
+        });
+        if let Some(paths) = own.collect() {
+            return self.project(rows, &Paths { paths, names: Some(names) }).await;
+        }
+        let named = |values| json::to_vec(&names.iter().zip(values).collect::<IndexMap<_, _>>()).into();
+        Ok(self.values(rows, operands).await?.into_iter().map(named).collect())
+    }
+
     /// For each row, the value of each operand.
     pub fn values<'a>(
         &'a mut self,
@@ -96,7 +124,9 @@ impl Reader {
             let mut answers: Vec<_> =
                 rows.iter().map(|row| Answers { row, own: Vec::new().into_iter(), related: IndexMap::new() }).collect();
             if !needs.own.is_empty() {
-                for (answers, text) in answers.iter_mut().zip(self.project(rows, &Paths(needs.own)).await?) {
+                for (answers, text) in
+                    answers.iter_mut().zip(self.project(rows, &Paths { paths: needs.own, names: None }).await?)
+                {
                     if let Value::Array(values) = parse_document(&text)? {
                         answers.own = values.into_iter();
                     }

@@ -221,6 +221,9 @@ fn history(builder: &mut Builder) {
     builder.connection("Change", []);
     let gap = arguments("source: String!, kind: String!, since: DateTime, until: DateTime");
     builder.object("Gap", "A time for which changes may have been missed. An end that is null is open.", &[], gap);
+    let gaps = def("gaps", "[Gap!]", "The gaps that touch a window, which is all of history unless given.");
+    builder.queries.push(gaps.with(arguments("kinds: [String!], source: String, since: DateTime, until: DateTime")));
+    builder.queries.push(def("historyCutoff", "DateTime", "The time up to which history has been pruned, if it has."));
     builder.object("TimelinePoint", "", &[], arguments("at: DateTime!, key: [JSON]!, count: Int!"));
     builder.object(
         "StateDuration",
@@ -325,7 +328,7 @@ fn fleet(builder: &mut Builder, catalog: &Catalog) {
     );
     builder.connection("FleetCluster", []);
     let order = def("orderBy", "FleetClusterOrder", "").or(Value::Enum(Name::new("NAME")));
-    let all = arguments("source: String, search: String")
+    let all = arguments("source: String, search: String, hasProblems: Boolean")
         .chain([order])
         .chain(arguments(PAGING))
         .chain(arguments("asOf: DateTime"));

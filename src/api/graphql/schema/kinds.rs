@@ -16,7 +16,10 @@ pub fn root_names(roots: &Roots) -> [(String, Root); 5] {
 }
 
 fn criteria(kind: &Kind, at_root: bool) -> Vec<Def> {
-    let all = format!("source: String, namespace: String, labelSelector: String, where: {}Filter", kind.name());
+    let all = format!(
+        "source: String, namespace: String, labelSelector: String, fieldSelector: String, where: {}Filter",
+        kind.name()
+    );
     let applies = |argument: &Def| {
         (at_root || argument.name != "source") && (kind.resource.namespaced || argument.name != "namespace")
     };

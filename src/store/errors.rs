@@ -1,0 +1,31 @@
+//! What callers are told of the database's errors.
+
+use crate::problem::{Code, Problem};
+
+pub(super) fn unreachable_database(cause: &sqlx::Error) -> Problem {
+    Problem::unavailable(format!("the database cannot be reached: {cause}"))
+}
+
+impl From<sqlx::Error> for Problem {
+    fn from(error: sqlx::Error) -> Self {
+        let sqlx::Error::Database(refusal) = &error else {
+            return match error {
+                sqlx::Error::Io(_) | sqlx::Error::Tls(_) | sqlx::Error::Protocol(_) => unreachable_database(&error),
+                _ => Self::internal(error),
+            };
+        };
+        // The message alone: the server's details quote stored values.
+        let (code, message) = (refusal.code().unwrap_or_default(), refusal.message());
+        match code.get(..2).unwrap_or_default() {
+            "22" => Self::bad_request(format!("the database cannot take a value: {message}")),
+            "54" => Self::limit(format!("too large for the database: {message}")),
+            "57" if code == "57014" => {
+                Self::new(Code::TimedOut, "the query took too long; narrow it, or filter on indexed paths")
+            }
+            "08" | "25" | "28" | "3D" | "40" | "53" | "55" | "57" | "58" => {
+                Self::unavailable(format!("the database is unavailable: {message}"))
+            }
+            _ => Self::internal(format_args!("the database refused a statement: {message} ({code})")),
+        }
+    }
+}
