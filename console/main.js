@@ -21,14 +21,15 @@ async function open() {
     if (catalog.kinds.length === 0) await loadCatalog();
     if (signal.aborted) return;
     drawNavigation();
-    if (pathOf(segments) !== lastPath) {
-      lastPath = pathOf(segments);
+    const isSamePage = pathOf(segments) === lastPath;
+    lastPath = pathOf(segments);
+    if (!isSamePage) {
       byId("page").focus({ preventScroll: true });
       scrollTo(0, 0);
     }
     const page = pageAt(segments);
     drawTimeControl(page, signal);
-    await show(page, open, signal);
+    await show(page, open, signal, isSamePage);
   } catch (error) {
     if (signal.aborted) return;
     visit.abort();

@@ -30,6 +30,20 @@ interface Answer {
   errors: string[];
   gaps: Gap[];
   stale: { source: string; kind: string; state: string; confirmedAt: string | null }[];
+  /** Set if the window was cut short, as older history has been pruned. */
+  keptSince?: string;
+}
+
+/** An extra's last answer, and why its last attempt failed. */
+interface Outcome {
+  answer?: Answer;
+  error?: string;
+}
+
+interface ReportInfo {
+  name: string;
+  description: string;
+  kind: string;
 }
 
 interface Operation {
@@ -51,6 +65,10 @@ interface Page {
   actions?: Child;
   controls?: Child;
   operation: Operation;
+  /** What may be slow on a large fleet, and so must not hold the page up. One of history draws its own gaps. */
+  extras?: Record<string, { operation: Operation; isHistory?: boolean }>;
+  /** Only the gaps around the chosen moment matter. */
+  isInstant?: boolean;
   /** The same view in REST, below `api/v1/`. */
   rest?: string;
   /** Whose changes and gaps matter; all kinds if absent. */
@@ -60,7 +78,7 @@ interface Page {
   namespace?: string | null;
   /** Fetches what GraphQL does not have, into the data. */
   complete?: (data: Json, signal: AbortSignal) => Promise<void>;
-  draw: (data: Json) => Child;
+  draw: (data: Json, extras: Record<string, Outcome>) => Child;
 }
 
 interface Change {

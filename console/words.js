@@ -31,6 +31,11 @@ export function moment(time) {
   return Number.isNaN(date.getTime()) ? String(time) : date.toISOString().slice(0, 19).replace("T", " ");
 }
 
+/** As "25 Dec". @param {string | number} time */
+export function day(time) {
+  return new Date(time).toLocaleDateString("en-GB", { day: "numeric", month: "short", timeZone: "UTC" });
+}
+
 /** `p95Seconds` as "P95", `stuck-installs` as "Stuck installs". @param {string} name */
 export function heading(name) {
   const words = name
@@ -38,6 +43,6 @@ export function heading(name) {
     .replace(/([a-z\d])([A-Z])/g, "$1 $2")
     .replaceAll("-", " ")
     .toLowerCase()
-    .replace(/\b(vm|orm|cpu|id|ip|gpu)(?=s?\b)/g, (acronym) => acronym.toUpperCase());
+    .replace(/\b(vm|orm|api|cpu|id|ip|gpu)(?=s?\b)/g, (acronym) => acronym.toUpperCase());
   return words.charAt(0).toUpperCase() + words.slice(1);
 }

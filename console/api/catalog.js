@@ -3,13 +3,14 @@
 import { linkTo } from "../route.js";
 import { ask, rest } from "./client.js";
 
-/** @type {{kinds: Kind[], sources: {name: string, imported: boolean}[]}} */
-export const catalog = { kinds: [], sources: [] };
+/** @type {{kinds: Kind[], sources: {name: string, imported: boolean}[], reports: ReportInfo[]}} */
+export const catalog = { kinds: [], sources: [], reports: [] };
 
 export async function loadCatalog() {
+  const query = "{ sources { name imported } reports { name description kind } }";
   const { items } = await (await rest("kinds")).json();
-  const { data } = await ask({ query: "{ sources { name imported } }", variables: {} });
-  Object.assign(catalog, { kinds: items, sources: data.sources });
+  const { data } = await ask({ query, variables: {} });
+  Object.assign(catalog, { kinds: items, ...data });
 }
 
 /** @param {string | null | undefined} name */
@@ -30,15 +31,26 @@ export function addressOf(node) {
   return { kind: node.__typename, source: node.source, ...node.metadata };
 }
 
-/** The printer columns, the main ones first, less those that repeat the name. @param {Kind} kind */
+/**
+ * The printer columns, the main ones first, less those that repeat the name. Each has an alias that can be no
+ * field's name, as those start in lower case.
+ * @param {Kind} kind
+ */
 export function columnsOf(kind) {
   return kind.columns
     .filter((column) => !/^\.?metadata\.name(space)?$/.test(column.path))
-    .map((column) => (column.name === "Age" ? { ...column, name: "Created (UTC)" } : column))
-    .sort((one, other) => one.priority - other.priority);
+    .map((column) => (column.name === "Age" ? { ...column, name: "Created" } : column))
+    .sort((one, other) => one.priority - other.priority)
+    .map((column) => ({ ...column, alias: column.name.replace(/[^A-Za-z\d]/g, "").replace(/^(?![A-Z])/, "_") }))
+    .map((column, index, all) => {
+      const isTaken = all.findIndex((other) => other.alias === column.alias) < index;
+      return isTaken ? { ...column, alias: `${column.alias}_${index}` } : column;
+    });
 }
 
-/** Selects columns as `c0`, `c1` and so on. @param {Kind["columns"]} columns */
-export function columnFields(columns) {
-  return columns.map((column, index) => `c${index}: raw(path: ${JSON.stringify(column.path)})`).join("\n");
+/** Selects a kind's columns, each under its alias. @param {Kind} kind */
+export function columnFields(kind) {
+  return columnsOf(kind)
+    .map(({ alias, path }) => `${alias}: raw(path: ${JSON.stringify(path)})`)
+    .join("\n");
 }

@@ -3,41 +3,41 @@
 import { objectLink } from "../api/catalog.js";
 import { operation } from "../api/operation.js";
 import { h } from "../dom.js";
-import { textSetting } from "../parts/controls.js";
+import { choiceSetting, textSetting } from "../parts/controls.js";
 import { cursorPager, empty, PAGE_INFO, table } from "../parts/layout.js";
 import { PAGING, paging } from "../parts/paging.js";
-import { badge, muted } from "../parts/values.js";
+import { badge, cell, muted, nameLink, prose } from "../parts/values.js";
 import { queryString, setting } from "../route.js";
-import { bytes, counted, number } from "../words.js";
+import { counted } from "../words.js";
 
 export const CLUSTER = `source namespace name
   clusterDeployment { __typename }
   cluster { __typename }
-  capacity { hosts vms cpuCores memoryBytes }
   problems { kind namespace name message }`;
+export const CAPACITY = "capacity { hosts vms cpuCores memoryBytes }";
+
+/** @type {Record<string, string>} */
+const NOUNS = { Agent: "Host", AzureMachine: "VM" };
 
 /** @param {Json} cluster @param {number} shown */
-function problemsOf({ source, namespace, name, problems }, shown) {
-  if (problems.length === 0) return muted("–");
-  const line = (/** @type {Json} */ problem) =>
-    h(
+export function problemsOf({ source, namespace, name, problems }, shown) {
+  const line = (/** @type {Json} */ problem) => {
+    const [address, title] = [{ source, ...problem }, `${problem.kind} ${problem.name}: ${problem.message}`];
+    return h(
       "div",
-      { class: "problem", title: problem.message },
-      h(
-        "a",
-        { href: objectLink({ source, ...problem }) },
-        problem.kind,
-        " ",
-        problem.name.replace(/^([\da-f]{8})-[\da-f-]{27}$/, "$1"),
-      ),
+      { class: "problem", title },
+      NOUNS[problem.kind] ?? problem.kind,
       " ",
-      muted(problem.message),
+      nameLink(address),
+      " ",
+      muted(prose(problem.message)),
     );
+  };
   const [rest, key] = [problems.slice(shown), `${source}/${namespace}/${name}`];
+  if (rest.length < 2) return problems.map(line);
   return [
     problems.slice(0, shown).map(line),
-    rest.length > 0 &&
-      h("details", { "data-key": key }, h("summary", { "data-key": key }, `${rest.length} more`), rest.map(line)),
+    h("details", { "data-key": key }, h("summary", { "data-key": key }, `${rest.length} more`), rest.map(line)),
   ];
 }
 
@@ -47,8 +47,8 @@ export function clusterTable(clusters, withCapacity) {
   const measures = withCapacity ? ["Hosts", "VMs", "Cores", "Memory"] : [];
   const rows = clusters.map((cluster) => {
     const kind = (cluster.clusterDeployment ?? cluster.cluster)?.__typename ?? "ManagedCluster";
-    const [{ hosts, vms, cpuCores, memoryBytes }, count] = [cluster.capacity, cluster.problems.length];
-    const capacity = [hosts, vms, cpuCores].map((amount) => (amount ? number(amount) : muted("–")));
+    const [{ hosts, vms, cpuCores, memoryBytes }, count] = [cluster.capacity ?? {}, cluster.problems.length];
+    const capacity = [hosts, vms, cpuCores].map((amount) => cell(amount || null));
     return [
       h(
         "a",
@@ -56,41 +56,60 @@ export function clusterTable(clusters, withCapacity) {
         cluster.name,
       ),
       count ? badge(counted(count, "problem"), "bad") : badge("No problems", "good"),
-      ...(withCapacity ? [...capacity, memoryBytes ? bytes(memoryBytes) : muted("–")] : []),
-      h("div", { class: "problems" }, problemsOf(cluster, 2)),
+      ...(withCapacity ? [...capacity, cell(memoryBytes || null, "memoryBytes")] : []),
+      count ? h("div", { class: "problems" }, problemsOf(cluster, 1)) : cell(null),
     ];
   });
-  return table(
-    [
-      { title: "Cluster" },
-      { title: "Health" },
-      ...measures.map((title) => ({ title, numeric: true })),
-      { title: "Problems" },
-    ],
-    rows,
+  return h(
+    "div",
+    { class: "clusters" },
+    table(
+      [
+        { title: "Cluster" },
+        { title: "Health" },
+        ...measures.map((title) => ({ title, numeric: true })),
+        { title: "Problems" },
+      ],
+      rows,
+    ),
   );
 }
 
 /** @returns {Page} */
 export function clustersPage() {
   const [source, asOf, search] = ["source", "at", "search"].map(setting);
+  const sort = setting("sort") === "name" ? "name" : "problems";
   return {
     title: "Clusters",
-    subtitle: "Every cluster of the fleet, those with the most problems first.",
-    controls: h("div", { class: "controls" }, textSetting("search", "Search", "Name")),
-    rest: `fleetclusters${queryString({ source, asOf, search, sort: "problems" })}`,
+    subtitle: "Every cluster of the fleet, with its capacity and its problems.",
+    controls: h(
+      "div",
+      { class: "controls" },
+      textSetting("search", "Search", "Name"),
+      choiceSetting("sort", "Order", [
+        ["", "Most problems first"],
+        ["name", "By name"],
+      ]),
+    ),
+    rest: `fleetclusters${queryString({ source, asOf, search, sort })}`,
     operation: operation(
       "Clusters",
       { source: ["String", source], asOf: ["DateTime", asOf], search: ["String", search], ...paging(25) },
-      `fleetClusters(source: $source, asOf: $asOf, search: $search, orderBy: PROBLEMS, ${PAGING}) {
+      `fleetClusters(source: $source, asOf: $asOf, search: $search, orderBy: ${sort.toUpperCase()}, ${PAGING}) {
         totalCount
         ${PAGE_INFO}
         nodes {
           ${CLUSTER}
+${CAPACITY}
         }
       }`,
     ),
     draw: ({ fleetClusters: { nodes, totalCount, pageInfo } }) =>
-      h("section", { class: "card" }, clusterTable(nodes, true), cursorPager(counted(totalCount, "cluster"), pageInfo)),
+      h(
+        "section",
+        { class: "card" },
+        clusterTable(nodes, true),
+        totalCount > 0 && cursorPager(counted(totalCount, "cluster"), pageInfo),
+      ),
   };
 }

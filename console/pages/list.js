@@ -7,7 +7,7 @@ import { choiceSetting, downloadButton, textSetting } from "../parts/controls.js
 import { filterBar, whereOf } from "../parts/filters.js";
 import { cursorPager, empty, PAGE_INFO, table } from "../parts/layout.js";
 import { PAGING, paging } from "../parts/paging.js";
-import { badge, cell, nameLink } from "../parts/values.js";
+import { badge, briefCell, cell, nameLink } from "../parts/values.js";
 import { linkTo, queryString, setting } from "../route.js";
 import { counted } from "../words.js";
 
@@ -23,13 +23,13 @@ function objectTable(kind, nodes, sort) {
       hint: path,
       sortKey: path.includes("*") ? undefined : path.replace(/^\./, ""),
     })),
-    { title: "Changed (UTC)", sortKey: "observedAt" },
+    { title: "Changed", sortKey: "observedAt" },
   ];
   const rows = nodes.map((node) => [
     h("span", { class: "name" }, nameLink(addressOf(node)), node.deletedAt && [" ", badge("Deleted")]),
     ...(kind.namespaced ? [node.metadata.namespace] : []),
     ...(showsSource ? [node.source] : []),
-    ...printed.map((_, index) => cell(node[`c${index}`])),
+    ...printed.map(({ alias, name }) => briefCell(node[alias], name)),
     cell(node.observedAt),
   ]);
   return table(columns, rows, sort);
@@ -60,10 +60,12 @@ export function listPage(kind) {
   const nothing = () =>
     where || search || labelSelector || namespace
       ? empty("Nothing matches", h("a", { href: linkTo([kind.plural]) }, "Clear the search and the filters"))
-      : empty(`No ${kind.name} objects`, [
-          h("a", { href: linkTo(["sources"]) }, "Sources"),
-          " shows whether this kind is mirrored.",
-        ]);
+      : asOf
+        ? empty(`No ${kind.name} had been seen at that moment`)
+        : empty(`No ${kind.name} objects`, [
+            h("a", { href: linkTo(["sources"]) }, "Sources"),
+            " shows whether this kind is mirrored.",
+          ]);
   return {
     title: kind.name,
     subtitle: kind.description,
@@ -75,20 +77,18 @@ export function listPage(kind) {
       kind.plural + queryString({ ...criteria, format: "csv" }),
       `${kind.plural}.csv`,
     ),
-    controls: [
-      h(
-        "div",
-        { class: "controls" },
-        textSetting("search", "Search", "Name, hostname, serial, MAC, IP or label value"),
-        kind.namespaced && textSetting("namespace", "Namespace", "All"),
-        textSetting("labels", "Labels", "region=emea,!spare"),
-        choiceSetting("deleted", "Deleted objects", [
-          ["", "Hidden"],
-          ["true", "Shown"],
-        ]),
-      ),
+    controls: h(
+      "div",
+      { class: "controls" },
+      textSetting("search", "Search", "Name, hostname, serial, MAC, IP or label value"),
+      kind.namespaced && textSetting("namespace", "Namespace", "All"),
+      textSetting("labels", "Labels", "region=emea,!spare"),
+      choiceSetting("deleted", "Deleted objects", [
+        ["", "Hidden"],
+        ["true", "Shown"],
+      ]),
       filterBar(kind),
-    ],
+    ),
     operation: operation(
       `${kind.name}List`,
       {
@@ -107,7 +107,7 @@ export function listPage(kind) {
         ${PAGE_INFO}
         nodes {
           ${ADDRESS} observedAt deletedAt
-          ${columnFields(columnsOf(kind))}
+          ${columnFields(kind)}
         }
       }`,
     ),

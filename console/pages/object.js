@@ -10,6 +10,7 @@ import { CHANGE, timeline } from "../parts/timeline.js";
 import { time } from "../parts/values.js";
 import { linkTo, linkWith, pathOf, queryString, setting } from "../route.js";
 import { counted } from "../words.js";
+import { clusterHealth, healthExtra } from "./cluster-health.js";
 import { summary, summaryFields } from "./summary.js";
 
 const TABS = { summary: "Summary", history: "History", yaml: "YAML" };
@@ -30,8 +31,14 @@ function history(lives) {
   return h("section", { class: "card" }, shown.length ? timeline(shown) : empty("No changes are recorded"), steps);
 }
 
+/** With its keys set apart. @param {string} yaml */
+function highlighted(yaml) {
+  return yaml.split(/(?<=^[ -]*)([\w./][\w./-]*:)(?= |$)/m).map((part, index) => (index % 2 ? h("b", {}, part) : part));
+}
+
 /** @param {Kind} kind @param {Address} address @returns {Page} */
-export function objectPage(kind, { source, namespace, name }) {
+export function objectPage(kind, address) {
+  const { source, namespace, name } = address;
   const [asOf, tab] = [setting("at"), Object.keys(TABS).find((known) => known === setting("tab")) ?? "summary"];
   const path = pathOf([...(namespace ? ["namespaces", namespace] : []), kind.plural, name]);
   const state = { source, asOf, includeDeleted: "true" };
@@ -40,6 +47,7 @@ export function objectPage(kind, { source, namespace, name }) {
     tab === "history"
       ? `lives: ${named}) {\nnodes {\nhistory(first: ${CHANGES}, until: $until) {\ntotalCount\nnodes {\n${CHANGE}\n}\n}\n}\n}`
       : `lives: ${named}, asOf: $asOf, first: 2) {\nnodes {\nobservedAt deletedAt\n${tab === "summary" ? summaryFields(kind) : "raw"}\n}\n}`;
+  const extras = tab === "summary" ? healthExtra(address) : undefined;
   const tabs = Object.entries(TABS).map(([value, label]) =>
     h(
       "a",
@@ -61,6 +69,7 @@ export function objectPage(kind, { source, namespace, name }) {
     controls: h("nav", { class: "tabs", "aria-label": "Views of the object" }, tabs),
     kinds: [...new Set([kind.name, ...kind.relations.flatMap((relation) => relation.target ?? [])])],
     source,
+    extras,
     rest: tab === "history" ? `${path}/history${queryString({ source })}` : path + queryString(state),
     operation: operation(
       kind.name,
@@ -79,7 +88,7 @@ export function objectPage(kind, { source, namespace, name }) {
       const yaml = await (await rest(path + queryString({ ...state, format: "yaml" }), signal)).text();
       data.yaml = yaml.replace(/^_meta:\n( .*\n?)*/m, "");
     },
-    draw({ lives: { nodes }, yaml }) {
+    draw({ lives: { nodes }, yaml }, { health }) {
       const object = nodes.find((/** @type {Json} */ life) => !life.deletedAt) ?? nodes[0];
       if (!object && asOf && tab !== "history") {
         return empty(
@@ -90,8 +99,11 @@ export function objectPage(kind, { source, namespace, name }) {
       if (!object) return empty(`There is no such ${kind.name}`, "It was never mirrored, or you may not see it.");
       if (tab === "history") return history(nodes);
       return [
-        object.deletedAt && notice("warn", "Deleted at ", time(object.deletedAt), " UTC. This is its last state."),
-        tab === "yaml" ? copyable("YAML", yaml) : summary(kind, object),
+        object.deletedAt &&
+          notice("warn", h("span", {}, "Deleted at ", time(object.deletedAt), " UTC. This is its last state.")),
+        tab === "yaml"
+          ? copyable("YAML", yaml, { shown: highlighted(yaml) })
+          : summary(kind, object, extras && clusterHealth(address, health)),
       ];
     },
   };

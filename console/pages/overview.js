@@ -3,12 +3,13 @@
 import { operation } from "../api/operation.js";
 import { h } from "../dom.js";
 import { bars } from "../parts/bars.js";
-import { card, empty } from "../parts/layout.js";
+import { card, whenLoaded } from "../parts/layout.js";
 import { toneOf } from "../parts/values.js";
 import { linkTo, setting } from "../route.js";
 import { counted, number } from "../words.js";
 import { CLUSTER, clusterTable } from "./clusters.js";
 import { freshness, noSources } from "./sources.js";
+import { trend, trendOperation } from "./trend.js";
 
 /** @typedef {{key: Json[], count: number}} Group */
 
@@ -58,8 +59,8 @@ function tile(label, count, href, note) {
   );
 }
 
-/** @param {Json} data */
-function draw(data) {
+/** @param {Json} data @param {Record<string, Outcome>} extras */
+function draw(data, extras) {
   if (data.sources.length === 0) return noSources();
   const groupsOf = (/** @type {string} */ field) => /** @type {Group[]} */ (data[field]?.groups ?? []);
   const tiles = BREAKDOWNS.map((breakdown) => {
@@ -76,22 +77,32 @@ function draw(data) {
       values: [count],
       tone: toneOf(value),
     }));
-    return card(breakdown.title, rows.length ? bars(rows, number) : empty("Nothing to count"));
+    return card(breakdown.title, rows.length ? bars(rows, number) : h("p", { class: "muted" }, "None"));
   });
-  const clusters = data.fleetClusters;
-  const all = clusters && h("a", { href: linkTo(["fleet"]) }, `All ${counted(clusters.totalCount, "cluster")}`);
+  const clusters = extras.clusters?.answer?.data.fleetClusters;
+  const all =
+    clusters?.totalCount > 0 && h("a", { href: linkTo(["fleet"]) }, `All ${counted(clusters.totalCount, "cluster")}`);
   return [
-    h("div", { class: "tiles" }, tile("Clusters", clusters?.totalCount, linkTo(["fleet"])), tiles),
+    h("div", { class: "tiles" }, tile("Clusters", data.fleetClusters?.totalCount, linkTo(["fleet"])), tiles),
     h(
       "div",
       { class: "split" },
       h(
         "div",
         { class: "stack" },
-        clusters && card("Clusters, problems first", clusterTable(clusters.nodes, false), all),
-        card("Sources, now", freshness(data.sources)),
+        card(
+          "Clusters, problems first",
+          whenLoaded(extras.clusters, () => clusterTable(clusters.nodes, false)),
+          all,
+        ),
+        trend(extras.trend),
       ),
-      h("div", { class: "stack" }, charts),
+      h(
+        "div",
+        { class: "stack" },
+        charts,
+        card("Sources", freshness(data.sources), h("a", { href: linkTo(["sources"]) }, "Details")),
+      ),
     ),
   ];
 }
@@ -108,20 +119,25 @@ export function overviewPage() {
       groups(by: ["${path}"]) { key count }
     }`,
   );
+  /** @type {Parameters<typeof operation>[1]} */
+  const scope = { source: ["String", setting("source")], asOf: ["DateTime", setting("at")] };
+  const clusters = `fleetClusters(source: $source, asOf: $asOf, orderBy: PROBLEMS, first: 7) {
+    totalCount
+    nodes {
+      ${CLUSTER}
+    }
+  }`;
   return {
     title: "Overview",
     operation: operation(
       "Overview",
-      { source: ["String", setting("source")], asOf: ["DateTime", setting("at")] },
-      `fleetClusters(source: $source, asOf: $asOf, orderBy: PROBLEMS, first: 6) {
-        totalCount
-        nodes {
-          ${CLUSTER}
-        }
-      }
-      ${breakdowns.join("\n")}
-      sources { name kinds { state confirmedAt } }`,
+      scope,
+      `fleetClusters(source: $source, asOf: $asOf) { totalCount }\n${breakdowns.join("\n")}\nsources { name kinds { state confirmedAt } }`,
     ),
+    extras: {
+      clusters: { operation: operation("Clusters", scope, clusters) },
+      trend: { operation: trendOperation(), isHistory: true },
+    },
     draw,
   };
 }

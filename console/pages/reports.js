@@ -1,26 +1,47 @@
 // The named reports.
 
 import { catalog } from "../api/catalog.js";
+import { Problem } from "../api/client.js";
 import { operation } from "../api/operation.js";
 import { h } from "../dom.js";
 import { choiceSetting, downloadButton, textSetting } from "../parts/controls.js";
 import { empty, pager, table } from "../parts/layout.js";
-import { cell, muted, nameLink, prose } from "../parts/values.js";
+import { briefCell, cell, muted, nameLink, prose } from "../parts/values.js";
 import { linkTo, pathOf, queryString, setting } from "../route.js";
 import { counted, heading } from "../words.js";
-import { reportChart } from "./report-chart.js";
+import { CHARTS } from "./report-chart.js";
 
 const ROWS = 50;
+/** These give the state at one moment, so a window means nothing to them. */
+const INSTANT = ["blocked-hosts", "free-hosts", "stuck-installs", "vms-without-node", "orm-health"];
+const PROSE = ["reason", "message", "stateInfo", "controls"];
+/** @type {Record<string, string>} */
+const LINKS = { policy: "Policy", machine: "Machine", infraEnv: "InfraEnv", job: "AnsibleJob" };
+
+/** The object that a cell names, if the row says enough to find it. @param {Json} row @param {string} column @param {string} kind */
+function addressIn(row, column, kind) {
+  const { source, namespace, clusterNamespace, [column]: name } = row;
+  if (!source || !name) return null;
+  if (column === "name") return { kind, source, namespace, name };
+  if (column !== "cluster") return LINKS[column] ? { kind: LINKS[column], source, namespace, name } : null;
+  if (kind === "Policy") return { kind: "ManagedCluster", source, name };
+  return {
+    kind: kind === "Agent" ? "ClusterDeployment" : "Cluster",
+    source,
+    namespace: clusterNamespace ?? namespace,
+    name,
+  };
+}
 
 /** @returns {Page} */
 export function reportsPage() {
-  const entry = (/** @type {Json} */ { name, description, kind }) =>
+  const entry = (/** @type {Json} */ { name, description }) =>
     h(
       "a",
       { class: "card entry", href: linkTo(["reports", name]) },
       h("h2", {}, heading(name)),
-      h("p", {}, prose(description)),
-      muted(kind),
+      h("p", {}, prose(description.slice(0, description.indexOf("?") + 1))),
+      muted(prose(description.slice(description.indexOf("?") + 1))),
     );
   return {
     title: "Reports",
@@ -44,26 +65,27 @@ function sorted(rows, sort) {
 
 /** @param {{columns: {name: string, type: string, description: string}[], rows: Json[]}} report @param {string} kind */
 function reportTable({ columns: all, rows }, kind) {
-  const columns = all.filter(({ name }) => name !== "source" || catalog.sources.length > 1);
+  const isNoise = (/** @type {string} */ name) =>
+    name === "clusterNamespace" ||
+    (name === "source" && catalog.sources.length < 2) ||
+    (name === "machine" && rows.every((row) => row.machine === row.name));
+  const place = (/** @type {{name: string}} */ { name }) => Number(name === "job") - Number(name === "name");
+  const columns = all.filter(({ name }) => !isNoise(name)).sort((one, other) => place(one) - place(other));
   const page = Math.max(1, Math.min(Math.floor(Number(setting("page"))) || 1, Math.ceil(rows.length / ROWS)));
   const headings = columns.map(({ name, type, description }) => ({
     title: columns.some((other) => name === `${other.name}Seconds`) ? `${heading(name)} time` : heading(name),
     hint: description,
     sortKey: name,
     numeric: /^(int|float|number)/i.test(type),
+    // Beside a message, a reason is a single word.
+    isProse: PROSE.includes(name) && !(name === "reason" && columns.some((other) => other.name === "message")),
   }));
   const show = (/** @type {Json} */ row, /** @type {string} */ name) => {
-    const isObject = ["name", "policy"].includes(name) && row.source && row[name];
-    if (isObject)
-      return nameLink({
-        kind: name === "policy" ? "Policy" : kind,
-        source: row.source,
-        namespace: row.namespace,
-        name: row[name],
-      });
-    return String(row[name]).length > 50
-      ? h("div", { class: "prose brief", title: String(row[name]), tabindex: 0 }, cell(row[name], name))
-      : cell(row[name], name);
+    const address = addressIn(row, name, kind);
+    if (address) return nameLink(address);
+    if (name === "stateInfo" && row.reason?.includes(row.stateInfo)) return cell(null);
+    if (!PROSE.includes(name)) return briefCell(row[name], name);
+    return row[name] && typeof row[name] === "string" ? prose(row[name]) : cell(row[name]);
   };
   const lines = sorted(rows, setting("sort"))
     .slice((page - 1) * ROWS, page * ROWS)
@@ -78,6 +100,9 @@ function reportTable({ columns: all, rows }, kind) {
 
 /** @param {string} name @returns {Page} */
 export function reportPage(name) {
+  const info = catalog.reports.find((known) => known.name === name);
+  if (!info) throw new Problem("NOT_FOUND", "There is no such report. Reports in the menu lists them.");
+  const isInstant = INSTANT.includes(name);
   const [source, until, namespace, labelSelector, fieldSelector, by] = [
     "source",
     "at",
@@ -86,6 +111,7 @@ export function reportPage(name) {
     "fields",
     "by",
   ].map(setting);
+  const paths = by ? by.split(",").map((part) => part.trim()) : [];
   const [days, end] = [Number(setting("days")), Date.parse(until ?? "")];
   const since = days > 0 ? (end ? new Date(end - days * 86_400_000).toISOString() : `-${days}d`) : undefined;
   const [path, criteria] = [
@@ -94,21 +120,27 @@ export function reportPage(name) {
   ];
   return {
     title: heading(name),
-    subtitle: h("a", { href: linkTo(["reports"]) }, "All reports"),
+    subtitle: prose(info.description),
+    isInstant,
     actions: downloadButton("Download CSV", path + queryString({ ...criteria, format: "csv" }), `${name}.csv`),
     controls: h(
       "div",
       { class: "controls" },
-      choiceSetting("days", "Window", [
-        ["1", "1 day"],
-        ["7", "7 days"],
-        ["", "30 days"],
-        ["90", "90 days"],
-        ["365", "1 year"],
-      ]),
+      !isInstant &&
+        choiceSetting("days", "Window", [
+          ["1", "1 day"],
+          ["7", "7 days"],
+          ["", "30 days"],
+          ["90", "90 days"],
+          ["365", "1 year"],
+        ]),
       textSetting("namespace", "Namespace", "All"),
       textSetting("labels", "Labels", "region=emea"),
-      textSetting("fields", "Fields", "status.inventory.cpu.count>=32"),
+      textSetting(
+        "fields",
+        "Fields",
+        info.kind === "Agent" ? "status.inventory.cpu.count>=32" : "metadata.name!=spare",
+      ),
       textSetting("by", "Break down by", "metadata.labels.region"),
     ),
     rest: path + queryString(criteria),
@@ -120,23 +152,25 @@ export function reportPage(name) {
         namespace: ["String", namespace],
         labels: ["String", labelSelector],
         fields: ["String", fieldSelector],
-        by: ["[String!]!", by ? by.split(",").map((part) => part.trim()) : []],
+        by: ["[String!]!", paths],
         since: ["DateTime", since],
         until: ["DateTime", until],
       },
       `report(name: $name, source: $source, namespace: $namespace, labelSelector: $labels, fieldSelector: $fields, by: $by, since: $since, until: $until) {
         columns { name type description }
         rows
-      }
-      reports { name description kind }`,
+      }`,
     ),
-    draw({ report, reports }) {
-      if (!report) return null;
-      const { description, kind } = reports.find((/** @type {Json} */ known) => known.name === name);
-      const content = report.rows.length
-        ? [reportChart(report.columns, report.rows), reportTable(report, kind)]
-        : h("section", { class: "card" }, empty("Nothing to report", "No object fits this report in this window."));
-      return [h("p", { class: "muted" }, prose(description)), content];
-    },
+    draw: ({ report }) =>
+      report.rows.length
+        ? [CHARTS[name]?.(report.rows, paths), reportTable(report, info.kind)]
+        : h(
+            "section",
+            { class: "card" },
+            empty(
+              "Nothing to report",
+              `No ${info.kind} fits this report ${isInstant ? "at this moment" : "in this window"}.`,
+            ),
+          ),
   };
 }

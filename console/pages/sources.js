@@ -3,12 +3,13 @@
 import { kindNamed } from "../api/catalog.js";
 import { operation } from "../api/operation.js";
 import { h } from "../dom.js";
-import { card, empty, table } from "../parts/layout.js";
+import { empty, table } from "../parts/layout.js";
 import { badge, cell, muted, toneOf } from "../parts/values.js";
 import { linkTo } from "../route.js";
-import { heading } from "../words.js";
+import { counted, heading, moment } from "../words.js";
 
 const WORST_FIRST = ["STALE", "FORBIDDEN", "SYNCING", "LIVE", "IMPORTED", "NOT_INSTALLED"];
+const SHOWN = 5;
 
 /** @param {string} state */
 function stateBadge(state) {
@@ -25,37 +26,62 @@ export function noSources() {
   ]);
 }
 
-/** A line for each source, with its worst state and its oldest confirmation. @param {Json[]} sources */
-export function freshness(sources) {
-  const rows = sources.map((/** @type {{name: string, kinds: Json[]}} */ { name, kinds }) => {
-    const worst = WORST_FIRST.find((state) => kinds.some((kind) => kind.state === state)) ?? "SYNCING";
-    const inWorst = kinds.filter((kind) => kind.state === worst);
-    return [
-      h("a", { href: linkTo(["sources"]) }, name),
-      stateBadge(worst),
-      `${inWorst.length} of ${kinds.length}`,
-      cell(inWorst.flatMap((kind) => kind.confirmedAt ?? []).sort()[0]),
-    ];
+/** Each with its worst state and the kinds that are in it, the worst source first. @param {Json[]} sources */
+function ranked(sources) {
+  const judged = sources.map((/** @type {{name: string, imported: boolean, kinds: Json[]}} */ source) => {
+    const worst = WORST_FIRST.find((state) => source.kinds.some((kind) => kind.state === state)) ?? "SYNCING";
+    return { ...source, worst, inWorst: source.kinds.filter((kind) => kind.state === worst) };
   });
-  return table(
-    ["Source", "State", "Kinds", "Confirmed (UTC)"].map((title) => ({ title })),
-    rows,
-  );
+  return judged.sort((one, other) => WORST_FIRST.indexOf(one.worst) - WORST_FIRST.indexOf(other.worst));
+}
+
+/** A line for each of the worst sources, with its oldest confirmation. @param {Json[]} sources */
+export function freshness(sources) {
+  const lines = ranked(sources)
+    .slice(0, SHOWN)
+    .map(({ name, worst, inWorst }) => {
+      const oldest = inWorst.flatMap((kind) => kind.confirmedAt ?? []).sort()[0];
+      const words = oldest ? `${moment(oldest)} UTC` : counted(inWorst.length, "kind");
+      const title = oldest && "Last confirmed";
+      return h(
+        "li",
+        {},
+        h("span", { class: "name" }, name),
+        stateBadge(worst),
+        h("span", { class: "muted", title }, words),
+      );
+    });
+  const more = sources.length > SHOWN && h("li", {}, muted(`and ${sources.length - SHOWN} more`));
+  return h("ul", { class: "freshness" }, lines, more);
 }
 
 /** @returns {Page} */
 export function sourcesPage() {
-  const columns = ["Kind", "State", "Version", "Objects", "Confirmed (UTC)", "Error"].map((title) => ({
+  const columns = ["Kind", "State", "Version", "Objects", "Set aside", "Confirmed", "Error"].map((title) => ({
     title,
-    numeric: title === "Objects",
+    numeric: ["Objects", "Set aside"].includes(title),
+    isProse: title === "Error",
   }));
-  const sourceCard = (/** @type {{name: string, imported: boolean, kinds: Json[]}} */ { name, imported, kinds }) => {
+  /** @param {ReturnType<typeof ranked>[number]} source @param {number} index */
+  const sourceCard = ({ name, imported, kinds, worst }, index) => {
     const rows = kinds.map((status) => [
       h("a", { href: linkTo([kindNamed(status.kind)?.plural ?? status.kind], { source: name }) }, status.kind),
       stateBadge(status.state),
-      ...[status.version, status.objectCount, status.confirmedAt, status.error].map((value) => cell(value)),
+      ...[status.version, status.objectCount, status.setAside || null, status.confirmedAt, status.error].map((value) =>
+        cell(value),
+      ),
     ]);
-    return card(name, table(columns, rows), muted(imported ? "Imported from files" : "Watched"));
+    const objects = counted(
+      kinds.reduce((sum, kind) => sum + kind.objectCount, 0),
+      "object",
+    );
+    const words = muted(`${objects}, ${imported ? "from files" : "watched"}`);
+    return h(
+      "details",
+      { class: "card source", "data-key": name, open: index < 3 },
+      h("summary", { "data-key": name }, h("h2", {}, name), stateBadge(worst), words),
+      table(columns, rows),
+    );
   };
   return {
     title: "Sources",
@@ -64,8 +90,8 @@ export function sourcesPage() {
     operation: operation(
       "Sources",
       {},
-      "sources {\nname imported\nkinds { kind state version objectCount confirmedAt error }\n}",
+      "sources {\nname imported\nkinds { kind state version objectCount setAside confirmedAt error }\n}",
     ),
-    draw: ({ sources }) => (sources.length ? sources.map(sourceCard) : noSources()),
+    draw: ({ sources }) => (sources.length ? ranked(sources).map(sourceCard) : noSources()),
   };
 }

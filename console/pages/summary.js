@@ -4,7 +4,7 @@ import { ADDRESS, addressOf, columnFields, columnsOf, kindNamed, objectLink } fr
 import { h } from "../dom.js";
 import { card, cursorPager, PAGE_INFO, table } from "../parts/layout.js";
 import { PAGING } from "../parts/paging.js";
-import { badge, cell, muted, nameLink, tree } from "../parts/values.js";
+import { badge, briefCell, cell, muted, nameLink, tree } from "../parts/values.js";
 import { linkWith, setting } from "../route.js";
 import { counted, heading, number } from "../words.js";
 
@@ -22,15 +22,15 @@ export function summaryFields(kind) {
       ${PAGE_INFO}
       nodes {
         ${ADDRESS}
-        ${columnFields(columnsOf(other))}
+        ${columnFields(other)}
       }
     }`;
   });
-  return ["raw", columnFields(columnsOf(kind)), ...relations].join("\n");
+  return ["raw", columnFields(kind), ...relations].join("\n");
 }
 
 /** @param {[string, Child][]} entries */
-function facts(entries) {
+export function facts(entries) {
   return h(
     "dl",
     { class: "facts" },
@@ -55,7 +55,7 @@ function conditions(list) {
   return card(
     "Conditions",
     table(
-      ["Type", "Status", "Reason", "Message", "Since (UTC)"].map((title) => ({ title })),
+      ["Type", "Status", "Reason", "Message", "Since"].map((title) => ({ title })),
       rows,
     ),
   );
@@ -66,7 +66,7 @@ function relatedObjects(name, target, { nodes, totalCount, pageInfo }) {
   const printed = columnsOf(target);
   const rows = nodes.map((/** @type {Json} */ node) => [
     h("span", { class: "name" }, nameLink(addressOf(node))),
-    ...printed.map((_, index) => cell(node[`c${index}`])),
+    ...printed.map((column) => briefCell(node[column.alias], column.name)),
   ]);
   const isPaged = setting("relation") === name;
   const more =
@@ -81,8 +81,8 @@ function relatedObjects(name, target, { nodes, totalCount, pageInfo }) {
   );
 }
 
-/** @param {Kind} kind @param {Json} object */
-export function summary(kind, object) {
+/** @param {Kind} kind @param {Json} object @param {Child} health */
+export function summary(kind, object, health) {
   const { apiVersion, kind: _, metadata, ...parts } = object.raw;
   /** @type {[string, Child][]} */
   const links = [];
@@ -93,29 +93,35 @@ export function summary(kind, object) {
     const anchors = addresses.map((address) =>
       h("div", {}, h("a", { href: objectLink(address), title: address.kind }, address.name)),
     );
-    links.push([heading(name), anchors.length ? anchors : muted("none")]);
+    if (anchors.length || name !== "owners") links.push([heading(name), anchors.length ? anchors : muted("none")]);
     return null;
   });
-  const printed = columnsOf(kind).map(
-    (column, index) => /** @type {[string, Child]} */ ([column.name, cell(object[`c${index}`])]),
-  );
+  const printed = columnsOf(kind)
+    .filter(({ alias }) => object[alias] != null)
+    .map(({ name, alias }) => /** @type {[string, Child]} */ ([name, cell(object[alias], name)]));
   const reported = Array.isArray(parts.status?.conditions) ? parts.status.conditions.filter(Boolean) : [];
-  const fields = Object.entries({ ...parts, metadata }).map(([name, value]) =>
-    card(heading(name), tree(value && typeof value === "object" ? value : { [name]: value }, name)),
-  );
+  const { status, ...wishes } = parts;
+  const plain = Object.entries(wishes).filter(([, value]) => !value || typeof value !== "object");
+  const nested = Object.entries({ ...wishes, metadata }).filter(([, value]) => value && typeof value === "object");
+  const fields = [
+    plain.length > 0 && card("Fields", tree(Object.fromEntries(plain), "")),
+    nested.map(([name, value]) => card(heading(name), tree(value, name))),
+  ];
   return [
     h(
       "section",
       { class: "card" },
-      facts([
-        ...printed.filter((_, index) => object[`c${index}`] != null),
-        ["Changed (UTC)", cell(object.observedAt)],
-        ["API version", apiVersion],
-      ]),
+      facts([...printed, ["Changed", cell(object.observedAt)], ["API version", apiVersion]]),
     ),
+    health,
     links.length > 0 && card("Relations", facts(links)),
     lists,
     reported.length > 0 && conditions(reported),
-    h("div", { class: "halves" }, fields),
+    h(
+      "div",
+      { class: "halves" },
+      h("div", { class: "stack" }, fields),
+      status != null && card("Status", tree(typeof status === "object" ? status : { status }, "status")),
+    ),
   ];
 }

@@ -45,9 +45,13 @@ export function downloadButton(label, path, fileName) {
   return [failure, button];
 }
 
-/** A block of text with a button that copies it. @param {string} title @param {string} text */
-export function copyable(title, text) {
-  const block = h("pre", {}, text);
+/**
+ * A block of text with a button that copies it.
+ * @param {string} title @param {string} text
+ * @param {{shown?: Child, aside?: Child}} options `shown` is the same text, dressed up.
+ */
+export function copyable(title, text, { shown = text, aside } = {}) {
+  const block = h("pre", {}, shown);
   const click = async () => {
     getSelection()?.selectAllChildren(block);
     try {
@@ -59,5 +63,5 @@ export function copyable(title, text) {
     }
   };
   const button = h("button", { type: "button", click, "aria-label": `Copy ${title}` }, "Copy");
-  return h("section", { class: "card" }, h("header", {}, h("h2", {}, title), button), block);
+  return h("section", { class: "card" }, h("header", {}, h("h2", {}, title), aside, button), block);
 }

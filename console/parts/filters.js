@@ -67,11 +67,11 @@ export function filterBar(kind) {
     return h("a", { class: "chip", href, "aria-label": `Remove the filter: ${label}` }, label, " ×");
   });
   const paths = [...fieldsOf(kind).keys()];
-  const field = h(
-    "select",
-    { "aria-label": "Field" },
-    paths.map((path) => h("option", {}, path)),
-  );
+  const option = (/** @type {string} */ path) => {
+    const column = kind.columns.find((known) => known.path === `.${path}`);
+    return h("option", { value: path }, column ? `${column.name} (${path})` : path);
+  };
+  const field = h("select", { "aria-label": "Field" }, paths.map(option));
   const signs = Object.entries(SIGNS).map(([value, [, words]]) => h("option", { value }, words));
   const sign = h("select", { "aria-label": "Comparison" }, signs);
   const suggestions = h("datalist", { id: "values" });
@@ -82,8 +82,25 @@ export function filterBar(kind) {
   const value = h("input", { "aria-label": "Value", placeholder: "Value", list: "values", autocomplete: "off", focus });
   const submit = (/** @type {Event} */ event) => {
     event.preventDefault();
+    menu.open = false;
     change({ filter: [...new Set([...filters, field.value + sign.value + value.value])] });
   };
-  const form = h("form", { submit }, field, sign, value, suggestions, h("button", {}, "Add filter"));
-  return h("div", { class: "filters" }, paths.length > 0 && form, chips);
+  const form = h(
+    "form",
+    { class: "card", submit },
+    field,
+    sign,
+    value,
+    suggestions,
+    h("button", { class: "primary" }, "Apply"),
+  );
+  const opener = h("summary", { class: "button" }, "Add filter");
+  const keydown = (/** @type {KeyboardEvent} */ event) => {
+    if (event.key !== "Escape") return;
+    menu.open = false;
+    opener.focus();
+  };
+  /** @type {HTMLDetailsElement} */
+  const menu = h("details", { class: "menu", keydown }, opener, form);
+  return [paths.length > 0 && menu, chips.length > 0 && h("div", { class: "chips" }, chips)];
 }

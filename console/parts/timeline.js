@@ -26,7 +26,7 @@ function diff(leaves) {
       {},
       before != null && h("del", {}, text(before)),
       before != null && after != null && muted(" → "),
-      after != null && h("ins", {}, text(after)),
+      after != null && h("ins", { class: toneOf(after) }, text(after)),
     ),
   ]);
   return h("dl", { class: "diff" }, rows);
@@ -53,8 +53,8 @@ export function timeline(changes) {
         {},
         h("strong", {}, time(observedAt)),
         badge(heading(type)),
-        address && [muted(address.kind), nameLink(address)],
-        afterGap && badge("Happened at some time before", "warn"),
+        address && [muted(address.kind), nameLink(address), address.namespace && muted(`in ${address.namespace}`)],
+        afterGap && badge("Found after a gap, so it may be older", "warn"),
         isLater && muted("after the chosen moment"),
         h(
           "a",

@@ -6,15 +6,20 @@ import { bytes, duration, moment, number } from "../words.js";
 
 /** @type {[Tone, RegExp][]} */
 const TONES = [
-  ["bad", /^(failed|error|noncompliant|forbidden|deleted|cancelled|disconnected)$/i],
+  ["bad", /^(failed|error|noncompliant|forbidden|deleted|cancelled|disconnected|timed-out)$/i],
   ["warn", /^(stale|pending|insufficient|unknown|deleting|.*pending-user-action|pending-for-input)$/i],
   ["good", /^(done|succeeded|successful|compliant|live|running|provisioned|installed|ready|added|ok|adding-hosts)$/i],
   ["busy", /^(syncing|creating|updating|provisioning|installing|rebooting|configuring|joined|modified)$/i],
   ["busy", /^(writing image|waiting for|starting install|installing-)/i],
 ];
 
-/** @param {unknown} state @returns {Tone} */
-export function toneOf(state) {
+/** Fields for which true is the good news. */
+const VIRTUES = /^(ready|available|healthy|joined|bootstrapSucceeded)$/i;
+const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
+
+/** @param {unknown} state @param {string} name Its field's. @returns {Tone} */
+export function toneOf(state, name = "") {
+  if (VIRTUES.test(name) && /^(true|false)$/i.test(String(state))) return /^t/i.test(String(state)) ? "good" : "bad";
   return TONES.find(([, pattern]) => pattern.test(String(state)))?.[0] ?? "plain";
 }
 
@@ -35,17 +40,18 @@ export function prose(text) {
 
 /** @param {string} at */
 export function time(at) {
-  return h("time", { datetime: at, title: at }, moment(at));
+  return h("time", { datetime: at, title: `${moment(at)} UTC` }, moment(at));
 }
 
-/** @param {Address} address */
+/** A UUID is cut short by its style, so that it is still whole when found or copied. @param {Address} address */
 export function nameLink(address) {
-  return h("a", { href: objectLink(address) }, address.name);
+  const isUuid = UUID.test(address.name);
+  return h("a", { href: objectLink(address), class: isUuid && "uuid", title: isUuid && address.name }, address.name);
 }
 
 /** @param {Json} value @param {string} name Its field's, which tells the unit. @returns {Child} */
 export function cell(value, name = "") {
-  if (value == null || value === "") return muted("–");
+  if (value == null || value === "") return h("span", { class: "muted none" }, "–");
   if (typeof value === "number") {
     if (name.endsWith("Seconds")) return duration(value);
     return /bytes$/i.test(name) ? h("span", { title: value }, bytes(value)) : number(value);
@@ -54,7 +60,13 @@ export function cell(value, name = "") {
   if (typeof value === "object") return h("code", {}, JSON.stringify(value));
   const text = String(value);
   if (/^\d{4}-\d\d-\d\dT[\d:.]+Z$/.test(text)) return time(text);
-  return text.length > 40 || toneOf(text) === "plain" ? text : badge(text);
+  return text.length > 40 || toneOf(text, name) === "plain" ? text : badge(text, toneOf(text, name));
+}
+
+/** A value that keeps to one short line. @param {Json} value @param {string} name */
+export function briefCell(value, name) {
+  const shown = cell(value, name);
+  return typeof shown === "string" && shown.length > 40 ? h("span", { class: "clipped", title: shown }, shown) : shown;
 }
 
 /** Nested fields, of which the large ones start folded. @param {Json} fields @param {string} path @returns {Child} */

@@ -5,6 +5,7 @@ import { token } from "../api/client.js";
 import { byId, h, redraw } from "../dom.js";
 import { choiceSetting } from "../parts/controls.js";
 import { linkTo, route } from "../route.js";
+import { heading } from "../words.js";
 
 const THEME = "fleetgraph.theme";
 const PAGES = { "": "Overview", fleet: "Clusters", changes: "Changes", reports: "Reports", sources: "Sources" };
@@ -15,7 +16,7 @@ export function applyTheme() {
 
 function themeChoice() {
   const options = ["system", "light", "dark"].map((theme) =>
-    h("option", { selected: theme === localStorage.getItem(THEME) }, theme),
+    h("option", { value: theme, selected: theme === localStorage.getItem(THEME) }, heading(theme)),
   );
   const change = () => {
     localStorage.setItem(THEME, select.value);

@@ -9,13 +9,25 @@ function shellQuoted(word) {
   return `'${word.replaceAll("'", "'\\''")}'`;
 }
 
-/** @param {Page} page */
-export function showQuery({ operation: { query, variables }, rest }) {
-  // The token stays out of what gets pasted into chats and tickets.
-  const curl = (/** @type {string} */ path) =>
-    `curl -sS ${shellQuoted(urlOf(path))}${token.get() ? ' -H "Authorization: Bearer $TOKEN"' : ""}`;
+/** The token stays out of what gets pasted into chats and tickets. @param {string} path */
+function curl(path) {
+  return `curl -sS ${shellQuoted(urlOf(path))}${token.get() ? ' -H "Authorization: Bearer $TOKEN"' : ""}`;
+}
+
+/** @param {Operation} operation */
+function forms({ query, variables }) {
   const body = JSON.stringify({ query: query.replace(/\n */g, " "), variables });
   const values = JSON.stringify(variables, null, 2);
+  const href = `graphiql#${new URLSearchParams({ query, variables: values })}`;
+  return [
+    copyable("GraphQL", query, { aside: h("a", { href, target: "_blank" }, "Open in GraphiQL") }),
+    values !== "{}" && copyable("Variables", values),
+    copyable("curl", `${curl("graphql")} \\\n  -H 'Content-Type: application/json' \\\n  -d ${shellQuoted(body)}`),
+  ];
+}
+
+/** @param {Page} page */
+export function showQuery({ operation, extras = {}, rest }) {
   /** @type {HTMLDialogElement} */
   const dialog = h(
     "dialog",
@@ -30,10 +42,9 @@ export function showQuery({ operation: { query, variables }, rest }) {
         h("button", { type: "button", click: () => dialog.close() }, "Close"),
       ),
       copyable("Link", location.href),
-      copyable("GraphQL", query),
-      values !== "{}" && copyable("Variables", values),
-      copyable("curl", `${curl("graphql")} \\\n  -H 'Content-Type: application/json' \\\n  -d ${shellQuoted(body)}`),
+      forms(operation),
       rest && copyable("curl, with REST", curl(`api/v1/${rest}`)),
+      Object.entries(extras).map(([name, extra]) => [h("h2", {}, `And for its ${name}`), forms(extra.operation)]),
     ),
   );
   document.body.append(dialog);

@@ -1,11 +1,10 @@
 // The one control that moves every page to a past moment. Its track shades the times that were not observed.
 
-import { catalog, kindNamed } from "../api/catalog.js";
-import { ask } from "../api/client.js";
-import { operation } from "../api/operation.js";
+import { catalog } from "../api/catalog.js";
+import { askForGaps } from "../api/history.js";
 import { byId, h, redraw } from "../dom.js";
 import { change, setting } from "../route.js";
-import { moment } from "../words.js";
+import { day, moment } from "../words.js";
 import { gapWords } from "./coverage.js";
 
 const HOUR = 3_600_000;
@@ -17,20 +16,20 @@ const SPANS = {
   "1 year": 8760 * HOUR,
 };
 const STEPS = 360;
+const REDRAW = 60_000;
+let timer = 0;
 let chosenSpan = SPANS["30 days"];
 
-/** Timelines that match nothing are cheap, and still name their gaps. @param {Page} page @param {number} since @param {AbortSignal} signal */
-async function gapsSince(page, since, signal) {
-  const kinds = page.kinds?.flatMap((name) => kindNamed(name) ?? []) ?? catalog.kinds;
-  const fields = kinds.map(
-    (kind) => `${kind.fetchField}Timeline(source: $source, since: $since, step: "400d", where: {_or: []}) { count }`,
-  );
-  const gaps = operation(
-    "Gaps",
-    { source: ["String", page.source ?? setting("source")], since: ["DateTime!", new Date(since).toISOString()] },
-    fields.join("\n"),
-  );
-  return (await ask(gaps, signal)).gaps;
+/** Labels at round times. @param {number} now @param {number} span */
+function ticks(now, span) {
+  const step = [HOUR / 4, 6 * HOUR, 48 * HOUR, 168 * HOUR].find((length) => span / length < 5) ?? 2184 * HOUR;
+  const labels = [];
+  for (let time = Math.floor(now / step) * step; time > now - 0.96 * span; time -= step) {
+    const label = h("span", {}, time % (24 * HOUR) ? moment(time).slice(11, 16) : day(time));
+    label.style.right = `${(100 * (now - time)) / span}%`;
+    if (now - time > 0.03 * span) labels.push(label);
+  }
+  return h("div", { class: "ticks", "aria-hidden": "true" }, labels);
 }
 
 /** @param {Page} page @param {AbortSignal} signal */
@@ -52,6 +51,7 @@ export function drawTimeControl(page, signal) {
     "aria-valuetext": at ? `${moment(at)} UTC` : "now",
     input: () => {
       exact.value = local(slid());
+      slider.ariaValueText = `${moment(slid())} UTC`;
     },
     change: () => go(slid()),
   });
@@ -82,7 +82,7 @@ export function drawTimeControl(page, signal) {
   redraw(
     byId("time"),
     spans,
-    h("div", { class: "slider" }, track, slider),
+    h("div", { class: "slider" }, track, ticks(now, span), slider),
     h("form", { submit }, exact, h("span", { class: "muted" }, "UTC"), h("button", {}, "Go")),
     h(
       "button",
@@ -90,18 +90,30 @@ export function drawTimeControl(page, signal) {
       "Back to now",
     ),
   );
+  if (!at) {
+    // The scale ends at the present, so it moves on, but never under somebody's hand.
+    const later = () => {
+      if (signal.aborted) return;
+      if (document.hidden || byId("time").matches(":hover, :focus-within")) timer = setTimeout(later, REDRAW);
+      else drawTimeControl(page, signal);
+    };
+    clearTimeout(timer);
+    timer = setTimeout(later, REDRAW);
+  }
   // Gaps lie on top of each other, so the more kinds a time lacks, the darker it is.
-  const opacity = String(1 - 0.05 ** (1 / (page.kinds ?? catalog.kinds).length));
-  const shade = (/** @type {Gap} */ gap) => {
+  const faint = String(1 - 0.05 ** (1 / (page.kinds ?? catalog.kinds).length));
+  const shade = (/** @type {Pick<Gap, "since" | "until">} */ gap, /** @type {string} */ opacity) => {
     const [from, to] = [gap.since ? share(Date.parse(gap.since)) : 0, gap.until ? share(Date.parse(gap.until)) : 1];
     const mark = h("i", { class: "gap" });
     Object.assign(mark.style, { opacity, left: `${from * 100}%`, width: `${(to - from) * 100}%` });
     return mark;
   };
-  gapsSince(page, now - span, signal).then(
-    (gaps) => {
-      track.append(...gaps.map(shade));
-      slider.title = gapWords(gaps).slice(0, 8).join("\n");
+  askForGaps({ kinds: page.kinds, source: page.source ?? setting("source"), since: now - span }, signal).then(
+    ({ gaps, keptSince }) => {
+      track.append(...gaps.map((gap) => shade(gap, faint)));
+      if (keptSince) track.append(shade({ since: null, until: keptSince }, "1"));
+      const pruned = keptSince ? [`No change is kept from before ${moment(keptSince)} UTC.`] : [];
+      slider.title = [...pruned, ...gapWords(gaps)].slice(0, 8).join("\n");
     },
     (error) => {
       slider.title = `Gaps cannot be shown: ${error.message}`;

@@ -1,100 +1,108 @@
 // Shows a page and keeps it current.
 
 import { ask, Problem } from "../api/client.js";
-import { follow, pause } from "../api/live.js";
+import { askRetained } from "../api/history.js";
+import { askOrRecall } from "../api/recent.js";
 import { byId, h, redraw } from "../dom.js";
-import { notice } from "../parts/layout.js";
+import { loading, notice } from "../parts/layout.js";
 import { badge } from "../parts/values.js";
 import { setting } from "../route.js";
 import { moment } from "../words.js";
 import { coverage } from "./coverage.js";
+import { liveness } from "./liveness.js";
 import { showQuery } from "./query-dialog.js";
 
-/** A source that goes stale sends no change, so the page asks again after this long in any case. */
-const LONGEST_QUIET = 20_000;
-const SHORTEST_REST = 1000;
+const HISTORY_REST = 60_000;
 
 /** @param {unknown} error */
 export function needsToken(error) {
   return error instanceof Problem && error.code === "UNAUTHENTICATED";
 }
 
-/** @param {unknown} error @param {() => void} retry @param {string} title */
-export function failure(error, retry, title = "This page cannot be shown.") {
+/** @param {unknown} error */
+function messageOf(error) {
   if (!(error instanceof Problem)) console.error(error);
   const message = error instanceof Error ? error.message : String(error);
-  return notice(
-    "bad",
-    h("strong", {}, title),
-    " ",
-    message,
-    " ",
-    h("button", { type: "button", click: retry }, "Try again"),
+  return message.replace(/^[a-z](?=[a-z]* )/, (first) => first.toUpperCase()).replace(/(?<![.?])$/, ".");
+}
+
+/** @param {unknown} error @param {() => void} retry @param {string} title */
+export function failure(error, retry, title = "This page cannot be shown.") {
+  const words = h("span", {}, h("strong", {}, title), " ", messageOf(error));
+  return notice("bad", words, h("button", { type: "button", click: retry }, "Try again"));
+}
+
+/** @param {Page} page @param {Child} state */
+function head(page, state) {
+  const query = h("button", { type: "button", click: () => showQuery(page) }, "Query");
+  return h(
+    "header",
+    { class: "title" },
+    h("h1", {}, page.title),
+    h("div", { class: "actions" }, state, page.actions, query),
+    page.subtitle && h("p", { class: "muted" }, page.subtitle),
   );
 }
 
-/** Runs until the signal comes, and fails only for want of a token. @param {Page} page @param {() => void} retry @param {AbortSignal} signal */
-export async function show(page, retry, signal) {
-  const at = setting("at");
-  const state = h("span", { id: "liveness", role: "status" }, at && badge(`As of ${moment(at)} UTC`, "warn"));
+/**
+ * Runs until the signal comes, and fails only for want of a token.
+ * @param {Page} page @param {() => void} retry @param {AbortSignal} signal
+ * @param {boolean} isSamePage Then what it showed stays, dimmed, until the new answer is here.
+ */
+export async function show(page, retry, signal, isSamePage) {
+  const [at, live] = [setting("at"), liveness(page, signal)];
   const notices = h("div", { class: "stack" });
-  const content = h(
-    "div",
-    { id: "content", class: "stack", "aria-busy": "true" },
-    h("div", { class: "card loading" }, "Loading…"),
-  );
-  const query = h("button", { type: "button", click: () => showQuery(page) }, "Query");
+  const content = (isSamePage && document.getElementById("content")) || h("div", { id: "content", class: "stack" });
+  if (!content.firstChild) content.append(h("div", { class: "card" }, loading()));
+  content.ariaBusy = "true";
   document.title = `${page.title} · fleetgraph`;
-  redraw(
-    byId("page"),
-    h(
-      "header",
-      { class: "title" },
-      h("div", {}, h("h1", {}, page.title), page.subtitle && h("p", { class: "muted" }, page.subtitle)),
-      h("div", { class: "actions" }, state, page.actions, query),
-    ),
-    page.controls,
-    notices,
-    content,
-  );
+  const state = at ? badge(`As of ${moment(at)} UTC`, "warn") : live.control;
+  redraw(byId("page"), head(page, state), page.controls, notices, content);
 
+  /** @type {Answer | undefined} */
+  let answer;
+  /** @type {Child} */
+  let trouble;
+  /** @type {Record<string, Outcome>} */
+  const extras = {};
   let drawn = "";
+  const paint = () => {
+    const others = Object.entries(page.extras ?? {}).flatMap(
+      ([name, { isHistory }]) => (!isHistory && extras[name]?.answer) || [],
+    );
+    redraw(notices, trouble ?? (answer && coverage([answer, ...others], page.isInstant)));
+    const text = answer ? JSON.stringify([answer.data, extras]) : "";
+    if (answer && text !== drawn) redraw(content, page.draw(answer.data, extras));
+    drawn = text;
+  };
   const load = async () => {
     try {
-      const answer = await ask(page.operation, signal);
-      await page.complete?.(answer.data, signal);
-      const text = JSON.stringify(answer.data);
-      redraw(notices, coverage(answer));
-      if (text !== drawn) redraw(content, page.draw(answer.data));
-      drawn = text;
+      const fresh = await askOrRecall(page.operation, signal, ask);
+      await page.complete?.(fresh.data, signal);
+      [answer, trouble] = [fresh, undefined];
+      paint();
     } catch (error) {
       if (signal.aborted) return;
       if (needsToken(error)) throw error;
-      redraw(notices, failure(error, retry, drawn ? "What you see may be out of date." : undefined));
-      if (!drawn) redraw(content);
+      trouble = failure(error, retry, answer && "What you see may be out of date.");
+      redraw(notices, trouble);
+      if (!answer) redraw(content);
     }
     content.ariaBusy = null;
   };
-
-  let [began, hasChanged] = [Date.now(), false];
-  await load();
-  if (at) return;
-  const onChange = () => {
-    hasChanged = true;
-  };
-  const onState = (/** @type {boolean} */ connected) =>
-    redraw(state, connected ? badge("Live") : badge("Reconnecting…", "warn"));
-  follow(
-    { kinds: page.kinds, source: page.source ?? setting("source"), namespace: page.namespace },
-    { onChange, onState },
-    signal,
-  );
-  while (!signal.aborted) {
-    // However busy the fleet, a page spends at most a fifth of its time on queries.
-    await pause(Math.max(SHORTEST_REST, Math.min(4 * (Date.now() - began), 120_000)), signal);
-    const isDue = () => !document.hidden && (hasChanged || Date.now() - began > LONGEST_QUIET);
-    while (!signal.aborted && !isDue()) await pause(200, signal);
-    [began, hasChanged] = [Date.now(), false];
-    await load();
-  }
+  const keep = at ? (/** @type {() => Promise<void>} */ once) => once() : live.keep;
+  const loads = Object.entries(page.extras ?? {}).map(([name, { operation, isHistory }]) => {
+    const loadExtra = async () => {
+      try {
+        extras[name] = { answer: await askOrRecall(operation, signal, askRetained) };
+      } catch (error) {
+        if (signal.aborted) return;
+        extras[name] = { ...extras[name], error: messageOf(error) };
+      }
+      paint();
+    };
+    return keep(loadExtra, isHistory ? HISTORY_REST : undefined);
+  });
+  if (!at) live.connect();
+  await Promise.all([keep(load), ...loads]);
 }
