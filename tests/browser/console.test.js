@@ -7,6 +7,12 @@ import { arrive, downloadCsv, link, scene } from "./visitor.js";
 const incident = JSON.parse(process.env.INCIDENT);
 const host = `/#/agents/demo/${incident.namespace}/${incident.name}`;
 
+function rename(hostname) {
+  const patch = JSON.stringify({ spec: { hostname } });
+  const where = ["agents", incident.name, "-n", incident.namespace];
+  execFileSync(process.env.KUBECTL, ["patch", ...where, "--type=merge", "-p", patch]);
+}
+
 scene("an incident, from the overview to a live change", {}, async (page) => {
   await page.goto("/");
   await arrive(page, "Overview");
@@ -19,6 +25,7 @@ scene("an incident, from the overview to a live change", {}, async (page) => {
   await arrive(page, incident.cluster);
   const row = page.getByRole("row", { name: incident.name });
   await row.getByText("Failed").waitFor();
+  await link(page.locator(".health"), incident.name).waitFor();
 
   await page.getByLabel("Moment, in UTC").fill(incident.beforeFailure.replace(/(:00)?Z$/, ""));
   await page.getByRole("button", { name: "Go", exact: true }).click();
@@ -42,19 +49,65 @@ scene("an incident, from the overview to a live change", {}, async (page) => {
   await arrive(page, "Agent");
   await page.getByText("Live", { exact: true }).waitFor();
   await link(row, incident.name).focus();
-  const patch = JSON.stringify({ spec: { hostname: "renamed-host" } });
-  execFileSync(process.env.KUBECTL, [
-    "patch",
-    "agents",
-    incident.name,
-    "-n",
-    incident.namespace,
-    "--type=merge",
-    "-p",
-    patch,
-  ]);
+  rename("renamed-host");
   await row.getByText("renamed-host").waitFor();
   assert.equal(await page.locator(":focus").textContent(), incident.name);
+});
+
+scene("a paused page holds still, and catches up", {}, async (page) => {
+  const witness = await page.context().newPage();
+  for (const tab of [page, witness]) {
+    await tab.goto(host);
+    await arrive(tab, incident.name);
+  }
+  await page.getByRole("button", { name: "Live" }).click();
+  // Two rounds on the other tab outlast the one that this tab would have needed.
+  for (const hostname of ["paused-once", "paused-twice"]) {
+    rename(hostname);
+    await witness.getByText(hostname).first().waitFor();
+  }
+  assert.equal(await page.getByText(/paused-(once|twice)/).count(), 0);
+  await page.getByRole("button", { name: "Paused" }).click();
+  await page.getByText("paused-twice").first().waitFor();
+});
+
+scene("the slider and the trend lead into the past", {}, async (page) => {
+  const facts = page.locator(".facts").first();
+  const slider = page.getByLabel("Move through time");
+  await page.goto(host);
+  await facts.getByText("Failed").waitFor();
+  await page.getByLabel("Span of the slider").selectOption("1 day");
+  const { x, y, width, height } = await slider.boundingBox();
+  await page.mouse.move(x + width - 5, y + height / 2);
+  await page.mouse.down();
+  await page.mouse.move(x + 5 + ((width - 10) * 22) / 24, y + height / 2, { steps: 5 });
+  assert.doesNotMatch(page.url(), /at=/, "nothing is asked until the slider is let go");
+  await page.mouse.up();
+  await facts.getByText("Writing image to disk").waitFor();
+  await page.keyboard.press("Home");
+  await page.getByText("had not been seen at that moment").waitFor();
+  await page.keyboard.press("End");
+  await facts.getByText("Failed").waitFor();
+  assert.doesNotMatch(page.url(), /at=/);
+
+  await page.goto("/");
+  const days = page.locator(".columns").first().locator("a");
+  assert.match(await days.first().getAttribute("title"), /not observed/);
+  await days.last().click();
+  await link(page, incident.name).waitFor();
+  await page.getByText(/^As of /).waitFor();
+});
+
+scene("a lost cluster and pruned history are admitted", { gateway: process.env.NEGLECTED_GATEWAY }, async (page) => {
+  await page.goto("/");
+  await arrive(page, "Overview");
+  await page.locator(".freshness").getByText("Stale").waitFor();
+  await page.locator("#time-slider[title^='No change is kept from before']").waitFor();
+  await link(page, "Agent").click();
+  await page.getByText(/This may be out of date. Agent in demo: stale, last confirmed at/).waitFor();
+  await page.getByText(`${incident.hosts} objects`).waitFor();
+  await link(page, "See the sources").click();
+  await page.getByRole("row", { name: /^Agent Stale/ }).waitFor();
 });
 
 scene("markup from a cluster stays text", {}, async (page) => {
@@ -82,6 +135,7 @@ scene("a list pages, sorts, filters, and shows a query that runs", {}, async (pa
   const names = await page.locator("td .name").allTextContents();
   assert.deepEqual(names, names.toSorted().reverse());
 
+  await page.getByText("Add filter").click();
   await page.getByLabel("Field").selectOption("spec.approved");
   await page.getByLabel("Value", { exact: true }).fill("true");
   await page.keyboard.press("Enter");

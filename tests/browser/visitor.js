@@ -33,8 +33,9 @@ export function scene(name, { gateway = process.env.GATEWAY, excused, ...options
 /** Waits for the page with this heading to have its data, and no error. */
 export async function arrive(page, heading) {
   await page.getByRole("heading", { level: 1, name: heading, exact: true }).waitFor();
-  await page.locator("#content:not([aria-busy])").waitFor({ state: "attached" });
+  await page.locator("#content:not([aria-busy], :has([aria-busy]))").waitFor({ state: "attached" });
   assert.deepEqual(await page.locator(".notice.bad").allTextContents(), []);
+  assert.equal(await page.getByText("This part cannot be shown").count(), 0);
 }
 
 export function link(within, name) {

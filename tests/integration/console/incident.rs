@@ -4,10 +4,10 @@ use anyhow::{Context, Result};
 use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 use lab::fleet::{Detail, Fleet};
-use lab::{Cluster, Database, User};
+use lab::{Cluster, Database, Gateway, Proxy, User};
 use serde_json::{Value, json};
 
-use crate::stage::{self, POSTGRES};
+use crate::stage::{self, BINARY, POSTGRES};
 
 const SOURCE: &str = "demo";
 const SITES: usize = 6;
@@ -17,6 +17,7 @@ const MARKUP: &str = "<img src=x onerror=alert(1)><b>disk</b> is gone";
 pub struct Incident {
     pub cluster: Cluster,
     pub database: Database,
+    spare_database: Database,
     objects: Vec<Value>,
     host: usize,
     now: Timestamp,
@@ -53,7 +54,20 @@ impl Incident {
         cluster.prefill(objects.clone())?;
         // As in the demo, the imported past leads up to this very cluster.
         database.sql("UPDATE fleetgraph.source SET imported = false")?;
-        Ok(Self { cluster, database, objects, host, now })
+        Ok(Self { cluster, database, spare_database: POSTGRES.new_database()?, objects, host, now })
+    }
+
+    /// A mirror of its own that has lost the cluster, and has pruned all but the last two hours.
+    pub fn neglected_mirror(&self) -> Result<Gateway> {
+        let (url, proxy) = (self.spare_database.url(), Proxy::start(self.cluster.port())?);
+        let kubeconfig = self.cluster.kubeconfig_for(&User::Admin.token(), proxy.port())?;
+        let gateway = Gateway::start(&BINARY, &url, &["--kubeconfig", &kubeconfig.to_string_lossy()])?;
+        stage::await_state(&gateway, "Agent", "LIVE")?;
+        proxy.cut();
+        let cutoff = self.now - SignedDuration::from_hours(2);
+        BINARY.run(&["prune", "--before", &cutoff.to_string(), "--database-url", &url])?;
+        stage::await_state(&gateway, "Agent", "STALE")?;
+        Ok(gateway)
     }
 
     pub fn kinds(&self) -> Vec<String> {

@@ -7,6 +7,7 @@ use lab::{Scratch, output_of};
 use serde_json::json;
 
 use super::prepare;
+use crate::console::scenes;
 use crate::stage::objects::object;
 use crate::stage::{dated, reader};
 
@@ -42,7 +43,7 @@ fn the_gateway_serves_the_page_and_answers_its_examples() -> Result<()> {
 
 /// The script fails unless the plain page's versions and hashes are those of the locked packages.
 #[test]
-fn the_vendored_page_has_the_same_assets_and_needs_no_other_host() -> Result<()> {
+fn the_vendored_assets_need_no_other_host_and_work_in_a_browser() -> Result<()> {
     let (tooling, vendor) = (prepare("xtask/graphiql", &["lint"])?, Scratch::new("graphiql")?);
     output_of(ToolSet::Node.command("node")?.arg(tooling.join("vendor.js")).arg(vendor.path()))?;
 
@@ -55,5 +56,8 @@ fn the_vendored_page_has_the_same_assets_and_needs_no_other_host() -> Result<()>
             None => assert_eq!(copy, original),
         }
     }
-    Ok(())
+
+    let database = dated(&[("2024-01-01", vec![object("Agent", "lab/ada", json!({}))])])?;
+    let gateway = reader(&database, &[])?;
+    scenes::play("graphiql.test.js", &[("GATEWAY", &gateway.url()), ("VENDOR", &vendor.path())])
 }
