@@ -15,9 +15,12 @@ pub fn cluster_deployment(site: &Site, now: Timestamp) -> Value {
     for condition in &mut conditions {
         condition["lastProbeTime"] = json!(site.probed);
     }
+    let mut labels = site.labels();
+    labels["hive.openshift.io/cluster-platform"] = "agent-baremetal".into();
+    labels["hive.openshift.io/version"] = json!(completed.map(|_| install.release));
     let kind = CLUSTER_INSTALL;
     identity(site).complete(json!({
-        "metadata": {"labels": site.labels()},
+        "metadata": {"labels": labels},
         "spec": {
             "clusterName": name,
             "baseDomain": DOMAIN,
