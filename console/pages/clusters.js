@@ -23,6 +23,8 @@ const NOUNS = { Agent: "Host", AzureMachine: "VM" };
 export function problemsOf({ source, namespace, name, problems }, shown) {
   const line = (/** @type {Json} */ problem) => {
     const [address, title] = [{ source, ...problem }, `${problem.kind} ${problem.name}: ${problem.message}`];
+    // A policy's message only says its name again.
+    const words = problem.kind === "Policy" ? "is violated" : prose(problem.message);
     return h(
       "div",
       { class: "problem", title },
@@ -30,7 +32,7 @@ export function problemsOf({ source, namespace, name, problems }, shown) {
       " ",
       nameLink(address),
       " ",
-      muted(prose(problem.message)),
+      muted(words),
     );
   };
   const [rest, key] = [problems.slice(shown), `${source}/${namespace}/${name}`];

@@ -101,7 +101,11 @@ function draw(data, extras) {
         "div",
         { class: "stack" },
         charts,
-        card("Sources", freshness(data.sources), h("a", { href: linkTo(["sources"]) }, "Details")),
+        card(
+          setting("at") ? "Sources, now" : "Sources",
+          freshness(data.sources),
+          h("a", { href: linkTo(["sources"]) }, "Details"),
+        ),
       ),
     ),
   ];

@@ -62,8 +62,8 @@ export function sourcesPage() {
     numeric: ["Objects", "Set aside"].includes(title),
     isProse: title === "Error",
   }));
-  /** @param {ReturnType<typeof ranked>[number]} source @param {number} index */
-  const sourceCard = ({ name, imported, kinds, worst }, index) => {
+  /** @param {ReturnType<typeof ranked>[number]} source @param {number} index @param {unknown[]} sources */
+  const sourceCard = ({ name, imported, kinds, worst }, index, sources) => {
     const rows = kinds.map((status) => [
       h("a", { href: linkTo([kindNamed(status.kind)?.plural ?? status.kind], { source: name }) }, status.kind),
       stateBadge(status.state),
@@ -78,7 +78,7 @@ export function sourcesPage() {
     const words = muted(`${objects}, ${imported ? "from files" : "watched"}`);
     return h(
       "details",
-      { class: "card source", "data-key": name, open: index < 3 },
+      { class: "card source", "data-key": name, open: index === 0 || sources.length <= 3 },
       h("summary", { "data-key": name }, h("h2", {}, name), stateBadge(worst), words),
       table(columns, rows),
     );

@@ -30,7 +30,7 @@ export function summaryFields(kind) {
 }
 
 /** @param {[string, Child][]} entries */
-export function facts(entries) {
+function facts(entries) {
   return h(
     "dl",
     { class: "facts" },
@@ -64,8 +64,11 @@ function conditions(list) {
 /** @param {string} name @param {Kind} target @param {Json} connection */
 function relatedObjects(name, target, { nodes, totalCount, pageInfo }) {
   const printed = columnsOf(target);
+  // A policy's replicas, for one, differ in nothing else.
+  const isSpread = new Set(nodes.map((/** @type {Json} */ node) => node.metadata.namespace)).size > 1;
   const rows = nodes.map((/** @type {Json} */ node) => [
     h("span", { class: "name" }, nameLink(addressOf(node))),
+    cell(isSpread ? node.metadata.namespace : null),
     ...printed.map((column) => briefCell(node[column.alias], column.name)),
   ]);
   const isPaged = setting("relation") === name;
@@ -73,7 +76,7 @@ function relatedObjects(name, target, { nodes, totalCount, pageInfo }) {
     !isPaged &&
     totalCount > PREVIEW &&
     h("a", { href: linkWith({ relation: name }) }, `Show all ${number(totalCount)}`);
-  const columns = [{ title: "Name" }, ...printed.map((column) => ({ title: column.name }))];
+  const columns = [{ title: "Name" }, { title: "Namespace" }, ...printed.map((column) => ({ title: column.name }))];
   return card(
     heading(name),
     [table(columns, rows), isPaged && cursorPager(counted(totalCount, "object"), pageInfo)],
@@ -114,7 +117,7 @@ export function summary(kind, object, health) {
       facts([...printed, ["Changed", cell(object.observedAt)], ["API version", apiVersion]]),
     ),
     health,
-    links.length > 0 && card("Relations", facts(links)),
+    links.some(([, anchors]) => Array.isArray(anchors)) && card("Relations", facts(links)),
     lists,
     reported.length > 0 && conditions(reported),
     h(

@@ -68,7 +68,7 @@ function strip({ field, label, list, filter }, points, gaps) {
 function chart({ data, gaps }) {
   const shown = SERIES.filter(({ field }) => data[field]?.length);
   const points = data[shown[0]?.field ?? ""];
-  if (!points) return empty("Nothing was wrong on the days that were observed");
+  if (!points) return empty("Nothing to show", "Nothing was wrong on these days, or they were not observed.");
   const marks = new Set([0, points.length >> 1, points.length - 1].map((index) => day(points[index].at)));
   return h(
     "figure",

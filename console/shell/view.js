@@ -5,7 +5,7 @@ import { askRetained } from "../api/history.js";
 import { askOrRecall } from "../api/recent.js";
 import { byId, h, redraw } from "../dom.js";
 import { loading, notice } from "../parts/layout.js";
-import { badge } from "../parts/values.js";
+import { badge, prose } from "../parts/values.js";
 import { setting } from "../route.js";
 import { moment } from "../words.js";
 import { coverage } from "./coverage.js";
@@ -28,7 +28,7 @@ function messageOf(error) {
 
 /** @param {unknown} error @param {() => void} retry @param {string} title */
 export function failure(error, retry, title = "This page cannot be shown.") {
-  const words = h("span", {}, h("strong", {}, title), " ", messageOf(error));
+  const words = h("span", {}, h("strong", {}, title), " ", prose(messageOf(error)));
   return notice("bad", words, h("button", { type: "button", click: retry }, "Try again"));
 }
 

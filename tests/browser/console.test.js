@@ -108,6 +108,8 @@ scene("a lost cluster and pruned history are admitted", { gateway: process.env.N
   await page.getByText(`${incident.hosts} objects`).waitFor();
   await link(page, "See the sources").click();
   await page.getByRole("row", { name: /^Agent Stale/ }).waitFor();
+  await page.goto("/#/reports/provider-versions");
+  await arrive(page, "Provider versions");
 });
 
 scene("markup from a cluster stays text", {}, async (page) => {
