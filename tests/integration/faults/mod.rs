@@ -5,6 +5,7 @@ mod crds;
 mod database;
 mod identity;
 mod lists;
+mod memory;
 mod objects;
 mod observability;
 mod replies;
