@@ -44,8 +44,7 @@ fn queries_go_to_a_streaming_replica_whose_lag_shows_as_staleness() -> Result<()
 fn reads_work_through_pgbouncer_in_transaction_mode() -> Result<()> {
     let (widgets, database) = (Kind::new("Widget").install_in(&EAST)?, POSTGRES.new_database()?);
     let pooler = PgBouncer::start(&database, POSTGRES.port())?;
-    // Before version 1.21, PgBouncer cannot follow a prepared statement from one server connection to the next.
-    let pooled = format!("{}?statement-cache-capacity=0", database.at_port(pooler.port).url());
+    let pooled = database.at_port(pooler.port).url();
     let gateway = serve(&database, &[EAST.kubeconfig()], &[&widgets], &["--read-database-url", &pooled])?;
     widgets.await_state(&gateway, "east", "LIVE")?;
     widgets.put("a", 1)?;
@@ -64,6 +63,13 @@ fn reads_work_through_pgbouncer_in_transaction_mode() -> Result<()> {
     thread::scope(|scope| [(); 3].map(|()| scope.spawn(client)).map(|client| client.join().expect("no client panics")))
         .into_iter()
         .collect::<Result<()>>()?;
+
+    // A name that is left on a server connection could stand for another client's statement. The connections take
+    // turns, so this looks at each.
+    for _ in 0..8 {
+        let named = "SELECT count(*) FROM pg_prepared_statements";
+        assert_eq!(database.at_port(pooler.port).sql(named)?, "0");
+    }
 
     drop(pooler);
     assert_eq!(gateway.get("/api/v1/widgets")?.status, 503, "the reads did not go through the pooler");
