@@ -33,6 +33,7 @@
     - spec.hostname
     - spec.role
     - spec.clusterDeploymentName.name
+    - spec.clusterDeploymentName.namespace
     - status.role
     - status.bootstrap
     - status.progress.stageStartTime
@@ -87,7 +88,7 @@
     status.failureReason: [errorReason]
     status.failureMessage: [errorMessage]
   sorted: [status.vmState]
-  indexed: [spec.vmSize, spec.location, spec.failureDomain, status.ready, status.failureReason]
+  indexed: [spec.vmSize, spec.location, spec.failureDomain, status.ready, status.failureReason, status.failureMessage]
   indexedItems:
     status.conditions: [type, status, reason, lastTransitionTime]
   search: [spec.providerID, "status.addresses[*].address"]
@@ -161,6 +162,7 @@
 
 - resource: infraenvs.agent-install.openshift.io
   name: InfraEnv
+  indexed: [spec.clusterRef.name, spec.cpuArchitecture]
   secrets: [spec.ignitionConfigOverride]
 
 - resource: baremetalhosts.metal3.io
@@ -190,7 +192,15 @@
   fallbacks:
     status.failureReason: [errorReason, deprecated.v1beta1.failureReason]
     status.failureMessage: [errorMessage, deprecated.v1beta1.failureMessage]
-  indexed: [status.phase, spec.version, status.nodeRef.name, status.lastUpdated, status.failureReason]
+  indexed:
+    - spec.clusterName
+    - spec.infrastructureRef.name
+    - spec.version
+    - status.phase
+    - status.nodeRef.name
+    - status.lastUpdated
+    - status.failureReason
+    - status.failureMessage
   search: [spec.providerID, status.nodeRef.name, "status.addresses[*].address"]
   secrets: [spec.bootstrap.data]
 
@@ -203,7 +213,7 @@
       by:
         - reference: spec.infrastructureRef
       reverse: {name: cluster, single: true, description: The cluster that this is the infrastructure of.}
-  indexed: [status.phase]
+  indexed: [spec.infrastructureRef.name, status.phase]
   search: [spec.controlPlaneEndpoint.host]
 
 - resource: azureclusters.infrastructure.cluster.x-k8s.io
@@ -255,3 +265,4 @@
         - reference: metadata.ownerReferences[*]
         - name: metadata.labels['policy.open-cluster-management.io/policyautomation-name']
       reverse: {name: jobs, description: The jobs that it has started.}
+  indexed: [spec.job_template_name]

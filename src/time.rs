@@ -39,7 +39,7 @@ impl Time {
         let text = text.trim();
         let time = if let Some(date) = date(text) {
             Some(date)
-        } else if let Ok(millis) = text.parse::<i64>() {
+        } else if let Some(millis) = text.parse::<i64>().ok().filter(|_| !text.starts_with('-')) {
             millis.checked_mul(1000).and_then(Self::checked)
         } else if let Some(age) = text.strip_prefix('-') {
             age.parse::<Period>().ok().and_then(|age| age.times(-1, now))
@@ -173,9 +173,17 @@ mod tests {
 
     #[test]
     fn refuses_what_is_no_time() {
-        for text in
-            ["", "yesterday", "2026-02-30", "2026-12-01T03:10:00", "-0h", "--1d", "9223372036854775807", "-99999y"]
-        {
+        for text in [
+            "",
+            "yesterday",
+            "2026-02-30",
+            "2026-12-01T03:10:00",
+            "-0h",
+            "-7",
+            "--1d",
+            "9223372036854775807",
+            "-99999y",
+        ] {
             assert!(Time::parse(text, Time(0)).is_err(), "{text}");
         }
     }

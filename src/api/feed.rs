@@ -116,11 +116,11 @@ impl Feed {
                 ticks.push_front(tick);
                 drop(ticks);
                 self.head.send_replace(until);
-                let pause = PAUSE_PER_STREAM * self.head.receiver_count().try_into().unwrap_or(u32::MAX);
-                // A timer cannot be shorter than this.
-                if pause >= Duration::from_millis(1) {
-                    tokio::time::sleep(pause.min(LONGEST_PAUSE)).await;
-                }
+            }
+            let pause = PAUSE_PER_STREAM * self.head.receiver_count().try_into().unwrap_or(u32::MAX);
+            // No timer is shorter than this.
+            if pause >= Duration::from_millis(1) {
+                tokio::time::sleep(pause.min(LONGEST_PAUSE)).await;
             }
         }
     }

@@ -95,7 +95,7 @@ pub fn live(media_type: &'static str, parts: impl Stream<Item = Bytes> + Send + 
 pub fn warn(mut response: Response, coverage: &Coverage) -> Response {
     let stale = coverage.stale.iter().map(|stale| {
         let confirmed = stale.confirmed_at.map(|at| format!(", last confirmed at {at}")).unwrap_or_default();
-        let set_aside = stale.set_aside.map(|count| format!(", with {count} set aside")).unwrap_or_default();
+        let set_aside = stale.set_aside_count.map(|count| format!(", with {count} set aside")).unwrap_or_default();
         format!("stale: {} in {} is {}{confirmed}{set_aside}", stale.kind, stale.source, stale.state)
     });
     let gaps = coverage.gaps.iter().map(|gap| {

@@ -41,6 +41,10 @@ impl<'a> Draft<'a> {
 
     /// Applies the rules, and marks for backfill each kind whose stored rows they outdate.
     pub fn finish(mut self) -> Result<Catalog, String> {
+        // A relation whose target never came was never published, so the rules may correct or drop it.
+        for (old, definition) in self.base.kinds().zip(&mut self.definitions) {
+            definition.relations.retain(|name, _| old.edges.contains_key(name));
+        }
         let rules: Vec<_> = builtin::RULES.iter().chain(self.configured).collect();
         let position = |definitions: &[Definition], rules: &KindRules| {
             definitions.iter().position(|known| known.is_called(&rules.resource))

@@ -44,10 +44,6 @@ impl Type {
         }
     }
 
-    pub fn is_number(self) -> bool {
-        matches!(self, Self::Int32 | Self::Int64 | Self::Float)
-    }
-
     pub fn graphql_name(self) -> &'static str {
         match self {
             Self::String => "String",

@@ -21,11 +21,8 @@ const USUAL_FILE: &str = "fleetgraph.yaml";
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Config {
-    #[serde(alias = "database-url", alias = "database_url")]
     pub database_url: Option<String>,
-    #[serde(alias = "read-database-url", alias = "read_database_url")]
     pub read_database_url: Option<String>,
-    #[serde(alias = "data-dir", alias = "data_dir")]
     pub data_dir: Option<PathBuf>,
     pub log_format: Option<logging::Format>,
     pub log_level: Option<logging::Level>,
@@ -36,7 +33,6 @@ pub struct Config {
     #[serde(deserialize_with = "one_or_many")]
     pub context: Vec<Named>,
     pub in_cluster: Option<String>,
-    #[serde(alias = "no-mirror", alias = "no_mirror")]
     pub no_mirror: bool,
     #[serde(deserialize_with = "one_or_many")]
     pub kind: Vec<String>,
@@ -54,13 +50,24 @@ pub struct Config {
     pub before: Option<String>,
 
     /// More kinds to mirror, and more rules for any kind.
+    #[serde(deserialize_with = "or_default")]
     pub kinds: Vec<KindRules>,
     pub reconcile_every: Option<Period>,
+    #[serde(deserialize_with = "or_default")]
     pub access: AccessSettings,
+    #[serde(deserialize_with = "or_default")]
     pub redaction: RedactionSettings,
+    #[serde(deserialize_with = "or_default")]
     pub noise: NoiseSettings,
+    #[serde(deserialize_with = "or_default")]
     pub limits: Limits,
+    #[serde(deserialize_with = "or_default")]
     pub database: Tuning,
+}
+
+/// A section whose lines are all commented out is null.
+fn or_default<'de, D: Deserializer<'de>, T: Default + Deserialize<'de>>(deserializer: D) -> Result<T, D::Error> {
+    Ok(Option::<T>::deserialize(deserializer)?.unwrap_or_default())
 }
 
 fn one_or_many<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Vec<T>, D::Error> {

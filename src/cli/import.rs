@@ -42,6 +42,10 @@ pub struct Flags {
     kind: Vec<String>,
 }
 
+fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 pub async fn run(flags: Flags, mut config: Config) -> anyhow::Result<()> {
     prefer(flags.kind, &mut config.kind);
     let source = flags
@@ -71,8 +75,10 @@ pub async fn run(flags: Flags, mut config: Config) -> anyhow::Result<()> {
 
     let objects: u64 = summary.loaded.values().map(|tally| tally.added + tally.modified + tally.unchanged).sum();
     say(format_args!(
-        "Imported {objects} objects from {} files into `{source}`, as of {}.",
-        summary.files.files, summary.at
+        "Imported {} from {} into `{source}`, as of {}.",
+        counted(objects, "object"),
+        counted(summary.files.files, "file"),
+        summary.at
     ))?;
     let width = summary.loaded.keys().map(String::len).max().unwrap_or_default();
     for (kind, tally) in &summary.loaded {

@@ -14,6 +14,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
+use clap::error::{ContextKind, ContextValue};
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use crate::catalog::Catalog;
@@ -97,7 +98,13 @@ pub fn run() -> ExitCode {
     let unset = |command: clap::Command| {
         command.mut_args(|argument| if is_blank(&argument) { argument.env(None) } else { argument })
     };
-    let matches = unset(Cli::command()).mut_subcommands(unset).get_matches();
+    let matches = unset(Cli::command()).mut_subcommands(unset).try_get_matches().unwrap_or_else(|mut error| {
+        // A database's URL without its flag may hold a password.
+        if error.get(ContextKind::InvalidArg).is_some_and(|argument| argument.to_string().contains("://")) {
+            error.insert(ContextKind::InvalidArg, ContextValue::String("URL".into()));
+        }
+        error.exit()
+    });
     let cli = <Cli as clap::FromArgMatches>::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     match dispatch(cli) {
         Ok(()) => ExitCode::SUCCESS,

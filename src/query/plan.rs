@@ -39,6 +39,8 @@ impl Moment {
 pub struct Selection {
     pub kind: KindId,
     pub namespace: Option<String>,
+    /// Keeps it to some namespaces, where the rest is known to be of no interest.
+    pub namespaces: Option<Vec<String>>,
     /// Makes it a fetch by name, which the right to `get` is enough for.
     pub name: Option<String>,
     pub filter: Filter,

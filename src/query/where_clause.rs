@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 
 use super::filter::{Filter, Test, TextTest};
 use crate::catalog::{
-    Attribute, COMMON_OPERANDS, Catalog, Comparison, Edge, Kind, METADATA, Object, Operand, Path, Shape, Type,
+    Attribute, COMMON_OPERANDS, Catalog, Comparison, Edge, Kind, METADATA, Object, Operand, Path, Shape, Step, Type,
 };
 use crate::problem::{Problem, Result, excerpt};
 use crate::time::Time;
@@ -125,6 +125,9 @@ impl Subject for Resource<'_> {
             } else {
                 related.filter(clause)
             }
+        } else if let Some(list) = kind.mappings.as_ref().filter(|_| name == "mappings") {
+            let some = |filter| Filter::Item { list: list.clone(), keyed: false, filter: Box::new(filter) };
+            quantified(clause, |inner| Mapping.filter(inner), some)
         } else if kind.derived.contains_key(name) {
             scalar(&kind.operand(name, self.catalog)?, clause, &[])
         } else if kind.body.by_name(name).or_else(|| kind.body.by_key(name)).is_some() {
@@ -164,6 +167,28 @@ impl Subject for Related<'_> {
             .map(|relation| Filter::Related(relation.clone(), Box::new(filter.clone())))
             .collect();
         if each.len() == 1 { each.remove(0) } else { Filter::Any(each) }
+    }
+}
+
+/// An entry of `mappings`, as far as the object itself holds it.
+struct Mapping;
+
+impl Subject for Mapping {
+    fn field(&self, name: &str, clause: &Value) -> Parsed {
+        let text = Shape::Leaf(Type::String);
+        match name {
+            "ownerPath" | "reason" | "message" => value(&text, Path::of([name]), clause),
+            "ownedPath" => value(&text, Path::of(["owned", "path"]), clause),
+            // The controller wraps it in an object with one key.
+            "ownerValue" => {
+                value(&Shape::Leaf(Type::Json), Path(vec![Step::Key("value".into()), Step::Values]), clause)
+            }
+            _ => Err(Problem::unknown("field", name, ["ownerPath", "ownedPath", "ownerValue", "reason", "message"])),
+        }
+    }
+
+    fn exists(&self) -> Filter {
+        Filter::default()
     }
 }
 

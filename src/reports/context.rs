@@ -85,6 +85,14 @@ impl Context<'_> {
         self
     }
 
+    /// The caller's selection, less the objects that fail a `where`.
+    pub fn selection_with(&self, filter: &Value) -> Result<Selection> {
+        let criteria = Criteria { where_clause: Some(filter), ..Criteria::default() };
+        Ok(self
+            .selection
+            .and(Selection::matching(self.catalog.kind(self.selection.kind), criteria, self.catalog)?.filter))
+    }
+
     fn operands(&self, paths: &[&str]) -> Result<Vec<Operand>> {
         let kind = self.catalog.kind(self.selection.kind);
         paths.iter().map(|path| kind.operand(path, self.catalog)).chain(self.by.iter().cloned().map(Ok)).collect()
@@ -97,9 +105,7 @@ impl Context<'_> {
         paths: [&str; N],
         mut take: impl FnMut(Found<N>) + Send,
     ) -> Result<()> {
-        let (kind, criteria) =
-            (self.catalog.kind(self.selection.kind), Criteria { where_clause: Some(&filter), ..Criteria::default() });
-        let selection = self.selection.and(Selection::matching(kind, criteria, self.catalog)?.filter);
+        let selection = self.selection_with(&filter)?;
         let (operands, export) = (self.operands(&paths)?, self.reader.export(&selection, None, None).await?);
         loop {
             let rows = self.reader.next_batch(&export).await?;

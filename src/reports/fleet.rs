@@ -181,7 +181,7 @@ impl FleetPage {
         let vms = reader.counts(Parents::Under(&vms, &clusters), &Selection::all(vms.target)).await?;
         let capacities = hosts.iter().flatten().zip(vms).map(|(hosts, vms)| {
             let [cores, memory, disks] = [0, 1, 2].map(|index| hosts.aggregates[index].as_i64().unwrap_or_default());
-            json!({"hosts": hosts.count, "vms": vms, "cpuCores": cores, "memoryBytes": memory, "diskBytes": disks})
+            json!({"hostCount": hosts.count, "vmCount": vms, "cpuCount": cores, "memoryBytes": memory, "diskBytes": disks})
         });
         Ok(capacities.collect())
     }

@@ -96,6 +96,9 @@ impl Report {
         let moment = if request.until.is_some() { Moment::At(window.until.just_before()) } else { Moment::Now };
         let (selection, by) =
             (Selection::matching(kind, request.criteria, &catalog)?, kind.keys(request.by, &catalog)?);
+        if let Some(path) = itertools::Itertools::duplicates(request.by.iter()).next() {
+            return Err(Problem::bad_request(format!("`by` has `{}` twice", crate::problem::excerpt(path))));
+        }
         let mut columns = self.own_columns();
         for (path, operand) in request.by.iter().zip(&by) {
             let name =

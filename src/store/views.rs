@@ -8,7 +8,7 @@ use sqlx::AssertSqlSafe;
 
 use super::Store;
 use super::sql::slots;
-use crate::catalog::{Catalog, Kind, Type};
+use crate::catalog::{Catalog, Kind, Origin, Type};
 use crate::problem::Result;
 
 struct Column {
@@ -84,7 +84,17 @@ fn view(catalog: &Catalog, kind: &Kind, history: bool) -> String {
         ]
     });
     for (position, slot) in kind.slots.iter().enumerate() {
-        let field = slots::value("r.", kind, position);
+        let field = match kind.operand_at(&slot.path, catalog).map(|operand| operand.origin) {
+            // A field with fallbacks has a slot for each.
+            Ok(Origin::First(origins)) => {
+                let place = |origin: &Origin| {
+                    kind.slots.iter().position(|other| matches!(origin, Origin::Stored(path) if *path == other.path))
+                };
+                let mut values = origins.iter().filter_map(place).map(|place| slots::value("r.", kind, place));
+                format!("coalesce({})", values.join(", "))
+            }
+            _ => slots::value("r.", kind, position),
+        };
         let value = match slot.value_type {
             Type::String => format!("{field} COLLATE \"default\""),
             Type::Time => format!("(timestamptz 'epoch' + {field}::bigint * interval '1 microsecond')"),

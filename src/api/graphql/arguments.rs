@@ -23,6 +23,10 @@ impl Prepared {
             if value.is_null() && declared.is_some_and(|declared| declared.is_non_null()) {
                 return Err(Problem::bad_request(format!("`{}` cannot be null", argument.name)));
             }
+            let has_null = value.as_array().is_some_and(|items| items.iter().any(Value::is_null));
+            if has_null && declared.is_some_and(|declared| declared.item_type().is_non_null()) {
+                return Err(Problem::bad_request(format!("no item of `{}` can be null or left out", argument.name)));
+            }
             // Epoch milliseconds come as a number, and so may an id.
             let is_text = !value.is_null()
                 && declared.is_some_and(|declared| ["DateTime", "ID"].contains(&declared.inner_named_type().as_str()));

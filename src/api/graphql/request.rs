@@ -162,7 +162,9 @@ impl Prepared {
             .collect();
         let variables =
             apollo_compiler::request::coerce_variable_values(&schema.types, &operation, &given).map_err(refuse)?;
-        Ok(Self { schema, document, operation, variables, reply_bytes: limits.reply_bytes })
+        let prepared = Self { schema, document, operation, variables, reply_bytes: limits.reply_bytes };
+        prepared.check_conditions()?;
+        Ok(prepared)
     }
 }
 

@@ -6,6 +6,7 @@ use apollo_compiler::{Name, Node};
 use indexmap::IndexMap;
 
 use super::request::Prepared;
+use crate::problem::{Problem, Result};
 
 /// One key of a reply, with every field of the query that has it.
 #[derive(Clone)]
@@ -73,6 +74,31 @@ impl Prepared {
                 self.collect_into(type_name, inner, fields);
             }
         }
+    }
+
+    /// Validation lets a variable with a default stand for `if`, and that can still be given as null.
+    pub fn check_conditions(&self) -> Result<()> {
+        if !self.variables.values().any(|value| value.is_null()) {
+            return Ok(());
+        }
+        let fragments = self.document.fragments.values().map(|fragment| &fragment.selection_set);
+        let mut sets: Vec<&SelectionSet> = fragments.chain([&self.operation.selection_set]).collect();
+        while let Some(set) = sets.pop() {
+            for selection in &set.selections {
+                let conditions = selection.directives().iter().filter_map(|one| one.specified_argument_by_name("if"));
+                for name in conditions.filter_map(|condition| condition.as_variable()) {
+                    if self.variables.get(name.as_str()).is_some_and(|value| value.is_null()) {
+                        return Err(Problem::bad_request(format!("`if` cannot be null, as `${name}` is")));
+                    }
+                }
+                match selection {
+                    Selection::Field(field) => sets.push(&field.selection_set),
+                    Selection::InlineFragment(fragment) => sets.push(&fragment.selection_set),
+                    Selection::FragmentSpread(_) => {}
+                }
+            }
+        }
+        Ok(())
     }
 
     fn is_included(&self, directives: &DirectiveList) -> bool {

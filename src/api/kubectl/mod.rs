@@ -85,7 +85,17 @@ pub async fn handle(
             Err(start) => watch::stream(&call, start).await,
         }
     };
-    answer.await.unwrap_or_else(|problem| failure(&problem))
+    answer.await.unwrap_or_else(|problem| {
+        let mut response = failure(&problem);
+        // kubectl's first request is for `/api`, and of that failure it prints the warnings only.
+        if uri.path().ends_with("/api") {
+            let warning = format!("299 - \"{}\"", problem.message.replace(['"', '\\'], ""));
+            if let Ok(value) = http::HeaderValue::try_from(warning) {
+                response.headers_mut().append(http::header::WARNING, value);
+            }
+        }
+        response
+    })
 }
 
 impl Call {

@@ -1,5 +1,6 @@
 //! Objects as they are, or as the `Table` that kubectl prints, with cells as the API server makes them.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
@@ -36,7 +37,7 @@ impl View {
 
     pub fn one(&self, document: &[u8]) -> Result<Vec<u8>> {
         if self.table.is_none() {
-            return Ok(document.into());
+            return self.relabelled(document).map(Cow::into_owned);
         }
         let object = parse_document(document)?;
         let metadata = json!({"resourceVersion": object["metadata"]["resourceVersion"]});
@@ -49,7 +50,19 @@ impl View {
             return Ok(self.table(rows.collect::<Result<_>>()?, metadata));
         }
         let head = json!({"apiVersion": self.resource.api_version(), "kind": format!("{}List", self.resource.kind), "metadata": metadata});
-        Ok(with_list(&head, "items", documents))
+        let items = documents.iter().map(|document| self.relabelled(document));
+        Ok(with_list(&head, "items", &items.collect::<Result<Vec<_>>>()?))
+    }
+
+    /// kubectl refuses an object whose version discovery lacks, as one from before its CRD's upgrade.
+    fn relabelled<'a>(&self, document: &'a [u8]) -> Result<Cow<'a, [u8]>> {
+        let version = self.resource.api_version();
+        if document.starts_with(format!("{{\"apiVersion\":\"{version}\"").as_bytes()) {
+            return Ok(Cow::Borrowed(document));
+        }
+        let mut object = parse_document(document)?;
+        object["apiVersion"] = version.into();
+        Ok(Cow::Owned(json::to_vec(&object)))
     }
 
     fn table(&self, rows: Vec<Vec<u8>>, metadata: &Value) -> Vec<u8> {

@@ -9,7 +9,7 @@ use super::format::{self, Format, columns};
 use super::parameters::takes;
 use crate::api::chart::{self, Series};
 use crate::catalog::{Kind, Operand};
-use crate::problem::Result;
+use crate::problem::{Problem, Result};
 use crate::query::{Function, Moment, Selection, Window};
 use crate::reports::{self, ReportRequest};
 use crate::store::{Parents, Reader};
@@ -146,7 +146,8 @@ pub async fn reports(call: &Call, reader: &mut Reader) -> Result<Response> {
 }
 
 pub async fn report(call: &Call, reader: &mut Reader, name: &str) -> Result<Response> {
-    let (report, parameters) = (reports::named(name)?, &call.parameters);
+    let report = reports::named(name).map_err(|problem| Problem::not_found(problem.message))?;
+    let parameters = &call.parameters;
     let format = call.accept(takes::REPORT, if report.chart.is_some() { Format::CHARTED } else { Format::DATA })?;
     let (source, criteria, by) = (parameters.source(), parameters.criteria(None)?, &parameters.list("by"));
     let table = report

@@ -59,8 +59,8 @@ impl Call {
         let (namespace, plural, rest) = match *segments {
             ["sources"] => return overview::sources(self, &mut reader).await,
             ["kinds"] => return overview::kinds(self, &mut reader).await,
-            ["fleetclusters" | "fleet-clusters"] => return overview::fleet(self, &mut reader).await,
-            ["changes"] => return changes::feed(self, &mut reader).await,
+            ["fleetclusters"] => return overview::fleet(self, &mut reader).await,
+            ["changes"] => return changes::feed(self, reader).await,
             ["reports"] => return aggregates::reports(self, &mut reader).await,
             ["reports", name] => return aggregates::report(self, &mut reader, name).await,
             // Namespaces can be mirrored too, and are then objects with relations of their own.
@@ -76,6 +76,9 @@ impl Call {
         if namespace.is_some() && !kind.resource.namespaced {
             return Err(Problem::not_found(format!("{} is cluster-scoped; it is at /api/v1/{plural}", kind.name())));
         }
+        if !kind.resource.namespaced && matches!(*rest, [] | ["-", ..]) && self.parameters.text("namespace").is_some() {
+            return Err(Problem::bad_request(format!("{} is cluster-scoped, so it takes no `namespace`", kind.name())));
+        }
         match *rest {
             [] => objects::list(self, reader, kind, namespace).await,
             ["-", "groups"] => aggregates::groups(self, &mut reader, kind, namespace).await,
@@ -87,7 +90,7 @@ impl Call {
                 kind.name()
             ))),
             [name] => objects::one(self, &mut reader, kind, namespace, name).await,
-            [name, "history"] => changes::history(self, &mut reader, kind, namespace, name).await,
+            [name, "history"] => changes::history(self, reader, kind, namespace, name).await,
             [name, relation] => objects::related(self, reader, kind, (namespace, name), relation).await,
             _ => Err(no_route()),
         }
@@ -96,7 +99,7 @@ impl Call {
     /// Checks the parameters against a route's, and chooses among its formats.
     fn accept(&self, parameters: &[&[&str]], formats: &[Format]) -> Result<Format> {
         self.parameters.allow(&[parameters.concat(), vec!["format"]].concat())?;
-        Format::choose(self.parameters.text("format"), &self.headers, formats)
+        Format::choose(self.parameters.written("format"), &self.headers, formats)
     }
 
     /// A whole reply, with its ETag and what the reader has to admit.

@@ -5,6 +5,8 @@ use std::time::Duration;
 use axum::body::Body;
 use axum::response::Response;
 use bytes::Bytes;
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
 use http::StatusCode;
 use serde_json::json;
 use tokio::sync::mpsc;
@@ -13,12 +15,12 @@ use super::Call;
 use super::format::Format;
 use super::items::Items;
 use super::parameters::takes;
-use crate::api::reply;
+use crate::api::{Gateway, reply};
 use crate::catalog::Kind;
 use crate::json;
 use crate::problem::{Code, Problem, Result, excerpt};
 use crate::query::{Paging, Selection};
-use crate::store::{Parents, Reader, Row};
+use crate::store::{Export, Parents, Reader, Row};
 
 /// An export holds a snapshot of the database, so a client that takes nothing for this long is cut off.
 const STALL: Duration = Duration::from_secs(60);
@@ -43,7 +45,11 @@ async fn page(
     let limit = parameters.number("limit")?;
     let is_export = format.is_lines() && limit.is_none_or(|limit| limit as usize > limits.page_size);
     let paging = match (is_export, parents) {
-        (true, Parents::Root) => return export(call, reader, format, selection, items).await,
+        (true, Parents::Root) => {
+            let cursor = reader.export(selection, parameters.text("continue"), limit).await?;
+            let rows = reader.next_batch(&cursor).await?;
+            return export(call, reader, format, Matches { cursor, rows, items }).await;
+        }
         (true, Parents::Under(..)) => Paging {
             after: parameters.text("continue").map(String::from),
             ..Paging::first(limit.map_or(limits.reply_objects + 1, |limit| limit as usize))
@@ -72,19 +78,36 @@ async fn page(
     Ok(call.link_next(call.reply(&mut reader, format, body).await?, token.as_deref()))
 }
 
+/// What an export reads.
+pub trait Batches: Send + 'static {
+    /// The next lines, and whether there are more.
+    fn read<'a>(&'a mut self, gateway: &'a Gateway, reader: &'a mut Reader) -> BoxFuture<'a, Result<(Vec<u8>, bool)>>;
+}
+
+struct Matches {
+    cursor: Export,
+    /// Read ahead, to tell whether a batch is the last.
+    rows: Vec<Row>,
+    items: Items,
+}
+
+impl Batches for Matches {
+    fn read<'a>(&'a mut self, _: &'a Gateway, reader: &'a mut Reader) -> BoxFuture<'a, Result<(Vec<u8>, bool)>> {
+        async move {
+            let lines = self.items.lines(reader, &self.rows).await?;
+            if !self.rows.is_empty() {
+                self.rows = reader.next_batch(&self.cursor).await?;
+            }
+            Ok((lines, !self.rows.is_empty()))
+        }
+        .boxed()
+    }
+}
+
 /// Streams every match from one snapshot, a batch at a time, as fast as the client takes them.
-async fn export(
-    call: &Call,
-    mut reader: Reader,
-    format: Format,
-    selection: &Selection,
-    mut items: Items,
-) -> Result<Response> {
-    let export = reader.export(selection, call.parameters.text("continue"), call.parameters.number("limit")?).await?;
-    let rows = reader.next_batch(&export).await?;
-    let first = items.lines(&mut reader, &rows).await?;
-    let mut rows = if rows.is_empty() { rows } else { reader.next_batch(&export).await? };
-    if rows.is_empty() {
+pub async fn export(call: &Call, mut reader: Reader, format: Format, mut batches: impl Batches) -> Result<Response> {
+    let (first, mut has_more) = batches.read(&call.gateway, &mut reader).await?;
+    if !has_more {
         return call.reply(&mut reader, format, first).await;
     }
     let (permit, coverage) = (call.gateway.admission.export().await?, reader.coverage().await?);
@@ -94,14 +117,13 @@ async fn export(
         let _permit = permit;
         let mut lines = first;
         while tokio::time::timeout(STALL, sender.send(Some(lines.into()))).await.is_ok_and(|sent| sent.is_ok()) {
-            if rows.is_empty() {
+            if !has_more {
                 drop(reader);
                 sender.send(None).await.ok();
                 return Ok(());
             }
             reader.check_rights(&gateway.identify_again(&caller).await?.viewer).await?;
-            lines = items.lines(&mut reader, &rows).await?;
-            rows = reader.next_batch(&export).await?;
+            (lines, has_more) = batches.read(&gateway, &mut reader).await?;
         }
         Ok::<_, Problem>(())
     };
@@ -180,8 +202,16 @@ pub async fn related(
         ..Problem::unknown(format_args!("relation of {}", kind.name()), name, known)
     })?;
     let is_connection = edge.many && !edge.open;
-    let format = call.accept(if is_connection { takes::LIST } else { takes::ONE }, Format::DATA)?;
-    let (parent, catalog) = ([find(call, &mut reader, kind, address).await?], reader.catalog());
+    let format = match (is_connection, edge.many) {
+        (true, _) => call.accept(takes::LIST, Format::DATA)?,
+        (false, true) => call.accept(&[&["source", "asOf", "includeDeleted"]], Format::DATA)?,
+        (false, false) => call.accept(takes::ONE, Format::DATA)?,
+    };
+    let parent = match find(call, &mut reader, kind, address).await {
+        Ok(parent) => [parent],
+        Err(problem) => return show(call, &mut reader, format, Err(problem)).await,
+    };
+    let catalog = reader.catalog();
     if is_connection {
         let selection = call.parameters.selection(catalog.kind(edge.relations[0].target), None, &catalog)?;
         return page(call, reader, format, Parents::Under(&edge.relations[0], &parent), &selection).await;

@@ -156,7 +156,7 @@ components:
               objectCount: {type: integer}
               confirmedAt: {type: [string, "null"], format: date-time}
               error: {type: [string, "null"]}
-              setAside: {type: integer}
+              setAsideCount: {type: integer}
     FleetCluster:
       type: object
       required: [source, name, type, capacity, problemCount, problems]

@@ -99,8 +99,9 @@ pub async fn fleet(call: &Call, reader: &mut Reader) -> Result<Response> {
     };
     let items: Vec<_> = itertools::izip!(&page.clusters, capacities, violated, triggered, problems).map(item).collect();
     let token = page.clusters.last().filter(|_| page.has_next).map(|last| last.cursor.as_str());
-    let capacity =
-        ["hosts", "vms", "cpuCores", "memoryBytes"].map(|name| (name.into(), format!("/capacity/{name}"))).to_vec();
+    let capacity = ["hostCount", "vmCount", "cpuCount", "memoryBytes"]
+        .map(|name| (name.into(), format!("/capacity/{name}")))
+        .to_vec();
     let shown = [columns(["source", "namespace", "name", "type"]), capacity, columns(["problemCount"])].concat();
     let body =
         format.envelope(&json!({"items": items, "continue": token, "totalCount": page.total}), &items, &shown)?;

@@ -85,7 +85,12 @@ impl Parameters {
 
     /// An empty value, as a form sends for a blank field, is none.
     pub fn text(&self, name: &str) -> Option<&str> {
-        self.given.get(name).map(String::as_str).filter(|text| !text.is_empty())
+        self.written(name).filter(|text| !text.is_empty())
+    }
+
+    /// Even if it is empty, for a parameter whose default would hide the mistake.
+    pub fn written(&self, name: &str) -> Option<&str> {
+        self.given.get(name).map(String::as_str)
     }
 
     pub fn required(&self, name: &str) -> Result<&str> {
@@ -102,7 +107,7 @@ impl Parameters {
             "false" | "0" => Ok(false),
             _ => Err(Problem::bad_request(format!("{name}: `{}` is neither true nor false", excerpt(text)))),
         };
-        self.text(name).map(read).transpose()
+        self.written(name).map(read).transpose()
     }
 
     pub fn number(&self, name: &str) -> Result<Option<i64>> {

@@ -21,7 +21,7 @@ pub static REPORT: Report = Report {
         HOST_STATE,
         ("approved", "Boolean", "Whether an operator has approved the host."),
         ("failingValidations", "[String]", "The ids of the validations that have not succeeded."),
-        ("reason", "String", "All that stands in the way, in words."),
+        ("message", "String", "All that stands in the way, in words."),
         ("stateInfo", "String", "The installer's own account of the state."),
     ],
     chart: None,
@@ -78,7 +78,7 @@ async fn run(mut context: Context<'_>) -> Result<Vec<Line>> {
             "state": debug["state"],
             "approved": approved == true,
             "failingValidations": failing.iter().map(|check| &check["id"]).collect::<Vec<_>>(),
-            "reason": reasons.join("; "),
+            "message": reasons.join("; "),
             "stateInfo": debug["stateInfo"],
         }))
     };

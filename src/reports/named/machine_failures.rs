@@ -62,7 +62,20 @@ fn cells(values: &[Value; 12]) -> Value {
     })
 }
 
+/// A filter for VMs or Machines that have failed, by this field of their status or otherwise.
+fn failure(state: &str) -> Value {
+    json!({"status": {"_or": [{state: {"eq": "Failed"}}, {"failureReason": {"exists": true}}, {"failureMessage": {"exists": true}}]}})
+}
+
 async fn run(mut context: Context<'_>) -> Result<Vec<Line>> {
+    // Following every VM's relations through time is slow, and few namespaces have ever had a failure.
+    let mut namespaces = Vec::new();
+    for (kind, state) in [("AzureMachine", "vmState"), ("Machine", "phase")] {
+        let failed = context.about(kind)?.selection_with(&failure(state))?;
+        namespaces.extend(context.reader.namespaces_ever(&failed).await?);
+    }
+    context.selection.namespaces = Some(namespaces);
+
     let (window, mut lines) = (context.window, Vec::new());
     let take = |life: &[Stretch<12>]| {
         let failed = |stretch: &Stretch<12>| is_failed(&stretch.values);
@@ -99,12 +112,7 @@ async fn run(mut context: Context<'_>) -> Result<Vec<Line>> {
 
 /// The VMs that are failed at the window's end, which needs no history.
 pub(in crate::reports) async fn current(mut context: Context<'_>) -> Result<Vec<Line>> {
-    let failure = json!([{"failureReason": {"exists": true}}, {"failureMessage": {"exists": true}}]);
-    let filter = json!({"_or": [
-        {"status": {"vmState": {"eq": "Failed"}}},
-        {"status": {"_or": failure}},
-        {"machine": {"status": {"_or": [{"phase": {"eq": "Failed"}}, {"_or": failure}]}}},
-    ]});
+    let filter = json!({"_or": [failure("vmState"), {"machine": failure("phase")}]});
     let mut lines = Vec::new();
     let take = |Found { object, values, key }: Found<12>| {
         lines.extend((is_failed(&values) && values[11].is_null()).then(|| Line::about(&object, key, cells(&values))));

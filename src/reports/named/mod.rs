@@ -5,6 +5,7 @@ pub(super) mod blocked_hosts;
 pub(super) mod cluster_installs;
 pub(super) mod free_hosts;
 pub(super) mod install_stages;
+pub(super) mod kubernetes_versions;
 pub(super) mod machine_failures;
 pub(super) mod orm_health;
 pub(super) mod policy_compliance;
@@ -25,6 +26,7 @@ pub static ALL: &[&Report] = &[
     &vm_provisioning::REPORT,
     &machine_failures::REPORT,
     &provider_versions::REPORT,
+    &kubernetes_versions::REPORT,
     &policy_compliance::REPORT,
     &automation_runs::REPORT,
     &orm_health::REPORT,

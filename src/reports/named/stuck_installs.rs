@@ -23,7 +23,7 @@ pub static REPORT: Report = Report {
         ("stageStartedAt", "DateTime", "When the stage began."),
         ("stageSeconds", "Float", "How long it has been in the stage."),
         ("timeoutSeconds", "Int", "How long the stage may take."),
-        ("reason", "String", "What is wrong, in words."),
+        ("message", "String", "What is wrong, in words."),
     ],
     chart: None,
     run: |context| Box::pin(run(context)),
@@ -89,7 +89,7 @@ async fn run(mut context: Context<'_>) -> Result<Vec<Line>> {
             "stageStartedAt": started,
             "stageSeconds": seconds,
             "timeoutSeconds": timeout,
-            "reason": detail.map_or_else(|| summary.clone(), |detail| format!("{summary}: {detail}")),
+            "message": detail.map_or_else(|| summary.clone(), |detail| format!("{summary}: {detail}")),
         }))
     };
     context.lines(filter, paths, cells).await

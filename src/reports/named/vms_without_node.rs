@@ -17,11 +17,11 @@ pub static REPORT: Report = Report {
         VM_MACHINE,
         ("phase", "String", "Its Machine's phase."),
         ("ready", "Boolean", "Whether the provider calls the VM ready."),
-        ("bootstrapSucceeded", "String", "The status of its bootstrap condition."),
+        ("bootstrapStatus", "String", "The status of its bootstrap condition."),
         VM_SIZE,
         VM_LOCATION,
         ("createdAt", "DateTime", "When the AzureMachine was created."),
-        ("reason", "String", "What is missing, in words."),
+        ("message", "String", "What is missing, in words."),
     ],
     chart: None,
     run: |context| Box::pin(run(context)),
@@ -53,8 +53,8 @@ async fn run(mut context: Context<'_>) -> Result<Vec<Line>> {
             _ => "its Machine has no node".into(),
         };
         Some(json!({
-            "cluster": cluster, "machine": machine, "phase": phase, "ready": ready == true, "bootstrapSucceeded": bootstrap["status"],
-            "vmSize": size, "location": location, "createdAt": time(&created), "reason": reason,
+            "cluster": cluster, "machine": machine, "phase": phase, "ready": ready == true, "bootstrapStatus": bootstrap["status"],
+            "vmSize": size, "location": location, "createdAt": time(&created), "message": reason,
         }))
     };
     context.lines(filter, paths, cells).await

@@ -29,7 +29,7 @@ pub struct Stale {
     pub confirmed_at: Option<Time>,
     /// Objects that could not be stored, and so are missing or out of date.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub set_aside: Option<i64>,
+    pub set_aside_count: Option<i64>,
 }
 
 /// A time for which changes may have been missed. An end that is None is open.
@@ -63,7 +63,7 @@ impl Reader {
                         kind,
                         state,
                         confirmed_at: status.confirmed_at,
-                        set_aside: incomplete.then_some(status.set_aside),
+                        set_aside_count: incomplete.then_some(status.set_aside),
                     });
                 }
             }
@@ -176,7 +176,7 @@ impl Reader {
                     "objectCount": count,
                     "confirmedAt": status.confirmed_at,
                     "error": status.error.clone().or(set_aside),
-                    "setAside": if whole { status.set_aside } else { 0 },
+                    "setAsideCount": if whole { status.set_aside } else { 0 },
                 }));
             }
             sources.push(serde_json::json!({"name": source.name, "imported": source.imported, "kinds": kinds}));

@@ -23,7 +23,7 @@ use sqlx::postgres::PgRow;
 pub use changes::{Change, ChangeFilter, ChangePage, ChangeType, Touch};
 pub use coverage::{Coverage, Gap};
 pub use documents::{DocumentCache, Projection, parse_document, too_large};
-pub use lists::Page;
+pub use lists::{Export, Page};
 pub use mappings::Mapping;
 pub use parents::Parents;
 pub use row::{Identity, Row};

@@ -130,6 +130,16 @@ impl Reader {
         .await
     }
 
+    /// The namespaces in which some revision, of any time, matches.
+    pub async fn namespaces_ever(&mut self, selection: &Selection) -> Result<Vec<String>> {
+        self.consult([selection.kind], &selection.reach([])).await?;
+        let mut builder = self.builder();
+        let mut rows = builder.rows(selection.kind, Clock::Ever);
+        builder.narrow(&mut rows, selection);
+        let statement = builder.finish(rows.select(&format!("DISTINCT {}.namespace", rows.scope.alias)))?;
+        self.fetch(statement).await?.iter().map(|row| Ok(row.try_get(0)?)).collect()
+    }
+
     /// The count of each key at each step, zeros too, by time and then by key.
     pub async fn timeline(
         &mut self,

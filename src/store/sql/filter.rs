@@ -217,8 +217,16 @@ fn pattern(filter: &Filter) -> Option<serde_json::Map<String, Value>> {
 fn literal_text(value: &Value, value_type: Type) -> String {
     match (value, value_type) {
         (Value::String(text), Type::String) => text.clone(),
-        (Value::String(text), _) => Value::from(without_nul(text)).to_string(),
-        _ => value.to_string(),
+        _ => as_stored(value).to_string(),
+    }
+}
+
+fn as_stored(value: &Value) -> Value {
+    match value {
+        Value::String(text) => without_nul(text).into(),
+        Value::Array(items) => items.iter().map(as_stored).collect(),
+        Value::Object(map) => map.iter().map(|(key, value)| (without_nul(key), as_stored(value))).collect(),
+        other => other.clone(),
     }
 }
 

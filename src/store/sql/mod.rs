@@ -79,14 +79,26 @@ impl Scope {
     /// The fence makes the server decompress a document once, rather than for each path.
     pub fn document(&self) -> String {
         let alias = &self.alias;
-        let body =
-            if matches!(self.clock, Clock::Live) { format!("coalesce({alias}.fresh, body)") } else { "body".into() };
+        let body = match self.clock {
+            Clock::Live => format!("coalesce({alias}.fresh, body)"),
+            _ => self.refreshed("fresh", "body"),
+        };
         match self.reads_document.get() {
             true => format!(
                 " CROSS JOIN LATERAL (SELECT {body} #> '{{}}' AS body FROM document WHERE id = {alias}.id OFFSET 0) {alias}d"
             ),
             false => String::new(),
         }
+    }
+
+    /// A column of `live` where noise has refreshed the row, or else `stored`. The present with its deleted objects
+    /// is read from `revision`, at the latest time that there is.
+    fn refreshed(&self, column: &str, stored: &str) -> String {
+        let Clock::At { time, deleted: Some(_) } = &self.clock else { return stored.into() };
+        format!(
+            "coalesce((SELECT f.{column} FROM live f WHERE {time} > timestamptz '9999-01-01' AND f.fresh IS NOT NULL AND f.id = {}.id), {stored})",
+            self.alias
+        )
     }
 
     /// Looks the row's relations up at this time, and not at its clock's.
@@ -102,7 +114,11 @@ impl Scope {
     /// The columns that [`Row`](super::Row) reads.
     pub fn row(&self) -> String {
         let columns = ["kind", "id", "hash", "valid_from", "source", "namespace", "name", "uid", "links::text"];
-        format!("{}, {}", columns.iter().map(|column| format!("{}.{column}", self.alias)).join(", "), self.is_deleted())
+        let mut columns = columns.into_iter().map(|column| match (column, format!("{}.{column}", self.alias)) {
+            ("hash", stored) => format!("{} AS hash", self.refreshed(column, &stored)),
+            (_, stored) => stored,
+        });
+        format!("{}, {}", columns.join(", "), self.is_deleted())
     }
 }
 
@@ -256,6 +272,9 @@ impl<'a> Builder<'a> {
             if let Some(value) = value {
                 rows.and(&format!("{}.{column} = {}", rows.scope.alias, self.text(value)));
             }
+        }
+        if let Some(namespaces) = &selection.namespaces {
+            rows.and(&format!("{}.namespace = ANY ({})", rows.scope.alias, self.texts(namespaces)));
         }
         rows.and(&self.filter(&rows.scope, &selection.filter));
     }

@@ -222,7 +222,12 @@ impl Builder<'_> {
                         match hop {
                             Hop::Link(link) => neighbours.push(self.named_by(from, link, relation.target, window)),
                             Hop::Claim { link, by_scope } => {
-                                neighbours.push(self.naming(from, link, *by_scope, relation.target, window))
+                                let mut claimants = self.naming(from, link, *by_scope, relation.target, window);
+                                // Nobody's claim counts while the object's own link decides.
+                                claimants.extend(
+                                    relation.first_link().map(|own| format!(" AND {} IS NULL", self.link(from, own))),
+                                );
+                                neighbours.push(claimants);
                             }
                             Hop::Through(first, second) => {
                                 let mut detour = Reach::default();

@@ -27,7 +27,7 @@ fn each_cluster_has_one_entry_with_its_capacity_and_problems() -> Result<()> {
     };
     record("fleet", &[(0, state(true)), (30, state(false))])?;
     let page = |arguments: &str| {
-        let fields = "name type managedCluster { kind } hosts { totalCount } vms { totalCount } capacity { cpuCores }
+        let fields = "name type managedCluster { kind } hosts { totalCount } vms { totalCount } capacity { cpuCount }
             triggeredAutomations { totalCount } violatedPolicies { metadata { name } } problemCount problems { report name }";
         let query = format!(
             "{{ fleetClusters(source: \"fleet\" {arguments}) {{ totalCount pageInfo {{ endCursor }} nodes {{ {fields} }} }} }}"
@@ -36,7 +36,7 @@ fn each_cluster_has_one_entry_with_its_capacity_and_problems() -> Result<()> {
     };
 
     let nodes = page("")?["nodes"].take();
-    let columns = "name type managedCluster.kind hosts.totalCount vms.totalCount capacity.cpuCores triggeredAutomations.totalCount";
+    let columns = "name type managedCluster.kind hosts.totalCount vms.totalCount capacity.cpuCount triggeredAutomations.totalCount";
     let expected = json!([
         ["adopted", "MANAGED_CLUSTER", "ManagedCluster", 0, 0, 0, 0],
         ["cloud", "CLUSTER_API", null, 0, 1, 0, 0],

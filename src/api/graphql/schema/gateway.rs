@@ -82,6 +82,11 @@ pub fn define(builder: &mut Builder, catalog: &Catalog) {
     history(builder);
     reports(builder);
     fleet(builder, catalog);
+    let stored = arguments(
+        "ownerPath: StringFilter, ownedPath: StringFilter, ownerValue: JSONFilter, reason: StringFilter, message: StringFilter",
+    );
+    builder.input("MappingFilter", "", stored.chain(logic("MappingFilter")));
+    builder.list_filter("Mapping");
     builder.object(
         "Mapping",
         "One value that an operator's resource controls, beside what the workload really has.",
@@ -194,7 +199,7 @@ fn sources(builder: &mut Builder) {
             def("objectCount", "Int!", "The current objects that the caller may see."),
             def("confirmedAt", "DateTime", "When the mirror last knew that it was complete."),
             def("error", "String", "What is wrong, if anything is."),
-            def("setAside", "Int!", "Objects that could not be stored."),
+            def("setAsideCount", "Int!", "Objects that could not be stored."),
         ],
     );
     builder.object(
@@ -292,7 +297,7 @@ fn fleet(builder: &mut Builder, catalog: &Catalog) {
         "FleetCapacity",
         "Totals over a cluster's hosts, and its number of VMs.",
         &[],
-        arguments("hosts: Int!, vms: Int!, cpuCores: Int64!, memoryBytes: Int64!, diskBytes: Int64!"),
+        arguments("hostCount: Int!, vmCount: Int!, cpuCount: Int64!, memoryBytes: Int64!, diskBytes: Int64!"),
     );
     let problem = arguments("report: String!, kind: String!, namespace: String, name: String!, message: String!");
     builder.object(

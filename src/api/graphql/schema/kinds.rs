@@ -58,6 +58,7 @@ pub fn define(builder: &mut Builder, kind: &Kind, catalog: &Catalog) {
         }
     }
     if kind.mappings.is_some() {
+        filters.push(def("mappings", "MappingListFilter", ""));
         fields.push(def(
             "mappings",
             "[Mapping!]!",
