@@ -30,8 +30,6 @@ interface Answer {
   errors: string[];
   gaps: Gap[];
   stale: { source: string; kind: string; state: string; confirmedAt: string | null }[];
-  /** Set if the window was cut short, as older history has been pruned. */
-  keptSince?: string;
 }
 
 /** An extra's last answer, and why its last attempt failed. */

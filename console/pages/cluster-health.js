@@ -38,8 +38,12 @@ export function clusterHealth({ kind, namespace, name }, outcome) {
       (node.clusterDeployment ?? node.cluster)?.__typename === kind,
   );
   if (!cluster) return null;
-  const { hosts, vms, cpuCores, memoryBytes } = cluster.capacity;
-  const sizes = [hosts && counted(hosts, "host"), vms && counted(vms, "VM"), cpuCores && counted(cpuCores, "core")];
+  const { hostCount, vmCount, cpuCount, memoryBytes } = cluster.capacity;
+  const sizes = [
+    hostCount && counted(hostCount, "host"),
+    vmCount && counted(vmCount, "VM"),
+    cpuCount && counted(cpuCount, "CPU"),
+  ];
   const size = [...sizes, memoryBytes && `${bytes(memoryBytes)} of memory`].filter(Boolean).join(" · ");
   const count = cluster.problems.length;
   return card(

@@ -14,7 +14,7 @@ export const CLUSTER = `source namespace name
   clusterDeployment { __typename }
   cluster { __typename }
   problems { kind namespace name message }`;
-export const CAPACITY = "capacity { hosts vms cpuCores memoryBytes }";
+export const CAPACITY = "capacity { hostCount vmCount cpuCount memoryBytes }";
 
 /** @type {Record<string, string>} */
 const NOUNS = { Agent: "Host", AzureMachine: "VM" };
@@ -46,11 +46,11 @@ export function problemsOf({ source, namespace, name, problems }, shown) {
 /** @param {Json[]} clusters @param {boolean} withCapacity */
 export function clusterTable(clusters, withCapacity) {
   if (clusters.length === 0) return empty("No clusters", "None matches, or none had been seen at this moment.");
-  const measures = withCapacity ? ["Hosts", "VMs", "Cores", "Memory"] : [];
+  const measures = withCapacity ? ["Hosts", "VMs", "CPUs", "Memory"] : [];
   const rows = clusters.map((cluster) => {
     const kind = (cluster.clusterDeployment ?? cluster.cluster)?.__typename ?? "ManagedCluster";
-    const [{ hosts, vms, cpuCores, memoryBytes }, count] = [cluster.capacity ?? {}, cluster.problems.length];
-    const capacity = [hosts, vms, cpuCores].map((amount) => cell(amount || null));
+    const [{ hostCount, vmCount, cpuCount, memoryBytes }, count] = [cluster.capacity ?? {}, cluster.problems.length];
+    const capacity = [hostCount, vmCount, cpuCount].map((amount) => cell(amount || null));
     return [
       h(
         "a",
@@ -80,6 +80,7 @@ export function clusterTable(clusters, withCapacity) {
 /** @returns {Page} */
 export function clustersPage() {
   const [source, asOf, search] = ["source", "at", "search"].map(setting);
+  const hasProblems = setting("problems") === "true" || undefined;
   const sort = setting("sort") === "name" ? "name" : "problems";
   return {
     title: "Clusters",
@@ -88,16 +89,26 @@ export function clustersPage() {
       "div",
       { class: "controls" },
       textSetting("search", "Search", "Name"),
+      choiceSetting("problems", "Show", [
+        ["", "All clusters"],
+        ["true", "Those with problems"],
+      ]),
       choiceSetting("sort", "Order", [
         ["", "Most problems first"],
         ["name", "By name"],
       ]),
     ),
-    rest: `fleetclusters${queryString({ source, asOf, search, sort })}`,
+    rest: `fleetclusters${queryString({ source, asOf, search, sort, hasProblems: hasProblems && "true" })}`,
     operation: operation(
       "Clusters",
-      { source: ["String", source], asOf: ["DateTime", asOf], search: ["String", search], ...paging(25) },
-      `fleetClusters(source: $source, asOf: $asOf, search: $search, orderBy: ${sort.toUpperCase()}, ${PAGING}) {
+      {
+        source: ["String", source],
+        asOf: ["DateTime", asOf],
+        search: ["String", search],
+        hasProblems: ["Boolean", hasProblems],
+        ...paging(25),
+      },
+      `fleetClusters(source: $source, asOf: $asOf, search: $search, hasProblems: $hasProblems, orderBy: ${sort.toUpperCase()}, ${PAGING}) {
         totalCount
         ${PAGE_INFO}
         nodes {

@@ -37,11 +37,12 @@ function objectTable(kind, nodes, sort) {
 
 /** @param {Kind} kind @returns {Page} */
 export function listPage(kind) {
-  const [source, asOf, search, labelSelector, sort, includeDeleted] = [
+  const [source, asOf, search, labelSelector, fieldSelector, sort, includeDeleted] = [
     "source",
     "at",
     "search",
     "labels",
+    "fields",
     "sort",
     "deleted",
   ].map(setting);
@@ -52,13 +53,14 @@ export function listPage(kind) {
     namespace,
     search,
     labelSelector,
+    fieldSelector,
     sort,
     includeDeleted,
     where: JSON.stringify(where),
   };
   const orderBy = sort && [{ path: sort.replace(/^-/, ""), direction: sort.startsWith("-") ? "DESC" : "ASC" }];
   const nothing = () =>
-    where || search || labelSelector || namespace
+    where || search || labelSelector || fieldSelector || namespace
       ? empty("Nothing matches", h("a", { href: linkTo([kind.plural]) }, "Clear the search and the filters"))
       : asOf
         ? empty(`No ${kind.name} had been seen at that moment`)
@@ -83,6 +85,7 @@ export function listPage(kind) {
       textSetting("search", "Search", "Name, hostname, serial, MAC, IP or label value"),
       kind.namespaced && textSetting("namespace", "Namespace", "All"),
       textSetting("labels", "Labels", "region=emea,!spare"),
+      textSetting("fields", "Fields", "spec.a=b,spec.n>=2"),
       choiceSetting("deleted", "Deleted objects", [
         ["", "Hidden"],
         ["true", "Shown"],
@@ -97,12 +100,13 @@ export function listPage(kind) {
         namespace: ["String", namespace],
         search: ["String", search],
         labels: ["String", labelSelector],
+        fields: ["String", fieldSelector],
         where: [`${kind.name}Filter`, where],
         orderBy: ["[Order!]", orderBy],
         deleted: ["Boolean", includeDeleted === "true" || undefined],
         ...paging(50),
       },
-      `list: ${kind.listField}(source: $source, asOf: $asOf, ${kind.namespaced ? "namespace: $namespace, " : ""}search: $search, labelSelector: $labels, where: $where, orderBy: $orderBy, includeDeleted: $deleted, ${PAGING}) {
+      `list: ${kind.listField}(source: $source, asOf: $asOf, ${kind.namespaced ? "namespace: $namespace, " : ""}search: $search, labelSelector: $labels, fieldSelector: $fields, where: $where, orderBy: $orderBy, includeDeleted: $deleted, ${PAGING}) {
         totalCount
         ${PAGE_INFO}
         nodes {

@@ -3,7 +3,7 @@
 import { operation } from "../api/operation.js";
 import { h } from "../dom.js";
 import { bars } from "../parts/bars.js";
-import { card, whenLoaded } from "../parts/layout.js";
+import { card, empty, whenLoaded } from "../parts/layout.js";
 import { toneOf } from "../parts/values.js";
 import { linkTo, setting } from "../route.js";
 import { counted, number } from "../words.js";
@@ -80,21 +80,25 @@ function draw(data, extras) {
     return card(breakdown.title, rows.length ? bars(rows, number) : h("p", { class: "muted" }, "None"));
   });
   const clusters = extras.clusters?.answer?.data.fleetClusters;
-  const all =
-    clusters?.totalCount > 0 && h("a", { href: linkTo(["fleet"]) }, `All ${counted(clusters.totalCount, "cluster")}`);
+  const total = data.fleetClusters?.totalCount;
+  const all = total > 0 && h("a", { href: linkTo(["fleet"]) }, `All ${counted(total, "cluster")}`);
+  const troubled =
+    clusters?.totalCount > 0 &&
+    h(
+      "a",
+      { class: "badge bad", href: linkTo(["fleet"], { problems: "true" }) },
+      `${number(clusters.totalCount)} with problems`,
+    );
+  const worst = () => (troubled || !total ? clusterTable(clusters.nodes, false) : empty("No cluster has a problem"));
   return [
-    h("div", { class: "tiles" }, tile("Clusters", data.fleetClusters?.totalCount, linkTo(["fleet"])), tiles),
+    h("div", { class: "tiles" }, tile("Clusters", total, linkTo(["fleet"]), troubled), tiles),
     h(
       "div",
       { class: "split" },
       h(
         "div",
         { class: "stack" },
-        card(
-          "Clusters, problems first",
-          whenLoaded(extras.clusters, () => clusterTable(clusters.nodes, false)),
-          all,
-        ),
+        card("Clusters, problems first", whenLoaded(extras.clusters, worst), all),
         trend(extras.trend),
       ),
       h(
@@ -125,7 +129,7 @@ export function overviewPage() {
   );
   /** @type {Parameters<typeof operation>[1]} */
   const scope = { source: ["String", setting("source")], asOf: ["DateTime", setting("at")] };
-  const clusters = `fleetClusters(source: $source, asOf: $asOf, orderBy: PROBLEMS, first: 7) {
+  const clusters = `fleetClusters(source: $source, asOf: $asOf, hasProblems: true, orderBy: PROBLEMS, first: 7) {
     totalCount
     nodes {
       ${CLUSTER}

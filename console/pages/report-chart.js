@@ -69,6 +69,14 @@ function violations(rows) {
   return largest("Time out of compliance", series, duration);
 }
 
+/** The versions that are still in use. @type {Chart} */
+function running(rows, by) {
+  return counts("Clusters", "version")(
+    rows.filter((row) => row.machineCount > 0),
+    by,
+  );
+}
+
 /** A lane for each provider, with a stretch for each of its versions. @type {Chart} */
 function versions(rows) {
   const end = Date.parse(setting("at") ?? "") || Date.now();
@@ -94,14 +102,15 @@ function versions(rows) {
 /** @type {Record<string, Chart>} */
 export const CHARTS = {
   "blocked-hosts": counts("Hosts", "failingValidations", "state"),
-  "free-hosts": counts("Hosts", "cpuCores", "model"),
+  "free-hosts": counts("Hosts", "cpuCount", "model"),
   "stuck-installs": counts("Hosts", "stage", "problem"),
   "install-stages": percentiles("Time in each stage", ["stage"]),
   "cluster-installs": percentiles("Time to install", []),
-  "vms-without-node": counts("VMs", "reason", "location"),
+  "vms-without-node": counts("VMs", "message", "location"),
   "vm-provisioning": percentiles("Time until ready", ["vmSize", "location"]),
   "machine-failures": counts("Failures", "reason", "vmSize"),
   "provider-versions": versions,
+  "kubernetes-versions": running,
   "policy-compliance": violations,
   "automation-runs": counts("Runs", "result", "policy"),
   "orm-health": counts("Mappings", "healthy"),

@@ -14,7 +14,7 @@ import { CHARTS } from "./report-chart.js";
 const ROWS = 50;
 /** These give the state at one moment, so a window means nothing to them. */
 const INSTANT = ["blocked-hosts", "free-hosts", "stuck-installs", "vms-without-node", "orm-health"];
-const PROSE = ["reason", "message", "stateInfo", "controls"];
+const PROSE = ["message", "stateInfo", "controls"];
 /** @type {Record<string, string>} */
 const LINKS = { policy: "Policy", machine: "Machine", infraEnv: "InfraEnv", job: "AnsibleJob" };
 
@@ -77,13 +77,12 @@ function reportTable({ columns: all, rows }, kind) {
     hint: description,
     sortKey: name,
     numeric: /^(int|float|number)/i.test(type),
-    // Beside a message, a reason is a single word.
-    isProse: PROSE.includes(name) && !(name === "reason" && columns.some((other) => other.name === "message")),
+    isProse: PROSE.includes(name),
   }));
   const show = (/** @type {Json} */ row, /** @type {string} */ name) => {
     const address = addressIn(row, name, kind);
     if (address) return nameLink(address);
-    if (name === "stateInfo" && row.reason?.includes(row.stateInfo)) return cell(null);
+    if (name === "stateInfo" && row.message?.includes(row.stateInfo)) return cell(null);
     if (!PROSE.includes(name)) return briefCell(row[name], name);
     return row[name] && typeof row[name] === "string" ? prose(row[name]) : cell(row[name]);
   };

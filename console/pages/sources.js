@@ -67,8 +67,8 @@ export function sourcesPage() {
     const rows = kinds.map((status) => [
       h("a", { href: linkTo([kindNamed(status.kind)?.plural ?? status.kind], { source: name }) }, status.kind),
       stateBadge(status.state),
-      ...[status.version, status.objectCount, status.setAside || null, status.confirmedAt, status.error].map((value) =>
-        cell(value),
+      ...[status.version, status.objectCount, status.setAsideCount || null, status.confirmedAt, status.error].map(
+        (value) => cell(value),
       ),
     ]);
     const objects = counted(
@@ -90,7 +90,7 @@ export function sourcesPage() {
     operation: operation(
       "Sources",
       {},
-      "sources {\nname imported\nkinds { kind state version objectCount setAside confirmedAt error }\n}",
+      "sources {\nname imported\nkinds { kind state version objectCount setAsideCount confirmedAt error }\n}",
     ),
     draw: ({ sources }) => (sources.length ? ranked(sources).map(sourceCard) : noSources()),
   };

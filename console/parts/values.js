@@ -14,7 +14,7 @@ const TONES = [
 ];
 
 /** Fields for which true is the good news. */
-const VIRTUES = /^(ready|available|healthy|joined|bootstrapSucceeded)$/i;
+const VIRTUES = /^(ready|available|healthy|joined|bootstrapStatus)$/i;
 const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
 
 /** @param {unknown} state @param {string} name Its field's. @returns {Tone} */

@@ -109,11 +109,12 @@ export function drawTimeControl(page, signal) {
     return mark;
   };
   askForGaps({ kinds: page.kinds, source: page.source ?? setting("source"), since: now - span }, signal).then(
-    ({ gaps, keptSince }) => {
+    ({ gaps, historyCutoff }) => {
       track.append(...gaps.map((gap) => shade(gap, faint)));
-      if (keptSince) track.append(shade({ since: null, until: keptSince }, "1"));
-      const pruned = keptSince ? [`No change is kept from before ${moment(keptSince)} UTC.`] : [];
-      slider.title = [...pruned, ...gapWords(gaps)].slice(0, 8).join("\n");
+      const pruned = historyCutoff && Date.parse(historyCutoff) > now - span ? [historyCutoff] : [];
+      track.append(...pruned.map((until) => shade({ since: null, until }, "1")));
+      const words = pruned.map((until) => `History is pruned up to ${moment(until)} UTC.`);
+      slider.title = [...words, ...gapWords(gaps)].slice(0, 8).join("\n");
     },
     (error) => {
       slider.title = `Gaps cannot be shown: ${error.message}`;

@@ -71,7 +71,7 @@ scene("a paused page holds still, and catches up", {}, async (page) => {
   await page.getByText("paused-twice").first().waitFor();
 });
 
-scene("the slider and the trend lead into the past", {}, async (page) => {
+scene("the slider, the tiles and the trend lead where they say", {}, async (page) => {
   const facts = page.locator(".facts").first();
   const slider = page.getByLabel("Move through time");
   await page.goto(host);
@@ -91,6 +91,12 @@ scene("the slider and the trend lead into the past", {}, async (page) => {
   assert.doesNotMatch(page.url(), /at=/);
 
   await page.goto("/");
+  await page.getByRole("link", { name: /^\d+ with problems$/ }).click();
+  await arrive(page, "Clusters");
+  await link(page, incident.cluster).waitFor();
+  assert.equal(await page.getByText("No problems").count(), 0);
+
+  await page.goto("/");
   const days = page.locator(".columns").first().locator("a");
   assert.match(await days.first().getAttribute("title"), /not observed/);
   await days.last().click();
@@ -102,7 +108,7 @@ scene("a lost cluster and pruned history are admitted", { gateway: process.env.N
   await page.goto("/");
   await arrive(page, "Overview");
   await page.locator(".freshness").getByText("Stale").waitFor();
-  await page.locator("#time-slider[title^='No change is kept from before']").waitFor();
+  await page.locator("#time-slider[title^='History is pruned up to']").waitFor();
   await link(page, "Agent").click();
   await page.getByText(/This may be out of date. Agent in demo: stale, last confirmed at/).waitFor();
   await page.getByText(`${incident.hosts} objects`).waitFor();
@@ -138,10 +144,14 @@ scene("a list pages, sorts, filters, and shows a query that runs", {}, async (pa
   assert.deepEqual(names, names.toSorted().reverse());
 
   await page.getByText("Add filter").click();
-  await page.getByLabel("Field").selectOption("spec.approved");
+  await page.getByLabel("Field", { exact: true }).selectOption("spec.approved");
   await page.getByLabel("Value", { exact: true }).fill("true");
   await page.keyboard.press("Enter");
   await page.getByText("spec.approved is true").waitFor();
+  await page.getByLabel("Fields").fill("status.inventory.cpu.count>=1");
+  await page.keyboard.press("Enter");
+  await page.waitForURL(/fields=/);
+  await arrive(page, "Agent");
   await page.locator("h1").click();
   await page.keyboard.press("/");
   await page.keyboard.type(`${incident.hostname}\n`);
