@@ -84,8 +84,8 @@ export function listPage(kind) {
       { class: "controls" },
       textSetting("search", "Search", "Name, hostname, serial, MAC, IP or label value"),
       kind.namespaced && textSetting("namespace", "Namespace", "All"),
-      textSetting("labels", "Labels", "region=emea,!spare"),
-      textSetting("fields", "Fields", "spec.a=b,spec.n>=2"),
+      textSetting("labels", "Labels", "region=emea"),
+      textSetting("fields", "Fields", "path=value"),
       choiceSetting("deleted", "Deleted objects", [
         ["", "Hidden"],
         ["true", "Shown"],

@@ -87,7 +87,7 @@ function draw(data, extras) {
     h(
       "a",
       { class: "badge bad", href: linkTo(["fleet"], { problems: "true" }) },
-      `${number(clusters.totalCount)} with problems`,
+      `${number(clusters.totalCount)} in trouble`,
     );
   const worst = () => (troubled || !total ? clusterTable(clusters.nodes, false) : empty("No cluster has a problem"));
   return [

@@ -91,7 +91,7 @@ scene("the slider, the tiles and the trend lead where they say", {}, async (page
   assert.doesNotMatch(page.url(), /at=/);
 
   await page.goto("/");
-  await page.getByRole("link", { name: /^\d+ with problems$/ }).click();
+  await page.getByRole("link", { name: /^\d+ in trouble$/ }).click();
   await arrive(page, "Clusters");
   await link(page, incident.cluster).waitFor();
   assert.equal(await page.getByText("No problems").count(), 0);
