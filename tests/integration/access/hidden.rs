@@ -66,7 +66,7 @@ fn queries(since: Timestamp) -> Vec<String> {
         "sources { name kinds { kind objectCount } }",
         "fleetClusters(orderBy: PROBLEMS) { totalCount nodes { name type clusterDeployment { id } cluster { id }
            managedCluster { id } hosts { totalCount } vms { totalCount } violatedPolicies { id } triggeredAutomations { totalCount }
-           capacity { hosts vms cpuCores memoryBytes diskBytes } problemCount problems { report kind name } } }",
+           capacity { hostCount vmCount cpuCount memoryBytes diskBytes } problemCount problems { report kind name } } }",
         &format!(r#"agentTimeline(since: "{since}", step: "250ms", by: ["cluster.metadata.name"]) {{ key count }}"#),
         &format!(r#"azureMachineTimeInState(since: "{since}", path: "machine.status.phase") {{ state completed }}"#),
         &format!(r#"agentTimeInState(since: "{since}", path: "metadata.labels.touched") {{ state completed }}"#),

@@ -23,6 +23,7 @@ fn a_wrong_start_is_explained() -> Result<()> {
     folder.write("hub", kubeconfig.to_string())?;
     folder.write("garbled", "users: [{token: hunter2")?;
     folder.write("typo.yaml", "databaseUrl: postgres://me:hunter2@/db\nretension: 30d\n")?;
+    folder.write("kebab.yaml", "no-mirror: true\n")?;
     let relation = json!({"target": "Agent", "by": []});
     folder
         .write("rules.yaml", json!({"kinds": [{"resource": "Agent", "relations": {"twin": relation}}]}).to_string())?;
@@ -31,6 +32,8 @@ fn a_wrong_start_is_explained() -> Result<()> {
 
     for (words, expected, hints) in [
         ("serve --lisen x", 2, &["--listen"][..]),
+        ("serve postgres://me:hunter2@/db", 2, &["URL"]),
+        ("import hub --source a --at -7", 2, &["-7", "not a time"]),
         ("serve --kind secrets", 2, &["Secrets"]),
         ("serve --kubeconfig hub --kubeconfig hub", 2, &["two sources", "`hub`"]),
         ("import hub", 2, &["--source"]),
@@ -39,6 +42,7 @@ fn a_wrong_start_is_explained() -> Result<()> {
         ("completions dos", 2, &["bash"]),
         ("import missing.yaml --source a", 1, &["missing.yaml"]),
         ("serve --config typo.yaml", 1, &["typo.yaml", "retension"]),
+        ("serve --config kebab.yaml", 1, &["no-mirror", "noMirror"]),
         ("serve --config rules.yaml", 1, &["twin", "`by`"]),
         ("serve --kubeconfig missing", 1, &["missing"]),
         ("serve --kubeconfig garbled", 1, &["garbled"]),

@@ -3,7 +3,11 @@
 mod failures;
 mod private;
 
+use std::io::Read;
+use std::net::TcpListener;
 use std::process::Command;
+use std::sync::mpsc;
+use std::thread;
 
 use anyhow::Result;
 use lab::{Scratch, output_of};
@@ -22,7 +26,9 @@ fn failure(command: &mut Command) -> Result<(i32, String)> {
 #[test]
 fn a_flag_beats_a_variable_and_that_beats_the_file() -> Result<()> {
     let (database, folder) = (POSTGRES.new_database()?, Scratch::new("config")?);
-    let config = folder.write("fleetgraph.yaml", format!("databaseUrl: {}\nsource: in-file\n", database.url()))?;
+    let commented_out = "limits:\n  # streams: 10\nkinds:\n  # - resource: nodes\n";
+    let settings = format!("databaseUrl: {}\nsource: in-file\n{commented_out}", database.url());
+    let config = folder.write("fleetgraph.yaml", settings)?;
     let input = folder.write("host.json", object("Agent", "a/host", json!({})).to_string())?;
     for (variable, flags, expected) in [
         ("", &[][..], "`in-file`"),
@@ -37,12 +43,38 @@ fn a_flag_beats_a_variable_and_that_beats_the_file() -> Result<()> {
             .env("FLEETGRAPH_CONFIG", &config)
             .env("FLEETGRAPH_SOURCE", variable);
         let summary = output_of(&mut command)?;
-        assert!(summary.contains(expected), "{summary}");
+        assert!(summary.contains(&format!("1 object from 1 file into {expected}")), "{summary}");
     }
     let other = dated(&[("-1h", vec![object("Agent", "a/host", json!({}))])])?;
     let listed =
         output_of(BINARY.command().args(["source", "list", "--config"]).arg(&config).env("DATABASE_URL", other.url()))?;
     assert!(listed.contains("dump") && !listed.contains("in-file"), "{listed}");
+    Ok(())
+}
+
+#[test]
+fn a_later_kubeconfig_gives_the_context_and_its_socks_proxy_is_used() -> Result<()> {
+    let (folder, proxy) = (Scratch::new("kubeconfigs")?, TcpListener::bind("127.0.0.1:0")?);
+    let address = proxy.local_addr()?;
+    let cluster = json!({"server": format!("http://{address}"), "proxy-url": format!("socks5://{address}")});
+    let hub = json!({
+        "current-context": "hub",
+        "contexts": [{"name": "hub", "context": {"cluster": "hub", "user": "hub"}}],
+        "clusters": [{"name": "hub", "cluster": cluster}],
+        "users": [{"name": "hub", "user": {}}],
+    });
+    let files = [folder.write("unset", "current-context: \"\"")?, folder.write("hub", hub.to_string())?];
+    let (greetings, received) = mpsc::channel();
+    thread::spawn(move || {
+        for mut stream in proxy.incoming().flatten() {
+            let mut version = [0];
+            greetings.send(stream.read_exact(&mut version).ok().map(|()| version[0])).ok();
+        }
+    });
+    let mut doctor = BINARY.command();
+    doctor.arg("doctor").env("KUBECONFIG", std::env::join_paths(files)?);
+    let output = doctor.env("DATABASE_URL", POSTGRES.new_database()?.url()).output()?;
+    assert_eq!(received.try_recv(), Ok(Some(5)), "{output:?}");
     Ok(())
 }
 

@@ -82,6 +82,18 @@ fn an_omitted_variable_drops_its_operator() -> Result<()> {
 }
 
 #[test]
+fn a_variable_brings_no_null_where_none_is_allowed() -> Result<()> {
+    for (query, variables) in [
+        (r#"query($x: String = "kind") { agents { groups(by: [$x]) { key } } }"#, json!({"x": null})),
+        ("query($x: String) { changes(kinds: [$x]) { totalCount } }", json!({})),
+        ("query($x: Boolean = true) { agents { totalCount @skip(if: $x) } }", json!({"x": null})),
+    ] {
+        assert_eq!(error_code(&GATEWAY.graphql(query, variables)?), "BAD_REQUEST", "{query}");
+    }
+    Ok(())
+}
+
+#[test]
 fn an_error_blanks_only_the_nearest_nullable_field() -> Result<()> {
     let reply = GATEWAY.graphql(
         r#"{ good: agents { totalCount } bad: agents { totalCount groups(by: "x") { count } } }"#,
@@ -121,6 +133,7 @@ fn a_wrong_request_is_told_its_cause() -> Result<()> {
         (r#"agents(orderBy: {path: "status.inventory.disks[*].name"})"#, "BAD_REQUEST", "[*]"),
         (r#"clusterDeployments(orderBy: {path: "agents.metadata.name"})"#, "BAD_REQUEST", "agents"),
         (r#"agents(labelSelector: "tier in (")"#, "BAD_REQUEST", "tier in ("),
+        (r#"agents(fieldSelector: "status.rol=a")"#, "BAD_REQUEST", "role"),
         (r#"agents(source: "dumb")"#, "BAD_REQUEST", "dump"),
         (r#"agents(after: "nonsense")"#, "BAD_REQUEST", "cursor"),
         (r#"managedClusters(namespace: "a")"#, "BAD_REQUEST", "namespace"),

@@ -27,7 +27,11 @@ pub static GATEWAY: LazyLock<Gateway> = LazyLock::new(|| {
         object("ClusterDeployment", "a/edge", json!({})),
         object("ClusterDeployment", "a/core", json!({})),
         object("ClusterDeployment", "a/empty", json!({})),
-        object("AzureMachine", "a/vm", json!({"spec": {"providerID": "azure:///subscriptions/S1/vm"}})),
+        object(
+            "AzureMachine",
+            "a/vm",
+            json!({"spec": {"providerID": "azure:///subscriptions/S1/vm", "additionalTags": {"note": "a\0b"}}}),
+        ),
     ];
     serving(objects).expect("the gateway starts")
 });
@@ -36,6 +40,32 @@ fn host(name: &str, cluster: &str, role: &str, labels: Value, inventory: Value) 
     let spec = json!({"clusterDeploymentName": {"namespace": "a", "name": cluster}});
     let status = json!({"role": role, "inventory": inventory});
     object("Agent", &format!("a/{name}"), json!({"metadata": {"labels": labels}, "spec": spec, "status": status}))
+}
+
+#[test]
+fn a_field_selector_narrows_lists_relations_and_counts_over_time() -> Result<()> {
+    let large = r#"fieldSelector: "status.inventory.cpu.count>=17,cluster.metadata.name=edge""#;
+    assert_eq!(names(&GATEWAY, &format!("agents({large})"))?, "three two");
+    let query = format!(
+        r#"{{ clusterDeployment(namespace: "a", name: "edge") {{
+                agents({large}, where: {{metadata: {{name: {{ne: "two"}}}}}}) {{ totalCount }} }}
+              agentTimeline({large}, since: "-1m", step: "1d") {{ count }}
+              agentTimeInState({large}, since: "-1m", path: "status.role") {{ state }} }}"#
+    );
+    let expected = json!({
+        "clusterDeployment": {"agents": {"totalCount": 1}},
+        "agentTimeline": [{"count": 2}],
+        "agentTimeInState": [{"state": "worker"}],
+    });
+    assert_eq!(GATEWAY.query(&query, json!({}))?, expected);
+    Ok(())
+}
+
+#[test]
+fn a_nul_inside_a_json_value_matches_what_was_stored_for_it() -> Result<()> {
+    let list = r#"azureMachines(where: {raw: {path: "spec.additionalTags", eq: {note: "a\u0000b"}}})"#;
+    assert_eq!(names(&GATEWAY, list)?, "vm");
+    Ok(())
 }
 
 #[test]

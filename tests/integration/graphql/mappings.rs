@@ -3,6 +3,7 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
+use super::names;
 use crate::stage::objects::object;
 use crate::stage::{POSTGRES, import, reader};
 
@@ -47,7 +48,8 @@ fn mappings_compare_the_owners_values_with_the_owned_objects() -> Result<()> {
 
     let query = r#"{ operatorResourceMappings { nodes {
         owner { raw(path: "metadata.name") } mappings { ownedPath owned { kind } ownerValue ownedValue inSync reason } } } }"#;
-    let data = reader(&database, &[])?.query(query, json!({}))?;
+    let gateway = reader(&database, &[])?;
+    let data = gateway.query(query, json!({}))?;
     let (web, limits) = (json!({"kind": "Deployment"}), json!({"cpu": "1", "memory": "1Gi"}));
     let mappings = json!([
         {"ownedPath": ".spec.replicas", "owned": web, "ownerValue": 2, "ownedValue": 3, "inSync": false, "reason": null},
@@ -61,5 +63,17 @@ fn mappings_compare_the_owners_values_with_the_owned_objects() -> Result<()> {
         {"owner": null, "mappings": []},
     ]);
     assert_eq!(data["operatorResourceMappings"]["nodes"], expected);
+
+    for (filter, expected) in [
+        (r#"some: {reason: {eq: "OwnerError"}}"#, "found"),
+        (r#"some: {ownedPath: {endsWith: "replicas"}, ownerValue: {eq: 2}}"#, "found"),
+        (r#"some: {ownedPath: {endsWith: "resources"}, ownerValue: {eq: 2}}"#, ""),
+        (r#"some: {ownerValue: {path: "memory", eq: "1Gi"}}"#, "found"),
+        (r#"every: {ownerPath: {eq: ".spec.wanted"}}"#, "declared found unmirrored"),
+        ("none: {reason: {exists: true}}", "declared unmirrored"),
+    ] {
+        let list = format!("operatorResourceMappings(where: {{mappings: {{{filter}}}}})");
+        assert_eq!(names(&gateway, &list)?, expected, "{filter}");
+    }
     Ok(())
 }

@@ -6,10 +6,10 @@ use jiff::{SignedDuration, Timestamp};
 use lab::Cluster;
 use serde_json::{Value, json};
 
-use super::live::await_mirrored;
+use super::live::{MIRROR, await_mirrored};
 use super::series::{host, pick, with};
 use crate::stage::objects::object;
-use crate::stage::{BINARY, POSTGRES, await_state, cluster, expect, items, mirror};
+use crate::stage::{BINARY, HUB, POSTGRES, await_state, cluster, expect, items, mirror};
 
 #[test]
 fn ten_thousand_updates_of_noise_leave_the_history_as_it_was() -> Result<()> {
@@ -59,6 +59,23 @@ fn ten_thousand_updates_of_noise_leave_the_history_as_it_was() -> Result<()> {
 }
 
 #[test]
+fn the_present_has_the_latest_noise_when_deleted_objects_are_included() -> Result<()> {
+    for time in ["2025-03-01T00:00:00Z", "2025-03-02T00:00:00Z"] {
+        let conditions = json!([{"type": "Connected", "status": "True", "lastHeartbeatTime": time}]);
+        let beating = with(host("heartbeat/a", None, "worker"), "status.conditions", conditions);
+        await_mirrored(&MIRROR, "hub", &HUB.apply(&beating)?)?;
+    }
+    let query = r#"query($all: Boolean) {
+        agents(namespace: "heartbeat", includeDeleted: $all,
+               where: {status: {conditions: {some: {lastHeartbeatTime: {gte: "2025-03-02T00:00:00Z"}}}}}) {
+          totalCount nodes { id raw } } }"#;
+    let present = MIRROR.query(query, json!({"all": false}))?;
+    assert_eq!(present["agents"]["totalCount"], 1);
+    assert_eq!(MIRROR.query(query, json!({"all": true}))?, present);
+    Ok(())
+}
+
+#[test]
 fn only_what_no_watch_saw_comes_after_a_gap() -> Result<()> {
     let (hub, database) = (cluster("hub", &["Agent"])?, POSTGRES.new_database()?);
     let staged = |role: &str| with(host("n/a", None, "worker"), "spec.hostname", role);
@@ -92,6 +109,16 @@ fn only_what_no_watch_saw_comes_after_a_gap() -> Result<()> {
     let gaps = ask(json!(unobserved))?["extensions"]["gaps"].take();
     assert_eq!(pick(&gaps, "source kind"), json!([["hub", "Agent"]]));
     assert_eq!(ask(log[4]["observedAt"].clone())?["extensions"]["gaps"], Value::Null);
+
+    let listed = |arguments: &str| {
+        let query = format!(r#"{{ gaps(kinds: ["Agent"], source: "hub" {arguments}) {{ source kind since until }} }}"#);
+        gateway.query(&query, json!({})).map(|mut data| data["gaps"].take())
+    };
+    let all = listed("")?;
+    assert_eq!(items(&all).iter().map(|gap| gap["since"].is_null()).sorted().collect_vec(), [false, true], "{all}");
+    assert_eq!(listed(&format!("since: \"{unobserved}\""))?, gaps);
+    assert_eq!(listed(&format!("since: {}", log[4]["observedAt"]))?, json!([]));
+    assert_eq!(pick(&listed("until: \"2020-01-01\"")?, "kind since"), json!([["Agent", null]]));
 
     let since = log[0]["observedAt"].as_str().unwrap_or_default();
     let stays = gateway.get(&format!("/api/v1/agents/-/time-in-state?path=spec.hostname&since={since}"))?;

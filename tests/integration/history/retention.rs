@@ -40,8 +40,12 @@ fn pruning_changes_no_answer_from_the_cut_off_on() -> Result<()> {
     let prune = |at| BINARY.run(&["prune", "--before", &minute(at), "--database-url", &database.url()]);
     let revisions = || database.sql("SELECT count(*) FROM reporting.agents_history");
 
+    // Gaps are asked for from before the cut-off, which is no error.
+    let coverage = || gateway.query(r#"{ historyCutoff gaps(since: "2020-01-01") { kind } }"#, json!({}));
     assert_eq!(revisions()?, "4");
+    assert_eq!(coverage()?["historyCutoff"], Value::Null);
     prune(20)?;
+    assert_eq!(coverage()?["historyCutoff"], minute(20));
     assert_eq!(revisions()?, "3");
     assert_eq!([20, 25, 30, 40].map(|at| as_of(at).ok()), answers);
     // The change at the cut-off keeps its diff, and the last cursor before it has missed nothing.

@@ -89,6 +89,9 @@ fn a_broken_file_is_named_with_its_line_and_nothing_is_stored() -> Result<()> {
         let message = refusal(output_of(&mut import(&database, folder.path())));
         assert!(message.contains(name) && message.contains(hint), "{message}");
     }
+    let empty = Scratch::new("files")?;
+    let message = refusal(output_of(&mut import(&database, empty.path())));
+    assert!(message.contains("no Kubernetes objects"), "{message}");
     let data = reader(&database, &[])?.query("{ sources { name } agents { totalCount } }", json!({}))?;
     assert_eq!(data, json!({"sources": [], "agents": {"totalCount": 0}}));
     Ok(())

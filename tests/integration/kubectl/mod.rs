@@ -122,8 +122,10 @@ fn it_watches() -> Result<()> {
 #[test]
 fn it_reads_the_past_of_an_import() -> Result<()> {
     let edge = with(deployment("n/edge", "a"), "metadata.creationTimestamp", minute(0));
-    let first = vec![host("n/a", None, "worker"), host("n/b", None, "worker"), edge];
-    record("gathered", &[(0, first), (30, vec![host("n/a", None, "master")])])?;
+    let machine = object("Machine", "n/node", json!({}));
+    let older = with(machine.clone(), "apiVersion", "cluster.x-k8s.io/v1beta1");
+    let first = vec![host("n/a", None, "worker"), host("n/b", None, "worker"), edge, older];
+    record("gathered", &[(0, first), (30, vec![host("n/a", None, "master"), machine])])?;
     let at = |time: &str| Kubectl::new(&ARCHIVE, &format!("gathered/at/{time}"));
     for (time, expected) in [
         (minute(-1), json!([])),
@@ -135,10 +137,17 @@ fn it_reads_the_past_of_an_import() -> Result<()> {
     }
     let then = at(&minute(15))?;
     assert!(then.run("get cd -n n")?.contains("15m"), "ages count up to the time that is asked for");
+    assert_eq!(
+        then.run("get machines -A -o name")?,
+        "machine.cluster.x-k8s.io/node\n",
+        "from before the CRD's upgrade"
+    );
     assert!(then.refusal("get agents -n n -w").contains("cannot be watched"));
     for (path, cause) in [("gathered/at/yesterday", "is not a time"), ("gatherd", "gathered")] {
         let reply = ARCHIVE.get(&format!("/k8s/{path}/apis"))?;
         assert!(reply.json()?["kind"] == "Status" && reply.body.contains(cause), "{reply:?}");
+        let refusal = Kubectl::new(&ARCHIVE, path)?.refusal("get agents");
+        assert!(refusal.contains("Warning") && refusal.contains(cause), "{refusal}");
     }
     Ok(())
 }

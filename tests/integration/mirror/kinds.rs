@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::agent;
 use crate::stage::objects::{named, object};
-use crate::stage::{BINARY, HUB, POSTGRES, await_state, cluster, expect, import, mirror, reader};
+use crate::stage::{BINARY, HUB, POSTGRES, await_state, cluster, expect, import, items, mirror, reader};
 
 const RACKS: &str = "racks.example.com";
 
@@ -92,6 +92,12 @@ fn declared_relations_and_indexes_cover_earlier_rows() -> Result<()> {
         &[],
     )?;
 
+    // A relation with a mistyped target is never published, so it can be corrected.
+    let mistyped = json!({"agents": {"target": "Agnet", "by": [{"name": "spec.hosts[0]"}]}});
+    let first =
+        folder.write("first.yaml", json!({"kinds": [{"resource": RACKS, "relations": mistyped}]}).to_string())?;
+    BINARY.run(&["migrate", "--database-url", &database.url(), "--config", &first.to_string_lossy()])?;
+
     let hosts = json!({"target": "Agent", "many": true, "by": [{"name": "spec.hosts[*]"}], "reverse": {"name": "rack", "single": true}});
     let config = json!({"kinds": [{"resource": RACKS, "relations": {"agents": hosts}, "sorted": ["spec.units"]}]});
     let config = folder.write("fleetgraph.yaml", config.to_string())?;
@@ -114,5 +120,43 @@ fn names_that_graphql_cannot_take_are_changed() -> Result<()> {
         r#"{ racks(orderBy: [{path: "spec.a-b"}, {path: "spec._2nd"}]) { nodes { spec { id_ _2nd a_b_ a_b } } } }"#;
     let spec = json!({"id_": "a", "_2nd": "b", "a_b_": "c", "a_b": "d"});
     assert_eq!(reader(&database, &[])?.query(query, json!({}))?, json!({"racks": {"nodes": [{"spec": spec}]}}));
+    Ok(())
+}
+
+#[test]
+fn an_old_crd_with_a_taken_plural_and_an_empty_object_is_served() -> Result<()> {
+    const REPORTS: &str = "reports.example.com";
+    let fields = |properties| json!({"type": "object", "properties": properties});
+    let hollow = fields(json!({"managedFields": {"type": "string"}}));
+    let schema = fields(json!({"spec": fields(json!({"title": {"type": "string"}, "hollow": hollow}))}));
+    let spec = json!({
+        "group": "example.com",
+        "scope": "Namespaced",
+        "version": "v1",
+        "versions": [{"name": "v1", "served": true, "storage": true}],
+        "names": {"kind": "Report", "plural": "reports", "singular": "report"},
+        "validation": {"openAPIV3Schema": schema},
+        "additionalPrinterColumns": [{"name": "Title", "type": "string", "JSONPath": ".spec.title"}],
+    });
+    let objects = [
+        object(
+            "CustomResourceDefinition",
+            REPORTS,
+            json!({"apiVersion": "apiextensions.k8s.io/v1beta1", "spec": spec}),
+        ),
+        object("Report", "a/r1", json!({"apiVersion": "example.com/v1", "spec": {"title": "Audit"}})),
+    ];
+    let database = POSTGRES.new_database()?;
+    import(&database, "dump", &objects, &["--kind", REPORTS])?;
+    let gateway = reader(&database, &[])?;
+
+    let kinds = gateway.get("/api/v1/kinds")?.json()?;
+    let kind = items(&kinds["items"]).iter().find(|kind| kind["kind"] == "Report").expect("the kind is listed");
+    assert_eq!(kind["plural"], REPORTS);
+    let table = gateway.get(&format!("/api/v1/{REPORTS}?format=csv"))?.body;
+    assert_eq!(table, "source,namespace,name,Title\r\ndump,a,r1,Audit\r\n");
+    let query =
+        format!("{{ list: {} {{ nodes {{ spec {{ title }} }} }} }}", kind["listField"].as_str().unwrap_or_default());
+    assert_eq!(gateway.query(&query, json!({}))?["list"]["nodes"], json!([{"spec": {"title": "Audit"}}]));
     Ok(())
 }

@@ -91,3 +91,24 @@ fn a_cluster_that_cannot_be_reached_is_explained_and_waited_for() -> Result<()> 
     assert_eq!(gateway.log().matches("cannot reach the API server").count(), 1, "{}", gateway.log());
     Ok(())
 }
+
+#[test]
+fn a_change_whose_statement_is_cancelled_is_written_later() -> Result<()> {
+    let database = POSTGRES.new_database()?;
+    let gateway = mirror(&HUB, &database, &[])?;
+    await_state(&gateway, "Agent", "LIVE")?;
+    // The error of a statement_timeout. The sequence counts attempts, as it is not rolled back.
+    database.sql(
+        "CREATE SEQUENCE fleetgraph.attempts;
+         CREATE FUNCTION fleetgraph.cancel() RETURNS trigger LANGUAGE plpgsql
+           AS 'BEGIN PERFORM nextval(''fleetgraph.attempts''); RAISE query_canceled; END';
+         CREATE TRIGGER cancel BEFORE INSERT ON fleetgraph.document FOR EACH ROW EXECUTE FUNCTION fleetgraph.cancel()",
+    )?;
+    HUB.create(&agent("cancelled/host", "kept"))?;
+    lab::eventually(|| {
+        anyhow::ensure!(database.sql("SELECT is_called FROM fleetgraph.attempts")? == "t", "nothing was written");
+        Ok(())
+    })?;
+    database.sql("DROP FUNCTION fleetgraph.cancel CASCADE")?;
+    expect_hostnames(&gateway, "cancelled", &["kept"])
+}

@@ -52,9 +52,13 @@ fn each_cluster_has_one_entry_with_its_capacity_and_problems() -> Result<()> {
 
     let worst = page("orderBy: PROBLEMS, first: 2")?;
     assert_eq!(worst["totalCount"], 3);
+    assert_eq!(page("hasProblems: true, first: 1")?["totalCount"], 2);
     for (arguments, expected) in [
         ("orderBy: PROBLEMS, first: 2".into(), json!([["edge", 2], ["cloud", 1]])),
         (format!("orderBy: PROBLEMS, after: {}", worst["pageInfo"]["endCursor"]), json!([["adopted", 0]])),
+        ("hasProblems: true".into(), json!([["cloud", 1], ["edge", 2]])),
+        ("hasProblems: false".into(), json!([["adopted", 0]])),
+        (format!("hasProblems: true, asOf: \"{}\"", minute(10)), json!([])),
         ("last: 1".into(), json!([["edge", 2]])),
         ("search: \"LOU\"".into(), json!([["cloud", 1]])),
         (format!("asOf: \"{}\"", minute(10)), json!([["adopted", 0], ["cloud", 0], ["edge", 0]])),
@@ -65,12 +69,17 @@ fn each_cluster_has_one_entry_with_its_capacity_and_problems() -> Result<()> {
 
     let path = "/api/v1/fleetclusters?source=fleet&sort=problems&limit=2";
     let first = ARCHIVE.get(path)?.json()?;
-    let columns = "name capacity.hosts capacity.vms violatedPolicies.0.name triggeredAutomations.0.name problemCount";
+    let columns =
+        "name capacity.hostCount capacity.vmCount violatedPolicies.0.name triggeredAutomations.0.name problemCount";
     assert_eq!(
         pick(&first["items"], columns),
         json!([["edge", 2, 0, "audit", "mend", 2], ["cloud", 0, 1, null, null, 1]])
     );
     let rest = ARCHIVE.get(&format!("{path}&continue={}", first["continue"].as_str().unwrap_or_default()))?.json()?;
     assert_eq!(pick(&rest["items"], "name"), json!([["adopted"]]));
+    for (flag, expected) in [(true, json!([["cloud"], ["edge"]])), (false, json!([["adopted"]]))] {
+        let list = ARCHIVE.get(&format!("/api/v1/fleetclusters?source=fleet&hasProblems={flag}"))?.json()?;
+        assert_eq!(pick(&list["items"], "name"), expected, "{flag}");
+    }
     Ok(())
 }

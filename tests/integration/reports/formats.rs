@@ -15,6 +15,7 @@ fn a_window_with_no_data_has_its_gap_and_no_rows() -> Result<()> {
         "Agent",
         "AzureMachine",
         "ClusterDeployment",
+        "Machine",
         "OperatorResourceMapping",
         "Policy",
         "PolicyAutomation",

@@ -107,7 +107,7 @@ fn orm_health_does_not_trust_the_state() -> Result<()> {
         ],
     )?;
     let health = |until| rows("orm-health", "mappings", (-10, until), &[]);
-    let columns = "name owner state healthy failing drifted";
+    let columns = "name owner state healthy failingCount driftedCount";
     let before = json!([["broken", "Fleet/main", "ok", false, 1, 0], ["domain", "Fleet/main", "ok", true, 0, 0]]);
     assert_eq!(pick(&health(20)?, columns), before);
     assert_eq!(pick(&health(40)?, columns), json!([["domain", "Fleet/main", "ok", false, 0, 1]]));

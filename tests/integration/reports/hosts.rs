@@ -38,7 +38,7 @@ fn blocked_hosts_names_what_stands_in_the_way() -> Result<()> {
         ["offline", "edge", [], "Connected is False: Connected says so"],
         ["waiting", "edge", [], "not approved"],
     ]);
-    assert_eq!(pick(&blocked(60)?, "name cluster failingValidations reason"), expected);
+    assert_eq!(pick(&blocked(60)?, "name cluster failingValidations message"), expected);
     assert_eq!(pick(&blocked(61)?, "name"), json!([["invalid"], ["offline"]]));
     Ok(())
 }
@@ -60,7 +60,8 @@ fn free_hosts_fit_a_need() -> Result<()> {
     ];
     record("free", &[(0, [staying.clone(), vec![spare("sold", Some("known-unbound"), 32)]].concat()), (60, staying)])?;
 
-    let free = pick(&rows("free-hosts", "free", (-10, 90), &[])?, "name cpuCount memoryBytes disks diskBytes gpus");
+    let free =
+        pick(&rows("free-hosts", "free", (-10, 90), &[])?, "name cpuCount memoryBytes diskCount diskBytes gpuCount");
     let (memory, disks) = (1_u64 << 36, 5_000_000_001_u64);
     assert_eq!(free, json!([["big", 64, memory, 2, disks, 1], ["old", 8, memory, 2, disks, 0]]));
     let large = rows("free-hosts", "free", (0, 30), &[("fieldSelector", "status.inventory.cpu.count>=32")])?;

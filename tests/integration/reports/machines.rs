@@ -40,7 +40,7 @@ fn vms_without_node_say_what_is_missing() -> Result<()> {
         ["old", "cloud", "eastus", "Provisioning", "bootstrapping has not succeeded: BoostrapSucceeded says so"],
         ["orphan", null, null, null, "the VM has no Machine"],
     ]);
-    assert_eq!(pick(&found(30)?, "name cluster location phase reason"), expected);
+    assert_eq!(pick(&found(30)?, "name cluster location phase message"), expected);
     assert_eq!(pick(&found(90)?, "name"), json!([["lonely"], ["old"]]));
     Ok(())
 }
@@ -121,5 +121,28 @@ fn provider_versions_have_their_dates() -> Result<()> {
     ]);
     assert_eq!(pick(&versions((-10, 30))?, "name version since until"), expected);
     assert_eq!(pick(&versions((12, 15))?, "version since"), json!([["v2", minute(10)], ["v7", minute(0)]]));
+    Ok(())
+}
+
+#[test]
+fn kubernetes_versions_overlap_during_an_upgrade() -> Result<()> {
+    let at = |name, version: &str| with(machine(name, json!({})), "spec.version", version);
+    record(
+        "upgrade",
+        &[
+            (0, vec![at("a", "v1.33.0"), at("b", "v1.33.0"), machine("unversioned", json!({}))]),
+            (10, vec![at("b", "v1.33.0"), at("c", "v1.34.0")]),
+            (20, vec![at("b", "v1.34.0"), at("c", "v1.34.0")]),
+        ],
+    )?;
+    let (old, new) = ("v1.33.0", "v1.34.0");
+    for (window, expected) in [
+        ((-10, 30), json!([["cloud", old, 0, minute(0), minute(20)], ["cloud", new, 2, minute(10), null]])),
+        ((12, 15), json!([["cloud", old, 1, minute(0), null], ["cloud", new, 1, minute(10), null]])),
+        ((20, 30), json!([["cloud", new, 2, minute(10), null]])),
+    ] {
+        let versions = rows("kubernetes-versions", "upgrade", window, &[])?;
+        assert_eq!(pick(&versions, "cluster version machineCount since until"), expected, "{window:?}");
+    }
     Ok(())
 }

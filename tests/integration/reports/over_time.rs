@@ -157,6 +157,7 @@ fn bad_windows_steps_and_names_are_explained() -> Result<()> {
         ("agents/-/timeline?since=-1d", "step"),
         ("agents/-/time-in-state?since=-1d", "path"),
         ("reports/free-host", "free-hosts"),
+        ("reports/free-hosts?by=spec.role,spec.role", "twice"),
         ("reports/free-hosts?format=svg", "svg"),
     ] {
         let reply = ARCHIVE.get(&format!("/api/v1/{path}"))?;

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use lab::Database;
 use serde_json::{Value, json};
 
-use super::{policy, vm};
+use super::{machine, policy, vm};
 use crate::history::series::{host, minute, record_in, with};
 use crate::stage::objects::object;
 use crate::stage::{POSTGRES, import, items};
@@ -27,6 +27,7 @@ fn prepare() -> Result<Database> {
             with(host("n/a", Some("edge"), "worker"), "status", status),
             with(host("n/spare", None, "worker"), "status.debugInfo.state", "known-unbound"),
             vm("one", json!({"vmState": vm_state})),
+            machine("one", json!({"deprecated": {"v1beta1": {"failureReason": "JoinError"}}})),
             policy("n/audit", compliance),
             object("Provider", "n/azure", json!({"version": version})),
         ]
@@ -59,6 +60,10 @@ fn views_are_typed_commented_and_dated() -> Result<()> {
         read(&format!("SELECT {columns} FROM agents WHERE name = 'a'"))?,
         "t|68719476737||2025-03-01 01:05:00+00|worker"
     );
+
+    // The failure is at a fallback's path.
+    assert_eq!(read("SELECT spec_cluster_name, status_failure_reason FROM machines")?, "cloud|JoinError");
+    assert_eq!(read("SELECT spec_cluster_deployment_name_namespace FROM agents WHERE name = 'a'")?, "n");
 
     let span = "to_char(valid_from, 'MI'), coalesce(to_char(valid_to, 'MI'), valid_to::text)";
     let revisions = read(&format!("SELECT name, {span} FROM agents_history ORDER BY 1, 2"))?;
@@ -118,7 +123,7 @@ fn every_query_of_the_dashboard_answers() -> Result<()> {
         ("Longest violations", "dump|audit|b|1|4200"),
         ("VM failures", "2025-03-01 00:20:00+00|dump|n|one|D2"),
         ("Provider versions", "dump|n|azure|v2|2025-03-01 00:20:00+00"),
-        ("Gaps", "dump||2025-03-01 00:00:00+00|agents, azuremachines, policies, providers"),
+        ("Gaps", "dump||2025-03-01 00:00:00+00|agents, azuremachines, machines, policies, providers"),
     ];
     for (panel, (title, first_cells)) in items(&dashboard["panels"]).iter().zip_eq(expected) {
         assert_eq!((&panel["title"], items(&panel["targets"]).len()), (&json!(title), 1));

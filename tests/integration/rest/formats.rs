@@ -39,12 +39,16 @@ fn exports_have_every_match_unless_limited() -> Result<()> {
         ("format=csv", PROVIDERS + 1),
         ("format=table", PROVIDERS + 1),
         ("format=ndjson&limit=3", 3),
-        ("format=csv&limit=1500", 1501),
         ("format=csv&namespace=none", 1),
     ] {
-        let text = body(&format!("providers?{parameters}"))?;
-        assert_eq!((text.lines().count(), text.lines().unique().count()), (lines, lines), "{parameters}");
+        for list in ["providers?", "changes?kinds=Provider&"] {
+            let path = format!("{list}{parameters}");
+            let text = body(&path)?;
+            assert_eq!((text.lines().count(), text.lines().unique().count()), (lines, lines), "{path}");
+        }
     }
+    // A list's export may also be cut at more than a page holds.
+    assert_eq!(body("providers?format=csv&limit=1500")?.lines().unique().count(), 1501);
     Ok(())
 }
 

@@ -29,6 +29,7 @@ fn lists_are_filtered_and_sorted() -> Result<()> {
         ("fieldSelector", "status.inventory.cpu.count<10,cluster.metadata.name!=core", "one three"),
         ("fieldSelector", "spec.approved=false,metadata.labels['role']=master", "one"),
         ("fieldSelector", "status.inventory.cpu.flags[*]=master", "one"),
+        ("fieldSelector", ",metadata.name=two,", "two"),
         ("sort", "-status.role,status.inventory.cpu.count", "three two one"),
     ] {
         let list = GATEWAY.get_with("/api/v1/agents", &[(parameter, value)])?.success()?.json()?;
@@ -129,6 +130,13 @@ fn errors_are_problems_that_name_their_cause() -> Result<()> {
         ("agents?limit=1001", 400, "LIMIT_EXCEEDED", "1000"),
         ("agents?format=xml", 400, "BAD_REQUEST", "ndjson"),
         ("agents?source=dumb", 400, "BAD_REQUEST", "dump"),
+        ("agents?format=", 400, "BAD_REQUEST", "ndjson"),
+        ("agents?includeDeleted", 400, "BAD_REQUEST", "includeDeleted"),
+        ("agents?asOf=-7", 400, "BAD_REQUEST", "not a time"),
+        ("managedclusters?namespace=a", 400, "BAD_REQUEST", "cluster-scoped"),
+        ("namespaces/a/agents/one/owners?fields=kind", 400, "BAD_REQUEST", "fields"),
+        ("reports/free-host", 404, "NOT_FOUND", "free-hosts"),
+        ("fleet-clusters", 404, "NOT_FOUND", "fleetclusters"),
         ("agentz", 404, "NOT_FOUND", "agents"),
         ("namespaces/a/agents/%00", 404, "NOT_FOUND", "Agent"),
         ("namespaces/a/agents/one/infraEnv", 404, "NOT_FOUND", "infraEnv"),
@@ -140,6 +148,9 @@ fn errors_are_problems_that_name_their_cause() -> Result<()> {
         let detail = problem["detail"].as_str().unwrap_or_default();
         assert!(problem["code"] == code && problem["status"] == status && detail.contains(hint), "{path}: {problem}");
     }
+    let unobserved = GATEWAY.get("/api/v1/namespaces/a/agents/one/cluster?asOf=2020-01-01")?;
+    let warning = unobserved.header("warning").unwrap_or_default();
+    assert!(unobserved.status == 404 && warning.contains("gap"), "{unobserved:?}");
     let refused = GATEWAY.send("DELETE", "/api/v1/namespaces/a/agents/one", None)?;
     assert_eq!((refused.status, refused.header("content-type")), (405, Some("application/problem+json")));
     Ok(())

@@ -41,6 +41,10 @@ fn an_object_enters_and_leaves_a_filter() -> Result<()> {
         HUB.apply(&with(host("filter/b", None, rack), "metadata.labels.rack", rack))?;
     }
     assert_eq!(pick(&labelled.take(2)?, "type object.spec.role"), json!([["ADDED", "7"], ["DELETED", "8"]]));
+
+    let mut arbiters = follow(r#"fieldSelector: "spec.role=arbiter""#)?;
+    let expected = json!([["ADDED", "arbiter"], ["DELETED", "master-3"]]);
+    assert_eq!(pick(&arbiters.take(2)?, "type object.spec.role"), expected);
     Ok(())
 }
 
