@@ -88,6 +88,8 @@ CREATE TABLE revision (
     -- 1 added, 2 modified, 3 deleted. A deletion is a revision that holds the last state.
     change        smallint NOT NULL,
     after_gap     boolean  NOT NULL,
+    -- Whether the text columns together are too long for `live_values`.
+    bulky         boolean  NOT NULL,
     -- Of the document.
     hash          uuid NOT NULL,
     source        text COLLATE "C" NOT NULL,
@@ -125,6 +127,7 @@ CREATE TABLE live (
     valid_from    timestamptz NOT NULL,
     created_at    timestamptz,
     kind          smallint NOT NULL,
+    bulky         boolean  NOT NULL,
     -- Of `fresh` where there is one.
     hash          uuid NOT NULL,
     -- Of the object without its noise.
@@ -148,9 +151,15 @@ CREATE TABLE live (
     fresh         jsonb,
     PRIMARY KEY (kind, source, namespace, name)
 ) WITH (autovacuum_vacuum_scale_factor = 0.05);
+-- An eighth of the table's size, and enough for counts and groups on indexed paths.
+CREATE INDEX live_values ON live (kind, source, namespace) INCLUDE (
+    number0, number1, number2, number3, number4, number5, number6, number7, flag0, flag1, flag2, flag3,
+    text0, text1, text2, text3, text4, text5, text6, text7, text8, text9, text10, text11, text12, text13, text14, text15
+) WHERE NOT bulky;
+CREATE INDEX live_bulky ON live (kind) WHERE bulky;
 CREATE INDEX live_by_name ON live (kind, name);
-CREATE INDEX live_by_age ON live (kind, created_at NULLS LAST);
-CREATE INDEX live_by_youth ON live (kind, created_at DESC NULLS LAST);
+CREATE INDEX live_by_age ON live (kind, created_at NULLS LAST, source, namespace, name);
+CREATE INDEX live_by_youth ON live (kind, created_at DESC NULLS LAST, source, namespace, name);
 CREATE INDEX live_by_link ON live USING gin (links jsonb_path_ops) WITH (fastupdate = off);
 CREATE INDEX live_refreshed ON live (id) WHERE fresh IS NOT NULL;
 CREATE INDEX live_by_label ON live USING gin (labels jsonb_path_ops) WITH (fastupdate = off);

@@ -38,7 +38,10 @@ impl Cell {
 
     /// A list whose items may not be null.
     pub fn list(items: impl IntoIterator<Item = Self>) -> Self {
-        let (mut list, mut failed) = (Self::from(vec![b'[']), false);
+        let items = Vec::from_iter(items);
+        let mut json = Vec::with_capacity(items.iter().map(|item| item.json.len() + 1).sum::<usize>() + 2);
+        json.push(b'[');
+        let (mut list, mut failed) = (Self::from(json), false);
         for (index, item) in items.into_iter().enumerate() {
             failed |= item.json.is_empty();
             list.json.extend_from_slice(if index == 0 { b"" } else { b"," });
@@ -96,7 +99,8 @@ impl<'a> Objects<'a> {
         let length = parts.iter().map(|part| part.len()).sum::<usize>() + 1;
         self.room = self.room.checked_sub(length).ok_or_else(|| too_large(self.request.reply_bytes))?;
         let json = &mut self.cells[index].json;
-        json.reserve(length + 1);
+        // A relation often follows the stored fields, and should find room.
+        json.reserve(length + if json.is_empty() { 192 } else { 1 });
         json.push(if json.is_empty() { b'{' } else { b',' });
         parts.iter().for_each(|part| json.extend_from_slice(part));
         Ok(())

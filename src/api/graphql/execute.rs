@@ -1,5 +1,6 @@
 //! Runs an operation: its root fields, one after the other, on one reader.
 
+use futures_util::FutureExt;
 use serde_json::{Value, json};
 
 use super::arguments::Arguments;
@@ -84,6 +85,7 @@ impl<'a> Executor<'a> {
         Ok(data.finish().remove(0))
     }
 
+    /// The rare fields' futures are boxed, or every request would copy their size.
     pub async fn root(&mut self, selected: &Selected<'a>) -> Result<Cell> {
         let (request, arguments) = (self.request, self.request.arguments(selected)?);
         let plain = |value: Value| request.plain(selected, [value]);
@@ -94,7 +96,7 @@ impl<'a> Executor<'a> {
                 self.kind_root(selected, &arguments, kind, *root).await
             }
             (None, "node") => {
-                let found = self.reader.by_id(&ObjectId::read(arguments.required("id"))?).await?;
+                let found = self.reader.by_id(&ObjectId::read(arguments.required("id"))?).boxed().await?;
                 self.maybe_objects(selected, vec![Vec::from_iter(found)]).await
             }
             (None, "sources") => {
@@ -102,9 +104,9 @@ impl<'a> Executor<'a> {
                 let counted = kinds
                     .flat_map(|kinds| request.fields(&kinds, "KindStatus"))
                     .any(|field| field.name() == "objectCount");
-                plain(self.reader.source_report(counted).await?.into())
+                plain(self.reader.source_report(counted).boxed().await?.into())
             }
-            (None, "changes") => self.feed(selected, &arguments).await,
+            (None, "changes") => self.feed(selected, &arguments).boxed().await,
             (None, "gaps") => {
                 let wanted = arguments.change_filter(self.catalog)?;
                 self.reader.focus(arguments.source(), Moment::Now)?;
@@ -121,9 +123,9 @@ impl<'a> Executor<'a> {
                     since: arguments.text("since"),
                     until: arguments.text("until"),
                 };
-                plain(json!(reports::named(arguments.required("name"))?.run(self.reader, asked).await?))
+                plain(json!(reports::named(arguments.required("name"))?.run(self.reader, asked).boxed().await?))
             }
-            (None, _) => self.fleet(selected, &arguments).await,
+            (None, _) => self.fleet(selected, &arguments).boxed().await,
         };
         Ok(cells?.remove(0))
     }
@@ -155,11 +157,15 @@ impl<'a> Executor<'a> {
                 self.reader.focus_window(arguments.source(), window, Moment::Now)?;
                 Ok(if root == Root::Timeline {
                     let steps = window.steps(arguments.required("step"), &self.gateway.limits)?;
-                    vec![Cell::list(request.plain(selected, self.reader.timeline(&selection, &by, &steps).await?)?)]
+                    vec![Cell::list(
+                        request.plain(selected, self.reader.timeline(&selection, &by, &steps).boxed().await?)?,
+                    )]
                 } else {
                     let state = kind.single_operand(arguments.required("path"), catalog)?;
-                    request
-                        .plain(selected, [reports::time_in_state(self.reader, &selection, state, &by, window).await?])?
+                    request.plain(
+                        selected,
+                        [reports::time_in_state(self.reader, &selection, state, &by, window).boxed().await?],
+                    )?
                 })
             }
         }

@@ -7,7 +7,7 @@ use axum::body::Body;
 use axum::extract::{FromRequestParts, State, WebSocketUpgrade};
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
-use futures_util::{StreamExt, stream};
+use futures_util::{FutureExt, StreamExt, stream};
 use http::request::Parts;
 use http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use serde::Deserialize;
@@ -86,7 +86,7 @@ pub async fn handle(State(gateway): State<Arc<Gateway>>, request: axum::extract:
         Err((status, problem)) => return format.refuse(status.unwrap_or(problem.status()), problem),
     };
     if format == Format::Events {
-        return events(gateway, &caller, &request).await;
+        return events(gateway, &caller, &request).boxed().await;
     }
     let answered = async {
         let prepared = gateway.prepare(&request).await?;

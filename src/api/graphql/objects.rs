@@ -22,6 +22,9 @@ impl<'a> Executor<'a> {
     /// Objects of any kinds.
     pub fn objects<'b>(&'b mut self, selected: &'b Selected<'a>, rows: &'b [Row]) -> BoxFuture<'b, Result<Vec<Cell>>> {
         async move {
+            if let Ok(kind) = rows.iter().map(|row| row.kind).all_equal_value() {
+                return self.objects_of_kind(selected, self.catalog.kind(kind), rows).await;
+            }
             let mut cells = vec![Cell::default(); rows.len()];
             for (places, rows) in by_kind(rows, |row| row) {
                 let made = self.objects_of_kind(selected, self.catalog.kind(rows[0].kind), &rows).await?;
@@ -102,7 +105,7 @@ impl<'a> Executor<'a> {
             ("source", ..) => each(rows, |row| &row.source),
             ("observedAt", ..) => each(rows, |row| row.observed_at),
             ("deletedAt", ..) => each(rows, Row::deleted_at),
-            ("history", ..) => self.history(field, rows).await,
+            ("history", ..) => self.history(field, rows).boxed().await,
             (_, Some(edge), _) if edge.many && !edge.open => {
                 let (relation, arguments) = (&edge.relations[0], self.request.arguments(field)?);
                 self.connections(field, &arguments, self.catalog.kind(relation.target), Parents::Under(relation, rows))
@@ -113,8 +116,8 @@ impl<'a> Executor<'a> {
                 if edge.many { self.object_lists(field, &found).await } else { self.maybe_objects(field, found).await }
             }
             ("mappings", _, Some(path)) => {
-                let mappings = self.reader.mappings(rows, path).await?;
-                Ok(Cell::lists(self.mappings(field, &mappings.concat()).await?, mappings.iter().map(Vec::len)))
+                let mappings = self.reader.mappings(rows, path).boxed().await?;
+                Ok(Cell::lists(self.mappings(field, &mappings.concat()).boxed().await?, mappings.iter().map(Vec::len)))
             }
             // A derived field, or `raw` with a path that is malformed or leads out of the document.
             _ => {

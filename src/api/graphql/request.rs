@@ -122,12 +122,14 @@ impl Gateway {
     pub(super) async fn prepare(&self, request: &Request) -> Result<Prepared, Refusal> {
         let known = self.schemas.of(&self.store.reads.registry().catalog).await?;
         match Prepared::new(known.clone(), request, &self.limits) {
-            Err(refusal) if refusal.problem.code == Code::BadRequest => match self.store.reads.refresh().await {
-                Ok(fresh) if fresh.catalog.version != known.catalog.version => {
-                    Prepared::new(self.schemas.of(&fresh.catalog).await?, request, &self.limits)
+            Err(refusal) if refusal.problem.code == Code::BadRequest => {
+                match Box::pin(self.store.reads.refresh()).await {
+                    Ok(fresh) if fresh.catalog.version != known.catalog.version => {
+                        Prepared::new(self.schemas.of(&fresh.catalog).await?, request, &self.limits)
+                    }
+                    _ => Err(refusal),
                 }
-                _ => Err(refusal),
-            },
+            }
             prepared => prepared,
         }
     }

@@ -14,6 +14,7 @@ use std::sync::Arc;
 use axum::Extension;
 use axum::extract::State;
 use axum::response::{IntoResponse, Response};
+use futures_util::FutureExt;
 use http::{HeaderMap, Uri};
 
 pub use openapi::{openapi, public_openapi};
@@ -45,7 +46,7 @@ pub async fn handle(
     let segments: Vec<_> = segments.iter().skip(2).map(String::as_str).collect();
     let call = Call { parameters: Parameters::parse(&uri, &gateway.limits)?, gateway, caller, uri, headers };
     if segments == ["changes"] && call.parameters.flag("watch")? == Some(true) {
-        return changes::watch(&call).await;
+        return changes::watch(&call).boxed().await;
     }
     let mut response = call.gateway.answer(&call.caller, call.route(&segments)).await?;
     response.headers_mut().append(http::header::VARY, http::HeaderValue::from_static("accept"));
@@ -53,16 +54,17 @@ pub async fn handle(
 }
 
 impl Call {
+    /// Futures are boxed, or every request would copy the size of the largest.
     async fn route(&self, segments: &[&str]) -> Result<Response> {
         let mut reader = self.gateway.reader(&self.caller).await?;
         let catalog = reader.catalog();
         let (namespace, plural, rest) = match *segments {
-            ["sources"] => return overview::sources(self, &mut reader).await,
-            ["kinds"] => return overview::kinds(self, &mut reader).await,
-            ["fleetclusters"] => return overview::fleet(self, &mut reader).await,
-            ["changes"] => return changes::feed(self, reader).await,
-            ["reports"] => return aggregates::reports(self, &mut reader).await,
-            ["reports", name] => return aggregates::report(self, &mut reader, name).await,
+            ["sources"] => return overview::sources(self, &mut reader).boxed().await,
+            ["kinds"] => return overview::kinds(self, &mut reader).boxed().await,
+            ["fleetclusters"] => return overview::fleet(self, &mut reader).boxed().await,
+            ["changes"] => return changes::feed(self, reader).boxed().await,
+            ["reports"] => return aggregates::reports(self, &mut reader).boxed().await,
+            ["reports", name] => return aggregates::report(self, &mut reader, name).boxed().await,
             // Namespaces can be mirrored too, and are then objects with relations of their own.
             ["namespaces", namespace, plural, ref rest @ ..]
                 if namespace != "-" && (plural != "history" || !rest.is_empty()) =>
@@ -81,17 +83,17 @@ impl Call {
         }
         match *rest {
             [] => objects::list(self, reader, kind, namespace).await,
-            ["-", "groups"] => aggregates::groups(self, &mut reader, kind, namespace).await,
-            ["-", "timeline"] => aggregates::timeline(self, &mut reader, kind, namespace).await,
-            ["-", "time-in-state"] => aggregates::time_in_state(self, &mut reader, kind, namespace).await,
+            ["-", "groups"] => aggregates::groups(self, &mut reader, kind, namespace).boxed().await,
+            ["-", "timeline"] => aggregates::timeline(self, &mut reader, kind, namespace).boxed().await,
+            ["-", "time-in-state"] => aggregates::time_in_state(self, &mut reader, kind, namespace).boxed().await,
             ["-", ..] => Err(no_route()),
             _ if kind.resource.namespaced && namespace.is_none() => Err(Problem::not_found(format!(
                 "{} is namespaced; one of them is at /api/v1/namespaces/NAMESPACE/{plural}/NAME",
                 kind.name()
             ))),
-            [name] => objects::one(self, &mut reader, kind, namespace, name).await,
-            [name, "history"] => changes::history(self, reader, kind, namespace, name).await,
-            [name, relation] => objects::related(self, reader, kind, (namespace, name), relation).await,
+            [name] => objects::one(self, &mut reader, kind, namespace, name).boxed().await,
+            [name, "history"] => changes::history(self, reader, kind, namespace, name).boxed().await,
+            [name, relation] => objects::related(self, reader, kind, (namespace, name), relation).boxed().await,
             _ => Err(no_route()),
         }
     }

@@ -42,7 +42,11 @@ async fn run(mut context: Context<'_>) -> Result<Vec<Line>> {
         "_not": has_condition("Installed", "True"),
         "_or": [
             {"spec": {"clusterDeploymentName": {"name": {"exists": true}}}, "_or": unmet},
-            {"status": {"validationsInfo": {"some": {"value": {"some": {"status": {"notIn": PASSING}}}}}}},
+            // The first test is several times quicker, and leaves the second few hosts.
+            {
+                "raw": {"path": "status.validationsInfo.*[?(@.status!='success')]", "exists": true},
+                "status": {"validationsInfo": {"some": {"value": {"some": {"status": {"notIn": PASSING}}}}}},
+            },
         ],
     });
     let paths = [

@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use std::hash::{BuildHasher, Hash, RandomState};
 use std::sync::{Arc, LazyLock};
 
+use futures_util::FutureExt;
 use itertools::Itertools;
 use quick_cache::Weighter;
 use quick_cache::sync::Cache;
@@ -87,7 +88,7 @@ impl Reader {
         let missing: Vec<_> = missing.unique_by(|row| row.hash).collect();
         let (limit, mut fetched, mut out, mut total) = (self.limits.reply_bytes, HashMap::new(), Vec::new(), 0);
         if !missing.is_empty() {
-            let keep = |hash, document: Value| {
+            let mut keep = |hash, document: Value| {
                 out.clear();
                 projection.write(&document, &mut out, limit);
                 total += out.len();
@@ -99,7 +100,7 @@ impl Reader {
                 fetched.insert(hash, bytes);
                 Ok(())
             };
-            self.read_parts(&missing, projection.wanted(), keep).await?;
+            self.read_parts(&missing, projection.wanted(), &mut keep).boxed().await?;
         }
         let all = rows.iter().zip(cached).map(|(row, cached)| cached.or_else(|| fetched.get(&row.hash).cloned()));
         let all: Vec<_> = all.collect::<Option<_>>().ok_or_else(|| Problem::internal("a revision has no document"))?;
@@ -111,7 +112,7 @@ impl Reader {
         &mut self,
         rows: &[&Row],
         mut wanted: Wanted,
-        mut take: impl FnMut(Uuid, Value) -> Result<()> + Send,
+        take: &mut (dyn FnMut(Uuid, Value) -> Result<()> + Send),
     ) -> Result<()> {
         if wanted.parts().len() > MAX_PARTS {
             wanted = Wanted::All;
@@ -129,38 +130,49 @@ impl Reader {
         // The row itself has its name, and knows that there is an object around that.
         let is_known =
             |(keys, whole): &(Vec<&str>, bool)| identity(rows[0], keys).is_some() && *whole == (keys.len() == 2);
+        let known: Vec<_> = parts.iter().map(is_known).collect();
         let mut give = |row: &Row, stored: Vec<Option<&str>>| {
             let mut stored = stored.into_iter();
-            let values = parts.iter().map(|part| match is_known(part) {
+            let values = parts.iter().zip(&known).map(|(part, known)| match known {
                 true => Ok(identity(row, &part.0)),
                 false => stored.next().flatten().map(json::parse).transpose().map_err(Problem::internal),
             });
             take(row.hash, wanted.assemble(&mut values.collect::<Result<Vec<_>>>()?.into_iter()).unwrap_or_default())
         };
-        if parts.iter().all(is_known) {
+        if !known.contains(&false) {
             return rows.iter().try_for_each(|row| give(row, Vec::new()));
         }
         let mut builder = self.builder();
-        let columns = parts.iter().filter(|part| !is_known(part)).map(|(keys, whole)| {
-            let value = format!("body #> {}", builder.texts(keys));
+        let stored: Vec<_> = parts.iter().filter(|part| !is_known(part)).collect();
+        let values: Vec<_> = stored.iter().map(|(keys, _)| format!("body #> {}", builder.texts(keys))).collect();
+        let (mut picked, mut columns) = (String::new(), String::new());
+        for (index, ((keys, whole), value)) in stored.iter().zip(&values).enumerate() {
             if *whole {
-                format!(", ({value})::text")
-            } else {
-                format!(", CASE jsonb_typeof({value}) WHEN 'object' THEN '0' END")
+                picked += &format!(", {value} AS v{index}");
+                columns += &format!(", v{index}::text");
+                continue;
             }
-        });
-        let columns: String = columns.collect();
+            // Picking an object copies all of it, so ask first whether a part inside shows it to be one. A key of
+            // digits does not, as it might be a list's index.
+            let proves = |(inner, whole): &(Vec<&str>, bool)| {
+                *whole && inner.starts_with(keys) && inner[keys.len()].parse::<i64>().is_err()
+            };
+            let proofs = stored.iter().positions(|part| proves(part)).map(|inner| format!("v{inner} IS NOT NULL OR "));
+            columns += &format!(", CASE WHEN {}jsonb_typeof({value}) = 'object' THEN '0' END", proofs.format(""));
+        }
         let (hashes, ids) = (builder.bind(column(rows, |row| row.hash)), builder.bind(column(rows, |row| row.id)));
         // The fence has each document decompressed once, and not for each part.
         let text = format!(
             "SELECT w.n{columns} FROM unnest((SELECT {hashes}), (SELECT {ids})) WITH ORDINALITY w (hash, id, n), LATERAL (
-                 SELECT coalesce((SELECT fresh FROM live WHERE fresh IS NOT NULL AND id = w.id AND hash = w.hash), body) #> '{{}}' AS body
-                 FROM document WHERE id = w.id OFFSET 0
-             ) d"
+                 SELECT body{picked} FROM (
+                     SELECT coalesce((SELECT fresh FROM live WHERE fresh IS NOT NULL AND id = w.id AND hash = w.hash), body) #> '{{}}' AS body
+                     FROM document WHERE id = w.id OFFSET 0
+                 ) whole OFFSET 0
+             ) parts"
         );
         let statement = builder.finish(text)?;
         self.each(statement, |found| {
-            let stored = (1..found.len()).map(|index| found.try_get(index)).collect::<Result<_, _>>()?;
+            let stored = (1..found.len()).map(|index| found.try_get_unchecked(index)).collect::<Result<_, _>>()?;
             give(rows[found.try_get::<i64, _>(0)? as usize - 1], stored)
         })
         .await

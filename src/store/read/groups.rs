@@ -4,6 +4,7 @@ use serde_json::Value;
 use sqlx::Row as _;
 use sqlx::postgres::PgRow;
 
+use super::parents::Reading;
 use super::{Parents, Reader};
 use crate::catalog::{Operand, Origin, Type};
 use crate::json;
@@ -23,7 +24,9 @@ impl Reader {
     pub async fn counts(&mut self, parents: Parents<'_>, selection: &Selection) -> Result<Vec<i64>> {
         let selection = Selection { order: Vec::new(), ..selection.clone() };
         let select = |_: &mut Builder, rows: Rows| Ok(rows.select("count(*)"));
-        let found = self.for_each_parent(parents, &selection, &[], select, |row| Ok(row.try_get::<i64, _>(0)?)).await?;
+        let found = self
+            .for_each_parent(parents, &selection, Reading::Values(&[]), select, |row| Ok(row.try_get::<i64, _>(0)?))
+            .await?;
         Ok(found.into_iter().map(|counts| counts.into_iter().sum()).collect())
     }
 
@@ -68,7 +71,7 @@ impl Reader {
             let mut key = (0..operands.len()).map(|index| json_column(row, index)).collect::<Result<Vec<_>>>()?;
             Ok(Group { aggregates: key.split_off(by.len()), key, count: row.try_get(operands.len())? })
         };
-        let mut found = self.for_each_parent(parents, &selection, &operands, select, read).await?;
+        let mut found = self.for_each_parent(parents, &selection, Reading::Values(&operands), select, read).await?;
         self.spend(found.iter().map(Vec::len).sum())?;
         for groups in &mut found {
             if by.is_empty() && groups.is_empty() {

@@ -6,6 +6,7 @@ use itertools::Itertools;
 use sqlx::Row as _;
 use sqlx::postgres::PgRow;
 
+use super::parents::Reading;
 use super::{Parents, Reader, Row};
 use crate::catalog::{Edge, Relation};
 use crate::problem::{Code, Problem, Result};
@@ -57,7 +58,7 @@ impl Reader {
             if !before_end.is_empty() {
                 rows.and(&any_of(&before_end));
             }
-            if !(ranges.is_empty() || sorting.is_indexed && matches!(parents, Parents::Root)) {
+            if !(ranges.is_empty() || builder.stops_early) {
                 ranges = vec![any_of(&ranges)];
             }
             let columns = rows.scope.row() + &sorting.values();
@@ -68,7 +69,7 @@ impl Reader {
             let keys = Row::COLUMNS..row.len() - usize::from(matches!(parents, Parents::Under(..)));
             Ok((Row::read(row, Moment::Now)?, keys.map(|index| row.try_get(index)).collect::<Result<Keys, _>>()?))
         };
-        let found = self.for_each_parent(parents, selection, &[], select, read).await?;
+        let found = self.for_each_parent(parents, selection, Reading::Page, select, read).await?;
         let pages = found.into_iter().zip(self.moments(parents)).map(|(mut found, moment)| {
             let (has_previous, has_next) = paging.trim(&mut found);
             let (rows, keys) = found.into_iter().map(|(row, keys)| (row.seen_at(moment), keys)).unzip();
@@ -148,7 +149,13 @@ impl Reader {
         };
         let read = |row: &PgRow| Row::read(row, Moment::Now);
         let mut found = self
-            .for_each_parent(Parents::Under(relation, parents), &Selection::all(relation.target), &[], select, read)
+            .for_each_parent(
+                Parents::Under(relation, parents),
+                &Selection::all(relation.target),
+                Reading::Rows,
+                select,
+                read,
+            )
             .await?;
         for (rows, parent) in found.iter_mut().zip(parents) {
             rows.iter_mut().for_each(|row| row.moment = parent.vantage());
@@ -173,7 +180,7 @@ impl Reader {
             ))
         };
         self.snapshot().expire();
-        self.for_each_parent(Parents::Root, selection, &[], select, |_| Ok(())).await?;
+        self.for_each_parent(Parents::Root, selection, Reading::Rows, select, |_| Ok(())).await?;
         Ok(Export(self.moment))
     }
 

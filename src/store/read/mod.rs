@@ -18,6 +18,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use futures_util::future::try_join_all;
+use futures_util::{FutureExt, TryStreamExt};
 use sqlx::postgres::PgRow;
 
 pub use changes::{Change, ChangeFilter, ChangePage, ChangeType, Touch};
@@ -237,7 +238,11 @@ impl Reader {
 
     /// Hands over a statement's rows as they arrive.
     async fn each(&mut self, statement: Statement, mut take: impl FnMut(PgRow) -> Result<()> + Send) -> Result<()> {
-        use futures_util::TryStreamExt;
+        self.run(statement, &mut take).boxed().await
+    }
+
+    /// Not generic, so that it is compiled once.
+    async fn run(&mut self, statement: Statement, take: &mut (dyn FnMut(PgRow) -> Result<()> + Send)) -> Result<()> {
         if std::mem::replace(&mut self.unsettled, true) {
             return Err(Problem::unavailable("an earlier part of the request failed, so this one was not run"));
         }

@@ -1,7 +1,7 @@
 //! Runs one statement for the root of a query, or for many parents under a relation at once.
 
 use std::borrow::Cow;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use indexmap::IndexSet;
@@ -24,6 +24,17 @@ use crate::time::Time;
 pub enum Parents<'a> {
     Root,
     Under(&'a Arc<Relation>, &'a [Row]),
+}
+
+/// How much of its matches a statement reads.
+#[derive(Clone, Copy)]
+pub(super) enum Reading<'a> {
+    /// The first few in the selection's order.
+    Page,
+    /// Every row.
+    Rows,
+    /// Of every row, only these operands.
+    Values(&'a [&'a Operand]),
 }
 
 /// As much of a parent as a relation depends on. Parents that agree in it share one lookup.
@@ -51,7 +62,7 @@ impl<'a> Anchor<'a> {
             Route::Reverse(_) => &[],
         };
         if let [Hop::Link(link), further @ ..] = hops {
-            let links: HashMap<Cow<str>, &RawValue> = serde_json::from_str(&parent.links).ok()?;
+            let links: BTreeMap<Cow<str>, &RawValue> = serde_json::from_str(&parent.links).ok()?;
             match links.get(link.as_str()) {
                 Some(addresses) if relation.many => {
                     return anchor(
@@ -125,10 +136,11 @@ impl Reader {
         &mut self,
         parents: Parents<'_>,
         selection: &Selection,
-        operands: &[&Operand],
+        reading: Reading<'_>,
         select: impl Fn(&mut Builder, Rows) -> Result<String> + Sync,
         read: impl Fn(&PgRow) -> Result<T> + Sync,
     ) -> Result<Vec<Vec<T>>> {
+        let operands = if let Reading::Values(operands) = reading { operands } else { &[] };
         let mut reach = selection.reach(operands.iter().copied());
         let most = self.limits.reply_objects * 2 + 1;
         let Parents::Under(relation, parents) = parents else {
@@ -138,6 +150,10 @@ impl Reader {
                 Builder::new(&self.registry.catalog, by_name.as_ref().unwrap_or(&self.visibility), self.head.cutoff);
             let clock = builder.clock(self.moment.time(), selection.include_deleted);
             let mut rows = builder.rows(selection.kind, clock);
+            if matches!(reading, Reading::Values(_)) && reach.0.is_empty() {
+                rows = rows.narrowly();
+            }
+            builder.stops_early = matches!(reading, Reading::Page) && builder.has_index_for(&rows.scope, selection);
             builder.narrow(&mut rows, selection);
             let text = select(&mut builder, rows)?;
             let statement = builder.finish(text)?;

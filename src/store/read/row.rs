@@ -62,19 +62,20 @@ impl Row {
     pub(super) const COLUMNS: usize = 10;
 
     pub(super) fn read(row: &PgRow, moment: Moment) -> Result<Self> {
+        // Checking each column's type for each row would be a twentieth of a page's cost.
         let revision = Revision {
-            kind: row.try_get(0)?,
-            id: row.try_get(1)?,
-            hash: row.try_get(2)?,
-            observed_at: row.try_get(3)?,
+            kind: row.try_get_unchecked(0)?,
+            id: row.try_get_unchecked(1)?,
+            hash: row.try_get_unchecked(2)?,
+            observed_at: row.try_get_unchecked(3)?,
             identity: Identity {
-                source: row.try_get(4)?,
-                namespace: row.try_get(5)?,
-                name: row.try_get(6)?,
-                uid: row.try_get(7)?,
+                source: row.try_get_unchecked(4)?,
+                namespace: row.try_get_unchecked(5)?,
+                name: row.try_get_unchecked(6)?,
+                uid: row.try_get_unchecked(7)?,
             },
-            links: row.try_get(8)?,
-            deleted: row.try_get(9)?,
+            links: row.try_get_unchecked(8)?,
+            deleted: row.try_get_unchecked(9)?,
         };
         Ok(Self { revision: Arc::new(revision), moment })
     }

@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use tokio::time::Instant;
 
 use crate::problem::Result;
@@ -49,7 +50,7 @@ impl Endpoint {
             snapshot.transaction.release();
         }
         let expires = Instant::now() + FRESH;
-        let (transaction, head, registry) = self.snapshot(&self.pool, timeout, false).await?;
+        let (transaction, head, registry) = self.snapshot(&self.pool, timeout, false).boxed().await?;
         // No later reply may show an earlier state than this one.
         self.advance(head.position);
         Ok((Snapshot { transaction, head, expires, is_watched: false }, registry))

@@ -54,9 +54,13 @@ impl Builder<'_> {
                 format!("EXISTS (SELECT FROM {items} {each} WHERE {})", self.condition(scope, Some(&item), filter))
             }
             Filter::Related(relation, inner) => {
-                self.volatile = true;
                 let mut rows = self.related(relation, scope, false);
                 rows.and(&self.filter(&rows.scope, inner));
+                // The planner would join both kinds whole. Looking each row's target up fills a page far sooner.
+                if self.stops_early && !names_objects(inner) {
+                    return likely(&format!("EXISTS ({} OFFSET 0)", rows.select("")));
+                }
+                self.volatile = true;
                 format!("EXISTS ({})", rows.select(""))
             }
             // Values are one a line, and a match must lie inside one.
@@ -197,6 +201,17 @@ impl Builder<'_> {
 /// then test every row in order to sort the few, where a walk in order ends as soon as the page is full.
 fn likely(condition: &str) -> String {
     format!("CASE WHEN {condition} THEN true END")
+}
+
+/// Whether a filter passes only objects of some given names, which are then few.
+fn names_objects(filter: &Filter) -> bool {
+    match filter {
+        Filter::All(parts) => parts.iter().any(names_objects),
+        Filter::Test(Operand { origin: Origin::Stored(path), .. }, Test::In(_)) => {
+            *path == Path::of(["metadata", "name"])
+        }
+        _ => false,
+    }
 }
 
 /// What an item must contain, for a filter that only asks for some of its fields to equal strings.

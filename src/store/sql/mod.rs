@@ -58,6 +58,8 @@ pub struct Scope {
     clock: Clock,
     vantage: Vantage,
     reads_document: Cell<bool>,
+    /// The column that has the strings that are too long for their own.
+    long_texts: &'static str,
 }
 
 /// From when an object's relations are seen.
@@ -74,18 +76,25 @@ impl Scope {
         format!("{} {}", if matches!(self.clock, Clock::Live) { "live" } else { "revision" }, self.alias)
     }
 
+    /// The row's document, for an expression that has set `reads_document`.
+    fn body(&self) -> String {
+        format!("{}d.body", self.alias)
+    }
+
     /// Joins the row's document if an expression has asked for it, so call this once those are built.
     ///
-    /// The fence makes the server decompress a document once, rather than for each path.
-    pub fn document(&self) -> String {
+    /// The fence makes the server decompress a document once, rather than for each path. It also keeps the server
+    /// from reading documents in parallel, so a statement that `reads_once` goes without.
+    fn document(&self, reads_once: bool) -> String {
         let alias = &self.alias;
         let body = match self.clock {
             Clock::Live => format!("coalesce({alias}.fresh, body)"),
             _ => self.refreshed("fresh", "body"),
         };
+        let (copy, fence) = if reads_once { ("", "") } else { (" #> '{}'", " OFFSET 0") };
         match self.reads_document.get() {
             true => format!(
-                " CROSS JOIN LATERAL (SELECT {body} #> '{{}}' AS body FROM document WHERE id = {alias}.id OFFSET 0) {alias}d"
+                " CROSS JOIN LATERAL (SELECT {body}{copy} AS body FROM document WHERE id = {alias}.id{fence}) {alias}d"
             ),
             false => String::new(),
         }
@@ -135,6 +144,18 @@ impl Rows {
         Self { from: format!("(SELECT * FROM revision WHERE {key} OFFSET 0) {}", self.scope.alias), ..self }
     }
 
+    /// Reads the current rows so that the index `live_values` is enough for nearly all, if only typed columns are used.
+    pub fn narrowly(mut self) -> Self {
+        if matches!(self.scope.clock, Clock::Live) {
+            self.scope.long_texts = "long_texts";
+            self.from = format!(
+                "(SELECT *, NULL::jsonb AS long_texts FROM live WHERE NOT bulky UNION ALL SELECT *, fields FROM live WHERE bulky) {}",
+                self.scope.alias
+            );
+        }
+        self
+    }
+
     pub fn and(&mut self, condition: &str) {
         if condition != "true" {
             self.condition = format!("{} AND {condition}", self.condition);
@@ -159,7 +180,10 @@ impl Rows {
     }
 
     pub fn select_joining(&self, columns: &str, joins: &str) -> String {
-        format!("SELECT {columns} FROM {}{}{joins} WHERE {}", self.from, self.scope.document(), self.condition)
+        let (body, condition) = (self.scope.body(), &self.condition);
+        let reads_once = [columns, joins, condition].map(|text| text.matches(&body).count()) == [0, 0, 1]
+            && condition.contains(&format!("(jsonb_path_query_first({body}"));
+        format!("SELECT {columns} FROM {}{}{joins} WHERE {condition}", self.from, self.scope.document(reads_once))
     }
 }
 
@@ -171,6 +195,8 @@ pub struct Builder<'a> {
     tables: usize,
     /// Whether the best plan depends on the values, so that the statement must not be prepared once for all.
     pub volatile: bool,
+    /// Whether the rows are walked along an index, which ends as soon as a page is full.
+    pub stops_early: bool,
     failure: Option<Problem>,
 }
 
@@ -197,6 +223,7 @@ impl<'a> Builder<'a> {
             arguments: PgArguments::default(),
             tables: 0,
             volatile: false,
+            stops_early: false,
             failure: None,
         }
     }
@@ -248,7 +275,7 @@ impl<'a> Builder<'a> {
             Clock::Ever => Vantage::at_or_before_deletion(&alias, &format!("{alias}.valid_from")),
             Clock::Live | Clock::During(..) => Vantage::default(),
         };
-        Scope { alias, kind, clock, vantage, reads_document: Cell::new(false) }
+        Scope { alias, kind, clock, vantage, reads_document: Cell::new(false), long_texts: "fields" }
     }
 
     /// Every row of a kind that the clock and the viewer admit.
@@ -258,10 +285,13 @@ impl<'a> Builder<'a> {
         Rows { from: scope.table(), condition, scope }
     }
 
-    /// The clock for a list at the root of a query.
+    /// The clock for a list at the root of a query. Its time is hidden from the planner, so one plan serves all times.
     pub fn clock(&mut self, time: Option<Time>, include_deleted: bool) -> Clock {
         match time.or(include_deleted.then_some(Time::LATEST)) {
-            Some(time) => Clock::At { time: self.bind(time), deleted: include_deleted.then(|| "true".into()) },
+            Some(time) => Clock::At {
+                time: format!("(SELECT {})", self.bind(time)),
+                deleted: include_deleted.then(|| "true".into()),
+            },
             None => Clock::Live,
         }
     }

@@ -16,8 +16,6 @@ pub struct Sorting {
     identity: Vec<String>,
     /// The namespace that every row is in, if the list has one.
     namespace: Option<String>,
-    /// Whether a database index has the rows in the order of the first key, or with no key in that of the identity.
-    pub is_indexed: bool,
 }
 
 struct Key {
@@ -59,10 +57,8 @@ impl Sorting {
 
 impl Builder<'_> {
     pub fn sorting(&mut self, scope: &Scope, selection: &Selection) -> Sorting {
-        let (mut keys, mut is_indexed) = (Vec::new(), true);
+        let mut keys = Vec::new();
         for Order { operand, descending } in &selection.order {
-            let indexed = self.indexed_key(scope, operand);
-            is_indexed &= !keys.is_empty() || indexed.is_some() && matches!(scope.clock, Clock::Live);
             let key = |(value, form)| Key { value, form, descending: *descending };
             if matches!(operand.value_type, Type::Json | Type::IntOrString) {
                 // Of mixed values, each type is sorted among its own.
@@ -70,15 +66,22 @@ impl Builder<'_> {
                 let types = [Type::Float, Type::String, Type::Boolean];
                 keys.extend(types.map(|own| key((typed(&value, own), Form::Plain(own)))));
             } else {
-                keys.push(
-                    key(indexed.unwrap_or_else(|| (self.value(scope, operand), Form::Plain(operand.value_type)))),
-                );
+                keys.push(key(self
+                    .indexed_key(scope, operand)
+                    .unwrap_or_else(|| (self.value(scope, operand), Form::Plain(operand.value_type)))));
             }
         }
         let unique_names = matches!(scope.clock, Clock::Live | Clock::At { deleted: None, .. });
         let identity = ["source", "namespace", "name", "uid"][..if unique_names { 3 } else { 4 }].iter();
         let identity = identity.map(|column| format!("{}.{column}", scope.alias)).collect();
-        Sorting { keys, identity, namespace: selection.namespace.clone(), is_indexed }
+        Sorting { keys, identity, namespace: selection.namespace.clone() }
+    }
+
+    /// Whether a database index has the rows in the order of the first key, or with no key in that of their identity.
+    pub fn has_index_for(&self, scope: &Scope, selection: &Selection) -> bool {
+        let is_indexed =
+            |first: &Order| matches!(scope.clock, Clock::Live) && self.indexed_key(scope, &first.operand).is_some();
+        selection.order.first().is_none_or(is_indexed)
     }
 
     /// The operand as a database index has it, if one does.

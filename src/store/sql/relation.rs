@@ -15,7 +15,14 @@ use crate::query::Reach;
 impl Scope {
     /// Stands for rows that were read earlier. `alias` must have their `source`, `namespace`, `name` and `links`.
     pub fn anchor(alias: &str, kind: KindId, vantage: Vantage) -> Self {
-        Self { alias: alias.into(), kind, clock: Clock::Ever, vantage, reads_document: Cell::new(false) }
+        Self {
+            alias: alias.into(),
+            kind,
+            clock: Clock::Ever,
+            vantage,
+            reads_document: Cell::new(false),
+            long_texts: "fields",
+        }
     }
 
     fn address(&self) -> String {

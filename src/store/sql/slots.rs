@@ -48,12 +48,16 @@ pub fn column(kind: &Kind, position: usize) -> Option<(Family, String)> {
 
 /// A slot's value. `row` is a table's alias with its dot, or empty.
 pub fn value(row: &str, kind: &Kind, position: usize) -> String {
+    value_with(row, "fields", kind, position)
+}
+
+/// The same, with the column that has the row's long strings named.
+pub fn value_with(row: &str, long_texts: &str, kind: &Kind, position: usize) -> String {
     let text = format!("({row}fields ->> '{position}')");
     match (column(kind, position), kind.slots[position].value_type) {
         (Some((Family::Text, column)), _) => {
-            format!(
-                "(CASE WHEN octet_length({row}{column}) >= {TEXT_BYTES} THEN {text} ELSE {row}{column} END COLLATE \"C\")"
-            )
+            let (start, whole) = (format!("{row}{column}"), format!("{row}{long_texts} ->> '{position}'"));
+            format!("(CASE WHEN octet_length({start}) >= {TEXT_BYTES} THEN {whole} ELSE {start} END COLLATE \"C\")")
         }
         (Some((_, column)), _) => format!("{row}{column}"),
         (None, Type::String) => format!("({text} COLLATE \"C\")"),
@@ -81,9 +85,10 @@ pub fn sorted_indexes(kind: &Kind) -> Vec<(String, String)> {
     let scalar = |slot: &Slot| slot.value_type == Type::Float || Family::of(slot).is_some();
     for position in kind.slots.iter().positions(|slot| slot.sorted && scalar(slot)) {
         let key = key("", kind, position);
-        for direction in ["asc", "desc"] {
+        // With `bulky`, one value is counted from the index alone.
+        for (direction, included) in [("asc", "INCLUDE (bulky) "), ("desc", "")] {
             let definition =
-                format!("live (({key}) {direction} NULLS LAST, source, namespace, name) WHERE kind = {id}");
+                format!("live (({key}) {direction} NULLS LAST, source, namespace, name) {included}WHERE kind = {id}");
             indexes.push((format!("live_by_slot_{id}_{position}_{direction}"), definition));
         }
         if kind.slots[position].value_type == Type::String {

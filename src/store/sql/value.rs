@@ -61,10 +61,17 @@ impl Builder<'_> {
             (Some(["metadata", "creationTimestamp"]), Type::Time) => format!("micros({alias}.created_at)"),
             (Some(["kind"]), Type::String) => collated(self.text(&resource.kind), Type::String),
             _ => match self.slot(scope, path, value_type) {
-                Some((position, _)) => slots::value(&format!("{alias}."), self.catalog.kind(scope.kind), position),
+                Some((position, _)) => {
+                    slots::value_with(&format!("{alias}."), scope.long_texts, self.catalog.kind(scope.kind), position)
+                }
                 None => {
                     let (holder, rest) = self.holder(scope, path);
-                    typed(&self.descend(&holder, &rest), value_type)
+                    if value_type != Type::String || holder != scope.body() || rest.keys().is_none() {
+                        return typed(&self.descend(&holder, &rest), value_type);
+                    }
+                    // `as_text` would look the value up twice, and a document costs as much each time.
+                    let text = self.jsonpath(&rest, " ? (@.type() == \"string\")");
+                    collated(format!("(jsonb_path_query_first({holder}, {text}, '{{}}', true) #>> '{{}}')"), value_type)
                 }
             },
         }
@@ -99,7 +106,7 @@ impl Builder<'_> {
             return (slot, Path(rest.to_vec()));
         }
         scope.reads_document.set(true);
-        (format!("{}d.body", scope.alias), path.clone())
+        (scope.body(), path.clone())
     }
 
     /// The first jsonb value at `path` inside `holder`.
@@ -110,7 +117,7 @@ impl Builder<'_> {
             Some(keys) if keys.iter().all(|key| key.parse::<i64>().is_err()) => {
                 format!("({holder} #> {})", self.texts(keys))
             }
-            _ => format!("jsonb_path_query_first({holder}, {}, '{{}}', true)", self.jsonpath(path)),
+            _ => format!("jsonb_path_query_first({holder}, {}, '{{}}', true)", self.jsonpath(path, "")),
         }
     }
 
@@ -137,11 +144,11 @@ impl Builder<'_> {
     }
 
     pub(super) fn descend_all(&mut self, holder: &str, path: &Path) -> String {
-        format!("jsonb_path_query_array({holder}, {}, '{{}}', true)", self.jsonpath(path))
+        format!("jsonb_path_query_array({holder}, {}, '{{}}', true)", self.jsonpath(path, ""))
     }
 
     /// Binds a path in PostgreSQL's own path language.
-    fn jsonpath(&mut self, path: &Path) -> String {
+    fn jsonpath(&mut self, path: &Path, ending: &str) -> String {
         let key = |key: &String| format!(".{}", Value::from(key.as_str()));
         // A lax path takes a single value for a list of one. A strict one stops at the first item that lacks a key.
         let is_single = path.0.iter().all(|step| matches!(step, Step::Key(_) | Step::Index(_)));
@@ -173,7 +180,7 @@ impl Builder<'_> {
             after_entries = *step == Step::Entries;
         }
         // The subquery has the text parsed once, also in a plan that is made without the values.
-        format!("(SELECT {}::jsonpath)", self.text(&text))
+        format!("(SELECT {}::jsonpath)", self.text(&(text + ending)))
     }
 
     /// The columns that each row gives to an aggregate, and the jsonb expression over those, which are named

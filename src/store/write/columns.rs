@@ -21,11 +21,16 @@ impl Columns {
     pub fn of_indexes(kind: &Kind, indexes: &[&Index]) -> Result<Self> {
         let mut columns = Self::default();
         let mut rest = vec![serde_json::Map::new(); indexes.len()];
+        let mut text_bytes = vec![0; indexes.len()];
         for position in 0..kind.slots.len() {
             let values = || indexes.iter().map(|index| index.slots.get(position).unwrap_or(&Value::Null));
             let column = slots::column(kind, position);
             match &column {
-                Some((Family::Text, name)) => columns.add(name, values().map(|value| value.as_str().map(start_of)))?,
+                Some((Family::Text, name)) => {
+                    let texts = || values().map(|value| value.as_str().map(start_of));
+                    text_bytes.iter_mut().zip(texts()).for_each(|(sum, text)| *sum += text.map_or(0, str::len));
+                    columns.add(name, texts())?
+                }
                 Some((Family::Number, name)) => columns
                     .add(name, values().map(|value| value.as_i64().or(value.as_f64().map(|whole| whole as i64))))?,
                 Some((Family::Flag, name)) => columns.add(name, values().map(Value::as_bool))?,
@@ -38,6 +43,7 @@ impl Columns {
             }
         }
         let rest = rest.into_iter().map(|rest| (!rest.is_empty()).then(|| Value::Object(rest).to_string()));
+        columns.add("bulky", text_bytes.into_iter().map(|sum| sum >= TEXT_BYTES))?;
         columns.add_json("fields", rest)?;
         columns.add_json("links", indexes.iter().map(|index| index.links.as_str()))?;
         columns.add("search", indexes.iter().map(|index| index.search.as_str()))?;

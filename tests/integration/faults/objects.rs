@@ -48,7 +48,7 @@ fn awkward_objects_are_stored_and_read_back() -> Result<()> {
     }
     let larger = widgets.list(gateway, &[("fieldSelector", "spec.size>1"), ("sort", "spec.size")])?;
     assert_eq!(larger["totalCount"], 2, "{larger}");
-    assert_eq!(widgets.status(gateway, "east")?["setAside"], 0);
+    assert_eq!(widgets.status(gateway, "east")?["setAsideCount"], 0);
     Ok(())
 }
 
@@ -63,10 +63,10 @@ fn an_object_that_nests_too_deeply_is_set_aside_in_plain_view_until_it_is_gone()
     source_link.restore();
 
     widgets.expect(gateway, &["before=1", "later=1"])?;
-    assert_eq!(widgets.await_error(gateway, "east", "LIVE", "shop/abyss: it nests deeper")?["setAside"], 1);
+    assert_eq!(widgets.await_error(gateway, "east", "LIVE", "shop/abyss: it nests deeper")?["setAsideCount"], 1);
     assert!(widgets.warnings(gateway, &[])?.contains("with 1 set aside"));
     let reply = gateway.graphql("{ widgets: shopWidgets { totalCount } }", json!({}))?;
-    assert_eq!(reply["extensions"]["stale"][0]["setAside"], 1, "{reply}");
+    assert_eq!(reply["extensions"]["stale"][0]["setAsideCount"], 1, "{reply}");
     assert_eq!(metric(gateway, "fleetgraph_objects_set_aside", &["Widget"])?, 1.0);
     let (status, findings) = doctor(&database.url(), &[])?;
     assert!(status == Some(1) && findings.contains("set aside shop/abyss"), "{findings}");
@@ -74,7 +74,7 @@ fn an_object_that_nests_too_deeply_is_set_aside_in_plain_view_until_it_is_gone()
     widgets.delete("abyss")?;
     eventually(|| {
         let status = widgets.status(gateway, "east")?;
-        ensure!(status["setAside"] == 0 && status["error"].is_null(), "{status}");
+        ensure!(status["setAsideCount"] == 0 && status["error"].is_null(), "{status}");
         Ok(())
     })?;
     assert_eq!(widgets.warnings(gateway, &[])?, "");

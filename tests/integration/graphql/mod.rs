@@ -1,6 +1,7 @@
 //! The query language and the GraphQL protocol, on imported objects.
 
 mod conformance;
+mod indexes;
 mod lists;
 mod mappings;
 mod model;

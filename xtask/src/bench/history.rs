@@ -9,7 +9,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
 use super::dataset::{self, Dataset};
-use super::load::{Request, TURNS, Turns, ask_repeatedly};
+use super::load::{Request, TURNS, Turns, ask_repeatedly, warm_up};
 use super::table::{Figure, Table, Target};
 use super::{Bench, pgbench, works};
 
@@ -35,7 +35,9 @@ pub fn measure(bench: &Bench, dataset: &Dataset, table: &mut Table) -> Result<()
         table.fail("first page under `asOf`", &error);
     }
 
-    let scan = "SELECT count(fields ->> 0) FROM fleetgraph.revision";
+    let columns = "SELECT string_agg(format('count(%I)', attname), ' + ') FROM pg_attribute \
+                   WHERE attrelid = 'fleetgraph.revision'::regclass AND attname ~ '^(text|number|flag|fields)'";
+    let scan = &format!("SELECT {} FROM fleetgraph.revision", database.sql(columns)?);
     let agent = database.sql("SELECT id FROM fleetgraph.kind WHERE definition #>> '{resource,kind}' = 'Agent'")?;
     let (of_agents, of_all) =
         (pgbench::time(database, &format!("{scan} WHERE kind = {agent}"))?, pgbench::time(database, scan)?);
@@ -74,8 +76,8 @@ fn compare_pages(bench: &Bench, dataset: &Dataset, table: &mut Table) -> Result<
     let times = (1..=28).map(|day| dataset.start + PAST / 28 * day);
     let past: Vec<_> = times.flat_map(|time| in_each_stage(&format!(r#"asOf: "{time}""#))).collect();
     let (present, mut then, mut now) = (in_each_stage(""), Turns::default(), Turns::default());
-    // One more than count, to warm the caches.
-    for _ in 0..=TURNS {
+    warm_up(dataset.gateway.address(), &[&past[..], &present].concat())?;
+    for _ in 0..TURNS {
         then.take(dataset.gateway.address(), &past, bench.turn())?;
         now.take(dataset.gateway.address(), &present, bench.turn())?;
     }

@@ -163,6 +163,15 @@ impl Turns {
     }
 }
 
+/// Sends every request once, so that a server's caches hold what they can.
+pub fn warm_up(address: SocketAddr, requests: &[Request]) -> Result<()> {
+    let share = |first| {
+        let mut connection = Connection::open(address)?;
+        requests.iter().skip(first).step_by(CONNECTIONS).try_for_each(|request| connection.exchange(request))
+    };
+    in_parallel(CONNECTIONS, share).map(drop)
+}
+
 pub fn percentile(mut times: Vec<Duration>, percent: usize) -> Figure {
     times.sort_unstable();
     Figure::Time(times.get(times.len() * percent / 100).copied().unwrap_or_default())

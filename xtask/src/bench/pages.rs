@@ -8,7 +8,7 @@ use lab::output_of;
 use serde_json::Value;
 
 use super::dataset::Dataset;
-use super::load::{Connection, TURNS, Turns};
+use super::load::{Connection, TURNS, Turns, warm_up};
 use super::postgraphile::PostGraphile;
 use super::table::{Figure, Table, Target};
 use super::works::{Author, Work};
@@ -47,6 +47,9 @@ fn race(bench: &Bench, dataset: &Dataset, rival: &PostGraphile, work: &Work, tab
     ours.take(gateway, &graphql, turn)?;
     theirs.take(rival.address, &typed, turn)?;
     let (our_cold, their_cold) = (ours.split_off_cold(), theirs.split_off_cold());
+    warm_up(gateway, &graphql)?;
+    warm_up(gateway, &rest)?;
+    warm_up(rival.address, &typed)?;
     for _ in 0..TURNS {
         ours.take(gateway, &graphql, turn)?;
         theirs.take(rival.address, &typed, turn)?;
