@@ -41,6 +41,7 @@
     - status.inventory.cpu.architecture
     - status.inventory.systemVendor.manufacturer
     - status.inventory.systemVendor.productName
+    - status.inventory.systemVendor.serialNumber
   indexedItems:
     status.conditions: [type, status]
   search:

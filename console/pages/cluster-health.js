@@ -14,7 +14,7 @@ export function healthExtra({ kind, source, name }) {
   const health = operation(
     "Health",
     { source: ["String", source], name: ["String", name], asOf: ["DateTime", setting("at")] },
-    `fleetClusters(source: $source, search: $name, asOf: $asOf, first: 25) {
+    `fleetClusters(source: $source, name: $name, asOf: $asOf, first: 100) {
       nodes {
         ${CLUSTER}
         ${CAPACITY}

@@ -23,6 +23,7 @@ use crate::problem::{Code, Problem, Result};
 use crate::query::{Authority, Sight, Viewer};
 use rights::Governor;
 
+/// The API server remembers a token for up to 10 s more.
 const TOKEN_TTL: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Debug, Deserialize)]

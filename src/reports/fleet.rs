@@ -23,6 +23,7 @@ const KINDS: [&str; 3] = ["ClusterDeployment", "Cluster", "ManagedCluster"];
 pub struct FleetRequest<'a> {
     pub source: Option<&'a str>,
     pub moment: Moment,
+    pub name: Option<&'a str>,
     pub search: Option<&'a str>,
     pub has_problems: Option<bool>,
     pub by_problems: bool,
@@ -73,21 +74,13 @@ impl FleetCluster {
     }
 }
 
-async fn every(reader: &mut Reader, kind: &str, search: Option<&str>) -> Result<Vec<Row>> {
-    let catalog = reader.catalog();
-    let selection = Selection::matching(catalog.named(kind)?, Criteria { search, ..Criteria::default() }, &catalog)?;
-    let rows = reader.page(Parents::Root, &selection, &Paging::first(reader.limits().reply_objects + 1)).await?.rows;
-    reader.forget_objects();
-    Ok(rows)
-}
-
 impl FleetRequest<'_> {
     pub async fn run(self, reader: &mut Reader) -> Result<FleetPage> {
         reader.focus(self.source, self.moment)?;
         let mut clusters = self.matching(reader).await?;
         let of_all = self.by_problems || self.has_problems.is_some();
         let mut problems = if of_all {
-            problems(reader, &clusters, self.moment, false).await?
+            problems(reader, &clusters, self.moment, clusters.len() <= reader.limits().page_size).await?
         } else {
             vec![Vec::new(); clusters.len()]
         };
@@ -122,12 +115,22 @@ impl FleetRequest<'_> {
         Ok(FleetPage { clusters, total, has_previous, has_next, moment: self.moment, problems })
     }
 
+    async fn every(&self, reader: &mut Reader, kind: &str, search: Option<&str>) -> Result<Vec<Row>> {
+        let (catalog, named) = (reader.catalog(), self.name.map(|name| json!({"metadata": {"name": {"eq": name}}})));
+        let criteria = Criteria { search, where_clause: named.as_ref(), ..Criteria::default() };
+        let selection = Selection::matching(catalog.named(kind)?, criteria, &catalog)?;
+        let rows =
+            reader.page(Parents::Root, &selection, &Paging::first(reader.limits().reply_objects + 1)).await?.rows;
+        reader.forget_objects();
+        Ok(rows)
+    }
+
     async fn matching(&self, reader: &mut Reader) -> Result<Vec<FleetCluster>> {
         let (mut all, mut hits) = (Vec::new(), HashSet::new());
         for kind in KINDS {
-            all.push(every(reader, kind, None).await?);
+            all.push(self.every(reader, kind, None).await?);
             if self.search.is_some() {
-                hits.extend(every(reader, kind, self.search).await?.iter().map(|row| row.id));
+                hits.extend(self.every(reader, kind, self.search).await?.iter().map(|row| row.id));
             }
         }
         let managed: HashMap<_, _> = all[2].iter().map(|row| ((&row.source, &row.name), row)).collect();

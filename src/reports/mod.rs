@@ -50,12 +50,20 @@ pub struct ReportRequest<'a> {
     pub until: Option<&'a str>,
 }
 
-#[derive(Serialize)]
 pub struct Table {
     pub name: &'static str,
     pub columns: Vec<Column>,
     pub rows: Vec<Map<String, Value>>,
     pub gaps: Vec<Gap>,
+}
+
+/// Moves the rows, of which there may be a hundred thousand.
+impl From<Table> for Value {
+    fn from(Table { name, columns, rows, gaps }: Table) -> Self {
+        let mut table = json!({"name": name, "columns": columns, "rows": null, "gaps": gaps});
+        table["rows"] = rows.into();
+        table
+    }
 }
 
 #[derive(Serialize)]

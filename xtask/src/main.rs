@@ -5,6 +5,7 @@ mod binary;
 mod chaos;
 mod demo;
 mod fleet;
+mod release;
 mod test;
 
 use std::process::ExitCode;
@@ -23,6 +24,8 @@ enum Chore {
     Demo(demo::Options),
     /// Write a made-up fleet to standard output as JSON Lines
     Fleet(fleet::Options),
+    /// Record this version's database, answers and public surface in tests/releases
+    Release,
     /// Run every test, against real servers
     #[command(disable_help_flag = true)]
     Test(test::Options),
@@ -34,6 +37,7 @@ fn main() -> ExitCode {
         Chore::Chaos(options) => chaos::run(&options),
         Chore::Demo(options) => demo::run(&options),
         Chore::Fleet(options) => fleet::run(&options),
+        Chore::Release => release::run(),
         Chore::Test(options) => test::run(&options),
     };
     match outcome {

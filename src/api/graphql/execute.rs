@@ -88,7 +88,7 @@ impl<'a> Executor<'a> {
     /// The rare fields' futures are boxed, or every request would copy their size.
     pub async fn root(&mut self, selected: &Selected<'a>) -> Result<Cell> {
         let (request, arguments) = (self.request, self.request.arguments(selected)?);
-        let plain = |value: Value| request.plain(selected, [value]);
+        let plain = |value: Value| request.plain_value(selected, &value);
         let cells = match (request.schema.roots.get(selected.name()), selected.name()) {
             (Some((kind, root)), _) => {
                 let kind =
@@ -123,7 +123,7 @@ impl<'a> Executor<'a> {
                     since: arguments.text("since"),
                     until: arguments.text("until"),
                 };
-                plain(json!(reports::named(arguments.required("name"))?.run(self.reader, asked).boxed().await?))
+                plain(reports::named(arguments.required("name"))?.run(self.reader, asked).boxed().await?.into())
             }
             (None, _) => self.fleet(selected, &arguments).boxed().await,
         };

@@ -35,6 +35,7 @@ impl<'a> Executor<'a> {
         let request = FleetRequest {
             source: arguments.source(),
             moment: arguments.moment()?,
+            name: arguments.text("name"),
             search: arguments.text("search"),
             has_problems: arguments.flag("hasProblems"),
             by_problems: arguments.text("orderBy") == Some("PROBLEMS"),

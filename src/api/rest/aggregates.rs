@@ -170,8 +170,8 @@ pub async fn report(call: &Call, reader: &mut Reader, name: &str) -> Result<Resp
             chart::bars(report.name, measures, bars.collect())?.into_bytes()
         }
         None => {
-            let envelope = json!(table);
-            format.envelope(&envelope, envelope["rows"].as_array().map_or(&[], Vec::as_slice), &columns(names))?
+            let (shown, envelope) = (columns(names), Value::from(table));
+            format.envelope(&envelope, envelope["rows"].as_array().map_or(&[], Vec::as_slice), &shown)?
         }
     };
     call.reply(reader, format, body).await

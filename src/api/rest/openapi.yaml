@@ -31,6 +31,7 @@ components:
     includeDeleted: {name: includeDeleted, in: query, schema: {type: boolean}, description: Adds deleted objects in their last state.}
     sort: {name: sort, in: query, schema: {type: string}, description: "Paths, each with `-` for descending: `-status.inventory.cpu.count,metadata.name`."}
     fleetSort: {name: sort, in: query, schema: {type: string, enum: [name, problems]}, description: "By name, or with the most problems first."}
+    name: {name: name, in: query, schema: {type: string}, description: Only the clusters of this name.}
     hasProblems: {name: hasProblems, in: query, schema: {type: boolean}, description: "Only the clusters that have a problem, or only those that have none."}
     limit: {name: limit, in: query, schema: {type: integer, minimum: 0}, description: "The page's size: 100 by default, and at most 1,000. NDJSON, CSV and table have every object by default."}
     continue: {name: continue, in: query, schema: {type: string}, description: The token of the page before.}

@@ -71,6 +71,7 @@ pub async fn fleet(call: &Call, reader: &mut Reader) -> Result<Response> {
     let request = FleetRequest {
         source: parameters.source(),
         moment: parameters.moment()?,
+        name: parameters.text("name"),
         search: parameters.text("search"),
         has_problems: parameters.flag("hasProblems")?,
         by_problems,

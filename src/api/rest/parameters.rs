@@ -32,7 +32,7 @@ pub mod takes {
     pub const TIME_IN_STATE: &[&[&str]] = &[CRITERIA, WINDOW, &["by", "path"]];
     pub const REPORT: &[&[&str]] = &[CRITERIA, WINDOW, &["by"]];
     pub const SOURCES: &[&[&str]] = &[&["count"]];
-    pub const FLEET: &[&[&str]] = &[&["source", "search", "hasProblems", "asOf", "sort", "limit", "continue"]];
+    pub const FLEET: &[&[&str]] = &[&["source", "name", "search", "hasProblems", "asOf", "sort", "limit", "continue"]];
 }
 
 /// Those that are lists, and so may also be given once for each item.

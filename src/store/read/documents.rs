@@ -144,32 +144,8 @@ impl Reader {
         }
         let mut builder = self.builder();
         let stored: Vec<_> = parts.iter().filter(|part| !is_known(part)).collect();
-        let values: Vec<_> = stored.iter().map(|(keys, _)| format!("body #> {}", builder.texts(keys))).collect();
-        let (mut picked, mut columns) = (String::new(), String::new());
-        for (index, ((keys, whole), value)) in stored.iter().zip(&values).enumerate() {
-            if *whole {
-                picked += &format!(", {value} AS v{index}");
-                columns += &format!(", v{index}::text");
-                continue;
-            }
-            // Picking an object copies all of it, so ask first whether a part inside shows it to be one. A key of
-            // digits does not, as it might be a list's index.
-            let proves = |(inner, whole): &(Vec<&str>, bool)| {
-                *whole && inner.starts_with(keys) && inner[keys.len()].parse::<i64>().is_err()
-            };
-            let proofs = stored.iter().positions(|part| proves(part)).map(|inner| format!("v{inner} IS NOT NULL OR "));
-            columns += &format!(", CASE WHEN {}jsonb_typeof({value}) = 'object' THEN '0' END", proofs.format(""));
-        }
         let (hashes, ids) = (builder.bind(column(rows, |row| row.hash)), builder.bind(column(rows, |row| row.id)));
-        // The fence has each document decompressed once, and not for each part.
-        let text = format!(
-            "SELECT w.n{columns} FROM unnest((SELECT {hashes}), (SELECT {ids})) WITH ORDINALITY w (hash, id, n), LATERAL (
-                 SELECT body{picked} FROM (
-                     SELECT coalesce((SELECT fresh FROM live WHERE fresh IS NOT NULL AND id = w.id AND hash = w.hash), body) #> '{{}}' AS body
-                     FROM document WHERE id = w.id OFFSET 0
-                 ) whole OFFSET 0
-             ) parts"
-        );
+        let text = builder.parts(&stored, rows.iter().map(|row| row.kind).all_equal_value().ok(), &hashes, &ids);
         let statement = builder.finish(text)?;
         self.each(statement, |found| {
             let stored = (1..found.len()).map(|index| found.try_get_unchecked(index)).collect::<Result<_, _>>()?;

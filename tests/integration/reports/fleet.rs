@@ -60,6 +60,8 @@ fn each_cluster_has_one_entry_with_its_capacity_and_problems() -> Result<()> {
         ("hasProblems: false".into(), json!([["adopted", 0]])),
         (format!("hasProblems: true, asOf: \"{}\"", minute(10)), json!([])),
         ("last: 1".into(), json!([["edge", 2]])),
+        ("name: \"cloud\"".into(), json!([["cloud", 1]])),
+        ("name: \"clou\"".into(), json!([])),
         ("search: \"LOU\"".into(), json!([["cloud", 1]])),
         (format!("asOf: \"{}\"", minute(10)), json!([["adopted", 0], ["cloud", 0], ["edge", 0]])),
         (format!("asOf: \"{}\"", minute(-10)), json!([])),

@@ -13,6 +13,7 @@ mod port;
 mod postgres;
 mod process;
 mod proxy;
+pub mod release;
 mod scratch;
 pub mod simulation;
 pub mod tools;

@@ -75,7 +75,8 @@ impl Author<'_> {
         let stages = stages(self.database)?;
         let stages: Vec<_> = stages.iter().map(|stage| Some(stage.as_str())).collect();
         let (common, rare) = stages.split_at_checked(1).context("no Agent is in any stage")?;
-        let in_stage = "SELECT * FROM typed.agent WHERE stage = v.stage AND number > v.number ORDER BY number";
+        // Without an equality the planner cannot take the primary key for the order, and scan it for a rare value.
+        let in_stage = "SELECT * FROM typed.agent WHERE (stage, number) > (v.stage, v.number) AND stage <= v.stage ORDER BY stage, number";
         let by_stage =
             Lists(agents(BY_STAGE), typed_agents("condition: {stage: $stage}"), sql_agents(in_stage, "a.number"));
         let mut first = by_stage.first_pages("first page of 50 Agents by stage, with clusters", &stages);
@@ -214,7 +215,8 @@ fn by_memory(direction: &str) -> Lists {
     let (beyond, edge) = if direction == "ASC" { (">", 0) } else { ("<", i64::MAX) };
     // Two index scans, as no row comparison fits an order whose keys run opposite ways.
     let chosen = format!(
-        "(SELECT * FROM typed.agent WHERE memory = v.memory AND number > v.number ORDER BY number LIMIT {PAGE}) \
+        "(SELECT * FROM typed.agent WHERE (memory, number) > (v.memory, v.number) AND memory <= v.memory \
+         ORDER BY memory, number LIMIT {PAGE}) \
          UNION ALL (SELECT * FROM typed.agent WHERE memory {beyond} coalesce(v.memory, {edge}) \
          ORDER BY memory {direction}, number LIMIT {PAGE})"
     );

@@ -333,7 +333,7 @@ fn fleet(builder: &mut Builder, catalog: &Catalog) {
     );
     builder.connection("FleetCluster", []);
     let order = def("orderBy", "FleetClusterOrder", "").or(Value::Enum(Name::new("NAME")));
-    let all = arguments("source: String, search: String, hasProblems: Boolean")
+    let all = arguments("source: String, name: String, search: String, hasProblems: Boolean")
         .chain([order])
         .chain(arguments(PAGING))
         .chain(arguments("asOf: DateTime"));
