@@ -43,7 +43,8 @@ pub fn run() -> Result<()> {
         &surface(&binary, &gateway, &database)?.into_iter().map(|line| line + "\n").collect::<String>(),
     )?;
 
-    let dump = output_of(database.command("pg_dump").args(["--no-owner", "--no-privileges"]))?;
+    let dump =
+        output_of(database.command("pg_dump").args(["--no-owner", "--no-privileges", "--no-toast-compression"]))?;
     // What older servers and clients do not know.
     let is_portable = |line: &&str| {
         !["SET transaction_timeout", r"\restrict", r"\unrestrict"].iter().any(|new| line.starts_with(new))

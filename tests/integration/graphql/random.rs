@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use fastrand::Rng;
 use itertools::Itertools;
-use lab::Client;
+use lab::{Client, Database, Postgres};
 use serde_json::{Value, json};
 
 use super::model;
@@ -15,22 +15,23 @@ const WALK_EVERY: usize = 6;
 
 #[test]
 fn answers_equal_a_plain_evaluation() -> Result<()> {
-    hold_against_the_model("", 1)
+    hold_against_the_model(&POSTGRES.new_database()?, 1)
 }
 
 #[test]
 fn answers_do_not_depend_on_the_collation() -> Result<()> {
-    hold_against_the_model("TEMPLATE template0 LOCALE_PROVIDER icu ICU_LOCALE 'en-US'", 2)
+    let postgres = Postgres::start_newest()?;
+    hold_against_the_model(&postgres.new_database_with("TEMPLATE template0 LOCALE_PROVIDER icu ICU_LOCALE 'en-US'")?, 2)
 }
 
-fn hold_against_the_model(database_options: &str, seed: u64) -> Result<()> {
+fn hold_against_the_model(database: &Database, seed: u64) -> Result<()> {
     let seed = std::env::var("FLEETGRAPH_TEST_SEED").map_or(Ok(seed), |seed| seed.parse())?;
-    let (mut rng, database) = (Rng::with_seed(seed), POSTGRES.new_database_with(database_options)?);
+    let mut rng = Rng::with_seed(seed);
     let fleet = model::fleet(&mut rng);
     for (source, objects) in &fleet.iter().cloned().chunk_by(|object| object["source"].clone()) {
-        import(&database, source.as_str().unwrap_or_default(), &objects.collect_vec(), &[])?;
+        import(database, source.as_str().unwrap_or_default(), &objects.collect_vec(), &[])?;
     }
-    let gateway = reader(&database, &[])?;
+    let gateway = reader(database, &[])?;
     let joined = fleet.iter().map(|object| model::joined(object, &fleet, 2)).collect_vec();
     let kinds =
         [("Agent", "agents", model::agent(2)), ("ClusterDeployment", "clusterDeployments", model::deployment(2))];

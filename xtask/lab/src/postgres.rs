@@ -42,7 +42,16 @@ impl Postgres {
 
     /// Starts with further settings, such as `shared_buffers=1GB` or `fsync=on`.
     pub fn start_with(settings: &[&str]) -> Result<Self> {
-        let home = Home::new()?;
+        Self::initialise(ToolSet::chosen_postgres()?, settings)
+    }
+
+    /// Starts the newest version whichever is chosen, as conda-forge builds older ones without ICU.
+    pub fn start_newest() -> Result<Self> {
+        Self::initialise(ToolSet::Servers, &[])
+    }
+
+    fn initialise(version: ToolSet, settings: &[&str]) -> Result<Self> {
+        let home = Home::new(version.install()?)?;
         let options = ["--username=postgres", "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync"];
         output_of(home.command("initdb").args(options))?;
         Self::serve(home, SETTINGS.iter().chain(settings).map(ToString::to_string).collect())
@@ -50,7 +59,7 @@ impl Postgres {
 
     /// Starts a streaming replica of this server. Reach its databases with [`Database::at_port`].
     pub fn replica(&self) -> Result<Self> {
-        let home = Home::new()?;
+        let home = Home::new(self.home.programs.clone())?;
         let options = ["--pgdata=data", "--write-recovery-conf", "--checkpoint=fast", "--no-sync"];
         output_of(home.command("pg_basebackup").args(options).args(["--dbname", &self.superuser().url()]))?;
         Self::serve(home, self.settings.clone())
@@ -165,8 +174,7 @@ struct Home {
 }
 
 impl Home {
-    fn new() -> Result<Self> {
-        let programs = ToolSet::chosen_postgres()?.install()?;
+    fn new(programs: PathBuf) -> Result<Self> {
         let owner = rustix::process::geteuid().is_root().then_some(NOBODY);
         let folder = if owner.is_some() && !is_open_to_all(&env::temp_dir()) {
             Scratch::inside(Path::new("/tmp"), "postgres")?
