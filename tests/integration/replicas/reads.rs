@@ -3,7 +3,7 @@
 use std::thread;
 
 use anyhow::{Result, ensure};
-use lab::Postgres;
+use lab::{Postgres, eventually};
 use serde_json::json;
 
 use super::pgbouncer::PgBouncer;
@@ -30,7 +30,12 @@ fn queries_go_to_a_streaming_replica_whose_lag_shows_as_staleness() -> Result<()
     widgets.put("a", 2)?;
     assert_eq!(next()?, "MODIFIED a=2");
     widgets.expect(&gateway, &["a=1"])?;
-    assert!(widgets.warnings(&gateway, &[])?.contains("ShopWidget in east is STALE"));
+    // `sources` looks for itself. Other replies learn of a lease that has run out within a second.
+    eventually(|| {
+        let warnings = widgets.warnings(&gateway, &[])?;
+        ensure!(warnings.contains("ShopWidget in east is STALE"), "the warnings are `{warnings}`");
+        Ok(())
+    })?;
     let reply = gateway.graphql("{ widgets: shopWidgets { totalCount } }", json!({}))?;
     assert_eq!(reply["extensions"]["stale"][0]["state"], "STALE", "{reply}");
 
