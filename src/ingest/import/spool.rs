@@ -1,0 +1,131 @@
+//! An import's first pass, which reads every input into a temporary file.
+
+use std::fs::File;
+use std::io::{BufWriter, Seek, Write};
+use std::sync::mpsc::{Receiver, sync_channel};
+use std::thread;
+
+use anyhow::{Context, anyhow};
+use serde_json::Value;
+
+use super::{ImportOptions, bar, namespace_of};
+use crate::catalog::{Catalog, Offer, Resource, group_of, pluralise};
+use crate::ingest::intake::address_hash;
+use crate::ingest::manifests;
+use crate::json;
+
+/// Objects that wait to be written. One may take tens of megabytes.
+const QUEUE: usize = 4;
+
+/// A group and a kind.
+type TypeName = (String, String);
+
+/// What the first pass found.
+pub struct Spool {
+    /// A line an object: its origin as a JSON string, a tab, and its JSON.
+    pub file: File,
+    pub files: manifests::Tally,
+    /// For each line, its type's place in `types`, and hashes of its address with a namespace and without.
+    pub lines: Vec<(u32, u64, u64)>,
+    pub types: indexmap::IndexMap<TypeName, Sample>,
+    pub crds: Vec<Offer>,
+}
+
+#[derive(Default)]
+pub struct Sample {
+    pub version: String,
+    pub has_namespace: bool,
+    pub count: u64,
+}
+
+impl Spool {
+    pub fn fill(options: &ImportOptions) -> anyhow::Result<Self> {
+        // Writing and freeing an object take about as long as parsing it.
+        let (sender, objects) = sync_channel(QUEUE);
+        let writer = thread::spawn(move || write(objects));
+        let (mut lines, mut types, mut crds) = (Vec::new(), indexmap::IndexMap::<TypeName, Sample>::new(), Vec::new());
+        let progress = bar(manifests::total_bytes(&options.paths), "reading {wide_bar} {bytes}/{total_bytes}");
+        let files = manifests::read(&options.paths, &|bytes| progress.inc(bytes), &mut |object, origin| {
+            let [api_version, kind, name] = [&object["apiVersion"], &object["kind"], &object["metadata"]["name"]]
+                .map(|text| text.as_str().unwrap_or_default());
+            let group = group_of(api_version);
+            if (group, kind) == ("apiextensions.k8s.io", "CustomResourceDefinition") {
+                crds.extend(Offer::from_crd(&object));
+                return Ok(());
+            }
+            let entry = types.entry((group.into(), kind.into()));
+            let type_index = entry.index() as u32;
+            let sample = entry.or_default();
+            sample.version = version_of(api_version).into();
+            sample.has_namespace |= namespace_of(&object).is_some();
+            sample.count += 1;
+            // Secrets are never mirrored, so they need not touch the disk.
+            if (group, kind) != ("", "Secret") {
+                lines.push((
+                    type_index,
+                    address_hash(namespace_of(&object).unwrap_or(&options.namespace), name),
+                    address_hash("", name),
+                ));
+                sender.send((origin.to_string(), object))?;
+            }
+            Ok(())
+        });
+        drop(sender);
+        progress.finish_and_clear();
+        let written = writer.join().map_err(|_| anyhow!("the thread that writes the temporary file has failed"))?;
+        let file = written
+            .context("cannot write a temporary file; set TMPDIR to a folder with room for the unpacked input")?;
+        let files = files?;
+        for (api_version, kind) in &files.empty_lists {
+            let none = || Sample { version: version_of(api_version).into(), has_namespace: true, count: 0 };
+            types.entry((group_of(api_version).into(), kind.clone())).or_insert_with(none);
+        }
+        Ok(Self { file, files, lines, types, crds })
+    }
+
+    /// The CRDs of mirrored kinds, and a bare offer for each wanted kind that has objects and no known schema.
+    pub fn offers(&self, catalog: &Catalog, wanted: &[String]) -> Vec<Offer> {
+        let is_mirrored = |resource: &Resource| {
+            wanted.contains(&resource.name()) || catalog.kinds().any(|kind| kind.resource.name() == resource.name())
+        };
+        let mut offers: Vec<_> = self.crds.iter().filter(|crd| is_mirrored(&crd.resource)).cloned().collect();
+        for ((group, kind), sample) in &self.types {
+            let singular = kind.to_lowercase();
+            let resource = |plural: String| Resource {
+                group: group.clone(),
+                version: sample.version.clone(),
+                kind: kind.clone(),
+                plural,
+                singular: singular.clone(),
+                namespaced: sample.has_namespace,
+                ..Resource::default()
+            };
+            let known = catalog.by_group_and_kind(group, kind).is_some()
+                || offers.iter().any(|offer| (&offer.resource.group, &offer.resource.kind) == (group, kind));
+            let guesses = [pluralise(&singular), format!("{singular}s"), singular.clone()].map(resource);
+            let guess = guesses.into_iter().find(|guess| !known && wanted.contains(&guess.name()));
+            offers.extend(guess.map(|resource| Offer::new(resource, String::new(), None)));
+        }
+        offers
+    }
+}
+
+/// Writes objects and their origins to a temporary file, and rewinds it.
+fn write(objects: Receiver<(String, Value)>) -> std::io::Result<File> {
+    let (mut file, mut line) = (BufWriter::with_capacity(1 << 20, tempfile::tempfile()?), Vec::new());
+    for (origin, object) in objects {
+        line.clear();
+        json::write(&mut line, &origin);
+        line.push(b'\t');
+        json::write(&mut line, &object);
+        line.push(b'\n');
+        file.write_all(&line)?;
+    }
+    let mut file = file.into_inner()?;
+    file.rewind()?;
+    Ok(file)
+}
+
+fn version_of(api_version: &str) -> &str {
+    api_version.rsplit('/').next().unwrap_or_default()
+}
