@@ -4,7 +4,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, anyhow};
+use anyhow::{Context, anyhow, bail};
 use serde::{Deserialize, Deserializer};
 
 use super::{Usage, logging, serve};
@@ -106,6 +106,9 @@ impl Config {
         let parsed: Option<Self> = serde_saphyr::from_str(text.trim_start_matches('\u{feff}'))
             .map_err(|error| anyhow!("the config file {} is wrong: {}", file.display(), error.without_snippet()))?;
         let mut config = parsed.unwrap_or_default();
+        if let Some(key) = config.limits.zero() {
+            bail!("the config file {} is wrong: limits.{key} must be 1 or more", file.display());
+        }
         for resource in config.kinds.iter_mut().map(|rules| &mut rules.resource).chain(&mut config.kind) {
             let builtin = BUILTIN_RULES
                 .iter()

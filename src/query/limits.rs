@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-#[derive(Clone, Debug, serde::Deserialize)]
+#[derive(Clone, Debug, serde::Deserialize, serde::Serialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Limits {
     pub body_bytes: usize,
@@ -46,6 +46,13 @@ impl Default for Limits {
 }
 
 impl Limits {
+    /// The key of a limit of 0, under which no request would be answered. For streams, 0 turns them off.
+    pub fn zero(&self) -> Option<String> {
+        let limits = serde_json::json!(self);
+        let mut zeros = limits.as_object()?.iter().filter(|(_, limit)| **limit == 0).map(|(key, _)| key);
+        zeros.find(|key| !["streams", "subscriptionsPerSocket"].contains(&key.as_str())).cloned()
+    }
+
     pub fn query_time(&self) -> Duration {
         Duration::from_secs(self.query_seconds)
     }

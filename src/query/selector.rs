@@ -45,8 +45,10 @@ fn label_requirement(text: &str) -> Result<Filter> {
         Some((Comparison::Equal, value)) => among(&[value]),
         Some((Comparison::NotEqual, value)) => among(&[value]).map(|filter| !filter),
         Some((comparison @ (Comparison::Less | Comparison::Greater), value)) => {
-            let number = value
-                .trim()
+            // Kubernetes takes no sign, as the number must be a label's value too.
+            let number = label_value(value.trim())?
+                .as_str()
+                .unwrap_or_default()
                 .parse::<i64>()
                 .map_err(|_| Problem::bad_request("`<` and `>` compare with a whole number"))?;
             Ok(Filter::Test(operand, Test::Compare(comparison, number.into())))
@@ -142,7 +144,8 @@ mod tests {
         for good in ["", "a", "!a", "a=b", "a == b", "a!=", "x.io/a in (b, c), d notin(e)", "a in ()", "a>1"] {
             assert!(labels(good).is_ok(), "{good}");
         }
-        for bad in ["a in (", "a,", ",", "a b", "a=b c", "=b", "!a=b", "a>x", "a>=1", "A.io/b", "a/b/c", "a=-"] {
+        for bad in ["a in (", "a,", ",", "a b", "a=b c", "=b", "!a=b", "a>x", "a>-1", "a>=1", "A.io/b", "a/b/c", "a=-"]
+        {
             assert!(labels(bad).is_err(), "{bad}");
         }
     }

@@ -18,6 +18,12 @@ impl Store {
     /// Applies the migrations that the database lacks, and returns their number. It writes nothing if there are none.
     pub async fn migrate(&self) -> anyhow::Result<usize> {
         let (mut connection, pending) = self.inspect().await?;
+        if pool::is_pooled(&mut connection).await? {
+            tracing::warn!(
+                "--database-url leads through a connection pooler. In transaction mode that breaks the lock on \
+                 migrations and delays subscriptions; give the primary's own address, and the pooler's as --read-database-url"
+            );
+        }
         if pending > 0 {
             let mut migrator = migrator();
             // Creating a schema takes a right that the owner of a prepared one may lack.

@@ -24,6 +24,7 @@ fn a_wrong_start_is_explained() -> Result<()> {
     folder.write("garbled", "users: [{token: hunter2")?;
     folder.write("typo.yaml", "databaseUrl: postgres://me:hunter2@/db\nretension: 30d\n")?;
     folder.write("kebab.yaml", "no-mirror: true\n")?;
+    folder.write("zero.yaml", "limits: {streams: 0, querySeconds: 0}\n")?;
     let relation = json!({"target": "Agent", "by": []});
     folder
         .write("rules.yaml", json!({"kinds": [{"resource": "Agent", "relations": {"twin": relation}}]}).to_string())?;
@@ -43,6 +44,7 @@ fn a_wrong_start_is_explained() -> Result<()> {
         ("import missing.yaml --source a", 1, &["missing.yaml"]),
         ("serve --config typo.yaml", 1, &["typo.yaml", "retension"]),
         ("serve --config kebab.yaml", 1, &["no-mirror", "noMirror"]),
+        ("serve --config zero.yaml", 1, &["limits.querySeconds", "1 or more"]),
         ("serve --config rules.yaml", 1, &["twin", "`by`"]),
         ("serve --kubeconfig missing", 1, &["missing"]),
         ("serve --kubeconfig garbled", 1, &["garbled"]),

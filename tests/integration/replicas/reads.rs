@@ -76,6 +76,10 @@ fn reads_work_through_pgbouncer_in_transaction_mode() -> Result<()> {
         assert_eq!(database.at_port(pooler.port).sql(named)?, "0");
     }
 
+    let warning = "--database-url leads through a connection pooler";
+    assert!(!gateway.log().contains(warning));
+    assert!(reader(&database.at_port(pooler.port), &[])?.log().contains(warning));
+
     drop(pooler);
     assert_eq!(gateway.get("/api/v1/widgets")?.status, 503, "the reads did not go through the pooler");
     Ok(())
