@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::catalog::{Comparison, KindId, Operand, Origin, Path, Relation};
+use crate::catalog::{Comparison, Hop, KindId, Operand, Origin, Path, Relation, Route};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Filter {
@@ -110,6 +110,27 @@ impl Reach {
             self.0.len() - 1
         });
         &mut self.0[index].1
+    }
+
+    /// The same, and the relations that each of these goes through on its way. One that several use is there once.
+    pub fn with_detours(&self) -> Self {
+        let mut all = Self::default();
+        self.0.iter().for_each(|(relation, further)| all.add_with_detours(relation, further));
+        all
+    }
+
+    fn add_with_detours(&mut self, relation: &Arc<Relation>, further: &Self) {
+        self.through(relation).add(further);
+        let Route::Forward(hops) = &relation.route else { return };
+        for hop in hops {
+            if let Hop::Through(first, second) = hop {
+                self.add_with_detours(first, &Self(vec![(second.clone(), further.clone())]));
+            }
+        }
+    }
+
+    fn add(&mut self, more: &Self) {
+        more.0.iter().for_each(|(relation, further)| self.through(relation).add(further));
     }
 
     fn add_filter(&mut self, filter: &Filter) {

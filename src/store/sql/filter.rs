@@ -3,6 +3,7 @@
 use itertools::Itertools;
 use serde_json::Value;
 
+use super::scope::Lookups;
 use super::slots::TEXT_BYTES;
 use super::value::typed;
 use super::{Builder, Scope, without_nul};
@@ -28,11 +29,14 @@ impl Builder<'_> {
                 condition => format!("(({condition}) IS NOT TRUE)"),
             },
             Filter::Test(operand, test) => {
-                let read_before = scope.reads_document.replace(false);
+                let before = scope.lookups.replace(Lookups::None);
                 let test = self.test(scope, item, operand, test);
-                let reads = scope.reads_document.get();
-                scope.reads_document.set(reads || read_before);
-                if reads { likely(&test) } else { test }
+                let own = match scope.lookups.get() {
+                    Lookups::Several if is_one_lookup(operand) => Lookups::One,
+                    own => own,
+                };
+                scope.lookups.set(before.and(own));
+                if own == Lookups::None { test } else { likely(&test) }
             }
             Filter::Item { list, keyed, filter } => {
                 let slot = members(filter)
@@ -119,7 +123,7 @@ impl Builder<'_> {
         let (key, slot) = self.start_of_text(scope, path)?;
         Some(match (&texts[..], slot.sorted) {
             // Its index is the best way to any value, so one plan will do for all.
-            ([_], true) => format!("{key} = {}", self.opaque(&texts, Type::String)),
+            ([one], true) => format!("{key} = {}", self.opaque(one, Type::String)),
             _ => self.compare(&key, Type::String, &Test::In(values.to_vec())),
         })
     }
@@ -136,7 +140,7 @@ impl Builder<'_> {
                 ([one], _) => format!("{or_false} = {}", self.literal(one, value_type)),
                 (several, _) => {
                     let texts: Vec<_> = several.iter().map(|value| literal_text(value, value_type)).collect();
-                    format!("{or_false} = ANY ({})", self.opaque(&texts, value_type))
+                    format!("{or_false} = ANY ({})", self.opaque_array(&texts, value_type))
                 }
             },
             Test::Compare(comparison, given) => {
@@ -175,32 +179,43 @@ impl Builder<'_> {
     fn literal(&mut self, value: &Value, value_type: Type) -> String {
         match (value, value_type) {
             (Value::String(text), Type::String) => self.text(text),
-            _ => self.opaque(&[literal_text(value, value_type)], value_type),
+            _ => self.opaque(&literal_text(value, value_type), value_type),
         }
     }
 
-    /// One value of a type from its text, or an array of any other number of them. The subquery has the text converted
-    /// once, and not for each row. It also hides the value from the planner, whose plan then suits every value.
-    pub(super) fn opaque(&mut self, texts: &[impl AsRef<str>], value_type: Type) -> String {
-        let sql_type = match value_type {
-            Type::String => "text",
-            Type::Boolean => "boolean",
-            Type::IntOrString | Type::Json | Type::Object | Type::List => "jsonb",
-            // A `numeric` would have a `bigint` column converted, which no index serves.
-            _ if texts.iter().all(|text| text.as_ref().parse::<i64>().is_ok()) => "bigint",
-            Type::Time | Type::Int32 | Type::Int64 | Type::Float => "numeric",
-        };
-        match texts {
-            [one] => format!("(SELECT {}::{sql_type})", self.text(one.as_ref())),
-            several => format!("(SELECT {}::{sql_type}[])::{sql_type}[]", self.texts(several)),
-        }
+    /// A value of a type from its text. The subquery has the text converted once, and not for each row. It also hides
+    /// the value from the planner, whose plan then suits every value.
+    pub(super) fn opaque(&mut self, text: &str, value_type: Type) -> String {
+        format!("(SELECT {}::{})", self.text(text), sql_type(&[text], value_type))
+    }
+
+    /// The same for an array.
+    fn opaque_array(&mut self, texts: &[String], value_type: Type) -> String {
+        format!("(SELECT {0}::{1}[])::{1}[]", self.texts(texts), sql_type(texts, value_type))
+    }
+}
+
+fn sql_type(texts: &[impl AsRef<str>], value_type: Type) -> &'static str {
+    match value_type {
+        Type::String => "text",
+        Type::Boolean => "boolean",
+        Type::IntOrString | Type::Json | Type::Object | Type::List => "jsonb",
+        // A `numeric` would have a `bigint` column converted, which no index serves.
+        _ if texts.iter().all(|text| text.as_ref().parse::<i64>().is_ok()) => "bigint",
+        Type::Time | Type::Int32 | Type::Int64 | Type::Float => "numeric",
     }
 }
 
 /// A condition of which the planner expects half the rows to pass. With no statistics it would expect hardly any, and
 /// then test every row in order to sort the few, where a walk in order ends as soon as the page is full.
+/// It is never null, as a null does not end an `AND` that lies inside an `OR`.
 fn likely(condition: &str) -> String {
-    format!("CASE WHEN {condition} THEN true END")
+    format!("CASE WHEN {condition} THEN true ELSE false END")
+}
+
+/// Whether a test of the operand looks into the document just once.
+fn is_one_lookup(operand: &Operand) -> bool {
+    operand.value_type == Type::String && matches!(&operand.origin, Origin::Stored(path) if path.keys().is_some())
 }
 
 /// Whether a filter passes only objects of some given names, which are then few.

@@ -11,7 +11,6 @@ mod scope;
 pub mod slots;
 mod value;
 
-use std::cell::Cell;
 use std::collections::HashMap;
 
 use sqlx::postgres::{PgArguments, PgRow};
@@ -128,7 +127,7 @@ impl<'a> Builder<'a> {
             Clock::Ever => Vantage::at_or_before_deletion(&alias, &format!("{alias}.valid_from")),
             Clock::Live | Clock::During(..) => Vantage::default(),
         };
-        Scope { alias, kind, clock, vantage, reads_document: Cell::new(false), long_texts: "fields" }
+        Scope::new(alias, kind, clock, vantage)
     }
 
     /// Every row of a kind that the clock and the viewer admit.

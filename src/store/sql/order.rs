@@ -71,7 +71,7 @@ impl Builder<'_> {
                     .unwrap_or_else(|| (self.value(scope, operand), Form::Plain(operand.value_type)))));
             }
         }
-        let unique_names = matches!(scope.clock, Clock::Live | Clock::At { deleted: None, .. });
+        let unique_names = scope.clock.has_unique_names();
         let identity = ["source", "namespace", "name", "uid"][..if unique_names { 3 } else { 4 }].iter();
         let identity = identity.map(|column| format!("{}.{column}", scope.alias)).collect();
         Sorting { keys, identity, namespace: selection.namespace.clone() }
@@ -114,8 +114,8 @@ impl Builder<'_> {
             }
             let value = match (value.as_deref(), form) {
                 (None, _) => None,
-                (Some(text), Form::Plain(value_type)) => Some(self.opaque(&[text], *value_type)),
-                (Some(text), Form::Name) => Some(self.opaque(&[text], Type::String)),
+                (Some(text), Form::Plain(value_type)) => Some(self.opaque(text, *value_type)),
+                (Some(text), Form::Name) => Some(self.opaque(text, Type::String)),
                 (Some(text), Form::Instant) => {
                     let time = Time(text.parse().ok()?).clamp(Time::EARLIEST, Time::LATEST);
                     Some(format!("(SELECT {})", self.bind(time)))
@@ -138,12 +138,12 @@ impl Builder<'_> {
     fn beyond_identity(&mut self, sorting: &Sorting, cursor: &[&str], further: &str) -> Vec<String> {
         let columns = &sorting.identity;
         let start = if sorting.namespace.as_deref() == Some(cursor[1]) { 2 } else { 1 };
-        let values = cursor[start..columns.len()].iter().map(|part| self.opaque(&[part], Type::String)).join(", ");
+        let values = cursor[start..columns.len()].iter().map(|part| self.opaque(part, Type::String)).join(", ");
         let rest = format!("({}) {further} ({values})", columns[start..].join(", "));
         if self.visibility.sources == [cursor[0]] {
             return vec![rest];
         }
-        let (column, source) = (&columns[0], self.opaque(&[cursor[0]], Type::String));
+        let (column, source) = (&columns[0], self.opaque(cursor[0], Type::String));
         vec![format!("{column} = {source} AND {rest}"), format!("{column} {further} {source}")]
     }
 }

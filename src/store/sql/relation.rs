@@ -3,8 +3,6 @@
 //! Lookups are fenced with `OFFSET 0` or `LIMIT`: the planner has no statistics on links, and would otherwise walk
 //! a whole kind in order to save a sort.
 
-use std::cell::Cell;
-
 use itertools::Itertools;
 
 use super::{Builder, Clock, Rows, Scope, Vantage};
@@ -15,14 +13,7 @@ use crate::query::Reach;
 impl Scope {
     /// Stands for rows that were read earlier. `alias` must have their `source`, `namespace`, `name` and `links`.
     pub fn anchor(alias: &str, kind: KindId, vantage: Vantage) -> Self {
-        Self {
-            alias: alias.into(),
-            kind,
-            clock: Clock::Ever,
-            vantage,
-            reads_document: Cell::new(false),
-            long_texts: "fields",
-        }
+        Self::new(alias.into(), kind, Clock::Ever, vantage)
     }
 
     fn address(&self) -> String {
@@ -67,6 +58,7 @@ impl Builder<'_> {
             (Route::Forward(hops), _) => {
                 let (address, named) = (self.target_address(relation, hops, parent), self.alias('a'));
                 let located = self.located(&scope, parent, &format!("{named}.address"));
+                let choose = if clock.has_unique_names() && !relation.many { "LIMIT 1" } else { &choose };
                 format!(
                     "SELECT {alias}.* FROM (SELECT {address} AS address OFFSET 0) {named}, {} WHERE {located} {choose}",
                     scope.table()
@@ -93,7 +85,7 @@ impl Builder<'_> {
         let same =
             ["source", "namespace", "name"].map(|column| format!("{alias}.{column} = {}.{column}", address.alias));
         let (from, condition) = (scope.table(), format!("{admitted} AND {}", same.join(" AND ")));
-        if matches!(scope.clock, Clock::Live | Clock::At { deleted: None, .. }) {
+        if scope.clock.has_unique_names() {
             return Rows { from, condition, scope };
         }
         let from = format!("(SELECT * FROM {from} WHERE {condition} ORDER BY {} LIMIT 1) {alias}", scope.preference());
@@ -163,6 +155,12 @@ impl Builder<'_> {
         )
     }
 
+    /// Those of them that the link names first, which are all that a single relation can lead to.
+    fn first_named_by(&mut self, holder: &Scope, link: &str, kind: KindId, clock: &Clock) -> String {
+        let (scope, address) = (self.scope(kind, clock.clone()), format!("({} ->> 0)", self.link(holder, link)));
+        format!("SELECT * FROM {} WHERE {} OFFSET 0", scope.table(), self.located(&scope, holder, &address))
+    }
+
     /// The objects of a kind whose link names `named`, or with `by_scope` its namespace or all namespaces.
     fn naming(&mut self, named: &Scope, link: &str, by_scope: bool, kind: KindId, clock: &Clock) -> String {
         let (scope, link) = (self.scope(kind, clock.clone()), self.link_name(kind, link));
@@ -214,7 +212,7 @@ impl Builder<'_> {
     /// `from`. A few times too many do no harm. None if it reads through no relation.
     pub fn turning_points(&mut self, from: &Scope, reach: &Reach, window: &Clock) -> Option<String> {
         let mut selects = Vec::new();
-        for (relation, further) in &reach.0 {
+        for (relation, further) in &reach.with_detours().0 {
             let mut further = further.clone();
             let mut neighbours = Vec::new();
             match &relation.route {
@@ -227,7 +225,12 @@ impl Builder<'_> {
                 Route::Forward(hops) => {
                     for hop in hops {
                         match hop {
-                            Hop::Link(link) => neighbours.push(self.named_by(from, link, relation.target, window)),
+                            Hop::Link(link) if relation.many => {
+                                neighbours.push(self.named_by(from, link, relation.target, window))
+                            }
+                            Hop::Link(link) => {
+                                neighbours.push(self.first_named_by(from, link, relation.target, window))
+                            }
                             Hop::Claim { link, by_scope } => {
                                 let mut claimants = self.naming(from, link, *by_scope, relation.target, window);
                                 // Nobody's claim counts while the object's own link decides.
@@ -236,11 +239,7 @@ impl Builder<'_> {
                                 );
                                 neighbours.push(claimants);
                             }
-                            Hop::Through(first, second) => {
-                                let mut detour = Reach::default();
-                                *detour.through(first).through(second) = further.clone();
-                                selects.extend(self.turning_points(from, &detour, window));
-                            }
+                            Hop::Through(..) => {}
                         }
                     }
                 }

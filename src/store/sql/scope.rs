@@ -5,9 +5,12 @@ use std::cell::Cell;
 use itertools::Itertools;
 
 use crate::catalog::KindId;
+use crate::time::Time;
 
-/// Stands for `fields` in the rows that are bulky, and is null in all others.
-const LONG_TEXTS: &str = "long_texts";
+/// The current rows in two parts, of which the index `live_values` can serve the first. It has no `fields`, which
+/// only the bulky rows need. A condition inside the parts would keep the planner from flattening them.
+const BY_BULK: &str = "(SELECT *, false AS part, NULL::jsonb AS long_texts FROM live \
+                       UNION ALL SELECT *, true, fields FROM live)";
 
 /// Which revisions a table alias stands for.
 #[derive(Clone, Debug)]
@@ -22,15 +25,39 @@ pub enum Clock {
     Ever,
 }
 
+impl Clock {
+    /// Whether a name has at most one row.
+    pub(super) fn has_unique_names(&self) -> bool {
+        matches!(self, Self::Live | Self::At { deleted: None, .. })
+    }
+}
+
 /// A table alias in a statement.
 pub struct Scope {
     pub alias: String,
     pub kind: KindId,
     pub(super) clock: Clock,
     pub(super) vantage: Vantage,
-    pub(super) reads_document: Cell<bool>,
+    pub(super) lookups: Cell<Lookups>,
     /// The column that has the strings that are too long for their own.
     pub(super) long_texts: &'static str,
+}
+
+/// How often the expressions built so far look into a row's document.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Lookups {
+    None,
+    One,
+    Several,
+}
+
+impl Lookups {
+    pub fn and(self, more: Self) -> Self {
+        match (self, more) {
+            (Self::None, only) | (only, Self::None) => only,
+            _ => Self::Several,
+        }
+    }
 }
 
 /// From when an object's relations are seen.
@@ -43,11 +70,15 @@ pub struct Vantage {
 }
 
 impl Scope {
+    pub(super) fn new(alias: String, kind: KindId, clock: Clock, vantage: Vantage) -> Self {
+        Self { alias, kind, clock, vantage, lookups: Cell::new(Lookups::None), long_texts: "fields" }
+    }
+
     pub(super) fn table(&self) -> String {
         format!("{} {}", if matches!(self.clock, Clock::Live) { "live" } else { "revision" }, self.alias)
     }
 
-    /// The row's document, for an expression that has set `reads_document`.
+    /// The row's document, for an expression that has counted itself in `lookups`.
     pub(super) fn body(&self) -> String {
         format!("{}d.body", self.alias)
     }
@@ -55,29 +86,29 @@ impl Scope {
     /// Joins the row's document if an expression has asked for it, so call this once those are built.
     ///
     /// The fence makes the server decompress a document once, rather than for each path. It also keeps the server
-    /// from reading documents in parallel, so a statement that `reads_once` goes without.
-    fn document(&self, reads_once: bool) -> String {
+    /// from reading documents in parallel, so a single lookup goes without.
+    fn document(&self) -> String {
         let alias = &self.alias;
         let body = match self.clock {
             Clock::Live => format!("coalesce({alias}.fresh, body)"),
             _ => self.refreshed("fresh", "body"),
         };
-        let (copy, fence) = if reads_once { ("", "") } else { (" #> '{}'", " OFFSET 0") };
-        match self.reads_document.get() {
-            true => format!(
-                " CROSS JOIN LATERAL (SELECT {body}{copy} AS body FROM document WHERE id = {alias}.id{fence}) {alias}d"
-            ),
-            false => String::new(),
-        }
+        let select = match self.lookups.get() {
+            Lookups::None => return String::new(),
+            // With `=`, the planner might hash the documents of all history instead of looking these up.
+            Lookups::One => format!("{body} AS body FROM document WHERE id = ANY (ARRAY[{alias}.id])"),
+            Lookups::Several => format!("{body} #> '{{}}' AS body FROM document WHERE id = {alias}.id OFFSET 0"),
+        };
+        format!(" CROSS JOIN LATERAL (SELECT {select}) {alias}d")
     }
 
     /// A column of `live` where noise has refreshed the row, or else `stored`. The present with its deleted objects
     /// is read from `revision`, at the latest time that there is.
     fn refreshed(&self, column: &str, stored: &str) -> String {
         let Clock::At { time, deleted: Some(_) } = &self.clock else { return stored.into() };
+        let (alias, is_present) = (&self.alias, format!("{time} = timestamptz '{}'", Time::LATEST));
         format!(
-            "coalesce((SELECT f.{column} FROM live f WHERE {time} > timestamptz '9999-01-01' AND f.fresh IS NOT NULL AND f.id = {}.id), {stored})",
-            self.alias
+            "coalesce((SELECT f.{column} FROM live f WHERE {is_present} AND f.fresh IS NOT NULL AND f.id = {alias}.id), {stored})"
         )
     }
 
@@ -93,12 +124,12 @@ impl Scope {
 
     /// The columns that [`Row`](crate::store::Row) reads.
     pub fn row(&self) -> String {
-        let columns = ["kind", "id", "hash", "valid_from", "source", "namespace", "name", "uid", "links::text"];
-        let mut columns = columns.into_iter().map(|column| match (column, format!("{}.{column}", self.alias)) {
-            ("hash", stored) => format!("{} AS hash", self.refreshed(column, &stored)),
-            (_, stored) => stored,
-        });
-        format!("{}, {}", columns.join(", "), self.is_deleted())
+        let (r, deleted) = (&self.alias, self.is_deleted());
+        let hash = self.refreshed("hash", &format!("{r}.hash"));
+        format!(
+            "{r}.kind, {r}.id, {hash} AS hash, {r}.valid_from, {r}.source, {r}.namespace, {r}.name, {r}.uid, \
+             {r}.links::text, {deleted}"
+        )
     }
 }
 
@@ -118,7 +149,9 @@ impl Rows {
     /// Reads the current rows so that the index `live_values` is enough for nearly all, if only typed columns are used.
     pub fn narrowly(mut self) -> Self {
         if matches!(self.scope.clock, Clock::Live) {
-            self.scope.long_texts = LONG_TEXTS;
+            let alias = self.scope.alias.clone();
+            (self.from, self.scope.long_texts) = (format!("{BY_BULK} {alias}"), "long_texts");
+            self.and(&format!("{alias}.bulky = {alias}.part"));
         }
         self
     }
@@ -147,22 +180,7 @@ impl Rows {
     }
 
     pub fn select_joining(&self, columns: &str, joins: &str) -> String {
-        let (body, condition) = (self.scope.body(), &self.condition);
-        let reads_once = [columns, joins, condition].map(|text| text.matches(&body).count()) == [0, 0, 1]
-            && condition.contains(&format!("(jsonb_path_query_first({body}"));
-        let rest = format!("{}{joins} WHERE {condition}", self.scope.document(reads_once));
-        if self.scope.long_texts != LONG_TEXTS {
-            return format!("SELECT {columns} FROM {}{rest}", self.from);
-        }
-        // Each column that is passed on costs time for each row, so only those that the statement names are.
-        let (alias, prefix) = (&self.scope.alias, format!("{}.", self.scope.alias));
-        let mentions = [columns, &rest].into_iter().flat_map(|text| text.split(&prefix).skip(1));
-        let named = mentions.filter_map(|text| text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next());
-        let named = named.filter(|name| *name != LONG_TEXTS).unique().join(", ");
-        format!(
-            "SELECT {columns} FROM (SELECT {named}, NULL::jsonb AS {LONG_TEXTS} FROM live WHERE NOT bulky \
-             UNION ALL SELECT {named}, fields FROM live WHERE bulky) {alias}{rest}"
-        )
+        format!("SELECT {columns} FROM {}{}{joins} WHERE {}", self.from, self.scope.document(), self.condition)
     }
 }
 

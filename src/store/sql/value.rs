@@ -5,6 +5,7 @@
 use itertools::Itertools;
 use serde_json::Value;
 
+use super::scope::Lookups;
 use super::{Builder, Scope, slots};
 use crate::catalog::{Attribute, Operand, Origin, Path, Slot, Step, Type};
 use crate::query::{Aggregate, Function};
@@ -105,7 +106,7 @@ impl Builder<'_> {
         if let Some(slot) = members.and_then(|members| self.list_slot(scope, list, &members)) {
             return (slot, Path(rest.to_vec()));
         }
-        scope.reads_document.set(true);
+        scope.lookups.set(Lookups::Several);
         (scope.body(), path.clone())
     }
 
