@@ -12,12 +12,15 @@ use crate::store::registry::{Endpoint, Head, Registry};
 
 /// A snapshot is handed on for so long, unless a later commit becomes known first. It bounds how late a reply shows
 /// the commits that nobody announces: noise, and all that a streaming replica replays.
-const FRESH: Duration = Duration::from_millis(10);
+const FRESH: Duration = Duration::from_millis(50);
+/// One that has lain unused for so long is not taken up again, as the gateway then has time for a new one.
+const IDLE: Duration = Duration::from_millis(5);
 
 pub(super) struct Snapshot {
     pub transaction: Transaction,
     pub head: Head,
     expires: Instant,
+    last_used: Instant,
     /// Whether a task will end it, should it lie unused when it expires.
     is_watched: bool,
 }
@@ -43,22 +46,24 @@ impl Endpoint {
     pub(super) async fn fresh_snapshot(&self, timeout: Duration) -> Result<(Snapshot, Arc<Registry>)> {
         let (registry, position) = (self.registry(), *self.position.borrow());
         while let Some(snapshot) = { self.unused.lock().pop() } {
-            let Snapshot { head, expires, .. } = snapshot;
-            if Instant::now() < expires && head.position >= position && head.generation == registry.generation {
+            let Snapshot { head, expires, last_used, .. } = snapshot;
+            let is_recent = Instant::now() < expires.min(last_used + IDLE);
+            if is_recent && head.position >= position && head.generation == registry.generation {
                 return Ok((snapshot, registry));
             }
             snapshot.transaction.release();
         }
-        let expires = Instant::now() + FRESH;
+        let begun = Instant::now();
         let (transaction, head, registry) = self.snapshot(&self.pool, timeout, false).boxed().await?;
         // No later reply may show an earlier state than this one.
         self.advance(head.position);
-        Ok((Snapshot { transaction, head, expires, is_watched: false }, registry))
+        Ok((Snapshot { transaction, head, expires: begun + FRESH, last_used: begun, is_watched: false }, registry))
     }
 
     pub(super) fn hand_on(self: &Arc<Self>, mut snapshot: Snapshot) {
         let (expires, mut unused) = (snapshot.expires, self.unused.lock());
-        if Instant::now() >= expires {
+        snapshot.last_used = Instant::now();
+        if snapshot.last_used >= expires {
             return snapshot.transaction.release();
         }
         if !std::mem::replace(&mut snapshot.is_watched, true) {
