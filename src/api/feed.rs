@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
-use futures_util::stream::{self, BoxStream, StreamExt, TryStreamExt};
+use futures_util::stream::{self, BoxStream, StreamExt};
 use moka::future::Cache;
 use tokio::sync::{OwnedSemaphorePermit, watch};
 
@@ -63,9 +63,11 @@ pub struct Feed {
     ticks: RwLock<VecDeque<Tick>>,
     /// The position up to which `ticks` reach.
     head: watch::Sender<i64>,
-    /// By subscription, viewer and place.
-    shared: Cache<(blake3::Hash, String, i64, i64), Arc<Batch>>,
+    shared: Cache<Place, Arc<Batch>>,
 }
+
+/// A subscription, a viewer, a position in the log, and what else a read from there depends on.
+type Place = (blake3::Hash, String, i64, i64);
 
 /// What one look at the log found.
 struct Tick {
@@ -236,50 +238,74 @@ impl Follower {
             && wanted_namespace.is_none_or(|wanted| wanted == namespace)
     }
 
-    async fn read(&mut self) -> Result<()> {
-        let Self { gateway, subscription, cursor, .. } = &*self;
-        let viewer = self.caller.viewer.watching();
-        let place = match subscription.changes {
+    fn place(&self) -> Place {
+        let Self { gateway, subscription, cursor, .. } = self;
+        let (position, more) = match subscription.changes {
             Some(_) => (cursor.position, cursor.floor),
             None => (cursor.position.max(*self.head.borrow()), gateway.store.primary.registry().generation),
         };
-        let read = gateway.in_time(async {
-            let _turn = gateway.admission.evaluations.acquire().await;
-            let mut reader = gateway.store.primary.reader(&viewer, &gateway.limits).await?;
-            let (mut position, mut changes) = (reader.position(), Vec::new());
-            if let Some(wanted) = &subscription.changes {
-                reader.focus(subscription.source.as_deref(), Moment::Now)?;
-                let page =
-                    reader.changes(wanted, &Paging { after: Some(cursor.write()), ..Paging::first(BATCH) }).await?;
-                position = page.changes.last().filter(|_| page.has_next).map_or(position, |last| last.position);
-                changes = page.changes;
-            }
-            let is_idle = changes.is_empty() && subscription.changes.is_some();
-            let messages =
-                if is_idle { Vec::new() } else { subscription.render.render(gateway, &mut reader, &changes).await? };
-            let kinds = subscription
-                .changes
-                .as_ref()
-                .map_or_else(|| reader.kinds_read(), |wanted| wanted.kinds.iter().copied().collect());
-            Ok(Arc::new(Batch { messages, cursor: reader.cursor(position), kinds }))
-        });
-        let key = (subscription.key, viewer.identity().to_owned(), place.0, place.1);
-        let batch = gateway
-            .feed
-            .shared
-            .try_get_with(key.clone(), Box::pin(read))
-            .await
-            .map_err(Arc::<Problem>::unwrap_or_clone)?;
-        // A read that found the log at its end must not answer for that place once the log has grown.
-        if subscription.changes.is_some() && batch.cursor.position == place.0 {
-            gateway.feed.shared.invalidate(&key).await;
+        (subscription.key, self.caller.viewer.watching().identity().to_owned(), position, more)
+    }
+
+    async fn read(&mut self) -> Result<()> {
+        let batch = self.shared_batch().await?;
+        self.take(&batch);
+        // A stream that lags takes what others have read since, and sends it all at once. That is how it catches up.
+        while self.subscription.changes.is_some()
+            && self.waiting.len() < BATCH
+            && self.cursor.position < *self.head.borrow()
+        {
+            let next = self.gateway.feed.shared.get(&self.place()).await;
+            let Some(next) = next.filter(|next| next.cursor.position > self.cursor.position) else { break };
+            self.take(&next);
         }
-        (self.cursor, self.kinds) = (batch.cursor, batch.kinds.clone());
+        Ok(())
+    }
+
+    async fn shared_batch(&self) -> Result<Arc<Batch>> {
+        let (shared, place) = (&self.gateway.feed.shared, self.place());
+        let batch = match shared.get(&place).await {
+            Some(batch) => batch,
+            None => {
+                let read = Box::pin(self.gateway.in_time(self.new_batch()));
+                shared.try_get_with(place.clone(), read).await.map_err(Arc::<Problem>::unwrap_or_clone)?
+            }
+        };
+        // A read that found the log at its end must not answer for that place once the log has grown.
+        if self.subscription.changes.is_some() && batch.cursor.position == place.2 {
+            shared.invalidate(&place).await;
+        }
+        Ok(batch)
+    }
+
+    async fn new_batch(&self) -> Result<Arc<Batch>> {
+        let Self { gateway, subscription, cursor, .. } = self;
+        let _turn = gateway.admission.evaluations.acquire().await;
+        let mut reader = gateway.store.primary.reader(&self.caller.viewer.watching(), &gateway.limits).await?;
+        let (mut position, mut changes) = (reader.position(), Vec::new());
+        if let Some(wanted) = &subscription.changes {
+            reader.focus(subscription.source.as_deref(), Moment::Now)?;
+            let page = reader.changes(wanted, &Paging { after: Some(cursor.write()), ..Paging::first(BATCH) }).await?;
+            position = page.changes.last().filter(|_| page.has_next).map_or(position, |last| last.position);
+            changes = page.changes;
+        }
+        let is_idle = changes.is_empty() && subscription.changes.is_some();
+        let messages =
+            if is_idle { Vec::new() } else { subscription.render.render(gateway, &mut reader, &changes).await? };
+        let kinds = subscription
+            .changes
+            .as_ref()
+            .map_or_else(|| reader.kinds_read(), |wanted| wanted.kinds.iter().copied().collect());
+        Ok(Arc::new(Batch { messages, cursor: reader.cursor(position), kinds }))
+    }
+
+    fn take(&mut self, batch: &Batch) {
+        self.cursor = batch.cursor;
+        self.kinds.clone_from(&batch.kinds);
         let is_live_query = self.subscription.changes.is_none();
         let is_news =
             |message: &&Bytes| !is_live_query || self.last.replace((*message).clone()).as_ref() != Some(message);
-        self.waiting.extend(batch.messages.iter().filter(is_news).cloned().collect::<Vec<_>>());
-        Ok(())
+        self.waiting.extend(batch.messages.iter().filter(is_news).cloned());
     }
 }
 
@@ -287,18 +313,4 @@ impl Drop for Follower {
     fn drop(&mut self) {
         METRICS.streams.dec();
     }
-}
-
-/// Reads messages in a task of its own, a batch ahead, so that a stalled client holds no database connection.
-/// The stream ends when the gateway stops.
-pub fn detached(gateway: &Gateway, mut messages: Messages) -> BoxStream<'static, Result<Bytes>> {
-    let (sender, receiver) = tokio::sync::mpsc::channel(1);
-    let task = tokio::spawn(gateway.stopping.clone().run_until_cancelled_owned(async move {
-        while let Some(message) = messages.next().await {
-            sender.send(message).await.ok();
-        }
-    }));
-    let state = (receiver, tokio_util::task::AbortOnDropHandle::new(task));
-    let batches = stream::unfold(state, async |mut state| Some((state.0.recv().await?, state)));
-    batches.map_ok(|batch| stream::iter(batch).map(Ok)).try_flatten().boxed()
 }

@@ -9,6 +9,7 @@ mod graphql;
 mod guard;
 mod health;
 mod kubectl;
+mod outflow;
 mod reply;
 mod rest;
 mod server;

@@ -6,7 +6,7 @@ use super::Line;
 use crate::catalog::{Catalog, Operand};
 use crate::problem::{Problem, Result};
 use crate::query::{Criteria, Selection, Window};
-use crate::store::{Identity, Reader, Row, Segment};
+use crate::store::{Reader, Row, Segment};
 use crate::time::Time;
 
 /// `clusterctl move` marks the copies that it is about to delete with this.
@@ -60,16 +60,6 @@ pub fn first_given<'a>(values: impl IntoIterator<Item = &'a Value>) -> &'a Value
 /// A filter for a list of conditions that has one of this type and status.
 pub fn has_condition(type_name: &str, status: &str) -> Value {
     json!({"status": {"conditions": {"some": {"type": {"eq": type_name}, "status": {"eq": status}}}}})
-}
-
-impl Line {
-    /// A row about an object, which starts with its source, namespace and name.
-    pub fn about(object: &Identity, key: Vec<Value>, mut cells: Value) -> Self {
-        for (column, value) in [("source", &object.source), ("namespace", &object.namespace), ("name", &object.name)] {
-            cells[column] = value.as_str().into();
-        }
-        Self { cells, key }
-    }
 }
 
 impl Context<'_> {

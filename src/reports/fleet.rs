@@ -265,7 +265,8 @@ async fn problems(
         } else {
             (report.run)(context).await
         };
-        for cells in lines?.into_iter().map(|line| line.cells) {
+        for line in lines? {
+            let cells = line.cells()?;
             let namespace = &cells[if kind == 0 { "clusterNamespace" } else { "namespace" }];
             let Some(&place) = places.get(&json!([kind, cells["source"], namespace, cells["cluster"]])) else {
                 continue;

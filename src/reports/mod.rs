@@ -9,16 +9,19 @@ mod statistics;
 mod stays;
 
 use futures_util::future::BoxFuture;
+use indexmap::IndexMap;
 use serde::Serialize;
-use serde_json::{Map, Value, json};
+use serde_json::value::{RawValue, to_raw_value};
+use serde_json::{Value, json};
 
 pub use fleet::{FleetCluster, FleetPage, FleetRequest};
 pub use named::ALL;
 pub use stays::time_in_state;
 
+use crate::json;
 use crate::problem::{Problem, Result};
 use crate::query::{Criteria, Moment, Selection, Window};
-use crate::store::{Gap, Reader};
+use crate::store::{Gap, Identity, Reader};
 use context::Context;
 
 const DEFAULT_DAYS: i64 = 30;
@@ -37,8 +40,27 @@ pub struct Report {
 
 /// A row as a report makes it: an object with its own columns, and the values of the caller's `by`.
 struct Line {
-    cells: Value,
+    /// As text, which takes a sixth of the memory. There may be a hundred thousand rows.
+    cells: String,
     key: Vec<Value>,
+}
+
+impl Line {
+    fn new(cells: &Value, key: Vec<Value>) -> Self {
+        Self { cells: cells.to_string(), key }
+    }
+
+    /// A row about an object, which starts with its source, namespace and name.
+    fn about(object: &Identity, key: Vec<Value>, mut cells: Value) -> Self {
+        for (column, value) in [("source", &object.source), ("namespace", &object.namespace), ("name", &object.name)] {
+            cells[column] = value.as_str().into();
+        }
+        Self::new(&cells, key)
+    }
+
+    fn cells(&self) -> Result<Value> {
+        json::parse_in_order(&self.cells).map_err(Problem::internal)
+    }
 }
 
 #[derive(Clone, Copy, Default)]
@@ -50,20 +72,13 @@ pub struct ReportRequest<'a> {
     pub until: Option<&'a str>,
 }
 
+#[derive(Serialize)]
 pub struct Table {
     pub name: &'static str,
     pub columns: Vec<Column>,
-    pub rows: Vec<Map<String, Value>>,
+    /// Each is an object with the columns in their order.
+    pub rows: Vec<Box<RawValue>>,
     pub gaps: Vec<Gap>,
-}
-
-/// Moves the rows, of which there may be a hundred thousand.
-impl From<Table> for Value {
-    fn from(Table { name, columns, rows, gaps }: Table) -> Self {
-        let mut table = json!({"name": name, "columns": columns, "rows": null, "gaps": gaps});
-        table["rows"] = rows.into();
-        table
-    }
 }
 
 #[derive(Serialize)]
@@ -117,15 +132,14 @@ impl Report {
         let lines = (self.run)(Context { reader: &mut *reader, catalog: &catalog, selection, by, window }).await?;
         reader.forget_objects();
         reader.spend(lines.len())?;
-        let rows = lines.into_iter().map(|Line { mut cells, key }| {
-            let own = self.columns.iter().map(|column| cells.get_mut(column.0).map(Value::take).unwrap_or_default());
-            columns
-                .iter()
-                .map(|column| column.name.clone())
-                .zip(own.chain(key).chain(std::iter::repeat(Value::Null)))
-                .collect()
+        let rows = lines.into_iter().map(|line| {
+            let cells = line.cells()?;
+            let own = self.columns.iter().map(|column| &cells[column.0]);
+            let values = own.chain(&line.key).chain(std::iter::repeat(&Value::Null));
+            let row: IndexMap<_, _> = columns.iter().map(|column| &column.name).zip(values).collect();
+            to_raw_value(&row).map_err(Problem::internal)
         });
-        let rows = rows.collect();
+        let rows = rows.collect::<Result<_>>()?;
         Ok(Table { name: self.name, columns, rows, gaps: reader.gaps(true).await? })
     }
 }

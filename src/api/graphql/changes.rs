@@ -41,34 +41,33 @@ impl<'a> Executor<'a> {
     pub async fn feed(&mut self, selected: &Selected<'a>, arguments: &Arguments) -> Result<Vec<Cell>> {
         let (wanted, paging) = (arguments.change_filter(self.catalog)?, arguments.paging(&self.gateway.limits)?);
         self.reader.focus(arguments.source(), Moment::Now)?;
-        let page = self.reader.changes(&wanted, &paging).await?;
-        let is_counted =
-            self.request.fields(selected, selected.type_name()).iter().any(|field| field.name() == "totalCount");
-        let total = if is_counted { self.reader.count_changes(&wanted).await? } else { 0 };
-        self.change_connections(selected, vec![(page, total)]).await
+        let mut page = self.reader.changes(&wanted, &paging).await?;
+        if self.is_counted(selected) {
+            page.total = Some(self.reader.count_changes(&wanted).await?);
+        }
+        self.change_connections(selected, vec![page]).await
     }
 
     pub async fn history(&mut self, selected: &Selected<'a>, rows: &[Row]) -> Result<Vec<Cell>> {
         let arguments = self.request.arguments(selected)?;
         let (wanted, paging) = (arguments.change_filter(self.catalog)?, arguments.paging(&self.gateway.limits)?);
-        let pages = self.reader.history(rows, false, &wanted, &paging).await?;
+        let pages = self.reader.history(rows, false, &wanted, &paging, self.is_counted(selected)).await?;
         self.change_connections(selected, pages).await
     }
 
-    async fn change_connections(
-        &mut self,
-        selected: &Selected<'a>,
-        pages: Vec<(ChangePage, i64)>,
-    ) -> Result<Vec<Cell>> {
-        let (pages, totals): (Vec<_>, Vec<_>) = pages.into_iter().unzip();
+    fn is_counted(&self, connection: &Selected<'a>) -> bool {
+        self.request.fields(connection, connection.type_name()).iter().any(|field| field.name() == "totalCount")
+    }
+
+    async fn change_connections(&mut self, selected: &Selected<'a>, pages: Vec<ChangePage>) -> Result<Vec<Cell>> {
         let cursors = pages
             .iter()
             .map(|page| page.changes.iter().map(|change| self.reader.cursor(change.position).write()).collect());
         let paged = ChangePages { cursors: cursors.collect(), pages };
-        let mut objects = self.objects_of(totals.len());
+        let mut objects = self.objects_of(paged.pages.len());
         for field in self.request.fields(selected, selected.type_name()) {
             let values = if field.name() == "totalCount" {
-                each(&totals, |total| total)
+                each(&paged.pages, |page| page.total)
             } else {
                 self.paged_field(selected, &field, &paged).await
             };

@@ -88,7 +88,7 @@ impl<'a> Executor<'a> {
     /// The rare fields' futures are boxed, or every request would copy their size.
     pub async fn root(&mut self, selected: &Selected<'a>) -> Result<Cell> {
         let (request, arguments) = (self.request, self.request.arguments(selected)?);
-        let plain = |value: Value| request.plain_value(selected, &value);
+        let plain = |value: Value| request.plain(selected, [value]);
         let cells = match (request.schema.roots.get(selected.name()), selected.name()) {
             (Some((kind, root)), _) => {
                 let kind =
@@ -114,20 +114,29 @@ impl<'a> Executor<'a> {
             }
             (None, "historyCutoff") => plain(self.reader.cutoff().into()),
             (None, "reports") => plain(reports::ALL.iter().map(|report| report.info()).collect()),
-            (None, "report") => {
-                let (source, criteria, by) = (arguments.source(), arguments.criteria(), &arguments.texts("by"));
-                let asked = ReportRequest {
-                    source,
-                    criteria,
-                    by,
-                    since: arguments.text("since"),
-                    until: arguments.text("until"),
-                };
-                plain(reports::named(arguments.required("name"))?.run(self.reader, asked).boxed().await?.into())
-            }
+            (None, "report") => self.report(selected, &arguments).boxed().await,
             (None, _) => self.fleet(selected, &arguments).boxed().await,
         };
         Ok(cells?.remove(0))
+    }
+
+    async fn report(&mut self, selected: &Selected<'a>, arguments: &Arguments) -> Result<Vec<Cell>> {
+        let (source, criteria, by) = (arguments.source(), arguments.criteria(), &arguments.texts("by"));
+        let asked =
+            ReportRequest { source, criteria, by, since: arguments.text("since"), until: arguments.text("until") };
+        let table = reports::named(arguments.required("name"))?.run(self.reader, asked).await?;
+        let mut object = self.objects_of(1);
+        for field in self.request.fields(selected, selected.type_name()) {
+            let value = match field.name() {
+                "name" => object.same(table.name),
+                "columns" => self.request.plain(&field, [&table.columns]),
+                "rows" => object.same(&table.rows),
+                "gaps" => self.request.plain(&field, [&table.gaps]),
+                _ => object.same(selected.type_name()),
+            };
+            object.add(&field, value)?;
+        }
+        Ok(object.finish())
     }
 
     async fn kind_root(

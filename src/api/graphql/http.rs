@@ -15,12 +15,13 @@ use serde_json::{Map, Value};
 
 use super::request::{Refusal, Request};
 use super::socket;
-use crate::api::feed::detached;
 use crate::api::guard::{self, Caller};
+use crate::api::outflow::Framing;
 use crate::api::{Gateway, reply};
 use crate::problem::{Code, Problem, Result};
 use crate::query::Limits;
 
+const NEXT: Framing = Framing("event: next\ndata: ", "\n\n");
 const KEEP_ALIVE: Duration = Duration::from_secs(12);
 
 #[derive(Clone, Copy, PartialEq)]
@@ -89,7 +90,7 @@ pub async fn handle(State(gateway): State<Arc<Gateway>>, request: axum::extract:
         return events(gateway, &caller, &request).boxed().await;
     }
     let answered = async {
-        let prepared = gateway.prepare(&request).await?;
+        let prepared = gateway.prepare(&caller, &request).await?;
         if prepared.operation.is_subscription() {
             return Err(Problem::bad_request("a subscription needs a WebSocket, or `Accept: text/event-stream`").into());
         }
@@ -178,16 +179,13 @@ fn from_query_string(query: &str, limits: &Limits) -> Result<Request> {
 }
 
 async fn events(gateway: Arc<Gateway>, caller: &Caller, request: &Request) -> Response {
-    let event = |data: &[u8]| Bytes::from([b"event: next\ndata: ", data, b"\n\n"].concat());
     let results = match gateway.start(caller, request).await {
-        Ok(messages) => detached(&gateway, messages)
-            .map(move |message| event(&message.unwrap_or_else(|problem| Refusal::from(problem).body().into())))
-            .boxed(),
+        Ok(messages) => gateway.outflow(messages, NEXT, |problem| Refusal::from(problem).body().into()),
         // A client should try these again, which it does on a status and not on a result.
         Err(refusal) if matches!(refusal.problem.code, Code::Unavailable | Code::Throttled) => {
             return Format::Events.refuse(refusal.problem.status(), refusal);
         }
-        Err(refusal) => stream::iter([event(&refusal.body())]).boxed(),
+        Err(refusal) => stream::iter(NEXT.pieces(vec![refusal.body().into()])).boxed(),
     };
     let kept_alive =
         stream::unfold(results, async |mut results| match tokio::time::timeout(KEEP_ALIVE, results.next()).await {

@@ -13,6 +13,7 @@ use super::brackets::bracket_depth;
 use super::schema::Schema;
 use super::size::{Sizer, too_deep};
 use crate::api::Gateway;
+use crate::api::guard::Caller;
 use crate::json;
 use crate::problem::{Code, Problem, Result};
 use crate::query::Limits;
@@ -119,8 +120,11 @@ pub struct Prepared {
 
 impl Gateway {
     /// Validates against the newest schema. One that a CRD has just extended may not have reached this replica yet.
-    pub(super) async fn prepare(&self, request: &Request) -> Result<Prepared, Refusal> {
+    pub(super) async fn prepare(&self, caller: &Caller, request: &Request) -> Result<Prepared, Refusal> {
         let known = self.schemas.of(&self.store.reads.registry().catalog).await?;
+        // Validating a large query costs as much as answering one, so it too takes a turn.
+        let is_new = !known.documents.contains_key(&request.query);
+        let _turn = if is_new { Some(self.admission.enter(&caller.key).await?) } else { None };
         match Prepared::new(known.clone(), request, &self.limits) {
             Err(refusal) if refusal.problem.code == Code::BadRequest => {
                 match Box::pin(self.store.reads.refresh()).await {

@@ -166,13 +166,6 @@ impl Prepared {
         Form::Plain(members.collect())
     }
 
-    /// As [`Self::plain`] for one value, which may be too large to copy.
-    pub fn plain_value(&self, selected: &Selected, value: &Value) -> Result<Vec<Cell>> {
-        let (mut out, limit) = (Vec::new(), self.reply_bytes);
-        self.plain_form(selected).write(value, &mut out, limit);
-        if out.len() > limit { Err(too_large(limit)) } else { Ok(vec![out.into()]) }
-    }
-
     /// Values that the gateway made under GraphQL's own names, cut down to a selection.
     pub fn plain<V: serde::Serialize>(
         &self,

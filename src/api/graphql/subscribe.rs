@@ -18,7 +18,7 @@ use crate::store::{Change, ChangeFilter, Coverage, Reader};
 
 impl Gateway {
     pub(super) async fn start(self: &Arc<Self>, caller: &Caller, request: &Request) -> Result<Messages, Refusal> {
-        let prepared = self.prepare(request).await?;
+        let prepared = self.prepare(caller, request).await?;
         if !prepared.operation.is_subscription() {
             return Ok(stream::iter([Ok(vec![self.query(caller, &prepared).await?.into()])]).boxed());
         }

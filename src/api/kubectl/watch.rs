@@ -10,7 +10,8 @@ use futures_util::{FutureExt, StreamExt, stream};
 
 use super::table::View;
 use super::{Call, Target, status};
-use crate::api::feed::{Render, Subscription, detached};
+use crate::api::feed::{Render, Subscription};
+use crate::api::outflow::Framing;
 use crate::api::{Gateway, reply};
 use crate::catalog::{Operand, Path, Type};
 use crate::problem::{Code, Problem, Result};
@@ -90,8 +91,8 @@ pub async fn stream(call: &Call, start: Start) -> Result<Response> {
     let seconds =
         call.parameters.number("timeoutSeconds")?.filter(|seconds| *seconds > 0).map_or(u64::MAX, i64::unsigned_abs);
     let failure = |problem: Problem| event("ERROR", status(&problem, problem.status()).to_string().as_bytes());
-    let changes = detached(&call.gateway, call.gateway.follow(&call.caller, start.subscription).await?)
-        .map(move |event| event.unwrap_or_else(failure));
+    let messages = call.gateway.follow(&call.caller, start.subscription).await?;
+    let changes = call.gateway.outflow(messages, Framing::default(), failure);
     Ok(reply::live(
         "application/json",
         stream::iter(start.existing).chain(changes).take_until(tokio::time::sleep(Duration::from_secs(seconds))),

@@ -5,17 +5,17 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::Call;
-use super::format::{self, Format, columns};
+use super::format::{self, Column, Format, columns};
 use super::parameters::takes;
 use crate::api::chart::{self, Series};
 use crate::catalog::{Kind, Operand};
 use crate::problem::{Problem, Result};
 use crate::query::{Function, Moment, Selection, Window};
 use crate::reports::{self, ReportRequest};
-use crate::store::{Parents, Reader};
+use crate::store::{Parents, Reader, parse_document};
 
 /// A column for each path of `by`, out of an item's `key`.
-fn key_columns(call: &Call) -> Vec<(String, String)> {
+fn key_columns(call: &Call) -> Vec<Column> {
     call.parameters
         .list("by")
         .iter()
@@ -57,11 +57,7 @@ pub async fn groups(call: &Call, reader: &mut Reader, kind: &Kind, namespace: Op
         item
     });
     let items: Vec<_> = groups.collect();
-    let body = format.envelope(
-        &json!({"items": items}),
-        &items,
-        &[key_columns(call), columns(["count"]), columns(&names)].concat(),
-    )?;
+    let body = format.items(&items, &[key_columns(call), columns(["count"]), columns(&names)].concat())?;
     call.reply(reader, format, body).await
 }
 
@@ -93,11 +89,7 @@ pub async fn timeline(call: &Call, reader: &mut Reader, kind: &Kind, namespace: 
         chart::lines(&format!("{} objects (UTC)", kind.name()), &steps, series.collect(), &gaps)?.into_bytes()
     } else {
         let items: Vec<_> = points.iter().map(|point| json!(point)).collect();
-        format.envelope(
-            &json!({"items": items}),
-            &items,
-            &[columns(["at"]), key_columns(call), columns(["count"])].concat(),
-        )?
+        format.items(&items, &[columns(["at"]), key_columns(call), columns(["count"])].concat())?
     };
     call.reply(reader, format, body).await
 }
@@ -125,11 +117,7 @@ pub async fn time_in_state(call: &Call, reader: &mut Reader, kind: &Kind, namesp
         chart::bars(&format!("Time in {path}"), &measures, bars.collect())?.into_bytes()
     } else {
         let measures = columns(["totalSeconds", "completed", "p50Seconds", "p95Seconds", "maxSeconds"]);
-        format.envelope(
-            &json!({"items": items}),
-            &items,
-            &[columns(["state"]), key_columns(call), measures].concat(),
-        )?
+        format.items(&items, &[columns(["state"]), key_columns(call), measures].concat())?
     };
     call.reply(reader, format, body).await
 }
@@ -137,12 +125,7 @@ pub async fn time_in_state(call: &Call, reader: &mut Reader, kind: &Kind, namesp
 pub async fn reports(call: &Call, reader: &mut Reader) -> Result<Response> {
     let format = call.accept(&[], Format::DATA)?;
     let items: Vec<_> = reports::ALL.iter().map(|report| report.info()).collect();
-    call.reply(
-        reader,
-        format,
-        format.envelope(&json!({"items": items}), &items, &columns(["name", "kind", "description"]))?,
-    )
-    .await
+    call.reply(reader, format, format.items(&items, &columns(["name", "kind", "description"]))?).await
 }
 
 pub async fn report(call: &Call, reader: &mut Reader, name: &str) -> Result<Response> {
@@ -161,18 +144,13 @@ pub async fn report(call: &Call, reader: &mut Reader, name: &str) -> Result<Resp
         Some((labels, measures)) => {
             let labels = labels.iter().chain(&names[names.len() - by.len()..]);
             let bars = table.rows.iter().map(|row| {
-                bar(
-                    labels.clone().filter_map(|label| row.get(*label)).collect(),
-                    |measure| row.get(measure)?.as_f64(),
-                    measures,
-                )
+                let row = parse_document(row.get().as_bytes())?;
+                let names = labels.clone().filter_map(|label| row.get(*label)).collect();
+                Ok(bar(names, |measure| row[measure].as_f64(), measures))
             });
-            chart::bars(report.name, measures, bars.collect())?.into_bytes()
+            chart::bars(report.name, measures, bars.collect::<Result<_>>()?)?.into_bytes()
         }
-        None => {
-            let (shown, envelope) = (columns(names), Value::from(table));
-            format.envelope(&envelope, envelope["rows"].as_array().map_or(&[], Vec::as_slice), &shown)?
-        }
+        None => format.envelope(&table, &table.rows, &columns(names))?,
     };
     call.reply(reader, format, body).await
 }

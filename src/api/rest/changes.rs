@@ -2,16 +2,17 @@
 
 use axum::response::Response;
 use bytes::Bytes;
+use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use futures_util::{FutureExt, StreamExt};
 use serde_json::{Value, json};
 
-use super::format::{Format, Sheet};
+use super::export::{Batches, export};
+use super::format::{Format, Sheet, cells, headed, ndjson};
 use super::items::Items;
-use super::objects::Batches;
 use super::parameters::takes;
 use super::{Call, objects};
-use crate::api::feed::{Render, Subscription, detached};
+use crate::api::feed::{Render, Subscription};
+use crate::api::outflow::Framing;
 use crate::api::{Gateway, reply};
 use crate::catalog::Kind;
 use crate::json;
@@ -22,7 +23,6 @@ use crate::time::Time;
 
 /// Changes that an export reads at a time.
 const BATCH: usize = 200;
-/// What CSV and table show: each a heading and a JSON pointer.
 const COLUMNS: [(&str, &str); 8] = [
     ("observedAt", "/observedAt"),
     ("type", "/type"),
@@ -59,24 +59,22 @@ fn wanted(call: &Call, reader: &Reader) -> Result<ChangeFilter> {
 }
 
 fn sheet(format: Format) -> Option<Sheet> {
-    let headings = COLUMNS.iter().map(|(heading, _)| (*heading).to_owned());
-    matches!(format, Format::Csv | Format::Table).then(|| Sheet::new(format, headings.collect()))
+    matches!(format, Format::Csv | Format::Table).then(|| Sheet::of(format, &headed(&COLUMNS)))
 }
 
 /// Rendered changes as the rows of a sheet, or else as NDJSON.
 fn lines(items: Vec<Vec<u8>>, sheet: Option<&mut Sheet>) -> Result<Vec<u8>> {
-    let Some(sheet) = sheet else {
-        return Ok(items.into_iter().flat_map(|item| item.into_iter().chain([b'\n'])).collect());
-    };
-    let cells = |item: &Vec<u8>| -> Result<Vec<Value>> {
+    let Some(sheet) = sheet else { return Ok(ndjson(items)) };
+    let columns = headed(&COLUMNS);
+    let row = |item: &Vec<u8>| -> Result<Vec<Value>> {
         let mut item = parse_document(item)?;
         let leaf = |leaf: &Value| {
             format!("{}: {} -> {}", leaf["path"].as_str().unwrap_or_default(), leaf["before"], leaf["after"])
         };
         item["diff"] = itertools::join(item["diff"].as_array().into_iter().flatten().map(leaf), "; ").into();
-        Ok(COLUMNS.iter().map(|(_, pointer)| item.pointer(pointer).cloned().unwrap_or_default()).collect())
+        Ok(cells(&item, &columns))
     };
-    Ok(sheet.write(&items.iter().map(cells).collect::<Result<Vec<_>>>()?))
+    Ok(sheet.write(&items.iter().map(row).collect::<Result<Vec<_>>>()?))
 }
 
 /// The feed, or the history of a name, from a cursor to its end.
@@ -85,6 +83,8 @@ struct Remainder {
     /// For a history, the last object of the name.
     named: Option<Row>,
     after: Option<String>,
+    /// How many more it may give.
+    room: usize,
     sheet: Option<Sheet>,
 }
 
@@ -92,54 +92,56 @@ impl Batches for Remainder {
     fn read<'a>(&'a mut self, gateway: &'a Gateway, reader: &'a mut Reader) -> BoxFuture<'a, Result<(Vec<u8>, bool)>> {
         async move {
             reader.forget_objects();
-            let paging = Paging { after: self.after.take(), ..Paging::first(BATCH) };
+            let paging = Paging { after: self.after.take(), ..Paging::first(BATCH.min(self.room)) };
             let page = match self.named.as_slice() {
                 [] => reader.changes(&self.wanted, &paging).await?,
-                named => reader.history(named, true, &self.wanted, &paging).await?.pop().unwrap_or_default().0,
+                named => reader.history(named, true, &self.wanted, &paging, false).await?.pop().unwrap_or_default(),
             };
             self.after = page.changes.last().map(|last| reader.cursor(last.position).write());
+            self.room -= page.changes.len();
             let items = render(gateway, reader, &page.changes).await?;
-            Ok((lines(items, self.sheet.as_mut())?, page.has_next))
+            Ok((lines(items, self.sheet.as_mut())?, page.has_next && self.room > 0))
         }
         .boxed()
     }
 }
 
-fn is_export(call: &Call, format: Format) -> bool {
-    format.is_lines() && ["limit", "first", "last", "before"].iter().all(|name| call.parameters.text(name).is_none())
+impl Remainder {
+    /// None unless the call asks for lines, and for more than a page of them.
+    fn asked(call: &Call, format: Format, wanted: &ChangeFilter, named: Option<&Row>) -> Result<Option<Self>> {
+        let (parameters, limit) = (&call.parameters, call.parameters.number("limit")?);
+        let is_paged = ["first", "last", "before"].iter().any(|name| parameters.text(name).is_some());
+        Ok((!is_paged && call.is_export(format, limit)).then(|| Self {
+            wanted: wanted.clone(),
+            named: named.cloned(),
+            after: parameters.start().map(String::from),
+            room: limit.map_or(usize::MAX, |limit| limit as usize),
+            sheet: sheet(format),
+        }))
+    }
 }
 
-async fn show(
-    call: &Call,
-    reader: &mut Reader,
-    format: Format,
-    page: ChangePage,
-    total: Option<i64>,
-) -> Result<Response> {
+async fn show(call: &Call, reader: &mut Reader, format: Format, page: ChangePage) -> Result<Response> {
     let items = render(&call.gateway, reader, &page.changes).await?;
     let token = page.changes.last().filter(|_| page.has_next).map(|last| reader.cursor(last.position).write());
     let mut rest = json!({"continue": token});
-    total.inspect(|total| rest["totalCount"] = (*total).into());
-    let body = if format.is_lines() {
-        lines(items, sheet(format).as_mut())?
-    } else {
-        format.document([b"{\"items\":[", &items.join(&b',')[..], b"],", &json::to_vec(&rest)[1..]].concat())?
-    };
+    page.total.inspect(|total| rest["totalCount"] = (*total).into());
+    let body = if format.is_lines() { lines(items, sheet(format).as_mut())? } else { format.page(&items, &rest)? };
     Ok(call.link_next(call.reply(reader, format, body).await?, token.as_deref()))
 }
 
 pub async fn feed(call: &Call, mut reader: Reader) -> Result<Response> {
     let format = call.accept(takes::CHANGES, Format::DATA)?;
-    let (wanted, paging) = (wanted(call, &reader)?, call.parameters.paging(&call.gateway.limits)?);
+    let wanted = wanted(call, &reader)?;
     reader.focus(call.parameters.source(), Moment::Now)?;
-    if is_export(call, format) {
-        let remainder = Remainder { wanted, named: None, after: paging.after, sheet: sheet(format) };
-        return objects::export(call, reader, format, remainder).await;
+    if let Some(remainder) = Remainder::asked(call, format, &wanted, None)? {
+        return export(call, reader, format, remainder).await;
     }
-    let page = reader.changes(&wanted, &paging).await?;
-    let total =
-        if call.parameters.counts()? && !format.is_lines() { Some(reader.count_changes(&wanted).await?) } else { None };
-    show(call, &mut reader, format, page, total).await
+    let mut page = reader.changes(&wanted, &call.parameters.paging(&call.gateway.limits)?).await?;
+    if call.parameters.counts()? && !format.is_lines() {
+        page.total = Some(reader.count_changes(&wanted).await?);
+    }
+    show(call, &mut reader, format, page).await
 }
 
 /// Every life of a name, newest first.
@@ -151,16 +153,16 @@ pub async fn history(
     name: &str,
 ) -> Result<Response> {
     let format = call.accept(takes::HISTORY, Format::DATA)?;
-    let (wanted, paging) = (wanted(call, &reader)?, call.parameters.paging(&call.gateway.limits)?);
+    let wanted = wanted(call, &reader)?;
     reader.focus(call.parameters.source(), Moment::Now)?;
     let last = reader.one(&Selection { include_deleted: true, ..Selection::named(kind, namespace, name) }).await?;
     let last = last.ok_or_else(|| objects::missing(kind, namespace, name))?;
-    if is_export(call, format) {
-        let remainder = Remainder { wanted, named: Some(last), after: paging.after, sheet: sheet(format) };
-        return objects::export(call, reader, format, remainder).await;
+    if let Some(remainder) = Remainder::asked(call, format, &wanted, Some(&last))? {
+        return export(call, reader, format, remainder).await;
     }
-    let (page, total) = reader.history(&[last], true, &wanted, &paging).await?.pop().unwrap_or_default();
-    show(call, &mut reader, format, page, call.parameters.counts()?.then_some(total)).await
+    let (paging, counted) = (call.parameters.paging(&call.gateway.limits)?, call.parameters.counts()?);
+    let page = reader.history(&[last], true, &wanted, &paging, counted).await?.pop().unwrap_or_default();
+    show(call, &mut reader, format, page).await
 }
 
 struct Lines;
@@ -172,14 +174,7 @@ impl Render for Lines {
         reader: &'a mut Reader,
         changes: &'a [Change],
     ) -> BoxFuture<'a, Result<Vec<Bytes>>> {
-        async move {
-            Ok(render(gateway, reader, changes)
-                .await?
-                .into_iter()
-                .map(|item| [&item[..], b"\n"].concat().into())
-                .collect())
-        }
-        .boxed()
+        async move { Ok(render(gateway, reader, changes).await?.into_iter().map(Bytes::from).collect()) }.boxed()
     }
 }
 
@@ -193,11 +188,11 @@ pub async fn watch(call: &Call) -> Result<Response> {
         key: blake3::hash(&json::to_vec(&("rest", &wanted.kinds, &wanted.namespace, parameters.source()))),
         source: parameters.source().map(String::from),
         changes: Some(wanted),
-        after: parameters.text("after").or(parameters.text("continue")).map(String::from),
+        after: parameters.start().map(String::from),
         render: Box::new(Lines),
     };
-    let failure = |problem: Problem| Bytes::from(format!("{}\n", problem.details(problem.status())));
-    let lines = detached(&call.gateway, call.gateway.follow(&call.caller, subscription).await?)
-        .map(move |line| line.unwrap_or_else(failure));
+    let failure = |problem: Problem| problem.details(problem.status()).to_string().into();
+    let messages = call.gateway.follow(&call.caller, subscription).await?;
+    let lines = call.gateway.outflow(messages, Framing("", "\n"), failure);
     Ok(reply::live(Format::Ndjson.media_type(), lines))
 }

@@ -2,12 +2,14 @@
 
 use http::HeaderMap;
 use itertools::Itertools;
-use serde_json::Value;
+use serde::Serialize;
+use serde_json::{Value, json};
 use unicode_width::UnicodeWidthStr;
 
 use crate::api::reply;
 use crate::json;
 use crate::problem::{Problem, Result};
+use crate::store::parse_document;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -82,24 +84,57 @@ impl Format {
         Ok(serde_saphyr::to_string(&value).map_err(Problem::internal)?.into_bytes())
     }
 
-    /// A reply whose `items` are objects, of which CSV and table show `columns`: each a heading and a JSON pointer.
-    pub fn envelope(self, envelope: &Value, items: &[Value], columns: &[(String, String)]) -> Result<Vec<u8>> {
+    /// A page in JSON or YAML: items that are already written, and then the members of `rest`.
+    pub fn page(self, items: &[Vec<u8>], rest: &Value) -> Result<Vec<u8>> {
+        let mut body = Vec::with_capacity(items.iter().map(|item| item.len() + 1).sum::<usize>() + 512);
+        body.extend_from_slice(b"{\"items\":[");
+        json::write_each(items, &mut body, usize::MAX, |item, body| body.extend_from_slice(item));
+        body.extend_from_slice(b"],");
+        body.extend_from_slice(&json::to_vec(rest)[1..]);
+        self.document(body)
+    }
+
+    /// A reply that has only `items`.
+    pub fn items(self, items: &[Value], columns: &[Column]) -> Result<Vec<u8>> {
+        self.envelope(&json!({"items": items}), items, columns)
+    }
+
+    /// The envelope in JSON and YAML, and else a line for each of its items, which are objects.
+    pub fn envelope(self, envelope: &impl Serialize, items: &[impl Serialize], columns: &[Column]) -> Result<Vec<u8>> {
+        let items = items.iter().map(json::to_vec);
         match self {
-            Self::Ndjson => Ok(items.iter().flat_map(|item| json::to_vec(item).into_iter().chain([b'\n'])).collect()),
+            Self::Ndjson => Ok(ndjson(items)),
             Self::Csv | Self::Table => {
-                let rows = items.iter().map(|item| {
-                    columns.iter().map(|(_, pointer)| item.pointer(pointer).cloned().unwrap_or_default()).collect()
-                });
-                Ok(Sheet::new(self, columns.iter().map(|(heading, _)| heading.clone()).collect())
-                    .write(&rows.collect::<Vec<_>>()))
+                let rows = items.map(|item| Ok(cells(&parse_document(&item)?, columns)));
+                Ok(Sheet::of(self, columns).write(&rows.collect::<Result<Vec<_>>>()?))
             }
             _ => self.document(json::to_vec(envelope)),
         }
     }
 }
 
+pub fn ndjson(items: impl IntoIterator<Item = Vec<u8>>) -> Vec<u8> {
+    items.into_iter().fold(Vec::new(), |mut lines, item| {
+        lines.extend(item);
+        lines.push(b'\n');
+        lines
+    })
+}
+
+/// What CSV and table show of an item: a heading and a JSON pointer.
+pub type Column = (String, String);
+
+pub fn cells(item: &Value, columns: &[Column]) -> Vec<Value> {
+    columns.iter().map(|(_, pointer)| item.pointer(pointer).cloned().unwrap_or_default()).collect()
+}
+
+/// Columns from their headings and pointers.
+pub fn headed(columns: &[(&str, &str)]) -> Vec<Column> {
+    columns.iter().map(|&(heading, pointer)| (heading.into(), pointer.into())).collect()
+}
+
 /// The columns for fields of these names.
-pub fn columns<S: AsRef<str>>(names: impl IntoIterator<Item = S>) -> Vec<(String, String)> {
+pub fn columns<S: AsRef<str>>(names: impl IntoIterator<Item = S>) -> Vec<Column> {
     names
         .into_iter()
         .map(|name| (name.as_ref().to_owned(), format!("/{}", name.as_ref().replace('~', "~0").replace('/', "~1"))))
@@ -121,6 +156,10 @@ const MAX_WIDTH: usize = 60;
 impl Sheet {
     pub fn new(format: Format, headings: Vec<String>) -> Self {
         Self { format, widths: vec![0; headings.len()], headings: Some(headings) }
+    }
+
+    pub fn of(format: Format, columns: &[Column]) -> Self {
+        Self::new(format, columns.iter().map(|(heading, _)| heading.clone()).collect())
     }
 
     pub fn write(&mut self, rows: &[Vec<Value>]) -> Vec<u8> {

@@ -9,7 +9,7 @@ use itertools::Itertools;
 use serde_json::Value;
 
 use super::Parameters;
-use super::format::{Format, Sheet};
+use super::format::{Format, Sheet, ndjson};
 use crate::catalog::{Catalog, Edge, Kind, Operand, Path, Type};
 use crate::json;
 use crate::problem::{Problem, Result};
@@ -87,12 +87,7 @@ impl Items {
     pub async fn lines(&mut self, reader: &mut Reader, rows: &[Row]) -> Result<Vec<u8>> {
         match (&mut self.sheet, &self.fields) {
             (Some(sheet), Some((_, operands))) => Ok(sheet.write(&reader.values(rows, operands).await?)),
-            _ => Ok(self
-                .each(reader, rows)
-                .await?
-                .into_iter()
-                .flat_map(|item| item.into_iter().chain([b'\n']))
-                .collect()),
+            _ => Ok(ndjson(self.each(reader, rows).await?)),
         }
     }
 }

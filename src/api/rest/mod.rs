@@ -2,6 +2,7 @@
 
 mod aggregates;
 mod changes;
+mod export;
 mod format;
 mod items;
 mod objects;

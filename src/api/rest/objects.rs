@@ -1,29 +1,21 @@
 //! Lists, single objects and relations.
 
-use std::time::Duration;
-
-use axum::body::Body;
 use axum::response::Response;
-use bytes::Bytes;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use http::StatusCode;
 use serde_json::json;
-use tokio::sync::mpsc;
 
 use super::Call;
-use super::format::Format;
+use super::export::{Batches, export};
+use super::format::{Format, headed};
 use super::items::Items;
 use super::parameters::takes;
 use crate::api::{Gateway, reply};
 use crate::catalog::Kind;
-use crate::json;
 use crate::problem::{Code, Problem, Result, excerpt};
 use crate::query::{Paging, Selection};
 use crate::store::{Export, Parents, Reader, Row};
-
-/// An export holds a snapshot of the database, so a client that takes nothing for this long is cut off.
-const STALL: Duration = Duration::from_secs(60);
 
 pub async fn list(call: &Call, mut reader: Reader, kind: &Kind, namespace: Option<&str>) -> Result<Response> {
     let format = call.accept(takes::LIST, Format::DATA)?;
@@ -43,8 +35,7 @@ async fn page(
     let (mut items, counts) =
         (Items::new(parameters, format, catalog.kind(selection.kind), &catalog)?, parameters.counts()?);
     let limit = parameters.number("limit")?;
-    let is_export = format.is_lines() && limit.is_none_or(|limit| limit as usize > limits.page_size);
-    let paging = match (is_export, parents) {
+    let paging = match (call.is_export(format, limit), parents) {
         (true, Parents::Root) => {
             let cursor = reader.export(selection, parameters.text("continue"), limit).await?;
             let rows = reader.next_batch(&cursor).await?;
@@ -67,21 +58,9 @@ async fn page(
                 if let Some(total) = page.total() { total } else { reader.count(parents, selection).await? }.into();
         }
         rest["changeCursor"] = reader.change_cursor().into();
-        let items = items.each(&mut reader, &page.rows).await?;
-        let mut body = Vec::with_capacity(items.iter().map(|item| item.len() + 1).sum::<usize>() + 512);
-        body.extend_from_slice(b"{\"items\":[");
-        json::write_each(&items, &mut body, usize::MAX, |item, body| body.extend_from_slice(item));
-        body.extend_from_slice(b"],");
-        body.extend_from_slice(&json::to_vec(&rest)[1..]);
-        format.document(body)?
+        format.page(&items.each(&mut reader, &page.rows).await?, &rest)?
     };
     Ok(call.link_next(call.reply(&mut reader, format, body).await?, token.as_deref()))
-}
-
-/// What an export reads.
-pub trait Batches: Send + 'static {
-    /// The next lines, and whether there are more.
-    fn read<'a>(&'a mut self, gateway: &'a Gateway, reader: &'a mut Reader) -> BoxFuture<'a, Result<(Vec<u8>, bool)>>;
 }
 
 struct Matches {
@@ -102,44 +81,6 @@ impl Batches for Matches {
         }
         .boxed()
     }
-}
-
-/// Streams every match from one snapshot, a batch at a time, as fast as the client takes them.
-pub async fn export(call: &Call, mut reader: Reader, format: Format, mut batches: impl Batches) -> Result<Response> {
-    let (first, mut has_more) = batches.read(&call.gateway, &mut reader).await?;
-    if !has_more {
-        return call.reply(&mut reader, format, first).await;
-    }
-    let (permit, coverage) = (call.gateway.admission.export().await?, reader.coverage().await?);
-    let (sender, receiver) = mpsc::channel::<Option<Bytes>>(1);
-    let (gateway, caller) = (call.gateway.clone(), call.caller.clone());
-    let write = async move {
-        let _permit = permit;
-        let mut lines = first;
-        while tokio::time::timeout(STALL, sender.send(Some(lines.into()))).await.is_ok_and(|sent| sent.is_ok()) {
-            if !has_more {
-                drop(reader);
-                sender.send(None).await.ok();
-                return Ok(());
-            }
-            reader.check_rights(&gateway.identify_again(&caller).await?.viewer).await?;
-            (lines, has_more) = batches.read(&gateway, &mut reader).await?;
-        }
-        Ok::<_, Problem>(())
-    };
-    tokio::spawn(async move { write.await.inspect_err(|problem| tracing::warn!("an export broke off: {problem}")) });
-    // Unless the writer says that it is done, the reply is broken off, so that no client takes a part for the whole.
-    let body = futures_util::stream::unfold(Some(receiver), async |receiver| {
-        let mut receiver = receiver?;
-        match receiver.recv().await {
-            Some(lines) => Some((Ok(lines?), Some(receiver))),
-            None => Some((Err(std::io::Error::other("the export broke off")), None)),
-        }
-    });
-    Ok(reply::warn(
-        reply::with_body(StatusCode::OK, format.media_type(), Body::from_stream(futures_util::StreamExt::fuse(body))),
-        &coverage,
-    ))
 }
 
 async fn find(call: &Call, reader: &mut Reader, kind: &Kind, (namespace, name): (Option<&str>, &str)) -> Result<Row> {
@@ -204,7 +145,7 @@ pub async fn related(
     let is_connection = edge.many && !edge.open;
     let format = match (is_connection, edge.many) {
         (true, _) => call.accept(takes::LIST, Format::DATA)?,
-        (false, true) => call.accept(&[&["source", "asOf", "includeDeleted"]], Format::DATA)?,
+        (false, true) => call.accept(takes::MIXED, Format::DATA)?,
         (false, false) => call.accept(takes::ONE, Format::DATA)?,
     };
     let parent = match find(call, &mut reader, kind, address).await {
@@ -231,10 +172,6 @@ pub async fn related(
         ("namespace", "/metadata/namespace"),
         ("name", "/metadata/name"),
     ];
-    let body = format.envelope(
-        &json!({"items": items}),
-        &items,
-        &columns.map(|(heading, pointer)| (heading.into(), pointer.into())),
-    )?;
+    let body = format.items(&items, &headed(&columns))?;
     call.reply(&mut reader, format, body).await
 }

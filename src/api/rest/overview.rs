@@ -25,7 +25,7 @@ pub async fn sources(call: &Call, reader: &mut Reader) -> Result<Response> {
         items = kinds.map(with_source).collect();
     }
     let shown = columns(["source", "kind", "state", "version", "objectCount", "confirmedAt", "error"]);
-    call.reply(reader, format, format.envelope(&json!({"items": items}), &items, &shown)?).await
+    call.reply(reader, format, format.items(&items, &shown)?).await
 }
 
 fn describe(kind: &Kind, catalog: &Catalog) -> Value {
@@ -54,7 +54,7 @@ pub async fn kinds(call: &Call, reader: &mut Reader) -> Result<Response> {
     let (format, catalog) = (call.accept(&[], Format::DATA)?, reader.catalog());
     let items: Vec<_> = catalog.kinds().map(|kind| describe(kind, &catalog)).collect();
     let shown = columns(["name", "plural", "shortNames", "group", "namespaced"]);
-    call.reply(reader, format, format.envelope(&json!({"items": items}), &items, &shown)?).await
+    call.reply(reader, format, format.items(&items, &shown)?).await
 }
 
 pub async fn fleet(call: &Call, reader: &mut Reader) -> Result<Response> {

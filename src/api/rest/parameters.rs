@@ -24,6 +24,8 @@ pub mod takes {
 
     pub const LIST: &[&[&str]] = &[CRITERIA, STATE, PAGING, SHAPE, &["sort"]];
     pub const ONE: &[&[&str]] = &[&["source"], STATE, SHAPE];
+    /// A relation to many objects of any kinds.
+    pub const MIXED: &[&[&str]] = &[&["source"], STATE];
     pub const HISTORY: &[&[&str]] = &[&["source"], WINDOW, PAGING, GRAPHQL_PAGING];
     pub const CHANGES: &[&[&str]] = &[SCOPE, WINDOW, PAGING, GRAPHQL_PAGING];
     pub const WATCH: &[&[&str]] = &[SCOPE, &["after", "continue"]];
@@ -155,10 +157,14 @@ impl Parameters {
     }
 
     /// `limit` and `continue`, or on the routes that take them GraphQL's names.
+    /// The cursor to go on from.
+    pub fn start(&self) -> Option<&str> {
+        self.text("continue").or(self.text("after"))
+    }
+
     pub fn paging(&self, limits: &Limits) -> Result<Paging> {
-        let (first, after) =
-            (self.number("limit")?.or(self.number("first")?), self.text("continue").or(self.text("after")));
-        Paging::new(first, after, self.number("last")?, self.text("before"), limits)
+        let first = self.number("limit")?.or(self.number("first")?);
+        Paging::new(first, self.start(), self.number("last")?, self.text("before"), limits)
     }
 
     /// The query string of the next page.

@@ -63,7 +63,9 @@ async fn run(mut context: Context<'_>) -> Result<Vec<Line>> {
     }
     let lines = installs.sorted().map(|(key, mut taken)| {
         let [p50, p95, p99, max] = [0.5, 0.95, 0.99, 1.0].map(|share| taken.percentile(share));
-        Line { cells: json!({"count": taken.count(), "p50Seconds": p50, "p95Seconds": p95, "p99Seconds": p99, "maxSeconds": max}), key }
+        let cells =
+            json!({"count": taken.count(), "p50Seconds": p50, "p95Seconds": p95, "p99Seconds": p99, "maxSeconds": max});
+        Line::new(&cells, key)
     });
     Ok(lines.collect())
 }

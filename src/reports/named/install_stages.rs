@@ -42,7 +42,8 @@ async fn run(mut context: Context<'_>) -> Result<Vec<Line>> {
         .await?;
     let lines = stages.sorted().map(|(mut key, mut taken)| {
         let [p50, p95, max] = [0.5, 0.95, 1.0].map(|share| taken.percentile(share));
-        Line { cells: json!({"stage": key.remove(0), "count": taken.count(), "p50Seconds": p50, "p95Seconds": p95, "maxSeconds": max}), key }
+        let cells = json!({"stage": key.remove(0), "count": taken.count(), "p50Seconds": p50, "p95Seconds": p95, "maxSeconds": max});
+        Line::new(&cells, key)
     });
     Ok(lines.collect())
 }

@@ -69,7 +69,7 @@ async fn run(mut context: Context<'_>) -> Result<Vec<Line>> {
                 "source": own[0], "namespace": own[1], "cluster": own[2], "version": own[3],
                 "machineCount": span.remaining, "since": span.since, "until": span.until,
             });
-            lines.push(Line { cells, key: key.clone() });
+            lines.push(Line::new(&cells, key.clone()));
         }
     }
     Ok(lines)

@@ -89,7 +89,7 @@ async fn run(context: Context<'_>) -> Result<Vec<Line>> {
             "violations": stays.iter().filter(|(state, ..)| state == "NonCompliant").count(),
             "lastState": stays.iter().max_by_key(|(_, start, _)| *start).map(|(state, ..)| state),
         });
-        Line { cells, key }
+        Line::new(&cells, key)
     });
     Ok(lines.collect())
 }

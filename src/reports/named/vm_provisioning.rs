@@ -85,7 +85,7 @@ async fn run(mut context: Context<'_>) -> Result<Vec<Line>> {
             "p50Seconds": ready.percentile(0.5), "p95Seconds": ready.percentile(0.95), "maxSeconds": ready.percentile(1.0),
             "runningCount": running.count(), "runningP50Seconds": running.percentile(0.5), "runningP95Seconds": running.percentile(0.95),
         });
-        Line { cells, key }
+        Line::new(&cells, key)
     });
     Ok(lines.collect())
 }

@@ -86,6 +86,8 @@ pub struct ChangePage {
     pub changes: Vec<Change>,
     pub has_previous: bool,
     pub has_next: bool,
+    /// The number of all matches, if it was asked for.
+    pub total: Option<i64>,
 }
 
 /// Where a change happened: its kind, source and namespace.
@@ -227,7 +229,7 @@ impl Reader {
         rows.iter().map(|row| Ok((row.try_get(0)?, row.try_get(1)?, row.try_get(2)?))).collect::<Result<_>>().map(Some)
     }
 
-    /// For each object, all of one kind, a page of its changes up to its moment, newest first, and their number.
+    /// For each object, all of one kind, a page of its changes up to its moment, newest first.
     /// With `every_life`, those of all objects that have had its name.
     pub async fn history(
         &mut self,
@@ -235,7 +237,8 @@ impl Reader {
         every_life: bool,
         wanted: &ChangeFilter,
         paging: &Paging,
-    ) -> Result<Vec<(ChangePage, i64)>> {
+        counted: bool,
+    ) -> Result<Vec<ChangePage>> {
         let Some(kind) = objects.first().map(|object| object.kind) else { return Ok(Vec::new()) };
         let (after, before) = self.bounds(paging)?;
         self.consult([kind], &Reach::default()).await?;
@@ -267,12 +270,12 @@ impl Reader {
              CROSS JOIN LATERAL ({}) total
              LEFT JOIN LATERAL (SELECT * FROM ({all}) changes WHERE {between} ORDER BY id {} LIMIT {}) page ON true",
             arrays.iter().map(|array| format!("(SELECT {array})")).join(", "),
-            rows.select("count(*)"),
+            if counted { rows.select("count(*)") } else { "SELECT NULL::bigint AS count".into() },
             if paging.backward { "ASC" } else { "DESC" },
             paging.size + 1,
         );
         let statement = builder.finish(text)?;
-        let mut found = vec![(Vec::new(), 0); objects.len()];
+        let mut found = vec![(Vec::new(), None); objects.len()];
         let mut room = self.limits.reply_objects + objects.len();
         self.each(statement, |row| {
             let (changes, total) = &mut found[row.try_get::<i64, _>(row.len() - 1)? as usize - 1];
@@ -287,7 +290,7 @@ impl Reader {
         })
         .await?;
         self.spend(found.iter().map(|(changes, _)| changes.len().min(paging.size)).sum())?;
-        Ok(found.into_iter().map(|(changes, total)| (page_of(changes, paging), total)).collect())
+        Ok(found.into_iter().map(|(changes, total)| ChangePage { total, ..page_of(changes, paging) }).collect())
     }
 }
 
@@ -315,5 +318,5 @@ fn read_change(row: &PgRow) -> Result<Change> {
 
 fn page_of(mut changes: Vec<Change>, paging: &Paging) -> ChangePage {
     let (has_previous, has_next) = paging.trim(&mut changes);
-    ChangePage { changes, has_previous, has_next }
+    ChangePage { changes, has_previous, has_next, total: None }
 }

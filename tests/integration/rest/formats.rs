@@ -39,6 +39,7 @@ fn exports_have_every_match_unless_limited() -> Result<()> {
         ("format=csv", PROVIDERS + 1),
         ("format=table", PROVIDERS + 1),
         ("format=ndjson&limit=3", 3),
+        ("format=csv&limit=1501", 1502),
         ("format=csv&namespace=none", 1),
     ] {
         for list in ["providers?", "changes?kinds=Provider&"] {
@@ -47,8 +48,6 @@ fn exports_have_every_match_unless_limited() -> Result<()> {
             assert_eq!((text.lines().count(), text.lines().unique().count()), (lines, lines), "{path}");
         }
     }
-    // A list's export may also be cut at more than a page holds.
-    assert_eq!(body("providers?format=csv&limit=1500")?.lines().unique().count(), 1501);
     Ok(())
 }
 
