@@ -51,8 +51,10 @@ impl Store {
                 describe(&self.options)
             )
         })?;
+        // Outside a transaction, a pooler may send the two halves of a statement to different servers.
+        let mut transaction = connection.begin().await?;
         let settings = "SELECT current_setting('server_version_num')::int, current_setting('server_encoding')";
-        let (version, encoding): (i32, String) = sqlx::query_as(settings).fetch_one(&mut connection).await?;
+        let (version, encoding): (i32, String) = sqlx::query_as(settings).fetch_one(&mut *transaction).await?;
         if version < 150_000 {
             bail!("PostgreSQL 15 or later is needed, and this server is version {}", version / 10_000);
         } else if !["UTF8", "SQL_ASCII"].contains(&encoding.as_str()) {
@@ -62,10 +64,10 @@ impl Store {
         }
         let migrator = migrator();
         let mut applied: Vec<i64> = Vec::new();
-        if exists(&mut connection, "SELECT to_regclass('fleetgraph.head') IS NOT NULL").await? {
+        if exists(&mut transaction, "SELECT to_regclass('fleetgraph.head') IS NOT NULL").await? {
             let state = "SELECT required_format, ARRAY(SELECT version FROM fleetgraph.migration WHERE success) FROM fleetgraph.head";
             let required: i64;
-            (required, applied) = sqlx::query_as(state).fetch_one(&mut connection).await?;
+            (required, applied) = sqlx::query_as(state).fetch_one(&mut *transaction).await?;
             if !migrator.version_exists(required) {
                 bail!(
                     "the database has format {required}, which is newer than fleetgraph {} can use; it was left untouched. \
@@ -74,6 +76,7 @@ impl Store {
                 );
             }
         }
+        transaction.rollback().await?;
         Ok((connection, migrator.iter().filter(|migration| !applied.contains(&migration.version)).count()))
     }
 }
