@@ -223,10 +223,12 @@ impl Endpoint {
         timeout: Duration,
         reload: bool,
     ) -> Result<(Transaction, Head, Arc<Registry>)> {
-        // One round trip. The connection check is what ends a statement whose client has gone.
+        // One round trip. The connection check is what ends a statement whose client has gone. The planner expects
+        // tens of thousands of groups from two keys, and would sort every row unless a hash table of those fits.
         let opening = format!(
             "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL search_path = fleetgraph; SET LOCAL jit = off; \
              SET LOCAL client_connection_check_interval = 500; SET LOCAL statement_timeout = {}; \
+             SET LOCAL hash_mem_multiplier = 8; \
              SELECT position, generation, floor, (extract(epoch FROM cutoff) * 1000000)::bigint FROM head",
             timeout.as_millis().min(i32::MAX as u128)
         );
