@@ -25,6 +25,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{any, get};
 use http::{HeaderMap, HeaderName, HeaderValue, Method, header};
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 use tower::ServiceBuilder;
 use tower_http::catch_panic::CatchPanicLayer;
 use tower_http::compression::predicate::{Predicate, SizeAbove};
@@ -62,6 +63,8 @@ pub struct Gateway {
     feed: feed::Feed,
     /// Ends the open streams.
     pub stopping: CancellationToken,
+    /// What a shutdown waits for. A WebSocket outlives the task of the connection that it came on.
+    connections: TaskTracker,
 }
 
 impl Gateway {
@@ -83,6 +86,7 @@ impl Gateway {
             schemas: graphql::Schemas::default(),
             feed: feed::Feed::default(),
             stopping: CancellationToken::new(),
+            connections: TaskTracker::new(),
         })
     }
 

@@ -11,7 +11,6 @@ use hyper_util::service::TowerToHyperService;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpListener;
 use tokio::time::timeout;
-use tokio_util::task::TaskTracker;
 use tower::ServiceExt;
 
 use super::{Gateway, Tls};
@@ -21,7 +20,7 @@ const GRACE: Duration = Duration::from_secs(3);
 
 /// Serves until the gateway is told to stop.
 pub async fn serve(gateway: Arc<Gateway>, listener: TcpListener, tls: Option<Tls>) {
-    let (router, connections) = (gateway.router(), TaskTracker::new());
+    let (router, connections) = (gateway.router(), &gateway.connections);
     while let Some(accepted) = gateway.stopping.run_until_cancelled(listener.accept()).await {
         let (socket, peer) = match accepted {
             Ok(accepted) => accepted,

@@ -65,6 +65,7 @@ pub fn accept(gateway: Arc<Gateway>, upgrade: WebSocketUpgrade, request: &http::
     let upgrade = upgrade.protocols([PROTOCOL]).max_message_size(size).max_frame_size(size).read_buffer_size(4096);
     let (authorization, peer) =
         (guard::authorization(&request.headers).map(String::from), guard::peer(&request.extensions));
+    let awaited = gateway.connections.token();
     upgrade.on_upgrade(async move |mut socket| {
         let (outbox, messages) = mpsc::channel(16);
         let mut session = Session { gateway, authorization, peer, caller: None, operations: HashMap::new(), outbox };
@@ -73,7 +74,7 @@ pub fn accept(gateway: Arc<Gateway>, upgrade: WebSocketUpgrade, request: &http::
             tokio::time::timeout(Duration::from_secs(1), socket.send(Message::Close(Some(frame)))).await.ok();
         }
         tokio::time::timeout(Duration::from_secs(1), socket.close()).await.ok();
-        drop(permit);
+        drop((permit, awaited));
     })
 }
 
