@@ -156,12 +156,12 @@ impl Parameters {
         Ok(Selection { order, include_deleted, ..Selection::matching(kind, self.criteria(namespace)?, catalog)? })
     }
 
-    /// `limit` and `continue`, or on the routes that take them GraphQL's names.
     /// The cursor to go on from.
     pub fn start(&self) -> Option<&str> {
         self.text("continue").or(self.text("after"))
     }
 
+    /// `limit` and `continue`, or on the routes that take them GraphQL's names.
     pub fn paging(&self, limits: &Limits) -> Result<Paging> {
         let first = self.number("limit")?.or(self.number("first")?);
         Paging::new(first, self.start(), self.number("last")?, self.text("before"), limits)
