@@ -87,7 +87,7 @@ fn a_long_list_waits_for_the_database_and_outlasts_the_history_of_its_source() -
     const COUNT: usize = 3500;
     let (cluster, database) = (Cluster::start("east")?, POSTGRES.new_database()?);
     let widgets = Kind::new("Widget").install_in(&cluster)?;
-    cluster.prefill((0..COUNT).map(|index| widgets.stored(&format!("w{index:04}"), 1)))?;
+    cluster.prefill_in_bulk((0..COUNT).map(|index| widgets.stored(&format!("w{index:04}"), 1)))?;
     let pages = || metric(&cluster.as_user(User::Admin), "apiserver_request_total", &["\"widgets\"", "\"LIST\""]);
     let before = pages()?;
     crate::stage::BINARY.run(&["migrate", "--database-url", &database.url()])?;

@@ -41,7 +41,7 @@ fn ten_thousand_updates_of_noise_leave_the_history_as_it_was() -> Result<()> {
 
     // Each round is awaited, by a last write with a version of its own, so that the watch never falls behind.
     for number in 1..=100 {
-        hub.prefill(round(number).take(99))?;
+        hub.prefill_in_bulk(round(number).take(99))?;
         hub.prefill(round(number).skip(99))?;
         await_mirrored(&gateway, "hub", &hub.get(&mapping(99, 0))?)?;
     }

@@ -35,7 +35,7 @@ impl Hub {
 
         let (fleet, mut agents, mut namespaces) =
             (Fleet::new(1, sites as usize, Detail::Lean, Timestamp::now()), 0, Vec::new());
-        cluster.prefill(fleet.objects().filter(|object| is_wanted(&object["kind"])).inspect(|object| {
+        cluster.prefill_in_bulk(fleet.objects().filter(|object| is_wanted(&object["kind"])).inspect(|object| {
             agents += usize::from(object["kind"] == "Agent");
             let namespace = &object["metadata"]["namespace"];
             if object["spec"]["clusterDeploymentName"]["namespace"] == *namespace {

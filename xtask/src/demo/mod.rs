@@ -54,7 +54,7 @@ fn serve(binary: &Binary, sites: usize, address: SocketAddr, interrupt: &Interru
 
     let mut simulation = past::import(binary, &database, sites, interrupt)?;
     // Through etcd, so that the objects keep the uids and creation times that their past has.
-    cluster.prefill(simulation.fleet().objects())?;
+    cluster.prefill_in_bulk(simulation.fleet().objects())?;
     // The gateway keeps imported and live sources apart. Here they are one, as the past leads up to this very cluster.
     database.sql(&format!("UPDATE fleetgraph.source SET imported = false WHERE name = '{SOURCE}'"))?;
 

@@ -13,7 +13,7 @@ use crate::tools::ToolSet;
 use crate::{Client, Process, Signal, free_port, output_of};
 
 /// Within etcd's limits for one transaction: 128 operations and 1.5 MiB.
-const BATCH_KEYS: usize = 128;
+pub(super) const BATCH_KEYS: usize = 128;
 const BATCH_BYTES: usize = 1 << 20;
 
 pub(super) struct Etcd {
@@ -53,11 +53,12 @@ impl Etcd {
         self.client.url()
     }
 
-    pub fn put_all(&self, entries: impl Iterator<Item = Result<(String, Vec<u8>)>>) -> Result<()> {
+    /// The keys of one batch share a revision.
+    pub fn put_all(&self, batch_keys: usize, entries: impl Iterator<Item = Result<(String, Vec<u8>)>>) -> Result<()> {
         let (mut batch, mut bytes) = (Vec::new(), 0);
         for entry in entries {
             let (key, value) = entry?;
-            if batch.len() == BATCH_KEYS || bytes + value.len() > BATCH_BYTES {
+            if batch.len() == batch_keys || bytes + value.len() > BATCH_BYTES {
                 self.commit(&batch)?;
                 (batch, bytes) = (Vec::new(), 0);
             }

@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::Cluster;
+use super::etcd::BATCH_KEYS;
 use crate::eventually;
 use crate::fleet::uid_of;
 
@@ -128,25 +129,41 @@ impl Cluster {
     /// Writes objects of installed CRDs, and their namespaces, straight into etcd. This is far quicker than creating
     /// them, and keeps their uids and creation times, but validates nothing. The API server may be stopped.
     pub fn prefill(&self, objects: impl IntoIterator<Item = Value>) -> Result<()> {
+        self.write_to_etcd(1, objects)
+    }
+
+    /// Like [`Self::prefill`] and quicker still, but many objects share a resource version, as they never do in
+    /// Kubernetes. A watch that breaks off among them resumes past the rest, so it suits objects that a list will find.
+    pub fn prefill_in_bulk(&self, objects: impl IntoIterator<Item = Value>) -> Result<()> {
+        self.write_to_etcd(BATCH_KEYS, objects)
+    }
+
+    fn write_to_etcd(&self, batch_keys: usize, objects: impl IntoIterator<Item = Value>) -> Result<()> {
         let mut namespaces = HashSet::new();
-        self.etcd.put_all(objects.into_iter().map(|object| {
-            let group = text(&object, "/apiVersion")?.split('/').next().unwrap_or_default();
-            let mut key = format!("/registry/{group}/{}/", self.resource(&object)?.plural);
-            if let Some(namespace) = object["metadata"]["namespace"].as_str() {
-                namespaces.insert(namespace.to_string());
-                key = format!("{key}{namespace}/");
-            }
-            Ok((key + text(&object, "/metadata/name")?, serde_json::to_vec(&object)?))
-        }))?;
+        self.etcd.put_all(
+            batch_keys,
+            objects.into_iter().map(|object| {
+                let group = text(&object, "/apiVersion")?.split('/').next().unwrap_or_default();
+                let mut key = format!("/registry/{group}/{}/", self.resource(&object)?.plural);
+                if let Some(namespace) = object["metadata"]["namespace"].as_str() {
+                    namespaces.insert(namespace.to_string());
+                    key = format!("{key}{namespace}/");
+                }
+                Ok((key + text(&object, "/metadata/name")?, serde_json::to_vec(&object)?))
+            }),
+        )?;
         for existing in self.etcd.names_in("/registry/namespaces")? {
             namespaces.remove(&existing);
         }
         let now = Timestamp::from_second(Timestamp::now().as_second())?;
-        self.etcd.put_all(namespaces.into_iter().map(|name| {
-            let metadata = json!({"name": name, "uid": uid_of(&name), "creationTimestamp": now});
-            let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata});
-            Ok((format!("/registry/namespaces/{name}"), serde_json::to_vec(&namespace)?))
-        }))
+        self.etcd.put_all(
+            batch_keys,
+            namespaces.into_iter().map(|name| {
+                let metadata = json!({"name": name, "uid": uid_of(&name), "creationTimestamp": now});
+                let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata});
+                Ok((format!("/registry/namespaces/{name}"), serde_json::to_vec(&namespace)?))
+            }),
+        )
     }
 
     /// The URL path of an object.
