@@ -234,9 +234,9 @@ impl Writer {
         let revised: Vec<_> =
             current.values().filter(|object| object.revision.is_some()).sorted_by_key(|object| object.id).collect();
         if !revised.is_empty() {
-            let own = ["id", "valid_from", "created_at", "hash", "uid", "labels"].map(String::from);
-            let changing =
-                |row| own.iter().cloned().chain(Columns::derived(kind)).map(|name| format!("{row}{name}")).join(", ");
+            let own = ["id", "valid_from", "created_at", "hash", "uid", "labels"];
+            let derived = Columns::of_indexes(kind, &[])?;
+            let changing = |row| own.map(|name| format!("{row}{name}, ")).concat() + &derived.names(row);
             let (names, copied, excluded) = (changing(""), changing("r."), changing("excluded."));
             let copy = format!(
                 "INSERT INTO live (kind, source, namespace, name, digest, {names})

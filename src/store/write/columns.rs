@@ -17,13 +17,7 @@ pub(in crate::store) struct Columns {
 }
 
 impl Columns {
-    /// The names of the columns that are derived from a kind's documents.
-    pub fn derived(kind: &Kind) -> impl Iterator<Item = String> {
-        let typed = (0..kind.slots.len()).filter_map(|position| Some(slots::column(kind, position)?.1));
-        typed.chain(["bulky", "fields", "links", "search"].map(String::from))
-    }
-
-    /// Those columns, for some rows.
+    /// The columns that are derived from a kind's documents, for some rows.
     pub fn of_indexes(kind: &Kind, indexes: &[&Index]) -> Result<Self> {
         let mut columns = Self::default();
         let mut rest = vec![serde_json::Map::new(); indexes.len()];
