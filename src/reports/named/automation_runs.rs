@@ -1,5 +1,6 @@
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::{NAME, NAMESPACE, SOURCE};
@@ -40,8 +41,9 @@ pub static REPORT: Report = Report {
     run: |context| Box::pin(run(context)),
 };
 
-/// A job is created at about the time that the automation records for it.
+/// A job is created at about the time that the automation records for it, but may then wait in a queue.
 const SLACK_MICROS: i64 = 600_000_000;
+const QUEUE_MICROS: i64 = 3_600_000_000;
 
 /// Each automation's runs as its AnsibleJobs tell them, by source, namespace and name.
 async fn jobs(context: &mut Context<'_>) -> Result<HashMap<[String; 3], Vec<(Time, Value)>>> {
@@ -65,28 +67,30 @@ async fn jobs(context: &mut Context<'_>) -> Result<HashMap<[String; 3], Vec<(Tim
     Ok(jobs)
 }
 
-/// The runs that an automation's own changes show. One job can cover many clusters, which then share a start time.
-fn inferred(life: &[Stretch<4>]) -> Vec<(Time, Value)> {
-    let mut events: BTreeMap<Time, std::collections::BTreeSet<&String>> = BTreeMap::new();
+/// The runs that an automation's own changes show and its `jobs` do not.
+fn inferred(life: &[Stretch<4>], jobs: &[(Time, Value)], window: Window) -> Vec<(Time, Value)> {
+    let has_job = |first: Time, last: i64| jobs.iter().any(|(job, _)| (first.0 - SLACK_MICROS..=last).contains(&job.0));
+    // One job can cover many clusters, which then share a start time.
+    let mut events: BTreeMap<Time, BTreeSet<&String>> = BTreeMap::new();
     for (cluster, event) in life.iter().filter_map(|stretch| stretch.values[2].as_object()).flatten() {
         time(&event["automationStartTime"]).map(|started| events.entry(started).or_default().insert(cluster));
     }
-    let flips = life.windows(2).filter(|pair| pair[0].values[0] == "once" && pair[1].values[0] == "disabled");
-    let flips = flips.map(|pair| (pair[1].segment.since, json!({"evidence": "mode"})));
-    events
-        .into_iter()
-        .map(|(started, clusters)| (started, json!({"evidence": "event", "clusters": clusters})))
-        .chain(flips)
-        .collect()
+    events.retain(|started, _| !has_job(*started, started.0 + QUEUE_MICROS));
+    let events = events.into_iter().map(|(at, clusters)| (at, json!({"evidence": "event", "clusters": clusters})));
+    // A change of mode may be recorded long after its job, which began at some time while the mode was `once`.
+    let modes = life.iter().dedup_by(|a, b| a.values[0] == b.values[0]).tuple_windows();
+    let flips = modes.filter(|(before, after)| before.values[0] == "once" && after.values[0] == "disabled");
+    let flips = flips.filter_map(|(before, after)| {
+        let armed = Some(before.segment.since).filter(|since| *since >= window.since).unwrap_or(Time::EARLIEST);
+        let spent = after.segment.since;
+        (!has_job(armed, spent.0 + QUEUE_MICROS)).then(|| (spent, json!({"evidence": "mode"})))
+    });
+    events.chain(flips).collect()
 }
 
-fn lines(life: &[Stretch<4>], mut runs: Vec<(Time, Value)>, first_job: Option<Time>, window: Window) -> Vec<Line> {
+fn lines(life: &[Stretch<4>], mut runs: Vec<(Time, Value)>, window: Window) -> Vec<Line> {
     let Some(last) = life.iter().rfind(|stretch| stretch.segment.matches) else { return Vec::new() };
-    runs.extend(
-        inferred(life)
-            .into_iter()
-            .filter(|(started, _)| first_job.is_none_or(|first| started.0 < first.0 - SLACK_MICROS)),
-    );
+    runs.extend(inferred(life, &runs, window));
     runs.sort_by_key(|(started, _)| *started);
     let [mode, policy, _, compliance] = &last.values;
     let spent = mode == "disabled"
@@ -113,8 +117,6 @@ fn lines(life: &[Stretch<4>], mut runs: Vec<(Time, Value)>, first_job: Option<Ti
 
 async fn run(mut context: Context<'_>) -> Result<Vec<Line>> {
     let (window, mut jobs, mut all) = (context.window, jobs(&mut context).await?, Vec::new());
-    let first_jobs: HashMap<_, _> =
-        jobs.iter().map(|(name, runs)| (name.clone(), runs.iter().map(|run| run.0).min())).collect();
     let take = |life: &[Stretch<4>]| {
         let object = &life[0].segment.object;
         let name = [object.source.clone(), object.namespace.clone(), object.name.clone()];
@@ -122,7 +124,7 @@ async fn run(mut context: Context<'_>) -> Result<Vec<Line>> {
         let end = life[life.len() - 1].segment.until;
         let own =
             jobs.get_mut(&name).map(|runs| runs.extract_if(.., |run| end.is_none_or(|end| run.0 < end)).collect());
-        all.extend(lines(life, own.unwrap_or_default(), first_jobs.get(&name).copied().flatten(), window));
+        all.extend(lines(life, own.unwrap_or_default(), window));
     };
     let paths = ["spec.mode", "spec.policyRef", "status.clustersWithEvent", "policy.status.compliant"];
     context.lives(window.since.just_before(), paths, take).await?;

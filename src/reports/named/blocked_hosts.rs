@@ -1,7 +1,7 @@
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::{HOST_CLUSTER, HOST_CLUSTER_NAMESPACE, HOST_STATE, HOSTNAME, INSTALLED, NAME, NAMESPACE, SOURCE};
+use super::{HOST_CLUSTER, HOST_CLUSTER_NAMESPACE, HOST_STATE, HOSTNAME, INSTALLED, NAME, NAMESPACE, SOURCE, is_bound};
 use crate::problem::Result;
 use crate::reports::context::{Context, condition, first_given, has_condition, items};
 use crate::reports::{Line, Report};
@@ -41,7 +41,7 @@ async fn run(mut context: Context<'_>) -> Result<Vec<Line>> {
         "status": {"debugInfo": {"state": {"notIn": INSTALLED}}, "progress": {"currentStage": {"ne": "Done"}}},
         "_not": has_condition("Installed", "True"),
         "_or": [
-            {"spec": {"clusterDeploymentName": {"name": {"exists": true}}}, "_or": unmet},
+            {"_and": [is_bound()], "_or": unmet},
             // The first test is several times quicker, and leaves the second few hosts.
             {
                 "raw": {"path": "status.validationsInfo.*[?(@.status!='success')]", "exists": true},

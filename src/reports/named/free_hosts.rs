@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use super::{HOSTNAME, NAME, NAMESPACE, SOURCE};
+use super::{HOSTNAME, NAME, NAMESPACE, SOURCE, is_bound};
 use crate::problem::Result;
 use crate::reports::context::{Context, first_given, has_condition, items};
 use crate::reports::{Line, Report};
@@ -34,11 +34,11 @@ async fn run(mut context: Context<'_>) -> Result<Vec<Line>> {
     let unfit =
         [has_condition("Connected", "False"), has_condition("Validated", "False"), has_condition("Installed", "True")];
     let filter = json!({
-        "spec": {"clusterDeploymentName": {"name": {"exists": false}}},
+        "_not": is_bound(),
         "_or": [
             {"status": {"debugInfo": {"state": {"eq": "known-unbound"}}}},
             // Old releases of the installer do not write the state.
-            {"status": {"debugInfo": {"state": {"exists": false}}}, "_not": {"_or": unfit}},
+            {"status": {"debugInfo": {"state": {"exists": false}}, "inventory": {"_exists": true}}, "_not": {"_or": unfit}},
         ],
     });
     let paths = [
@@ -49,7 +49,7 @@ async fn run(mut context: Context<'_>) -> Result<Vec<Line>> {
         "status.inventory.cpu.architecture",
         "status.inventory.cpu.count",
         "status.inventory.memory.physicalBytes",
-        "status.inventory.disks[*].sizeBytes",
+        "status.inventory.disks",
         "status.inventory.gpus",
         "status.inventory.systemVendor",
     ];
@@ -62,7 +62,7 @@ async fn run(mut context: Context<'_>) -> Result<Vec<Line>> {
             "cpuCount": cores,
             "memoryBytes": memory,
             "diskCount": items(&disks).len(),
-            "diskBytes": items(&disks).iter().filter_map(Value::as_i64).fold(0, i64::saturating_add),
+            "diskBytes": items(&disks).iter().filter_map(|disk| disk["sizeBytes"].as_i64()).fold(0, i64::saturating_add),
             "gpuCount": items(&gpus).len(),
             "manufacturer": vendor["manufacturer"],
             "model": vendor["productName"],

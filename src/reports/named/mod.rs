@@ -51,3 +51,8 @@ const MAX: Column = ("maxSeconds", "Float", "The longest.");
 
 /// The states of a host whose installation has succeeded.
 const INSTALLED: [&str; 2] = ["installed", "added-to-existing-cluster"];
+
+/// A filter for hosts that name a cluster.
+fn is_bound() -> serde_json::Value {
+    serde_json::json!({"spec": {"clusterDeploymentName": {"name": {"exists": true, "ne": ""}}}})
+}

@@ -1,3 +1,6 @@
+use std::collections::HashMap;
+use std::sync::Arc;
+
 use serde_json::json;
 
 use super::{MAX, P50, P95, VM_LOCATION, VM_SIZE};
@@ -5,6 +8,7 @@ use crate::problem::Result;
 use crate::reports::context::{Context, MOVED, Stretch, condition, time};
 use crate::reports::statistics::{Durations, Grouped};
 use crate::reports::{Line, Report};
+use crate::store::Identity;
 use crate::time::Time;
 
 pub static REPORT: Report = Report {
@@ -38,54 +42,77 @@ const PATHS: [&str; 8] = [
     MOVED,
 ];
 
+/// A VM with more than this between its creation and the oldest state that pruning has left may have been ready then.
+const UNSEEN_SECONDS: f64 = 3600.0;
+
 /// When the stretch at `index` began: by the object's own word, or else as observed if the change itself was.
 fn began(life: &[Stretch<8>], index: usize, own: Option<Time>) -> Option<Time> {
     own.or((index > 0 && !life[index].segment.after_gap).then_some(life[index].segment.since))
 }
 
+/// How long one VM took.
+struct Sample {
+    object: Arc<Identity>,
+    created: Time,
+    ready: Time,
+    running: Option<Time>,
+}
+
+/// The stretch in which the VM first became ready, and its times. None if it never did, or that cannot be told.
+fn sample(life: &[Stretch<8>], cutoff: Option<Time>) -> Option<(&Stretch<8>, Sample)> {
+    let index = life.iter().position(|stretch| stretch.values[1] == true)?;
+    let ([created, _, conditions, ..], oldest) = (&life[index].values, &life[0].segment);
+    let created = time(created)?;
+    if cutoff.is_some_and(|cutoff| oldest.since <= cutoff) && oldest.since.seconds_since(created) > UNSEEN_SECONDS {
+        return None;
+    }
+    let said = ["Ready", "VMRunning"]
+        .map(|name| condition(conditions, name))
+        .into_iter()
+        .find(|condition| condition["status"] == "True");
+    let ready = began(life, index, said.and_then(|condition| time(&condition["lastTransitionTime"])))?;
+    let running = life
+        .iter()
+        .position(|stretch| stretch.values[5] == "Running")
+        .and_then(|index| began(life, index, time(&life[index].values[6])));
+    (created <= ready).then(|| (&life[index], Sample { object: oldest.object.clone(), created, ready, running }))
+}
+
 async fn run(mut context: Context<'_>) -> Result<Vec<Line>> {
-    let (window, mut groups, mut moved) = (context.window, Grouped::<(Durations, Durations)>::new(), None);
-    context
-        .lives(Time::EARLIEST, PATHS, |life| {
+    let (window, cutoff, mut groups) = (context.window, context.reader.cutoff(), Grouped::<Vec<Sample>>::new());
+    // For each name, the creation time and uid of the first VM that was moved away. Its copy may be in any source.
+    let mut originals = HashMap::new();
+    let name = |object: &Identity| (object.namespace.clone(), object.name.clone());
+    let take = |life: &[Stretch<8>]| {
+        if life.iter().any(|stretch| !stretch.values[7].is_null()) {
             let object = &life[0].segment.object;
-            let name = (object.source.clone(), object.namespace.clone(), object.name.clone());
-            let is_copy = moved.as_ref() == Some(&name);
-            moved = life.iter().any(|stretch| !stretch.values[7].is_null()).then_some(name);
-            let Some(index) = life
-                .iter()
-                .position(|stretch| stretch.values[1] == true)
-                .filter(|index| !is_copy && life[*index].segment.matches)
-            else {
-                return;
-            };
-            let [created, _, conditions, size, location, ..] = &life[index].values;
-            let said = ["Ready", "VMRunning"]
-                .map(|name| condition(conditions, name))
-                .into_iter()
-                .find(|condition| condition["status"] == "True");
-            let ready = began(life, index, said.and_then(|condition| time(&condition["lastTransitionTime"])));
-            let Some((created, ready)) =
-                time(created).zip(ready).filter(|(created, ready)| created <= ready && window.contains(*ready))
-            else {
-                return;
-            };
-            let (until_ready, until_running) = groups.at([size, location].into_iter().chain(&life[index].key));
-            until_ready.add(ready.seconds_since(created));
-            let running = life
-                .iter()
-                .position(|stretch| stretch.values[5] == "Running")
-                .and_then(|index| began(life, index, time(&life[index].values[6])));
-            running.inspect(|running| until_running.add(running.seconds_since(created)));
-        })
-        .await?;
-    let lines = groups.sorted().map(|(mut own, (mut ready, mut running))| {
+            let moved = (time(&life[0].values[0]).unwrap_or(life[0].segment.since), object.uid.clone());
+            let first = originals.entry(name(object)).or_insert_with(|| moved.clone());
+            *first = moved.min(first.clone());
+        }
+        if let Some((stretch, sample)) =
+            sample(life, cutoff).filter(|(stretch, sample)| stretch.segment.matches && window.contains(sample.ready))
+        {
+            groups.at(stretch.values[3..5].iter().chain(&stretch.key)).push(sample);
+        }
+    };
+    context.lives(Time::EARLIEST, PATHS, take).await?;
+    let is_copy = |vm: &Sample| {
+        originals.get(&name(&vm.object)).is_some_and(|(created, uid)| *created <= vm.created && *uid != vm.object.uid)
+    };
+    let lines = groups.sorted().filter_map(|(mut own, samples)| {
+        let (mut ready, mut running) = (Durations::default(), Durations::default());
+        for vm in samples.iter().filter(|vm| !is_copy(vm)) {
+            ready.add(vm.ready.seconds_since(vm.created));
+            vm.running.inspect(|at| running.add(at.seconds_since(vm.created)));
+        }
         let key = own.split_off(2);
         let cells = json!({
             "vmSize": own[0], "location": own[1], "count": ready.count(),
             "p50Seconds": ready.percentile(0.5), "p95Seconds": ready.percentile(0.95), "maxSeconds": ready.percentile(1.0),
             "runningCount": running.count(), "runningP50Seconds": running.percentile(0.5), "runningP95Seconds": running.percentile(0.95),
         });
-        Line::new(&cells, key)
+        (ready.count() > 0).then(|| Line::new(&cells, key))
     });
     Ok(lines.collect())
 }

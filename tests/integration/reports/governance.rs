@@ -59,33 +59,49 @@ fn automation_runs_use_the_best_evidence() -> Result<()> {
     };
     let state = |more: &[Value]| [&[policy("n/audit", &[("a", BAD)]), automation("off", "disabled")], more].concat();
     let (once, spent, other) = (automation("once", "once"), automation("once", "disabled"), job("n/other", "unknown"));
+    let known = automation("known", "disabled");
     record(
         "automations",
         &[
-            (0, state(&[automation("events", "everyEvent"), automation("jobs", "everyEvent"), once, other.clone()])),
+            (
+                0,
+                state(&[
+                    automation("events", "everyEvent"),
+                    automation("jobs", "everyEvent"),
+                    once,
+                    other.clone(),
+                    automation("known", "once"),
+                ]),
+            ),
             (
                 20,
                 state(&[
                     fired("events", &["a", "b"], 15),
                     fired("jobs", &["a"], 15),
                     job("n/run", "jobs"),
+                    automation("known", "once"),
+                    job("n/only", "known"),
                     spent.clone(),
                 ]),
             ),
-            (40, state(&[fired("events", &["a"], 35), fired("jobs", &["a"], 15), spent.clone(), other])),
-            (50, state(&[fired("jobs", &["a"], 15), spent])),
+            (40, state(&[fired("events", &["a"], 35), fired("jobs", &["a"], 15), spent.clone(), other, known.clone()])),
+            // This run's job has come and gone between two imports.
+            (50, state(&[fired("jobs", &["b"], 45), spent, known])),
         ],
     )?;
     let expected = json!([
         ["events", "event", minute(15), ["a", "b"], null, null, false],
         ["events", "event", minute(35), ["a"], null, null, false],
         ["jobs", "job", minute(16), ["a"], "failed", 120, false],
+        ["jobs", "event", minute(45), ["b"], null, null, false],
+        ["known", "job", minute(16), ["a"], "failed", 120, true],
         ["off", null, null, null, null, null, true],
         ["once", "mode", minute(20), null, null, null, true],
     ]);
     let runs = |since| rows("automation-runs", "automations", (since, 60), &[]);
     assert_eq!(pick(&runs(-10)?, "name evidence startedAt clusters result elapsedSeconds spent"), expected);
-    assert_eq!(pick(&runs(30)?, "name startedAt"), json!([["events", minute(35)], ["off", null], ["once", null]]));
+    let later = json!([["events", minute(35)], ["jobs", minute(45)], ["known", null], ["off", null], ["once", null]]);
+    assert_eq!(pick(&runs(30)?, "name startedAt"), later);
     Ok(())
 }
 

@@ -27,6 +27,7 @@ fn blocked_hosts_names_what_stands_in_the_way() -> Result<()> {
         bound("invalid", json!({"validationsInfo": checks, "conditions": [condition("Validated", "False", 0)]})),
         bound("offline", json!({"conditions": [condition("Connected", "False", 0)]})),
         with(host("n/spare", None, "worker"), "spec.approved", false),
+        with(host("n/unbound", Some(""), "worker"), "spec.approved", false),
     ];
     let waiting =
         with(host("n/waiting", Some("edge"), "worker"), "spec", json!({"clusterDeploymentName": {"name": "edge"}}));
@@ -46,7 +47,7 @@ fn blocked_hosts_names_what_stands_in_the_way() -> Result<()> {
 #[test]
 fn free_hosts_fit_a_need() -> Result<()> {
     let spare = |name: &str, state: Option<&str>, cores: u32| {
-        let disks = json!([{"sizeBytes": 5_000_000_000_u64}, {"sizeBytes": 1}]);
+        let disks = json!([{"sizeBytes": 5_000_000_000_u64}, {"sizeBytes": 1}, {"name": "sr0"}]);
         let inventory = json!({"cpu": {"count": cores}, "memory": {"physicalBytes": 1_u64 << 36}, "disks": disks});
         let spare = with(host(&format!("n/{name}"), None, "worker"), "status.inventory", inventory);
         state.iter().fold(spare, |spare, state| with(spare, "status.debugInfo.state", *state))
@@ -54,7 +55,8 @@ fn free_hosts_fit_a_need() -> Result<()> {
     let staying = vec![
         with(spare("big", Some("known-unbound"), 64), "status.inventory.gpus", json!([{"name": "L4"}])),
         spare("lost", Some("disconnected-unbound"), 64),
-        spare("old", None, 8),
+        with(spare("old", None, 8), "spec.clusterDeploymentName", json!({"name": "", "namespace": ""})),
+        host("n/silent", None, "worker"),
         with(spare("old-lost", None, 8), "status.conditions", json!([condition("Connected", "False", 0)])),
         bound("taken", json!({})),
     ];
@@ -63,7 +65,7 @@ fn free_hosts_fit_a_need() -> Result<()> {
     let free =
         pick(&rows("free-hosts", "free", (-10, 90), &[])?, "name cpuCount memoryBytes diskCount diskBytes gpuCount");
     let (memory, disks) = (1_u64 << 36, 5_000_000_001_u64);
-    assert_eq!(free, json!([["big", 64, memory, 2, disks, 1], ["old", 8, memory, 2, disks, 0]]));
+    assert_eq!(free, json!([["big", 64, memory, 3, disks, 1], ["old", 8, memory, 3, disks, 0]]));
     let large = rows("free-hosts", "free", (0, 30), &[("fieldSelector", "status.inventory.cpu.count>=32")])?;
     assert_eq!(pick(&large, "name"), json!([["big"], ["sold"]]));
     Ok(())
@@ -126,20 +128,22 @@ fn install_stages_go_by_the_hosts_own_times() -> Result<()> {
     Ok(())
 }
 
+/// A ClusterDeployment and its AgentClusterInstall.
+fn by_agents(name: &str, status: &str, end: i64) -> Vec<Value> {
+    let address = format!("n/{name}");
+    let reference = json!({"group": "extensions.hive.openshift.io", "kind": "AgentClusterInstall", "name": name});
+    let body = json!({
+        "metadata": {"creationTimestamp": minute(0)},
+        "status": {"conditions": [condition("Completed", status, end)]},
+    });
+    vec![
+        with(deployment(&address, "a"), "spec.clusterInstallRef", reference),
+        object("AgentClusterInstall", &address, body),
+    ]
+}
+
 #[test]
 fn cluster_installs_count_both_sorts_and_deleted_ones() -> Result<()> {
-    let by_agents = |name: &str, status: &str, end: i64| {
-        let address = format!("n/{name}");
-        let reference = json!({"group": "extensions.hive.openshift.io", "kind": "AgentClusterInstall", "name": name});
-        let body = json!({
-            "metadata": {"creationTimestamp": minute(0)},
-            "status": {"conditions": [condition("Completed", status, end)]},
-        });
-        vec![
-            with(deployment(&address, "a"), "spec.clusterInstallRef", reference),
-            object("AgentClusterInstall", &address, body),
-        ]
-    };
     let times = json!({"installStartedTimestamp": minute(10), "installedTimestamp": minute(60)});
     let staying = [
         by_agents("busy", "False", 5),
@@ -161,5 +165,28 @@ fn cluster_installs_count_both_sorts_and_deleted_ones() -> Result<()> {
     assert_eq!(pick(&installs((-10, 100))?, columns), json!([[3, 2400, 2940, 2988, 3000]]));
     assert_eq!(pick(&installs((45, 100))?, columns), json!([[1, 3000, 3000, 3000, 3000]]));
     assert_eq!(installs((90, 100))?, json!([]));
+    Ok(())
+}
+
+#[test]
+fn cluster_installs_count_each_install_once() -> Result<()> {
+    let renewed = |mut pair: Vec<Value>, index: usize| {
+        pair[index]["metadata"]["uid"] = "new".into();
+        pair
+    };
+    let times = json!({"installStartedTimestamp": minute(1), "installedTimestamp": minute(10)});
+    let restored = vec![with(deployment("n/restored", "b"), "status", times)];
+    let (adopted, orphan) = (by_agents("adopted", "True", 20), by_agents("orphan", "True", 30).split_off(1));
+    let mut again = renewed(by_agents("again", "True", 110), 1);
+    again[1]["metadata"]["creationTimestamp"] = minute(60).into();
+    let first = [restored.clone(), adopted.clone(), orphan.clone(), by_agents("again", "True", 40)];
+    let second = [renewed(restored, 0), renewed(adopted, 0), orphan, again];
+    record("reinstalls", &[(0, first.concat()), (120, second.concat())])?;
+
+    let installs = |more| rows("cluster-installs", "reinstalls", (-10, 130), more);
+    // They took 9, 20, 30, 40 and 50 minutes.
+    assert_eq!(pick(&installs(&[])?, "count p50Seconds"), json!([[5, 1800]]));
+    let by_name = pick(&installs(&[("by", "metadata.name")])?, "count maxSeconds");
+    assert_eq!(by_name, json!([[1, 1200], [2, 3000], [1, 540]]));
     Ok(())
 }

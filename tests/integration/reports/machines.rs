@@ -4,12 +4,17 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::{cloud, condition, machine, rows, vm};
-use crate::history::series::{minute, pick, record, with};
+use crate::history::series::{minute, pick, record, record_in, with};
 use crate::stage::objects::object;
+use crate::stage::{BINARY, POSTGRES, reader};
 
 /// As the first releases wrote it, with a region of its own.
 fn old_vm(name: &str, status: Value) -> Value {
     with(with(vm(name, status), "apiVersion", "infrastructure.cluster.x-k8s.io/v1alpha2"), "spec.location", "eastus")
+}
+
+fn ready(name: &str, at: i64) -> Value {
+    vm(name, json!({"ready": true, "conditions": [condition("Ready", "True", at)]}))
 }
 
 fn moving(vm: Value) -> Value {
@@ -47,7 +52,6 @@ fn vms_without_node_say_what_is_missing() -> Result<()> {
 
 #[test]
 fn vm_provisioning_prefers_the_objects_own_times() -> Result<()> {
-    let ready = |name, at| vm(name, json!({"ready": true, "conditions": [condition("Ready", "True", at)]}));
     let machines = |status| vec![machine("a", status), machine("b", json!({})), machine("old", json!({}))];
     let state = |vms: &[Value], status| [in_cloud(vms), machines(status)].concat();
     let (old, running) = (old_vm("old", json!({"ready": true})), json!({"phase": "Running", "lastUpdated": minute(7)}));
@@ -64,6 +68,30 @@ fn vm_provisioning_prefers_the_objects_own_times() -> Result<()> {
     let expected = json!([["D2", "eastus", 1, 1200, 1200, 0, null], ["D2", "westeurope", 2, 360, 480, 1, 420]]);
     assert_eq!(pick(&rows("vm-provisioning", "provisioning", (-10, 60), &[])?, columns), expected);
     assert_eq!(rows("vm-provisioning", "provisioning", (30, 60), &[])?, json!([]));
+    Ok(())
+}
+
+#[test]
+fn vm_provisioning_takes_neither_a_moved_copy_nor_a_restart_after_pruning_for_a_new_vm() -> Result<()> {
+    let database = POSTGRES.new_database()?;
+    let created = |vm, at| with(vm, "metadata.creationTimestamp", minute(at));
+    let (original, slow) = (created(ready("moved", 305), 300), created(vm("slow", json!({})), 190));
+    let states = [
+        (10, vec![ready("restarted", 5)]),
+        (100, vec![vm("restarted", json!({}))]),
+        (195, vec![vm("restarted", json!({})), slow]),
+        (310, vec![ready("restarted", 250), created(ready("slow", 205), 190), moving(original)]),
+    ];
+    record_in(&database, "west", &states)?;
+    record_in(&database, "east", &[(330, vec![created(ready("moved", 320), 320)])])?;
+    let gateway = reader(&database, &[])?;
+    let taken = || {
+        let reply = gateway.get_with("/api/v1/reports/vm-provisioning", &[("since", &minute(200))])?;
+        anyhow::Ok(pick(&reply.success()?.json()?["rows"], "count p50Seconds maxSeconds"))
+    };
+    assert_eq!(taken()?, json!([[2, 600, 900]]));
+    BINARY.run(&["prune", "--before", &minute(200), "--database-url", &database.url()])?;
+    assert_eq!(taken()?, json!([[2, 600, 900]]));
     Ok(())
 }
 
