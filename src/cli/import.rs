@@ -7,10 +7,9 @@ use itertools::Itertools;
 
 use super::config::{Config, check_kind, prefer};
 use super::database::Database;
-use super::{Usage, interruption, say};
+use super::{Usage, interruption, say, stored_time};
 use crate::cluster::check_source_name;
-use crate::ingest::{self, ImportOptions};
-use crate::time::Time;
+use crate::ingest::{self, ImportOptions, Summary};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -52,10 +51,10 @@ pub async fn run(flags: Flags, mut config: Config) -> anyhow::Result<()> {
         .source
         .or(config.source.take())
         .ok_or_else(|| Usage("name the series of imports with --source NAME".into()))?;
-    let at = flags.at.or(config.at.take()).map(|text| Time::parse(&text, Time::now()));
+    let at = flags.at.or(config.at.take()).map(|text| stored_time("--at", &text)).transpose()?;
     let options = ImportOptions {
         source: check_source_name(&source).map_err(Usage)?,
-        at: at.transpose().map_err(|problem| Usage(format!("--at: {problem}")))?,
+        at,
         prune: flags.prune.unwrap_or(config.prune),
         namespace: flags.namespace.or(config.namespace.take()).unwrap_or_else(|| "default".into()),
         kinds: config.resources(),
@@ -72,7 +71,17 @@ pub async fn run(flags: Flags, mut config: Config) -> anyhow::Result<()> {
     let catalog = database.store.primary.refresh().await?.catalog.clone();
     database.store.complete(&catalog).await?;
     database.store.analyze_after(summary.loaded.values().map(|tally| tally.revisions()).sum()).await?;
+    report(&summary, &source)?;
+    // Without a CRD, a kind's plural is guessed from its name.
+    for resource in config.kind.iter().filter(|resource| catalog.named(resource).is_err()) {
+        say(format_args!(
+            "Nothing in the input is of --kind {resource}. Check its spelling, or add its CRD if the plural is irregular."
+        ))?;
+    }
+    Ok(())
+}
 
+fn report(summary: &Summary, source: &str) -> anyhow::Result<()> {
     let objects: u64 = summary.loaded.values().map(|tally| tally.added + tally.modified + tally.unchanged).sum();
     say(format_args!(
         "Imported {} from {} into `{source}`, as of {}.",
@@ -96,12 +105,18 @@ pub async fn run(flags: Flags, mut config: Config) -> anyhow::Result<()> {
     if !summary.skipped.is_empty() {
         let kinds = summary.skipped.iter().map(|(kind, count)| format!("{count} {}", kind.escape_debug())).join(", ");
         say(format_args!(
-            "Skipped {} objects of kinds that are not mirrored (--kind adds one): {kinds}.",
-            summary.skipped.values().sum::<u64>()
+            "Skipped {} of kinds that are not mirrored (--kind adds one): {kinds}.",
+            counted(summary.skipped.values().sum(), "object")
         ))?;
     }
     if summary.files.passed_over > 0 {
-        say(format_args!("Passed over {} files that hold no Kubernetes objects.", summary.files.passed_over))?;
+        say(format_args!("Passed over {} with no Kubernetes objects.", counted(summary.files.passed_over, "file")))?;
+    }
+    if summary.superseded > 0 {
+        say(format_args!(
+            "Passed over {} whose name comes again later in the input; the last wins.",
+            counted(summary.superseded, "object")
+        ))?;
     }
     Ok(())
 }

@@ -4,7 +4,7 @@ use anyhow::ensure;
 
 use super::config::Config;
 use super::database::Database;
-use super::{Usage, say};
+use super::{Usage, say, stored_time};
 use crate::time::Time;
 
 #[derive(clap::Args)]
@@ -26,7 +26,7 @@ pub async fn migrate(config: Config) -> anyhow::Result<()> {
 pub async fn prune(flags: PruneFlags, mut config: Config) -> anyhow::Result<()> {
     let before =
         flags.before.or(config.before.take()).ok_or_else(|| Usage("give the new cut-off with --before TIME".into()))?;
-    let before = Time::parse(&before, Time::now()).map_err(|problem| Usage(format!("--before: {problem}")))?;
+    let before = stored_time("--before", &before)?;
     ensure!(before <= Time::now(), "--before {before} is in the future");
     let (cutoff, dropped) = Database::open_to_read(&config).await?.store.prune(before).await?;
     say(format_args!("History now starts at {cutoff}; revisions dropped: {dropped}."))

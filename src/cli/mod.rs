@@ -18,7 +18,10 @@ use clap::error::{ContextKind, ContextValue};
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use crate::catalog::Catalog;
+use crate::time::Time;
 use config::Config;
+
+const MILLIS_IN_2000: u64 = 946_684_800_000;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -89,6 +92,16 @@ enum Command {
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 struct Usage(String);
+
+/// A time that will be stored. A number so small is a date without its dashes, or seconds, and would last as 1970.
+fn stored_time(flag: &str, text: &str) -> Result<Time, Usage> {
+    let time = Time::parse(text, Time::now()).map_err(|problem| Usage(format!("{flag}: {problem}")))?;
+    if text.trim().parse::<u64>().is_ok_and(|millis| (1..MILLIS_IN_2000).contains(&millis)) {
+        let advice = "write a date as 2026-12-01, and multiply seconds by 1000";
+        return Err(Usage(format!("{flag}: a number is epoch milliseconds, which makes `{text}` {time}; {advice}")));
+    }
+    Ok(time)
+}
 
 /// Runs the command line. The status is 0, 1 for a failure, or 2 for wrong usage.
 pub fn run() -> ExitCode {

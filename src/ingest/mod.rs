@@ -7,7 +7,7 @@ mod mirror;
 mod noise;
 mod redact;
 
-pub use import::{ImportOptions, import};
+pub use import::{ImportOptions, Summary, import};
 pub use intake::Intake;
 pub use mirror::Mirrors;
 pub use noise::{FieldChange, NoiseSettings};

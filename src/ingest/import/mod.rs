@@ -38,6 +38,8 @@ pub struct Summary {
     pub files: manifests::Tally,
     pub loaded: BTreeMap<String, Tally>,
     pub skipped: BTreeMap<String, u64>,
+    /// Objects that gave way to a later one of their name.
+    pub superseded: u64,
 }
 
 pub async fn import(store: &Store, intake: Arc<Intake>, options: ImportOptions) -> anyhow::Result<Summary> {
@@ -53,8 +55,13 @@ pub async fn import(store: &Store, intake: Arc<Intake>, options: ImportOptions) 
     let catalog = store.learn(&spool.offers(&store.primary.registry().catalog, &options.kinds)).await?;
     let kinds: Vec<_> = spool.types.keys().map(|(group, kind)| catalog.by_group_and_kind(group, kind)).collect();
     let mut import = store.begin_import(&options.source, options.at, &catalog).await?;
-    let mut summary =
-        Summary { at: import.time(), files: spool.files.clone(), loaded: BTreeMap::new(), skipped: BTreeMap::new() };
+    let mut summary = Summary {
+        at: import.time(),
+        files: spool.files.clone(),
+        loaded: BTreeMap::new(),
+        skipped: BTreeMap::new(),
+        superseded: 0,
+    };
     for (((_, name), sample), kind) in spool.types.iter().zip(&kinds) {
         let Some(kind) = kind else {
             *summary.skipped.entry(name.clone()).or_default() += sample.count;
@@ -80,6 +87,7 @@ pub async fn import(store: &Store, intake: Arc<Intake>, options: ImportOptions) 
         .map(|line| address(line).filter(|address| present.insert(*address)).map(|(kind, _)| kind))
         .collect();
     chosen.reverse();
+    summary.superseded = (spool.lines.iter().filter_map(address).count() - present.len()) as u64;
     let progress = bar(Some(present.len() as u64), "storing {wide_bar} {human_pos}/{human_len} objects, {eta} left");
     let (sender, mut batches) = mpsc::channel(2);
     let preparer = Preparer { catalog: catalog.clone(), intake, options: options.clone() };

@@ -11,6 +11,15 @@ pub fn is_tar(head: &[u8]) -> bool {
     matches!(head.get(257..265), Some(b"ustar\x0000" | b"ustar  \0"))
 }
 
+/// The byte order mark that text in UTF-16 lacks, or nothing. A manifest starts with ASCII characters.
+pub fn missing_bom(head: &[u8]) -> &'static [u8] {
+    match head {
+        [1..=0x7f, 0, 1..=0x7f, 0, ..] => &[0xff, 0xfe],
+        [0, 1..=0x7f, 0, 1..=0x7f, ..] => &[0xfe, 0xff],
+        _ => &[],
+    }
+}
+
 /// Whether the first value is a JSON object or array as far as `head` goes. Flow-style YAML starts alike.
 pub fn is_json(head: &[u8]) -> bool {
     let mut text = head.trim_ascii_start();

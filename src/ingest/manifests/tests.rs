@@ -77,9 +77,11 @@ fn files_as_people_save_them_read_like_clean_ones() {
     let (a, b) = (agent("a", json!("höst")), agent("b", json!(1)));
     let yaml_b = "apiVersion: x.io/v1\nkind: Agent\nmetadata:\n  name: b\nspec: 1\n";
     let yaml = format!("# note\n---\n{HEAD}spec: höst\n---\n\n---\n{yaml_b}...\n");
-    let forms: [Vec<u8>; 9] = [
+    let forms: [Vec<u8>; 11] = [
         format!("\u{feff}{}", yaml.replace('\n', "\r\n")).into(),
         utf16(&yaml, u16::to_le_bytes),
+        utf16(&yaml, u16::to_le_bytes).split_off(2),
+        utf16(&format!("{a}{b}"), u16::to_be_bytes).split_off(2),
         utf16(&format!("{a:#}{b:#}"), u16::to_be_bytes),
         format!("\u{feff}{HEAD}spec: höst\n---\n\u{feff}{yaml_b}").into(),
         format!("// note\n{a}\n# note\n\u{feff}{b}").into(),

@@ -31,7 +31,8 @@ impl Unpacker<'_, '_> {
         } else if sniff::is_tar(&head) {
             self.read_archive(&mut input, file, layers + 1)
         } else {
-            self.read_text(&mut input, file, reached).map_err(|fault| fault.in_file(file))
+            self.read_text(&mut sniff::missing_bom(&head).chain(input), file, reached)
+                .map_err(|fault| fault.in_file(file))
         }
     }
 

@@ -99,9 +99,9 @@ impl Characters<'_> {
         }
         // The parser would take a NUL for the end of the input.
         let decoded = str::from_utf8(&encoded[..length]).ok().and_then(|text| text.chars().next());
-        decoded.filter(|&character| character != '\0').or_else(|| {
-            self.fail(Fault::malformed(self.line, "not text in UTF-8, or in UTF-16 with a byte order mark"))
-        })
+        decoded
+            .filter(|&character| character != '\0')
+            .or_else(|| self.fail(Fault::malformed(self.line, "not text in UTF-8 or UTF-16")))
     }
 }
 

@@ -23,7 +23,7 @@ fn objects_are_told_apart_by_name_and_uid() -> Result<()> {
     let copied = [("a/one", "first"), ("a/two", "copy"), ("a/one", "last")]
         .map(|(at, hostname)| with_uid(agent(at, hostname), "u1"));
     let objects = [&copied[..], &[agent("a/without", "none")]].concat();
-    import(&database, "dump", &objects, &[])?;
+    assert!(import(&database, "dump", &objects, &[])?.contains("1 object whose name comes again"));
     let gateway = reader(&database, &[])?;
     assert_eq!(column(&gateway, "dump", "spec.hostname")?, "last copy none");
     let uids = column(&gateway, "dump", "metadata.uid")?;
@@ -59,7 +59,10 @@ fn time_only_moves_forward() -> Result<()> {
     let database = POSTGRES.new_database()?;
     let load = |at: &str| import(&database, "dump", &[agent("a/host", at)], &["--at", at]);
     load("2020-03-01T12:00:00+02:00")?;
-    for (at, hint) in [("2020-02-01", "2020-03-01"), ("2999-01-01", "future"), ("noon", "RFC 3339")] {
+    let numbers = ["20200401", "1585699200"].map(|number| (number, "epoch milliseconds"));
+    for (at, hint) in
+        [("2020-02-01", "2020-03-01"), ("2999-01-01", "future"), ("noon", "RFC 3339")].into_iter().chain(numbers)
+    {
         let message = refusal(load(at));
         assert!(message.contains(hint), "{message}");
     }
@@ -73,7 +76,8 @@ fn a_kind_with_no_schema_has_the_common_fields() -> Result<()> {
     let database = POSTGRES.new_database()?;
     let objects = [object("Rack", "a/r1", json!({"apiVersion": "example.com/v1", "spec": {"units": 42}}))];
     assert!(import(&database, "dump", &objects, &[])?.contains("1 Rack"));
-    import(&database, "dump", &objects, &["--kind", "racks.example.com"])?;
+    let complains = |kind| import(&database, "dump", &objects, &["--kind", kind]).map(|said| said.contains(kind));
+    assert!(complains("rakcs.example.com")? && !complains("racks.example.com")?);
     let query = r#"{ racks(where: {raw: {path: "spec.units", gt: 40}}) { nodes { kind raw(path: "spec") } } }"#;
     let gateway = reader(&database, &[])?;
     expect(&gateway, query, json!({"racks": {"nodes": [{"kind": "Rack", "raw": {"units": 42}}]}}))
