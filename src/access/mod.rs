@@ -4,6 +4,7 @@
 //! open stream asks again.
 
 mod bindings;
+mod names;
 mod rights;
 
 use std::collections::BTreeMap;
@@ -21,6 +22,8 @@ use crate::catalog::Kind;
 use crate::cluster::{Cluster, Fault};
 use crate::problem::{Code, Problem, Result};
 use crate::query::{Authority, Sight, Viewer};
+use crate::store::Endpoint;
+pub use names::recognise;
 use rights::Governor;
 
 /// The API server remembers a token for up to 10 s more.
@@ -124,15 +127,17 @@ impl Access {
         })
     }
 
-    /// Keeps the governors' RoleBindings current, for as long as the process serves.
-    pub async fn run(&self) {
+    /// Keeps the governors' RoleBindings and their sources' names current, for as long as the process serves.
+    pub async fn run(&self, endpoint: &Endpoint) {
         let in_use = self
             .rules
             .governors
             .iter()
             .enumerate()
             .filter(|(index, _)| self.rules.governed_by.values().any(|used| used == index));
-        futures_util::future::join_all(in_use.map(|(_, governor)| governor.follow_bindings())).await;
+        let bindings = futures_util::future::join_all(in_use.map(|(_, governor)| governor.follow_bindings()));
+        let clusters: Vec<_> = self.rules.governors.iter().map(|governor| governor.cluster.clone()).collect();
+        tokio::join!(bindings, names::follow(&clusters, endpoint));
     }
 
     /// The viewer that an `Authorization` header's value stands for.

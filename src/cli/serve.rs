@@ -13,7 +13,7 @@ use tokio::net::TcpListener;
 use super::config::{Config, check_kind, prefer};
 use super::database::Database;
 use super::{Usage, interruption};
-use crate::access::Access;
+use crate::access::{self, Access};
 use crate::api::{self, Exposure, Gateway, Tls, check_origin};
 use crate::cluster::{Cluster, ClusterChoice, Named, check_source_name};
 use crate::ingest::Mirrors;
@@ -210,7 +210,10 @@ async fn start(config: Config) -> anyhow::Result<Running> {
             Mirrors::prepare(store.clone(), intake.clone(), &clusters, config.resources(), reconcile_every).await?,
         );
     }
-    store.primary.refresh().await?;
+    let registry = store.primary.refresh().await?;
+    if config.no_mirror {
+        access::recognise(&clusters, &registry).await;
+    }
     store.await_replica().await.context("cannot read from --read-database-url")?;
     let listener = bind().await?;
     tracing::info!("listening on http{}://{}", if tls.is_some() { "s" } else { "" }, listener.local_addr()?);

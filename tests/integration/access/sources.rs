@@ -92,3 +92,21 @@ fn without_a_cluster_no_token_can_be_reviewed() -> Result<()> {
     assert!(gateway.log().contains("--kubeconfig"), "{}", gateway.log());
     Ok(())
 }
+
+#[test]
+fn a_cluster_governs_its_source_under_any_name() -> Result<()> {
+    let (cluster, database) = (&GUARDED.cluster, POSTGRES.new_database()?);
+    let serve = |name: &str, more: &[&str]| {
+        let source = format!("{name}={}", cluster.kubeconfig().display());
+        Gateway::start(&BINARY, &database.url(), &[&["--auth=kubernetes", "--kubeconfig", &source], more].concat())
+    };
+    let shows = |gateway: &Gateway, name: &str| {
+        let sources = gateway.as_user(User::Admin).query("{ sources { name } }", json!({}))?;
+        ensure!(sources == json!({"sources": [{"name": name}]}), "{sources}");
+        Ok(())
+    };
+    let (mirror, reader) = (serve("first", &[])?, serve("other-context", &["--no-mirror"])?);
+    shows(&reader, "first")?;
+    BINARY.run(&["source", "rename", "first", "second", "--database-url", &database.url()])?;
+    eventually(|| shows(&mirror, "second").and(shows(&reader, "second")))
+}
