@@ -29,7 +29,9 @@ pub fn check_origin(text: &str) -> Result<String, String> {
         .ok()
         .filter(|uri| uri.scheme().is_some() && uri.path_and_query().is_none_or(|rest| rest == "/"));
     if uri.is_some() || origin == "*" {
-        Ok(origin)
+        // Browsers leave out the scheme's own port.
+        let own_port = if origin.starts_with("https:") { ":443" } else { ":80" };
+        Ok(origin.strip_suffix(own_port).unwrap_or(&origin).into())
     } else {
         Err(format!("`{text}` is no origin; write it as https://console.example.com"))
     }

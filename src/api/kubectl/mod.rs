@@ -65,6 +65,9 @@ pub async fn handle(
         return reply::with_body(code, "application/json", status(&problem, code).to_string());
     }
     let answer = async {
+        if headers.contains_key("impersonate-user") {
+            return Err(Problem::new(Code::Forbidden, "the gateway impersonates nobody; use that user's own token"));
+        }
         let segments = segments(uri.path())?;
         let segments: Vec<_> = segments.iter().map(String::as_str).collect();
         let (source, moment, rest) = match segments[..] {
@@ -154,7 +157,13 @@ impl Call {
             return watch::start(self, &mut reader, target, view).await.map(Err);
         }
         let body = if name.is_some() {
-            self.one(&mut reader, &target, &view).await?
+            match self.one(&mut reader, &target, &view).await {
+                // That nothing was found may itself be for a gap, or a stale kind.
+                Err(problem) if problem.code == Code::NotFound => {
+                    return Ok(Ok(reply::warn(failure(&problem), &reader.coverage().await?)));
+                }
+                body => body?,
+            }
         } else {
             self.list(&mut reader, &target, &view).await?
         };

@@ -134,9 +134,10 @@ fn plural_of(kind: &Kind, catalog: &Catalog) -> String {
 
 fn kind_of<'a>(plural: &str, catalog: &'a Catalog) -> Result<&'a Kind> {
     let known = catalog.kinds().map(|kind| kind.resource.plural.as_str()).chain(OWN_ROUTES);
-    catalog
-        .by_plural(&plural.to_lowercase())
-        .ok_or_else(|| Problem { code: Code::NotFound, ..Problem::unknown("kind", plural, known) })
+    catalog.by_plural(&plural.to_lowercase()).ok_or_else(|| match OWN_ROUTES.contains(&plural) {
+        true => no_route(),
+        false => Problem { code: Code::NotFound, ..Problem::unknown("kind", plural, known) },
+    })
 }
 
 fn no_route() -> Problem {

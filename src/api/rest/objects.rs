@@ -143,11 +143,7 @@ pub async fn related(
         ..Problem::unknown(format_args!("relation of {}", kind.name()), name, known)
     })?;
     let is_connection = edge.many && !edge.open;
-    let format = match (is_connection, edge.many) {
-        (true, _) => call.accept(takes::LIST, Format::DATA)?,
-        (false, true) => call.accept(takes::MIXED, Format::DATA)?,
-        (false, false) => call.accept(takes::ONE, Format::DATA)?,
-    };
+    let format = call.accept(takes::relation(edge), Format::DATA)?;
     let parent = match find(call, &mut reader, kind, address).await {
         Ok(parent) => [parent],
         Err(problem) => return show(call, &mut reader, format, Err(problem)).await,

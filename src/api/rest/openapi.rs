@@ -117,8 +117,7 @@ impl Paths {
         );
         for (relation, edge) in &kind.edges {
             let target = schema(if edge.open { "Item" } else { catalog.kind(edge.relations[0].target).name() });
-            let (parameters, body) =
-                (if edge.many && !edge.open { list } else { one }, if edge.many { listing(target) } else { target });
+            let (parameters, body) = (takes::relation(edge), if edge.many { listing(target) } else { target });
             self.add(&format!("{scoped}/{{name}}/{relation}"), name, &edge.description, parameters, Format::DATA, body);
         }
         self.add(

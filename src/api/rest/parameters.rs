@@ -25,7 +25,7 @@ pub mod takes {
     pub const LIST: &[&[&str]] = &[CRITERIA, STATE, PAGING, SHAPE, &["sort"]];
     pub const ONE: &[&[&str]] = &[&["source"], STATE, SHAPE];
     /// A relation to many objects of any kinds.
-    pub const MIXED: &[&[&str]] = &[&["source"], STATE];
+    const MIXED: &[&[&str]] = &[&["source"], STATE];
     pub const HISTORY: &[&[&str]] = &[&["source"], WINDOW, PAGING, GRAPHQL_PAGING];
     pub const CHANGES: &[&[&str]] = &[SCOPE, WINDOW, PAGING, GRAPHQL_PAGING];
     pub const WATCH: &[&[&str]] = &[SCOPE, &["after", "continue"]];
@@ -35,6 +35,14 @@ pub mod takes {
     pub const REPORT: &[&[&str]] = &[CRITERIA, WINDOW, &["by"]];
     pub const SOURCES: &[&[&str]] = &[&["count"]];
     pub const FLEET: &[&[&str]] = &[&["source", "name", "search", "hasProblems", "asOf", "sort", "limit", "continue"]];
+
+    pub fn relation(edge: &crate::catalog::Edge) -> &'static [&'static [&'static str]] {
+        match (edge.many, edge.open) {
+            (true, false) => LIST,
+            (true, true) => MIXED,
+            (false, _) => ONE,
+        }
+    }
 }
 
 /// Those that are lists, and so may also be given once for each item.

@@ -12,7 +12,8 @@ use crate::stage::{BINARY, POSTGRES};
 const NAMED: &str = "https://console.example.com";
 
 static OPEN: LazyLock<Gateway> = LazyLock::new(|| {
-    let start = || Gateway::start(&BINARY, &POSTGRES.new_database()?.url(), &["--cors-origin", NAMED]);
+    let start =
+        || Gateway::start(&BINARY, &POSTGRES.new_database()?.url(), &["--cors-origin", &format!("{NAMED}:443")]);
     start().expect("the gateway starts")
 });
 

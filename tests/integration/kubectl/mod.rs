@@ -143,6 +143,8 @@ fn it_reads_the_past_of_an_import() -> Result<()> {
         "from before the CRD's upgrade"
     );
     assert!(then.refusal("get agents -n n -w").contains("cannot be watched"));
+    assert!(then.refusal("get agents -n n --as bob").contains("impersonates nobody"));
+    assert!(at(&minute(-1))?.refusal("get agent a -n n").contains("was not observed"));
     for (path, cause) in [("gathered/at/yesterday", "is not a time"), ("gatherd", "gathered")] {
         let reply = ARCHIVE.get(&format!("/k8s/{path}/apis"))?;
         assert!(reply.json()?["kind"] == "Status" && reply.body.contains(cause), "{reply:?}");
