@@ -4,12 +4,12 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, anyhow};
 use serde::{Deserialize, Deserializer};
 
 use super::{Usage, logging, serve};
 use crate::access::AccessSettings;
-use crate::catalog::{BUILTIN_RULES, KindRules};
+use crate::catalog::{BUILTIN_RULES, Catalog, KindRules};
 use crate::cluster::Named;
 use crate::ingest::{Intake, NoiseSettings, RedactionSettings};
 use crate::query::Limits;
@@ -79,8 +79,7 @@ fn one_or_many<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) 
     items.into_iter().map(|item| T::deserialize(item).map_err(serde::de::Error::custom)).collect()
 }
 
-/// `PLURAL.GROUP` of a kind that may be mirrored.
-pub fn check_kind(text: &str) -> Result<String, String> {
+fn plural_and_group(text: &str) -> Result<String, String> {
     let resource = text.trim().trim_end_matches('.').to_lowercase();
     let is_label = |part: &str| !part.is_empty() && part.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
     let bare = resource.strip_suffix(".v1").or(resource.strip_suffix(".core")).unwrap_or(&resource);
@@ -93,6 +92,30 @@ pub fn check_kind(text: &str) -> Result<String, String> {
     }
 }
 
+/// The `PLURAL.GROUP` of a kind. A built-in one also goes by its name or plural. Rules under a near miss
+/// of those would wait for a kind that never comes, and redact nothing.
+pub fn check_kind(text: &str) -> Result<String, String> {
+    let resource = plural_and_group(text)?;
+    let builtin = BUILTIN_RULES.iter().flat_map(|rules| {
+        let words = rules.name.as_deref().into_iter().chain(rules.resource.split('.').next());
+        words.map(|word| (strsim::damerau_levenshtein(&resource, &word.to_lowercase()), &rules.resource))
+    });
+    match builtin.min() {
+        Some((0, builtin)) => Ok(builtin.clone()),
+        Some((1, builtin)) => Err(format!("there is no kind `{text}`; did you mean `{builtin}`?")),
+        _ => Ok(resource),
+    }
+}
+
+/// Without a snippet of the file, or a URL that was taken for a key, as either could show the database's password.
+fn explain(error: &serde_saphyr::Error) -> String {
+    let message = error.without_snippet().render_with_formatter(&serde_saphyr::UserMessageFormatter);
+    match message.find("://").zip(message.rfind('@')) {
+        Some((start, end)) if start < end => format!("{}://…{}", &message[..start], &message[end..]),
+        _ => message,
+    }
+}
+
 impl Config {
     pub fn load(file: Option<&Path>) -> anyhow::Result<Self> {
         let Some(file) = file.or(Some(Path::new(USUAL_FILE)).filter(|usual| usual.exists())) else {
@@ -102,21 +125,15 @@ impl Config {
         let read = std::fs::File::open(file)
             .and_then(|opened| encoding_rs_io::DecodeReaderBytes::new(opened).read_to_string(&mut text));
         read.with_context(|| format!("cannot read the config file {}", file.display()))?;
-        // A snippet of the file could show the database's password.
-        let parsed: Option<Self> = serde_saphyr::from_str(text.trim_start_matches('\u{feff}'))
-            .map_err(|error| anyhow!("the config file {} is wrong: {}", file.display(), error.without_snippet()))?;
+        let wrong = |cause: String| anyhow!("the config file {} is wrong: {cause}", file.display());
+        let parsed: Option<Self> =
+            serde_saphyr::from_str(text.trim_start_matches('\u{feff}')).map_err(|error| wrong(explain(&error)))?;
         let mut config = parsed.unwrap_or_default();
         if let Some(key) = config.limits.zero() {
-            bail!("the config file {} is wrong: limits.{key} must be 1 or more", file.display());
+            return Err(wrong(format!("limits.{key} must be 1 or more")));
         }
         for resource in config.kinds.iter_mut().map(|rules| &mut rules.resource).chain(&mut config.kind) {
-            let builtin = BUILTIN_RULES
-                .iter()
-                .find(|rules| rules.name.as_ref() == Some(resource))
-                .map(|rules| rules.resource.clone());
-            *resource = builtin
-                .map_or_else(|| check_kind(resource), Ok)
-                .map_err(|cause| anyhow!("the config file {} is wrong: {cause}", file.display()))?;
+            *resource = check_kind(resource).map_err(wrong)?;
         }
         Ok(config)
     }
@@ -144,6 +161,27 @@ impl Config {
     pub fn resources(&self) -> Vec<String> {
         let ruled = BUILTIN_RULES.iter().chain(&self.kinds).map(|rules| &rules.resource);
         itertools::Itertools::unique(ruled.chain(&self.kind)).cloned().collect()
+    }
+
+    /// What is wrong with each `secrets` path that its kind's schema lacks. That is no error, as a newer CRD may
+    /// bring the field, and the rule must be in force before its first value comes.
+    pub fn idle_secrets(&self, catalog: &Catalog) -> Vec<String> {
+        let mut complaints = Vec::new();
+        for rules in &self.kinds {
+            let Some(kind) = catalog.named(&rules.resource).ok().filter(|kind| !kind.body.fields.is_empty()) else {
+                continue;
+            };
+            for path in &rules.secrets {
+                let cause = match (kind.operand_at(path, catalog), kind.raw_path(path.clone(), catalog)) {
+                    (Err(problem), _) => problem.message,
+                    (_, Some(stored)) if stored == *path => continue,
+                    (_, Some(stored)) => format!("write `{path}` as the object has it, `{stored}`"),
+                    (_, None) => format!("`{path}` is no part of the object itself"),
+                };
+                complaints.push(format!("a rule in `secrets` of {} may redact nothing: {cause}", kind.name()));
+            }
+        }
+        complaints
     }
 
     pub fn intake(&self) -> Arc<Intake> {

@@ -34,6 +34,9 @@ impl Database {
         let database = Self::locate(config).await?;
         database.store.migrate().await?;
         database.register().await?;
+        for complaint in config.idle_secrets(&database.store.primary.registry().catalog) {
+            tracing::warn!("{complaint}");
+        }
         Ok(database)
     }
 

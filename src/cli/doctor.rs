@@ -8,8 +8,8 @@ use serde_json::json;
 
 use super::config::Config;
 use super::database::Database;
-use super::say;
 use super::serve::{self, Auth, Flags};
+use super::{counted, say};
 use crate::access::Access;
 use crate::api::Tls;
 use crate::cluster::{Cluster, Fault};
@@ -41,6 +41,9 @@ pub async fn run(flags: Flags, config: Config) -> anyhow::Result<()> {
         Ok(registry) => registry,
         Err(error) => findings.fault(format_args!("database: {error:#}")).map(|()| Arc::default())?,
     };
+    for complaint in config.idle_secrets(&registry.catalog) {
+        findings.fault(format_args!("config: {complaint}"))?;
+    }
     if let Some(Err(error)) =
         config.tls_cert.clone().zip(config.tls_key.clone()).map(|(certificate, key)| Tls::new(certificate, key))
     {
@@ -76,13 +79,16 @@ async fn check_database(config: &Config, findings: &mut Findings) -> anyhow::Res
         findings.good("database: reachable")?;
         return findings
             .note(format_args!(
-                "database: {pending} migrations are pending; `serve` or `fleetgraph migrate` applies them"
+                "database: migrations are pending ({pending}); `serve` or `fleetgraph migrate` applies them"
             ))
             .map(|()| Arc::default());
     }
     let registry = database.store.primary.refresh().await?;
     database.store.await_replica().await?;
-    findings.good(format_args!("database: reachable and up to date, with {} sources", registry.sources.len()))?;
+    findings.good(format_args!(
+        "database: reachable and up to date, with {}",
+        counted(registry.sources.len() as u64, "source")
+    ))?;
     for source in &registry.sources {
         let behind = source
             .kinds
@@ -91,10 +97,10 @@ async fn check_database(config: &Config, findings: &mut Findings) -> anyhow::Res
             .into_group_map_by(|status| (status.state.as_str(), &status.error));
         for ((state, error), kinds) in behind.into_iter().sorted_by_key(|(key, _)| *key) {
             findings.note(format_args!(
-                "stored source {}: {} kinds are {state}: {}",
+                "stored source {}: {} {state}{}",
                 source.name,
-                kinds.len(),
-                error.as_deref().unwrap_or("no error")
+                counted(kinds.len() as u64, "kind"),
+                error.as_ref().map(|error| format!(": {error}")).unwrap_or_default()
             ))?;
         }
         for example in source.kinds.iter().filter_map(|status| status.set_aside_example.as_ref()) {
@@ -140,7 +146,13 @@ async fn check_cluster(
     }
     let (mut ready, mut absent) = (0, Vec::new());
     for resource in config.resources().iter().filter(|_| !config.no_mirror) {
-        if cluster.discover(resource).await?.is_none() {
+        let is_served = cluster.discover(resource).await?.is_some();
+        // A CRD's group has a dot in it.
+        if !is_served && resource.matches('.').count() < 2 {
+            findings.fault(format_args!(
+                "source {name}: there is no {resource}\nWrite its plural and group as `kubectl api-resources -o name` does."
+            ))?;
+        } else if !is_served {
             absent.push(resource.clone());
         } else if may(cluster, &["list", "watch"], resource, "").await? {
             ready += 1;
@@ -150,7 +162,9 @@ async fn check_cluster(
             ))?;
         }
     }
-    findings.good(format_args!("source {name}: {ready} kinds can be mirrored"))?;
+    if !config.no_mirror {
+        findings.good(format_args!("source {name}: {} can be mirrored", counted(ready, "kind")))?;
+    }
     if !absent.is_empty() {
         findings.note(format_args!(
             "source {name}: not installed, and mirrored once their CRDs are: {}",

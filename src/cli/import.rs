@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::config::{Config, check_kind, prefer};
 use super::database::Database;
-use super::{Usage, interruption, say, stored_time};
+use super::{Usage, counted, interruption, say, stored_time};
 use crate::cluster::check_source_name;
 use crate::ingest::{self, ImportOptions, Summary};
 
@@ -39,10 +39,6 @@ pub struct Flags {
     /// Load this kind too, as deployments.apps
     #[arg(long, env = "FLEETGRAPH_KIND", value_name = "PLURAL.GROUP", value_delimiter = ',', value_parser = check_kind)]
     kind: Vec<String>,
-}
-
-fn counted(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 pub async fn run(flags: Flags, mut config: Config) -> anyhow::Result<()> {

@@ -93,6 +93,10 @@ enum Command {
 #[error("{0}")]
 struct Usage(String);
 
+fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 /// A time that will be stored. A number so small is a date without its dashes, or seconds, and would last as 1970.
 fn stored_time(flag: &str, text: &str) -> Result<Time, Usage> {
     let time = Time::parse(text, Time::now()).map_err(|problem| Usage(format!("{flag}: {problem}")))?;

@@ -2,6 +2,9 @@
 
 use std::time::Duration;
 
+/// A longer time could overflow a deadline.
+const FOR_EVER_SECONDS: u64 = u32::MAX as u64;
+
 #[derive(Clone, Debug, serde::Deserialize, serde::Serialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Limits {
@@ -54,10 +57,10 @@ impl Limits {
     }
 
     pub fn query_time(&self) -> Duration {
-        Duration::from_secs(self.query_seconds)
+        Duration::from_secs(self.query_seconds.min(FOR_EVER_SECONDS))
     }
 
     pub fn request_time(&self) -> Duration {
-        Duration::from_secs(self.request_seconds)
+        Duration::from_secs(self.request_seconds.min(FOR_EVER_SECONDS))
     }
 }

@@ -2,8 +2,13 @@
 
 use crate::problem::{Code, Problem};
 
+/// sqlx would add the line in PostgreSQL's own source code.
+pub(super) fn words(error: &sqlx::Error) -> String {
+    error.as_database_error().map_or_else(|| error.to_string(), |refusal| refusal.message().into())
+}
+
 pub(super) fn unreachable_database(cause: &sqlx::Error) -> Problem {
-    Problem::unavailable(format!("the database cannot be reached: {cause}"))
+    Problem::unavailable(format!("the database cannot be reached: {}", words(cause)))
 }
 
 impl From<sqlx::Error> for Problem {

@@ -46,9 +46,10 @@ impl Store {
     async fn inspect(&self) -> anyhow::Result<(PgConnection, usize)> {
         let mut connection = pool::connect(&self.options).await.map_err(|error| {
             anyhow!(
-                "cannot connect to {}: {error}\nCheck that PostgreSQL is running and that --database-url is right, \
+                "cannot connect to {}: {}\nCheck that PostgreSQL is running and that --database-url is right, \
                  or leave that out to use a private server.",
-                describe(&self.options)
+                describe(&self.options),
+                super::errors::words(&error)
             )
         })?;
         // Outside a transaction, a pooler may send the two halves of a statement to different servers.

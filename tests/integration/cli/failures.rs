@@ -23,6 +23,8 @@ fn a_wrong_start_is_explained() -> Result<()> {
     folder.write("hub", kubeconfig.to_string())?;
     folder.write("garbled", "users: [{token: hunter2")?;
     folder.write("typo.yaml", "databaseUrl: postgres://me:hunter2@/db\nretension: 30d\n")?;
+    folder.write("flow.yaml", "{databaseUrl:postgres://me:hunter2@host/db}")?;
+    folder.write("kind.yaml", "kinds: [{resource: Agnet}]")?;
     folder.write("kebab.yaml", "no-mirror: true\n")?;
     folder.write("zero.yaml", "limits: {streams: 0, querySeconds: 0}\n")?;
     let relation = json!({"target": "Agent", "by": []});
@@ -43,6 +45,8 @@ fn a_wrong_start_is_explained() -> Result<()> {
         ("completions dos", 2, &["bash"]),
         ("import missing.yaml --source a", 1, &["missing.yaml"]),
         ("serve --config typo.yaml", 1, &["typo.yaml", "retension"]),
+        ("serve --config flow.yaml", 1, &["flow.yaml", "databaseUrl:postgres"]),
+        ("serve --config kind.yaml", 1, &["Agnet", "agents.agent-install.openshift.io"]),
         ("serve --config kebab.yaml", 1, &["no-mirror", "noMirror"]),
         ("serve --config zero.yaml", 1, &["limits.querySeconds", "1 or more"]),
         ("serve --config rules.yaml", 1, &["twin", "`by`"]),

@@ -73,7 +73,7 @@ fn so_does_a_mirror_in_its_lists_and_its_watches() -> Result<()> {
 fn own_rules() -> Value {
     json!({
         "redaction": {"keys": ["licence"], "paths": ["metadata.annotations['example.com/pin']"]},
-        "kinds": [{"resource": "agents.agent-install.openshift.io", "secrets": ["status.inventory.hostname"]}],
+        "kinds": [{"resource": "agents", "secrets": ["status.inventory.hostname"]}],
     })
 }
 
@@ -94,6 +94,20 @@ fn the_config_file_adds_rules() -> Result<()> {
     let gateway = stage::reader(&database, &[])?;
     objects.iter().try_for_each(|object| check(&gateway, &redacted(object)?))?;
     assert!(!holds(&database, SECRET)?);
+    Ok(())
+}
+
+#[test]
+fn a_rule_that_fits_no_field_is_pointed_out() -> Result<()> {
+    let (database, folder) = (POSTGRES.new_database()?, Scratch::new("config")?);
+    let kinds = json!([
+        {"resource": "Agent", "secrets": ["spec.hostnme", "spec.hostname", "metadata.annotations['a/b']"]},
+        {"resource": "Policy", "secrets": ["spec.policyTemplates"]},
+    ]);
+    let config = config_file(&folder, &json!({"kinds": kinds}))?;
+    let log = lab::Gateway::start(&stage::BINARY, &database.url(), &["--config", &config])?.log();
+    assert_eq!(log.matches("may redact nothing").count(), 2, "{log}");
+    assert!(log.contains("did you mean `hostname`") && log.contains("policy-templates"), "{log}");
     Ok(())
 }
 
