@@ -11,6 +11,7 @@ mod ingest;
 mod json;
 mod metrics;
 mod problem;
+mod quantity;
 mod query;
 mod reports;
 mod store;

@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 
 use super::{Reader, Row};
 use crate::catalog::{Hop, KindId, Operand, Path, Relation, Route, Type, group_of};
-use crate::json;
 use crate::problem::Result;
+use crate::quantity;
 
 #[derive(Clone, Debug)]
 pub struct Mapping {
@@ -23,7 +23,8 @@ impl Mapping {
     /// None where either side is unknown.
     pub fn in_sync(&self) -> Option<bool> {
         let known = !self.owner_value.is_null() && !self.owned_value.is_null();
-        known.then(|| json::compare(&self.owner_value, &self.owned_value).is_eq())
+        let path = self.entry["owned"]["path"].as_str().unwrap_or_default();
+        known.then(|| quantity::are_same(path, &self.owner_value, &self.owned_value))
     }
 }
 

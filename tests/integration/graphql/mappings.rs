@@ -24,7 +24,7 @@ fn mappings_compare_the_owners_values_with_the_owned_objects() -> Result<()> {
         entry("StatefulSet", ".spec.replicas", json!({"replicas": 2})),
         failed,
     ];
-    let containers = json!([{"name": "proxy"}, {"name": "app", "resources": {"cpu": "1", "memory": "1Gi"}}]);
+    let containers = json!([{"name": "proxy"}, {"name": "app", "resources": {"cpu": "1000m", "memory": "1Gi"}}]);
     let mut found = reference("Deployment", "operator");
     found["namespace"] = "b".into();
     let spec = json!({"owner": reference("Deployment", "web")});
@@ -53,7 +53,7 @@ fn mappings_compare_the_owners_values_with_the_owned_objects() -> Result<()> {
     let (web, limits) = (json!({"kind": "Deployment"}), json!({"cpu": "1", "memory": "1Gi"}));
     let mappings = json!([
         {"ownedPath": ".spec.replicas", "owned": web, "ownerValue": 2, "ownedValue": 3, "inSync": false, "reason": null},
-        {"ownedPath": resources, "owned": web, "ownerValue": limits, "ownedValue": limits, "inSync": true, "reason": null},
+        {"ownedPath": resources, "owned": web, "ownerValue": limits, "ownedValue": {"cpu": "1000m", "memory": "1Gi"}, "inSync": true, "reason": null},
         {"ownedPath": ".spec.replicas", "owned": null, "ownerValue": 2, "ownedValue": null, "inSync": null, "reason": null},
         {"ownedPath": ".spec.replicas", "owned": web, "ownerValue": null, "ownedValue": 3, "inSync": null, "reason": "OwnerError"},
     ]);

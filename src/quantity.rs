@@ -1,0 +1,63 @@
+//! Kubernetes' quantities, such as `500m` and `2Gi`. A built-in kind stores them in one spelling, and a custom
+//! resource as they were written.
+
+use serde_json::Value;
+
+use crate::json;
+
+const DECIMAL: [&str; 10] = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
+const BINARY: [&str; 6] = ["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
+/// The keys under which Kubernetes' own types keep quantities.
+const HOLDERS: [&str; 3] = ["resources", "limits", "requests"];
+
+fn amount(value: &Value) -> Option<f64> {
+    let Some(text) = value.as_str() else { return value.as_f64() };
+    let (number, suffix) = text.split_at(text.trim_end_matches(char::is_alphabetic).len());
+    let decimal = DECIMAL.into_iter().zip(-3..).map(|(known, power)| (known, 1000_f64.powi(power)));
+    let binary = BINARY.into_iter().zip(1..).map(|(known, power)| (known, 1024_f64.powi(power)));
+    Some(number.parse::<f64>().ok()? * decimal.chain(binary).find(|(known, _)| *known == suffix)?.1)
+}
+
+/// Whether two values from the place that `path` names are equal, with resources compared by their amounts.
+pub fn are_same(path: &str, a: &Value, b: &Value) -> bool {
+    same(path.split(|c: char| !c.is_alphanumeric()).any(|key| HOLDERS.contains(&key)), a, b)
+}
+
+fn same(in_holder: bool, a: &Value, b: &Value) -> bool {
+    match (a, b) {
+        (Value::Object(a), Value::Object(b)) => {
+            let matches = |(key, a): (&String, _)| {
+                b.get(key).is_some_and(|b| same(in_holder || HOLDERS.contains(&key.as_str()), a, b))
+            };
+            a.len() == b.len() && a.iter().all(matches)
+        }
+        (Value::Array(a), Value::Array(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(in_holder, a, b)),
+        _ => {
+            let close = |(a, b): (f64, f64)| (a - b).abs() <= a.abs() * 4.0 * f64::EPSILON;
+            json::compare(a, b).is_eq() || in_holder && amount(a).zip(amount(b)).is_some_and(close)
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::are_same;
+
+    #[test]
+    fn only_resources_are_compared_by_amount() {
+        let equal =
+            json!([["1000m", "1"], [1, "1"], ["1024Mi", "1Gi"], [0.3, "300m"], ["1e3", "1k"], ["1.5Gi", "1536Mi"]]);
+        let unequal =
+            json!([["1G", "1Gi"], ["1m", "1M"], ["1x", "1"], ["", "0"], ["é", "e"], ["1Ti", "1099511627777"]]);
+        for (pairs, expected) in [(equal, true), (unequal, false)] {
+            for pair in pairs.as_array().into_iter().flatten() {
+                let [a, b] = [0, 1].map(|side| json!([{"limits": {"cpu": pair[side]}}]));
+                assert_eq!(are_same(".spec.containers", &a, &b), expected, "{pair}");
+                assert_eq!(are_same(".spec.resources.limits.cpu", &pair[0], &pair[1]), expected, "{pair}");
+                assert!(!are_same(".spec.version", &pair[0], &pair[1]), "{pair}");
+            }
+        }
+    }
+}
