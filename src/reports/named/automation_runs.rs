@@ -6,8 +6,9 @@ use serde_json::{Value, json};
 use super::{NAME, NAMESPACE, SOURCE};
 use crate::problem::Result;
 use crate::query::Window;
-use crate::reports::context::{Context, Found, Stretch, time};
+use crate::reports::context::{Context, Found, Stretch, items, time};
 use crate::reports::{Line, Report};
+use crate::store::Identity;
 use crate::time::Time;
 
 pub static REPORT: Report = Report {
@@ -45,53 +46,94 @@ pub static REPORT: Report = Report {
 const SLACK_MICROS: i64 = 600_000_000;
 const QUEUE_MICROS: i64 = 3_600_000_000;
 
-/// Each automation's runs as its AnsibleJobs tell them, by source, namespace and name.
-async fn jobs(context: &mut Context<'_>) -> Result<HashMap<[String; 3], Vec<(Time, Value)>>> {
+/// An automation's source, namespace and name.
+type Name = [String; 3];
+
+struct Job {
+    started: Time,
+    owner_uids: Value,
+    cells: Value,
+}
+
+/// A time for which an automation's mode was `once`, up to when it was seen to be `disabled`.
+type Arming = (Time, Time);
+
+impl Job {
+    /// Whether it may be the job of a run that was set off in a span of time. One by hand is a run of its own.
+    fn may_be_of(&self, (first, last): (Time, Time)) -> bool {
+        let is_manual = self.cells["job"].as_str().is_some_and(|name| name.rsplit('-').nth(1) == Some("manual"));
+        !is_manual && (first.0 - SLACK_MICROS..=last.0 + QUEUE_MICROS).contains(&self.started.0)
+    }
+
+    fn may_be_for(&self, cluster: &str) -> bool {
+        self.cells["clusters"].as_array().is_none_or(|clusters| clusters.iter().any(|name| name == cluster))
+    }
+
+    fn has_owner(&self, uid: &str) -> bool {
+        items(&self.owner_uids).iter().any(|owner| owner == uid)
+    }
+}
+
+fn name_of(object: &Identity) -> Name {
+    [&object.source, &object.namespace, &object.name].map(String::clone)
+}
+
+async fn jobs(context: &mut Context<'_>) -> Result<HashMap<Name, Vec<Job>>> {
     let mut jobs: HashMap<_, Vec<_>> = HashMap::new();
     let paths = [
         "automation.metadata.name",
+        "metadata.ownerReferences[*].uid",
         "metadata.creationTimestamp",
         "status.ansibleJobResult",
         "spec.extra_vars.target_clusters",
     ];
-    let take = |Found { object, values: [automation, created, result, clusters], .. }: Found<4>| {
+    let take = |Found { object, values: [automation, owner_uids, created, result, clusters], .. }: Found<5>| {
         let started = time(&result["started"]).or(time(&created)).unwrap_or(object.observed_at);
         let elapsed = result["elapsed"].as_f64().or_else(|| result["elapsed"].as_str()?.parse().ok());
         let elapsed = elapsed.or_else(|| Some(time(&result["finished"])?.seconds_since(started)));
         let cells = json!({"evidence": "job", "job": object.name, "result": result["status"], "elapsedSeconds": elapsed, "clusters": clusters});
         let automation =
             [object.source.clone(), object.namespace.clone(), automation.as_str().unwrap_or_default().into()];
-        jobs.entry(automation).or_default().push((started, cells));
+        jobs.entry(automation).or_default().push(Job { started, owner_uids, cells });
     };
     context.about("AnsibleJob")?.with_deleted().each(Value::Null, paths, take).await?;
     Ok(jobs)
 }
 
-/// The runs that an automation's own changes show and its `jobs` do not.
-fn inferred(life: &[Stretch<4>], jobs: &[(Time, Value)], window: Window) -> Vec<(Time, Value)> {
-    let has_job = |first: Time, last: i64| jobs.iter().any(|(job, _)| (first.0 - SLACK_MICROS..=last).contains(&job.0));
+/// Those of every life, by name and uid. They may begin long before the window.
+async fn armings(context: &mut Context<'_>) -> Result<HashMap<Name, HashMap<String, Vec<Arming>>>> {
+    let mut all: HashMap<_, HashMap<_, _>> = HashMap::new();
+    let take = |life: &[Stretch<1>]| {
+        let flips = life.windows(2).filter(|pair| pair[0].values[0] == "once" && pair[1].values[0] == "disabled");
+        let (object, spans) =
+            (&life[0].segment.object, flips.map(|pair| (pair[0].segment.since, pair[1].segment.since)));
+        all.entry(name_of(object)).or_default().insert(object.uid.clone(), spans.collect());
+    };
+    context.about("PolicyAutomation")?.lives(Time::EARLIEST, ["spec.mode"], take).await?;
+    Ok(all)
+}
+
+/// An automation's jobs, and the further runs that its own changes show.
+fn runs(life: &[Stretch<4>], armings: &[Arming], jobs: &[Job]) -> Vec<(Time, Value)> {
     // One job can cover many clusters, which then share a start time.
     let mut events: BTreeMap<Time, BTreeSet<&String>> = BTreeMap::new();
     for (cluster, event) in life.iter().filter_map(|stretch| stretch.values[2].as_object()).flatten() {
-        time(&event["automationStartTime"]).map(|started| events.entry(started).or_default().insert(cluster));
+        if let Some(started) = time(&event["automationStartTime"]) {
+            events.entry(started).or_default().insert(cluster);
+        }
     }
-    events.retain(|started, _| !has_job(*started, started.0 + QUEUE_MICROS));
-    let events = events.into_iter().map(|(at, clusters)| (at, json!({"evidence": "event", "clusters": clusters})));
-    // A change of mode may be recorded long after its job, which began at some time while the mode was `once`.
-    let modes = life.iter().dedup_by(|a, b| a.values[0] == b.values[0]).tuple_windows();
-    let flips = modes.filter(|(before, after)| before.values[0] == "once" && after.values[0] == "disabled");
-    let flips = flips.filter_map(|(before, after)| {
-        let armed = Some(before.segment.since).filter(|since| *since >= window.since).unwrap_or(Time::EARLIEST);
-        let spent = after.segment.since;
-        (!has_job(armed, spent.0 + QUEUE_MICROS)).then(|| (spent, json!({"evidence": "mode"})))
+    events.retain(|&at, clusters| {
+        !jobs.iter().any(|job| job.may_be_of((at, at)) && clusters.iter().any(|cluster| job.may_be_for(cluster)))
     });
-    events.chain(flips).collect()
+    let events = events.into_iter().map(|(at, clusters)| (at, json!({"evidence": "event", "clusters": clusters})));
+    let flips = armings.iter().filter(|arming| !jobs.iter().any(|job| job.may_be_of(**arming)));
+    let flips = flips.map(|(_, spent)| (*spent, json!({"evidence": "mode"})));
+    let jobs = jobs.iter().map(|job| (job.started, job.cells.clone()));
+    jobs.chain(events).chain(flips).sorted_by_key(|(started, _)| *started).collect()
 }
 
-fn lines(life: &[Stretch<4>], mut runs: Vec<(Time, Value)>, window: Window) -> Vec<Line> {
+fn lines(life: &[Stretch<4>], runs: Vec<(Time, Value)>, window: Window) -> Vec<Line> {
     let Some(last) = life.iter().rfind(|stretch| stretch.segment.matches) else { return Vec::new() };
-    runs.extend(inferred(life, &runs, window));
-    runs.sort_by_key(|(started, _)| *started);
     let [mode, policy, _, compliance] = &last.values;
     let spent = mode == "disabled"
         && compliance == "NonCompliant"
@@ -116,15 +158,18 @@ fn lines(life: &[Stretch<4>], mut runs: Vec<(Time, Value)>, window: Window) -> V
 }
 
 async fn run(mut context: Context<'_>) -> Result<Vec<Line>> {
-    let (window, mut jobs, mut all) = (context.window, jobs(&mut context).await?, Vec::new());
+    let (mut jobs, armings) = (jobs(&mut context).await?, armings(&mut context).await?);
+    let (window, mut all, none) = (context.window, Vec::new(), HashMap::new());
     let take = |life: &[Stretch<4>]| {
-        let object = &life[0].segment.object;
-        let name = [object.source.clone(), object.namespace.clone(), object.name.clone()];
-        // A later automation of the same name has the later jobs.
-        let end = life[life.len() - 1].segment.until;
-        let own =
-            jobs.get_mut(&name).map(|runs| runs.extract_if(.., |run| end.is_none_or(|end| run.0 < end)).collect());
-        all.extend(lines(life, own.unwrap_or_default(), window));
+        let (object, end) = (&life[0].segment.object, life[life.len() - 1].segment.until);
+        let lives = armings.get(&name_of(object)).unwrap_or(&none);
+        // Where a job's owner is none of the name's lives, a later automation has the later jobs.
+        let is_own = |job: &mut Job| match lives.keys().find(|uid| job.has_owner(uid)) {
+            Some(owner) => *owner == object.uid,
+            None => end.is_none_or(|end| job.started < end),
+        };
+        let own: Vec<_> = jobs.entry(name_of(object)).or_default().extract_if(.., is_own).collect();
+        all.extend(lines(life, runs(life, lives.get(&object.uid).map_or(&[], Vec::as_slice), &own), window));
     };
     let paths = ["spec.mode", "spec.policyRef", "status.clustersWithEvent", "policy.status.compliant"];
     context.lives(window.since.just_before(), paths, take).await?;

@@ -7,8 +7,8 @@ use crate::reports::{Line, Report};
 
 pub static REPORT: Report = Report {
     name: "machine-failures",
-    description: "Why did machines fail? Each VM that was failed at some time in the window, or whose Machine was, deleted and \
-                  replaced ones too. One that `clusterctl move` took away is left to its new cluster.",
+    description: "Why did machines fail? Each failure of a VM or its Machine that lasted into the window, of deleted and \
+                  replaced ones too. A VM that `clusterctl move` took away is left to its new cluster.",
     kind: "AzureMachine",
     columns: &[
         SOURCE,
@@ -29,7 +29,7 @@ pub static REPORT: Report = Report {
     run: |context| Box::pin(run(context)),
 };
 
-/// The first six say whether it is failed.
+/// The first seven say whether it is failed.
 const PATHS: [&str; 12] = [
     "status.vmState",
     "status.failureReason",
@@ -45,9 +45,15 @@ const PATHS: [&str; 12] = [
     MOVED,
 ];
 
+/// The reason that the provider gives `VMRunning` when it cannot make a VM. It may set no other sign of that.
+const PROVISION_FAILED: &str = "VMProvisionFailed";
+
 fn is_failed(values: &[Value; 12]) -> bool {
-    let [state, reason, message, phase, machine_reason, machine_message, ..] = values;
-    state == "Failed" || phase == "Failed" || !first_given([reason, message, machine_reason, machine_message]).is_null()
+    let [state, reason, message, phase, machine_reason, machine_message, conditions, ..] = values;
+    condition(conditions, "VMRunning")["reason"] == PROVISION_FAILED
+        || state == "Failed"
+        || phase == "Failed"
+        || !first_given([reason, message, machine_reason, machine_message]).is_null()
 }
 
 fn cells(values: &[Value; 12]) -> Value {
@@ -67,44 +73,51 @@ fn failure(state: &str) -> Value {
     json!({"status": {"_or": [{state: {"eq": "Failed"}}, {"failureReason": {"exists": true}}, {"failureMessage": {"exists": true}}]}})
 }
 
+fn vm_failure() -> Value {
+    let refused = json!({"type": {"eq": "VMRunning"}, "reason": {"eq": PROVISION_FAILED}});
+    json!({"_or": [failure("vmState"), {"status": {"conditions": {"some": refused}}}]})
+}
+
+/// What is known of one failure. As things are torn down, later stretches may know less than earlier ones.
+fn known<'a>(stretches: impl Iterator<Item = &'a Stretch<12>>) -> Value {
+    let mut known = json!({});
+    for stretch in stretches {
+        for (column, value) in cells(&stretch.values).as_object().into_iter().flatten() {
+            if !value.is_null() && (known[column].is_null() || known[column] == "Failed" && column == "reason") {
+                known[column] = value.clone();
+            }
+        }
+    }
+    known
+}
+
 async fn run(mut context: Context<'_>) -> Result<Vec<Line>> {
     // Following every VM's relations through time is slow, and few namespaces have ever had a failure.
     let mut namespaces = Vec::new();
-    for (kind, state) in [("AzureMachine", "vmState"), ("Machine", "phase")] {
-        let failed = context.about(kind)?.selection_with(&failure(state))?;
+    for (kind, filter) in [("AzureMachine", vm_failure()), ("Machine", failure("phase"))] {
+        let failed = context.about(kind)?.selection_with(&filter)?;
         namespaces.extend(context.reader.namespaces_ever(&failed).await?);
     }
     context.selection.namespaces = Some(namespaces);
 
     let (window, mut lines) = (context.window, Vec::new());
     let take = |life: &[Stretch<12>]| {
-        let failed = |stretch: &Stretch<12>| is_failed(&stretch.values);
-        let in_window = |stretch: &Stretch<12>| {
-            stretch.segment.matches && stretch.segment.until.is_none_or(|until| until > window.since)
-        };
-        let Some(last) = life.iter().rposition(|stretch| failed(stretch) && in_window(stretch)) else { return };
         if life.iter().any(|stretch| !stretch.values[11].is_null()) {
             return;
         }
-        let first = life[..last].iter().rposition(|stretch| !failed(stretch)).map_or(0, |healthy| healthy + 1);
-        // As things are torn down, later stretches may know less than earlier ones.
-        let mut known = json!({});
-        for stretch in &life[first..=last] {
-            let said = cells(&stretch.values);
-            let fresh = said.as_object().into_iter().flatten().filter(|(column, value)| {
-                !value.is_null() && (known[column].is_null() || known[column] == "Failed" && *column == "reason")
-            });
-            fresh
-                .map(|(column, value)| (column.clone(), value.clone()))
-                .collect::<Vec<_>>()
-                .into_iter()
-                .for_each(|(column, value)| known[column] = value);
+        let lasts = |stretch: &Stretch<12>| stretch.segment.until.is_none_or(|until| until > window.since);
+        let deleted = life[life.len() - 1].segment.until.filter(|until| *until < window.until);
+        let mut runs = life.chunk_by(|a, b| is_failed(&a.values) == is_failed(&b.values)).peekable();
+        while let Some(run) = runs.next() {
+            let shown = run.iter().rfind(|stretch| stretch.segment.matches && lasts(stretch));
+            let Some(shown) = shown.filter(|stretch| is_failed(&stretch.values)) else { continue };
+            let (before, inside) = run.split_at(run.partition_point(|stretch| !lasts(stretch)));
+            let mut cells = known(inside.iter().chain(before.iter().rev()));
+            cells["failedAt"] = run[0].segment.since.into();
+            cells["recoveredAt"] = runs.peek().map(|healthy| healthy[0].segment.since).into();
+            cells["deletedAt"] = deleted.into();
+            lines.push(Line::about(&shown.segment.object, shown.key.clone(), cells));
         }
-        known["failedAt"] = life[first].segment.since.into();
-        known["recoveredAt"] =
-            life[last..].iter().find(|stretch| !failed(stretch)).map(|stretch| stretch.segment.since).into();
-        known["deletedAt"] = life[life.len() - 1].segment.until.filter(|until| *until < window.until).into();
-        lines.push(Line::about(&life[last].segment.object, life[last].key.clone(), known));
     };
     context.lives(crate::time::Time::EARLIEST, PATHS, take).await?;
     Ok(lines)
@@ -112,7 +125,7 @@ async fn run(mut context: Context<'_>) -> Result<Vec<Line>> {
 
 /// The VMs that are failed at the window's end, which needs no history.
 pub(in crate::reports) async fn current(mut context: Context<'_>) -> Result<Vec<Line>> {
-    let filter = json!({"_or": [failure("vmState"), {"machine": failure("phase")}]});
+    let filter = json!({"_or": [vm_failure(), {"machine": failure("phase")}]});
     let mut lines = Vec::new();
     let take = |Found { object, values, key }: Found<12>| {
         lines.extend((is_failed(&values) && values[11].is_null()).then(|| Line::about(&object, key, cells(&values))));

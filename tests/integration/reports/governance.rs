@@ -106,6 +106,42 @@ fn automation_runs_use_the_best_evidence() -> Result<()> {
 }
 
 #[test]
+fn a_job_stands_only_for_its_own_run() -> Result<()> {
+    let automation = |name: &str, uid: &str, mode: &str, events: Value| {
+        let body = json!({"metadata": {"uid": uid}, "spec": {"mode": mode}, "status": {"clustersWithEvent": events}});
+        object("PolicyAutomation", &format!("n/{name}"), body)
+    };
+    let job = |name: &str, uid: &str, at: i64| {
+        let labels = json!({"policy.open-cluster-management.io/policyautomation-name": name.split('-').next()});
+        let metadata = json!({"labels": labels, "ownerReferences": [{"uid": uid}], "creationTimestamp": minute(at)});
+        let spec = json!({"extra_vars": {"target_clusters": ["b"]}});
+        object("AnsibleJob", &format!("n/{name}"), json!({"metadata": metadata, "spec": spec}))
+    };
+    let (once, event) =
+        (|mode| automation("once", "o", mode, json!({})), |at| json!({"automationStartTime": minute(at)}));
+    let renewed = automation("events", "new", "everyEvent", json!({"a": event(40), "b": event(50)}));
+    let states = [
+        (0, vec![once("once"), automation("events", "old", "disabled", json!({}))]),
+        (100, vec![once("disabled"), job("once-once-x", "o", 10), renewed, job("events-everyevent-x", "new", 50)]),
+        (200, vec![once("once")]),
+        (400, vec![once("disabled"), job("once-manual-x", "o", 350)]),
+    ];
+    record("evidence", &states)?;
+    let runs =
+        |since| anyhow::Ok(pick(&rows("automation-runs", "evidence", (since, 500), &[])?, "mode evidence startedAt"));
+    let expected = [
+        json!(["everyEvent", "event", minute(40)]),
+        json!(["everyEvent", "job", minute(50)]),
+        json!(["disabled", "job", minute(10)]),
+        json!(["disabled", "job", minute(350)]),
+        json!(["disabled", "mode", minute(400)]),
+    ];
+    assert_eq!(runs(-10)?, json!(expected));
+    assert_eq!(runs(300)?, json!(expected[3..]));
+    Ok(())
+}
+
+#[test]
 fn orm_health_does_not_trust_the_state() -> Result<()> {
     let mapping = |name: &str, entry: Value| {
         let status = json!({"state": "ok", "owner": {"kind": "Fleet", "name": "main"}, "ownerValues": [entry]});

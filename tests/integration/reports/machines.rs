@@ -96,6 +96,21 @@ fn vm_provisioning_takes_neither_a_moved_copy_nor_a_restart_after_pruning_for_a_
 }
 
 #[test]
+fn machine_failures_have_a_row_each_with_the_reason_in_the_window() -> Result<()> {
+    let failed = |reason: &str| vm("flaky", json!({"failureReason": reason}));
+    let refusal = with(condition("VMRunning", "False", 0), "reason", "VMProvisionFailed");
+    let refused = with(vm("refused", json!({"conditions": [refusal]})), "metadata.namespace", "other");
+    let states = [failed("one"), vm("flaky", json!({})), failed("two"), failed("three")];
+    let states: Vec<_> = (0..).step_by(10).zip(states.map(|state| vec![state, refused.clone()])).collect();
+    record("relapses", &states)?;
+    let found = |since| rows("machine-failures", "relapses", (since, 60), &[]);
+    let (columns, always) = ("reason failedAt recoveredAt", json!(["VMProvisionFailed", minute(0), null]));
+    assert_eq!(pick(&found(-10)?, columns), json!([["one", minute(0), minute(10)], ["two", minute(20), null], always]));
+    assert_eq!(pick(&found(30)?, columns), json!([["three", minute(20), null], always]));
+    Ok(())
+}
+
+#[test]
 fn machine_failures_include_replaced_machines_but_no_move() -> Result<()> {
     let healthy = |name| vm(name, json!({"vmState": "Succeeded"}));
     let failed =
