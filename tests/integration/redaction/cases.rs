@@ -13,6 +13,8 @@ pub fn objects() -> Vec<Value> {
     let proxy = json!({"httpProxy": "http://ops:hunter2@proxy.example.com:3128", "httpsProxy": "ops:hunter2@proxy.example.com:3128",
         "noProxy": ".example.com"});
     let free_form = json!({"region": "emea", "retries": 3, "db_password": SECRET, "secretName": "tower",
+        "ansible_become_pass": SECRET, "dbPwd": SECRET, "bypass": "proxy",
+        "list": {"kind": "SecretList", "items": [{"metadata": {"name": "a"}, "data": {"users": SECRET}}]},
         "nested": [{"apiToken": SECRET, "private-key": SECRET, "CLIENT_SECRET": SECRET, "credentials": {"pin": SECRET}}]});
     let embedded = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "htpasswd"}, "type": "Opaque",
         "data": {"users": SECRET}, "stringData": {"name": SECRET}});

@@ -1,8 +1,11 @@
 //! Replaces secrets before anything is stored. Keys stay, and so do the names of Secrets.
 
+mod yaml;
+
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
+use heck::ToSnakeCase;
 use regex::{Captures, Regex};
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -25,6 +28,8 @@ const SECRET_WORDS: [&str; 10] = [
     "accesskey",
     "authorization",
 ];
+/// These are parts of too many other words, so they count only as a key's last word, as in `ansible_become_pass`.
+const SHORT_WORDS: [&str; 2] = ["pass", "pwd"];
 /// Unless it ends in one of these, which say where a secret is or what it is like.
 const HARMLESS_ENDINGS: [&str; 12] = [
     "name",
@@ -116,14 +121,19 @@ impl Redactor {
     fn walk_object(&self, map: &mut Map<String, Value>, object: Option<&Object>) {
         let text = |key: &str| map.get(key).and_then(Value::as_str);
         let is_secret = self.defaults && text("kind") == Some("Secret");
+        let lists_secrets = self.defaults && text("kind") == Some("SecretList");
         // An environment variable, a Cluster's variable, or an ORM's copy of the value at a path.
         let has_value = map.contains_key("value");
         let value_is_secret = has_value
             && (text("name").is_some_and(|name| self.names_secret(name))
                 || text("ownerPath").is_some_and(|path| self.path_names_secret(path)));
+        if let Some(Value::Array(items)) = map.get_mut("items").filter(|_| lists_secrets) {
+            let members = items.iter_mut().filter_map(Value::as_object_mut).flatten();
+            members.filter(|(key, _)| is_data(key)).for_each(|(_, data)| blank(data, &[]));
+        }
         for (key, child) in map {
             let field = object.and_then(|object| object.by_key(key));
-            if is_secret && (key == "data" || key == "stringData") {
+            if is_secret && is_data(key) {
                 blank(child, &[]);
             } else if (value_is_secret && key == "value") || (field.is_none() && self.names_secret(key)) {
                 blank(child, &REFERENCE_KEYS);
@@ -143,7 +153,12 @@ impl Redactor {
 
     fn names_secret(&self, key: &str) -> bool {
         // In `example.com/token`, the domain is no part of what the key says.
-        let key = folded(key.rsplit('/').next().unwrap_or(key));
+        let own = key.rsplit('/').next().unwrap_or(key);
+        let key = folded(own);
+        let is_last = |word: &&str| key.ends_with(word) && own.to_snake_case().rsplit('_').next() == Some(word);
+        if self.defaults && SHORT_WORDS.iter().any(is_last) {
+            return true;
+        }
         self.words.iter().any(|word| key.contains(word)) && !HARMLESS_ENDINGS.iter().any(|ending| key.ends_with(ending))
     }
 
@@ -171,7 +186,7 @@ impl Redactor {
                         *text = redacted.to_string();
                     }
                 }
-                None => *text = redact_yaml(text),
+                None => *text = yaml::redact(text),
             }
         }
     }
@@ -182,12 +197,16 @@ impl Redactor {
         static PARAMETER: LazyLock<Regex> = LazyLock::new(|| pattern(r"([?&#;])([^=?&#;]+)=[^&#;')]+"));
         static WEB_TOKEN: LazyLock<Regex> = LazyLock::new(|| pattern(r"eyJ[\w-]+\.[\w-]+\.[\w-]*"));
         static TOKEN_SEGMENT: LazyLock<Regex> = LazyLock::new(|| pattern(r"/(byapikey|bytoken)/[^/?#]+"));
+        // Go writes `&` so in JSON, which an annotation may hold.
+        if url.contains(r"\u0026") && !url.contains('&') {
+            return self.redact_url(&url.replace(r"\u0026", "&")).replace('&', r"\u0026");
+        }
         // A long user name with no password is a token.
         let url = USER.replace(url, format!("://${{1}}{REDACTED}@"));
         let url = PARAMETER.replace_all(&url, |found: &Captures| {
             let name = folded(&found[2]);
             let secret = self.names_secret(&found[2])
-                || ["sig", "key", "pwd", "pass", "auth", "jwt"].contains(&name.as_str())
+                || ["sig", "key", "auth", "jwt"].contains(&name.as_str())
                 || name.ends_with("signature");
             if secret { format!("{}{}={REDACTED}", &found[1], &found[2]) } else { found[0].to_owned() }
         });
@@ -197,6 +216,10 @@ impl Redactor {
 
 fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("the pattern is a valid constant")
+}
+
+fn is_data(key: &str) -> bool {
+    key == "data" || key == "stringData"
 }
 
 fn folded(key: &str) -> String {
@@ -217,56 +240,6 @@ fn blank(value: &mut Value, kept: &[&str]) {
         }
         Value::Null | Value::Bool(_) => {}
     }
-}
-
-/// Redacts the Secrets in YAML that is held in a string. It works by lines, as such text is usually a template,
-/// which no parser takes.
-fn redact_yaml(text: &str) -> String {
-    static KIND: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^["']?kind["']?:\s*["']?Secret["']?\s*(#.*)?$"#));
-    static DATA: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^["']?(data|stringData)["']?:"#));
-    let mut lines: Vec<Option<Cow<str>>> = text.split('\n').map(|line| Some(line.into())).collect();
-    // For each line with content: its number, the column where that starts, whether it opens an item, and the content.
-    let content = text.split('\n').enumerate().filter_map(|(number, line)| {
-        let content = line.trim_start_matches([' ', '-']);
-        let (column, is_control) = (line.len() - content.len(), content.starts_with("{{") || content.starts_with('#'));
-        (!is_control && !line.trim().is_empty())
-            .then(|| (number, column, line[..column].contains('-'), content.trim_end()))
-    });
-    let content: Vec<_> = content.collect();
-    let mut done = 0;
-    for (at, &(_, column, ..)) in content.iter().enumerate().filter(|(_, line)| KIND.is_match(line.3)) {
-        let outside = |line: &(usize, usize, bool, &str)| line.1 < column || line.3.is_empty();
-        let opens = |line: &(usize, usize, bool, &str)| line.1 == column && line.2;
-        if at < done {
-            continue;
-        }
-        let start = (0..=at).rev().find(|&index| outside(&content[index]) || opens(&content[index]));
-        let start = start.map_or(0, |index| index + usize::from(outside(&content[index])));
-        done = (at + 1..content.len())
-            .find(|&index| outside(&content[index]) || opens(&content[index]))
-            .unwrap_or(content.len());
-        let (mut in_data, mut entry_column) = (false, None);
-        for (index, &(number, own_column, _, content_text)) in content.iter().enumerate().take(done).skip(start) {
-            // A Secret inside this one may have dropped the line already.
-            let Some(line) = lines[number].take() else { continue };
-            if own_column == column {
-                (in_data, entry_column) = (DATA.is_match(content_text), None);
-            }
-            let is_entry = own_column == column || *entry_column.get_or_insert(own_column) == own_column;
-            lines[number] = match content_text.split_once(':') {
-                _ if !in_data => Some(line),
-                Some((_, "")) if own_column == column => Some(line),
-                Some((key, _)) if is_entry => Some(format!("{}{key}: {REDACTED}", &line[..own_column]).into()),
-                _ => None,
-            };
-            // What looks like a comment or a template's line inside a value is part of the value.
-            let next = content.get(index + 1).map_or(lines.len(), |next| next.0);
-            let inside =
-                |line: &mut Cow<str>| in_data && line.len() - line.trim_start().len() > entry_column.unwrap_or(column);
-            lines[number + 1..next].iter_mut().for_each(|line| _ = line.take_if(inside));
-        }
-    }
-    itertools::Itertools::join(&mut lines.into_iter().flatten(), "\n")
 }
 
 #[cfg(test)]
@@ -306,17 +279,12 @@ mod tests {
             ("https://h/e?api_key=x.y&host_id=7", "https://h/e?api_key=REDACTED&host_id=7"),
             ("see http://me:p@ss@h:3128/a@b now", "see http://me:REDACTED@h:3128/a@b now"),
             ("https://h/byapikey/x/4.19/full.iso", "https://h/byapikey/REDACTED/4.19/full.iso"),
+            (r"https://h/i?arch=x\u0026api_key=y\u0026a=b", r"https://h/i?arch=x\u0026api_key=REDACTED\u0026a=b"),
             ("ssh://git@h/repo?ref=main", "ssh://git@h/repo?ref=main"),
         ] {
             assert_eq!(extra_vars(json!({"link": given})), json!({"link": expected}));
         }
         assert_eq!(extra_vars(json!({"httpProxy": "me:x@h:3128"})), json!({"httpProxy": "me:REDACTED@h:3128"}));
-    }
-
-    #[test]
-    fn a_secret_inside_a_secret_goes() {
-        let text = "data:\n    a: x\n  kind: Secret\n  data:\n   b: x\n    c: x\nkind: Secret\n";
-        assert_eq!(redact_yaml(text), "data:\n    a: REDACTED\nkind: Secret\n");
     }
 
     #[test]

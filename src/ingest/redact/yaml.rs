@@ -1,0 +1,126 @@
+//! Secrets in YAML that is held in a string. Such text is usually a template, which no parser takes, so this goes by
+//! lines and braces.
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::{REDACTED, pattern};
+
+pub fn redact(text: &str) -> String {
+    in_blocks(&in_braces(text))
+}
+
+/// A mapping in flow style that is still open.
+#[derive(Default)]
+struct Braces {
+    start: usize,
+    is_data: bool,
+    is_secret: bool,
+    data: Vec<Range<usize>>,
+}
+
+fn in_braces(text: &str) -> String {
+    static TOKEN: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r#"\b(?:data|stringData)["']?:\s*\{|[{}]|\bkind["']?:\s*["']?Secret\b"#));
+    let (mut open, mut secrets) = (Vec::<Braces>::new(), Vec::new());
+    let mut close = |open: &mut Vec<Braces>, end: usize| {
+        let Some(closed) = open.pop() else { return };
+        secrets.extend(closed.data.into_iter().filter(|_| closed.is_secret));
+        if let Some(outer) = open.last_mut().filter(|_| closed.is_data) {
+            outer.data.push(closed.start..end);
+        }
+    };
+    for token in TOKEN.find_iter(text) {
+        match token.as_str() {
+            "}" => close(&mut open, token.end()),
+            opening if opening.ends_with('{') => {
+                open.push(Braces { start: token.end() - 1, is_data: opening != "{", ..Braces::default() })
+            }
+            _ => open.last_mut().into_iter().for_each(|braces| braces.is_secret = true),
+        }
+    }
+    while !open.is_empty() {
+        close(&mut open, text.len());
+    }
+    secrets.sort_by_key(|range| range.start);
+    let (mut redacted, mut done) = (String::new(), 0);
+    for range in secrets {
+        if let Some(kept) = text.get(done..range.start) {
+            redacted.extend([kept, REDACTED]);
+            done = range.end;
+        }
+    }
+    redacted + &text[done..]
+}
+
+fn in_blocks(text: &str) -> String {
+    static KIND: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^["']?kind["']?:\s*["']?Secret["']?\s*(#.*)?$"#));
+    static DATA: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^["']?(data|stringData)["']?:"#));
+    let mut lines: Vec<Option<Cow<str>>> = text.split('\n').map(|line| Some(line.into())).collect();
+    // For each line with content: its number, the column where that starts, whether it opens an item, and the content.
+    let content = text.split('\n').enumerate().filter_map(|(number, line)| {
+        let content = line.trim_start_matches([' ', '-']);
+        let (column, is_control) = (line.len() - content.len(), content.starts_with("{{") || content.starts_with('#'));
+        (!is_control && !line.trim().is_empty())
+            .then(|| (number, column, line[..column].contains('-'), content.trim_end()))
+    });
+    let content: Vec<_> = content.collect();
+    let mut done = 0;
+    for (at, &(_, column, ..)) in content.iter().enumerate().filter(|(_, line)| KIND.is_match(line.3)) {
+        let outside = |line: &(usize, usize, bool, &str)| line.1 < column || line.3.is_empty();
+        let opens = |line: &(usize, usize, bool, &str)| line.1 == column && line.2;
+        if at < done {
+            continue;
+        }
+        let start = (0..=at).rev().find(|&index| outside(&content[index]) || opens(&content[index]));
+        let start = start.map_or(0, |index| index + usize::from(outside(&content[index])));
+        done = (at + 1..content.len())
+            .find(|&index| outside(&content[index]) || opens(&content[index]))
+            .unwrap_or(content.len());
+        let (mut in_data, mut entry_column) = (false, None);
+        for (index, &(number, own_column, _, content_text)) in content.iter().enumerate().take(done).skip(start) {
+            // A Secret inside this one may have dropped the line already.
+            let Some(line) = lines[number].take() else { continue };
+            if own_column == column {
+                (in_data, entry_column) = (DATA.is_match(content_text), None);
+            }
+            let is_entry = own_column == column || *entry_column.get_or_insert(own_column) == own_column;
+            lines[number] = match content_text.split_once(':') {
+                _ if !in_data => Some(line),
+                Some((_, "")) if own_column == column => Some(line),
+                Some((key, _)) if is_entry => Some(format!("{}{key}: {REDACTED}", &line[..own_column]).into()),
+                _ => None,
+            };
+            // What looks like a comment or a template's line inside a value is part of the value.
+            let next = content.get(index + 1).map_or(lines.len(), |next| next.0);
+            let inside =
+                |line: &mut Cow<str>| in_data && line.len() - line.trim_start().len() > entry_column.unwrap_or(column);
+            lines[number + 1..next].iter_mut().for_each(|line| _ = line.take_if(inside));
+        }
+    }
+    itertools::Itertools::join(&mut lines.into_iter().flatten(), "\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::redact;
+
+    #[test]
+    fn a_secret_inside_a_secret_goes() {
+        let text = "data:\n    a: x\n  kind: Secret\n  data:\n   b: x\n    c: x\nkind: Secret\n";
+        assert_eq!(redact(text), "data:\n    a: REDACTED\nkind: Secret\n");
+    }
+
+    #[test]
+    fn a_secret_in_flow_style_goes() {
+        let text = "- {data: {a: '{{ .x }}'}, metadata: {name: a}, kind: Secret}\n- {kind: ConfigMap, data: {a: stays}}\n\
+                    - {kind: Secret, stringData: {a: {kind: Secret, data: {b: x}}, c: unclosed";
+        let expected = "- {data: REDACTED, metadata: {name: a}, kind: Secret}\n- {kind: ConfigMap, data: {a: stays}}\n\
+                        - {kind: Secret, stringData: REDACTED";
+        assert_eq!(redact(text), expected);
+        assert_eq!(redact(expected), expected);
+    }
+}
