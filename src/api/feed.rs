@@ -28,6 +28,8 @@ const BATCH: usize = 100;
 const TICKS_KEPT: usize = 512;
 /// How often an open stream has its caller's token and rights looked at again.
 const REVIEW: Duration = Duration::from_secs(5);
+/// How long a stream waits for a cluster to say what its caller may see. By then a database outage is known as one.
+const GOVERNOR_PATIENCE: Duration = Duration::from_secs(10);
 /// The least time between two results of a live query.
 const LIVE_PAUSE: Duration = Duration::from_millis(50);
 
@@ -194,6 +196,7 @@ impl Gateway {
 
 impl Follower {
     async fn next(&mut self) -> Result<Vec<Bytes>> {
+        let mut failing_since = None;
         loop {
             let is_live_query = self.subscription.changes.is_none();
             let is_due = self.reviewed.elapsed() >= REVIEW;
@@ -206,7 +209,7 @@ impl Follower {
             }
             // Rights and sources change without a trace in the log, so a live query also runs again now and then.
             // And a stream that is ahead of the log must find out whether that has been restored from a backup.
-            if !(is_due && (is_live_query || self.cursor.position > *self.head.borrow())) {
+            if !(is_due && (is_live_query || self.cursor.position > *self.head.borrow() || self.is_orphaned())) {
                 let position = self.cursor.position;
                 let moved = tokio::time::timeout(
                     REVIEW.saturating_sub(self.reviewed.elapsed()),
@@ -215,20 +218,34 @@ impl Follower {
                 if moved.await.is_err() {
                     continue;
                 }
-                if let Some(head) = self.gateway.feed.skip(position, |touch| self.is_concerned(touch)) {
+                let unconcerned = self.gateway.feed.skip(position, |touch| self.is_concerned(touch));
+                if let Some(head) = unconcerned.filter(|_| !self.is_orphaned()) {
                     self.cursor = ChangeCursor { position: head, floor: 0, ..self.cursor };
                     continue;
                 }
             }
             match self.read().await {
                 // The log keeps the stream's place through an outage of the database.
-                Err(problem) if problem.code == Code::Unavailable => tokio::time::sleep(Duration::from_secs(1)).await,
-                result => result?,
+                Err(problem) if problem.code == Code::Unavailable => {
+                    if self.gateway.access.is_none() || self.gateway.store.primary.outage().is_some() {
+                        failing_since = None;
+                    } else if failing_since.get_or_insert_with(Instant::now).elapsed() > GOVERNOR_PATIENCE {
+                        return Err(problem);
+                    }
+                    tokio::time::sleep(Duration::from_secs(1)).await;
+                }
+                result => failing_since = result.map(|()| None)?,
             }
             if is_live_query && self.waiting.is_empty() {
                 tokio::time::sleep(LIVE_PAUSE).await;
             }
         }
+    }
+
+    /// Whether the source that it names has been renamed or removed. A read then says so.
+    fn is_orphaned(&self) -> bool {
+        let named = self.subscription.source.as_deref().filter(|name| !name.is_empty());
+        named.is_some_and(|name| self.gateway.store.primary.registry().source(name).is_none())
     }
 
     fn is_concerned(&self, (kind, source, namespace): &Touch) -> bool {

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::socket::Socket;
 use crate::history::live::{DATABASE, MIRROR, await_mirrored, change_cursor};
 use crate::history::series::{deployment, host, pick, with};
-use crate::stage::{HUB, POSTGRES, import, items, reader};
+use crate::stage::{BINARY, HUB, POSTGRES, error_code, import, items, reader};
 
 #[test]
 fn an_object_enters_and_leaves_a_filter() -> Result<()> {
@@ -117,5 +117,21 @@ fn a_client_that_stops_reading_loses_nothing_and_holds_up_nobody() -> Result<()>
     for expected in items(&delivered) {
         assert_eq!(pick(&stalled.take(1)?, "cursor object.spec.role")[0], *expected);
     }
+    Ok(())
+}
+
+#[test]
+fn a_stream_of_a_source_that_is_renamed_says_so() -> Result<()> {
+    let database = POSTGRES.new_database()?;
+    import(&database, "first", &[host("n/a", None, "worker")], &[])?;
+    let gateway = reader(&database, &[])?;
+    let cursor = change_cursor(&gateway)?;
+    let mut socket =
+        Socket::subscribed(&gateway, &format!(r#"agentChanges(source: "first", after: "{cursor}") {{ type }}"#))?;
+    import(&database, "first", &[host("n/a", None, "master")], &[])?;
+    assert_eq!(socket.next()?["type"], "MODIFIED");
+    BINARY.run(&["source", "rename", "first", "second", "--database-url", &database.url()])?;
+    import(&database, "second", &[host("n/a", None, "worker")], &[])?;
+    assert_eq!(error_code(&json!({"errors": socket.receive()?["payload"]})), "BAD_REQUEST");
     Ok(())
 }
