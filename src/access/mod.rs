@@ -4,7 +4,7 @@
 //! open stream asks again.
 
 mod bindings;
-mod names;
+mod pairing;
 mod rights;
 
 use std::collections::BTreeMap;
@@ -14,6 +14,7 @@ use std::time::Duration;
 use anyhow::bail;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
+use itertools::Itertools;
 use moka::future::Cache;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -23,7 +24,7 @@ use crate::cluster::{Cluster, Fault};
 use crate::problem::{Code, Problem, Result};
 use crate::query::{Authority, Sight, Viewer};
 use crate::store::Endpoint;
-pub use names::recognise;
+use pairing::{Paired, Pairing};
 use rights::Governor;
 
 /// The API server remembers a token for up to 10 s more.
@@ -63,29 +64,9 @@ struct User {
 pub struct Access {
     reviewer: Arc<Cluster>,
     audiences: Vec<String>,
-    rules: Arc<Rules>,
+    pairing: Arc<Pairing>,
     /// Keyed by the token's hash, so that the cache cannot leak one.
     viewers: Cache<blake3::Hash, Option<Arc<Caller>>>,
-}
-
-struct Rules {
-    governors: Vec<Arc<Governor>>,
-    /// Source names, and their governors' places.
-    governed_by: BTreeMap<String, usize>,
-}
-
-impl Rules {
-    fn governor(&self, source: &str) -> Option<&Arc<Governor>> {
-        // A cluster's source may have kept an older name than the settings give it.
-        let cluster =
-            self.governors.iter().map(|governor| &governor.cluster).find(|cluster| cluster.source() == source);
-        let is_displaced = self.governors.iter().any(|governor| governor.cluster.name == source);
-        let index = match cluster {
-            Some(cluster) => self.governed_by.get(&cluster.name),
-            None => self.governed_by.get(source).filter(|_| !is_displaced),
-        };
-        index.map(|index| &self.governors[*index])
-    }
 }
 
 impl Access {
@@ -117,27 +98,25 @@ impl Access {
             );
         }
         let reviewer = settings.token_source.as_deref().map_or(Ok(0), |name| find("access.tokenSource", name))?;
-        let governors =
-            clusters.iter().map(|cluster| Arc::new(Governor::new(cluster.clone(), settings.narrow_by_role_bindings)));
+        let governors = clusters.iter().map(|cluster| Governor::new(cluster.clone(), settings.narrow_by_role_bindings));
         Ok(Self {
             reviewer: clusters[reviewer].clone(),
             audiences: settings.audiences.clone(),
-            rules: Arc::new(Rules { governors: governors.collect(), governed_by }),
+            pairing: Arc::new(Pairing::new(governors.collect(), governed_by)),
             viewers: Cache::builder().max_capacity(10_000).time_to_live(TOKEN_TTL).build(),
         })
     }
 
-    /// Keeps the governors' RoleBindings and their sources' names current, for as long as the process serves.
-    pub async fn run(&self, endpoint: &Endpoint) {
-        let in_use = self
-            .rules
-            .governors
-            .iter()
-            .enumerate()
-            .filter(|(index, _)| self.rules.governed_by.values().any(|used| used == index));
-        let bindings = futures_util::future::join_all(in_use.map(|(_, governor)| governor.follow_bindings()));
-        let clusters: Vec<_> = self.rules.governors.iter().map(|governor| governor.cluster.clone()).collect();
-        tokio::join!(bindings, names::follow(&clusters, endpoint));
+    /// Asks each cluster which it is. Until then no source is shown.
+    pub async fn start(&self, endpoint: &Arc<Endpoint>) {
+        self.pairing.start(endpoint).await;
+    }
+
+    /// Keeps the governors' RoleBindings and identities current, for as long as the process serves.
+    pub async fn run(&self) {
+        let Pairing { governors, governed_by, .. } = &*self.pairing;
+        let in_use = governed_by.values().unique().map(|index| governors[*index].follow_bindings());
+        tokio::join!(futures_util::future::join_all(in_use), self.pairing.follow());
     }
 
     /// The viewer that an `Authorization` header's value stands for.
@@ -158,7 +137,7 @@ impl Access {
                 .filter(|user| status["authenticated"] == true && !user.name.is_empty());
             Ok(user.map(|user| {
                 let identity = blake3::hash(&crate::json::to_vec(&user)).to_hex()[..32].into();
-                Arc::new(Caller { identity, user: Arc::new(user), rules: self.rules.clone() })
+                Arc::new(Caller { identity, user: Arc::new(user), pairing: self.pairing.clone() })
             }))
         };
         let caller = self
@@ -177,7 +156,18 @@ fn cannot_ask(cluster: &Cluster, fault: &Fault) -> Problem {
 struct Caller {
     identity: String,
     user: Arc<User>,
-    rules: Arc<Rules>,
+    pairing: Arc<Pairing>,
+}
+
+impl Caller {
+    fn governor(&self, source: &str) -> Result<Option<&Governor>> {
+        match self.pairing.governor(source) {
+            Some(Paired { governor, is_unproven: true }) => {
+                Err(cannot_ask(&governor.cluster, &Fault::Unreachable("it has not answered yet".into())))
+            }
+            paired => Ok(paired.map(|paired| paired.governor)),
+        }
+    }
 }
 
 impl Authority for Caller {
@@ -186,12 +176,12 @@ impl Authority for Caller {
     }
 
     fn governs(&self, source: &str) -> bool {
-        self.rules.governor(source).is_some()
+        self.pairing.governor(source).is_some()
     }
 
     fn sight<'a>(&'a self, source: &'a str, kind: &'a Kind, watching: bool) -> BoxFuture<'a, Result<Sight>> {
         async move {
-            let Some(governor) = self.rules.governor(source) else { return Ok(Sight::nothing()) };
+            let Some(governor) = self.governor(source)? else { return Ok(Sight::nothing()) };
             governor
                 .sight(&self.user, &kind.resource, watching)
                 .await
@@ -208,7 +198,7 @@ impl Authority for Caller {
         name: &'a str,
     ) -> BoxFuture<'a, Result<Sight>> {
         async move {
-            let Some(governor) = self.rules.governor(source) else { return Ok(Sight::nothing()) };
+            let Some(governor) = self.governor(source)? else { return Ok(Sight::nothing()) };
             governor
                 .glimpse(&self.user, &kind.resource, namespace, name)
                 .await

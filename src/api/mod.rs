@@ -92,9 +92,7 @@ impl Gateway {
 
     /// The work that goes on between requests. It never ends.
     pub async fn run(&self) {
-        let access = futures_util::future::OptionFuture::from(
-            self.access.as_ref().map(|access| access.run(&self.store.primary)),
-        );
+        let access = futures_util::future::OptionFuture::from(self.access.as_ref().map(Access::run));
         // Building the schema takes long enough to notice, so the first query should find it done.
         let schema = async { self.schemas.of(&self.store.reads.registry().catalog).await.ok() };
         tokio::join!(self.feed.follow_log(self), access, schema);

@@ -13,7 +13,7 @@ use tokio::net::TcpListener;
 use super::config::{Config, check_kind, prefer};
 use super::database::Database;
 use super::{Usage, interruption};
-use crate::access::{self, Access};
+use crate::access::Access;
 use crate::api::{self, Exposure, Gateway, Tls, check_origin};
 use crate::cluster::{Cluster, ClusterChoice, Named, check_source_name};
 use crate::ingest::Mirrors;
@@ -210,11 +210,9 @@ async fn start(config: Config) -> anyhow::Result<Running> {
             Mirrors::prepare(store.clone(), intake.clone(), &clusters, config.resources(), reconcile_every).await?,
         );
     }
-    let registry = store.primary.refresh().await?;
-    if config.no_mirror {
-        access::recognise(&clusters, &registry).await;
-    }
+    store.primary.refresh().await?;
     store.await_replica().await.context("cannot read from --read-database-url")?;
+    OptionFuture::from(access.as_ref().map(|access| access.start(&store.primary))).await;
     let listener = bind().await?;
     tracing::info!("listening on http{}://{}", if tls.is_some() { "s" } else { "" }, listener.local_addr()?);
     let gateway = Gateway::new(store, intake, config.limits.clone(), config.database.connections, access, exposure);

@@ -46,7 +46,7 @@ pub(super) async fn announce(transaction: &mut Transaction) -> Result<()> {
 impl Store {
     /// Finds or creates the live source for a cluster, which is unknown while it cannot be reached.
     ///
-    /// A known cluster keeps its name, unless that is one of `siblings`, the other sources of this process.
+    /// A known cluster keeps its name, unless that is one of `siblings`: this process's sources that may be it too.
     /// A refusal is BAD_REQUEST.
     pub async fn register_source(
         &self,

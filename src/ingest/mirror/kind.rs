@@ -179,7 +179,11 @@ impl KindMirror {
         let uid = mirrored.cluster.uid().await?;
         let source = match mirrored.registration() {
             Some((source, known)) if uid.is_none() || uid == known => source,
-            _ => self.mirrors.register(mirrored, uid).await?,
+            _ => {
+                let mut uids: Vec<_> = self.mirrors.sources.iter().map(|other| other.registration()?.1).collect();
+                uids[self.index] = uid;
+                self.mirrors.register(self.index, &uids).await?
+            }
         };
         if source.id == self.lease.source.id { Ok(()) } else { Err(Stop::Deposed) }
     }

@@ -68,14 +68,17 @@ impl Mirrors {
             .collect();
         let mirrors = Self { store, intake, resources, reconcile_every, replica: Replica::new(), sources };
         let uids = join_all(clusters.iter().map(|cluster| timeout(Duration::from_secs(3), cluster.uid()))).await;
-        let uids = uids.into_iter().map(|uid| uid.ok().and_then(Result::ok).flatten());
-        try_join_all(mirrors.sources.iter().zip(uids).map(|(mirrored, uid)| mirrors.register(mirrored, uid))).await?;
+        let uids: Vec<_> = uids.into_iter().map(|uid| uid.ok().and_then(Result::ok).flatten()).collect();
+        try_join_all((0..uids.len()).map(|index| mirrors.register(index, &uids))).await?;
         Ok(Arc::new(mirrors))
     }
 
-    async fn register(&self, mirrored: &Mirrored, uid: Option<String>) -> Result<Source> {
+    /// `uids` has each source's cluster, where that is known.
+    async fn register(&self, index: usize, uids: &[Option<String>]) -> Result<Source> {
+        let (mirrored, uid) = (&self.sources[index], uids[index].clone());
         let name = &mirrored.cluster.name;
-        let siblings: Vec<_> = self.sources.iter().map(|other| other.cluster.name.clone()).collect();
+        let siblings = self.sources.iter().zip(uids).filter(|(_, other)| other.is_none() || **other == uid);
+        let siblings: Vec<_> = siblings.map(|(other, _)| other.cluster.name.clone()).collect();
         let source = self.store.register_source(name, uid.as_deref(), &siblings, &self.resources).await?;
         if source.name != mirrored.cluster.source() {
             tracing::info!(

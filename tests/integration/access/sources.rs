@@ -3,11 +3,13 @@
 use std::net::{Ipv4Addr, SocketAddr};
 
 use anyhow::{Result, ensure};
-use lab::{Client, Gateway, Scratch, User, eventually, free_port};
+use lab::{Client, Cluster, Gateway, Proxy, Scratch, User, eventually, free_port};
 use serde_json::{Value, json};
 
 use super::account::{grant, on_agents};
+use super::stream::Socket;
 use super::{GUARDED, addresses, agent, await_agents, config_file};
+use crate::history::series::pick;
 use crate::stage::{self, BINARY, POSTGRES, error_code};
 
 fn in_source(client: &Client, source: &str) -> Result<Value> {
@@ -109,4 +111,62 @@ fn a_cluster_governs_its_source_under_any_name() -> Result<()> {
     shows(&reader, "first")?;
     BINARY.run(&["source", "rename", "first", "second", "--database-url", &database.url()])?;
     eventually(|| shows(&mirror, "second").and(shows(&reader, "second")))
+}
+
+#[test]
+fn no_name_lets_a_cluster_govern_the_source_of_another() -> Result<()> {
+    let (hub, edge) = (&stage::cluster("hub", &["Agent"])?, stage::cluster("edge", &["Agent"])?);
+    let database = POSTGRES.new_database()?;
+    for (cluster, user) in [(hub, User::Alice), (&edge, User::Bob)] {
+        cluster.create(&agent(&format!("paired/of-{}", cluster.name())))?;
+        let team = json!({"kind": "Group", "name": user.group()});
+        grant(cluster, &team, Some("paired"), Some("paired"), on_agents(&["list"]))?;
+    }
+    let folder = Scratch::new("config")?;
+    let serve = |sources: &[(&str, &Cluster)], no_mirror: bool| {
+        let rules: Value = sources.iter().map(|(name, _)| (*name, *name)).collect();
+        let sources = sources.iter().map(|(name, cluster)| format!("{name}={}", cluster.kubeconfig().display()));
+        let settings =
+            json!({"kubeconfig": sources.collect::<Value>(), "noMirror": no_mirror, "access": {"governedBy": rules}});
+        Gateway::start(&BINARY, &database.url(), &["--auth=kubernetes", "--config", &config_file(&folder, &settings)?])
+    };
+    let sees = |gateway: &Gateway, user: User, expected: Value| {
+        let query = r#"{ agents(namespace: "paired") { nodes { source metadata { name } } } }"#;
+        let seen = pick(&gateway.as_user(user).query(query, json!({}))?["agents"]["nodes"], "source metadata.name");
+        ensure!(seen == expected, "{user:?} sees {seen}");
+        Ok(())
+    };
+    let each_sees_their_own = |gateway: &Gateway| {
+        eventually(|| {
+            sees(gateway, User::Alice, json!([["hub", "of-hub"]]))?;
+            sees(gateway, User::Bob, json!([["edge", "of-edge"]]))
+        })
+    };
+    let mirror = serve(&[("hub", hub), ("edge", &edge)], false)?;
+    each_sees_their_own(&mirror)?;
+    mirror.terminate()?;
+    for no_mirror in [true, false] {
+        each_sees_their_own(&serve(&[("hub", &edge), ("edge", hub)], no_mirror)?)?;
+    }
+
+    let remove = || BINARY.run(&["source", "remove", "edge", "--database-url", &database.url()]);
+    eventually(remove)?;
+    let stranger = serve(&[("hub", &edge)], true)?;
+    assert!(stranger.log().contains("another cluster"), "{}", stranger.log());
+    sees(&stranger, User::Bob, json!([]))
+}
+
+#[test]
+fn a_stream_ends_when_its_governor_stays_away() -> Result<()> {
+    let (proxy, folder) = (Proxy::start(GUARDED.cluster.port())?, Scratch::new("config")?);
+    let far = format!("far={}", GUARDED.cluster.kubeconfig_for(&User::Mirror.token(), proxy.port())?.display());
+    let config = config_file(&folder, &json!({"access": {"governedBy": {"hub": "far", "far": "far"}}}))?;
+    let flags = ["--auth=kubernetes", "--no-mirror", "--kubeconfig", &far, "--config", &config];
+    let gateway = stage::mirror(&GUARDED.cluster, &GUARDED.database, &flags)?;
+    let mut socket = Socket::ready(&gateway, Some(&User::Admin.token()))?;
+    socket.subscribe("1", r#"subscription { agents(namespace: "empty") { totalCount } }"#)?;
+    assert_eq!(socket.receive()?["type"], "next");
+    proxy.cut();
+    assert_eq!(error_code(&json!({"errors": socket.receive()?["payload"]})), "UNAVAILABLE");
+    Ok(())
 }
