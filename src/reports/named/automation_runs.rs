@@ -55,14 +55,18 @@ struct Job {
     cells: Value,
 }
 
-/// A time for which an automation's mode was `once`, up to when it was seen to be `disabled`.
-type Arming = (Time, Time);
+/// The first and last time at which a run may have been set off.
+type Span = (Time, Time);
 
 impl Job {
-    /// Whether it may be the job of a run that was set off in a span of time. One by hand is a run of its own.
-    fn may_be_of(&self, (first, last): (Time, Time)) -> bool {
+    /// Removes the nearest of some runs that it may be the job of. One by hand is a run of its own.
+    fn claim(&self, runs: &mut BTreeSet<Span>) {
         let is_manual = self.cells["job"].as_str().is_some_and(|name| name.rsplit('-').nth(1) == Some("manual"));
-        !is_manual && (first.0 - SLACK_MICROS..=last.0 + QUEUE_MICROS).contains(&self.started.0)
+        let at = self.started.0;
+        let possible =
+            runs.iter().filter(|(first, last)| (first.0 - SLACK_MICROS..=last.0 + QUEUE_MICROS).contains(&at));
+        let nearest = possible.min_by_key(|(first, last)| (first.0 - at).max(at - last.0).max(0)).copied();
+        nearest.filter(|_| !is_manual).inspect(|run| _ = runs.remove(run));
     }
 
     fn may_be_for(&self, cluster: &str) -> bool {
@@ -100,8 +104,9 @@ async fn jobs(context: &mut Context<'_>) -> Result<HashMap<Name, Vec<Job>>> {
     Ok(jobs)
 }
 
-/// Those of every life, by name and uid. They may begin long before the window.
-async fn armings(context: &mut Context<'_>) -> Result<HashMap<Name, HashMap<String, Vec<Arming>>>> {
+/// By name and uid, the times for which the mode was `once` and then became `disabled`. They may begin long before
+/// the window.
+async fn armings(context: &mut Context<'_>) -> Result<HashMap<Name, HashMap<String, Vec<Span>>>> {
     let mut all: HashMap<_, HashMap<_, _>> = HashMap::new();
     let take = |life: &[Stretch<1>]| {
         let flips = life.windows(2).filter(|pair| pair[0].values[0] == "once" && pair[1].values[0] == "disabled");
@@ -114,20 +119,21 @@ async fn armings(context: &mut Context<'_>) -> Result<HashMap<Name, HashMap<Stri
 }
 
 /// An automation's jobs, and the further runs that its own changes show.
-fn runs(life: &[Stretch<4>], armings: &[Arming], jobs: &[Job]) -> Vec<(Time, Value)> {
-    // One job can cover many clusters, which then share a start time.
-    let mut events: BTreeMap<Time, BTreeSet<&String>> = BTreeMap::new();
+fn runs(life: &[Stretch<4>], armings: &[Span], jobs: &[Job]) -> Vec<(Time, Value)> {
+    let mut starts: BTreeMap<&String, BTreeSet<Span>> = BTreeMap::new();
     for (cluster, event) in life.iter().filter_map(|stretch| stretch.values[2].as_object()).flatten() {
-        if let Some(started) = time(&event["automationStartTime"]) {
-            events.entry(started).or_default().insert(cluster);
-        }
+        starts.entry(cluster).or_default().extend(time(&event["automationStartTime"]).map(|at| (at, at)));
     }
-    events.retain(|&at, clusters| {
-        !jobs.iter().any(|job| job.may_be_of((at, at)) && clusters.iter().any(|cluster| job.may_be_for(cluster)))
-    });
-    let events = events.into_iter().map(|(at, clusters)| (at, json!({"evidence": "event", "clusters": clusters})));
-    let flips = armings.iter().filter(|arming| !jobs.iter().any(|job| job.may_be_of(**arming)));
-    let flips = flips.map(|(_, spent)| (*spent, json!({"evidence": "mode"})));
+    let mut armings = armings.iter().copied().collect();
+    for job in jobs {
+        job.claim(&mut armings);
+        starts.iter_mut().filter(|(cluster, _)| job.may_be_for(cluster)).for_each(|(_, starts)| job.claim(starts));
+    }
+    // One job can cover many clusters, which then share a start time.
+    let events = starts.iter().flat_map(|(cluster, starts)| starts.iter().map(move |(at, _)| (*at, cluster)));
+    let events = events.into_group_map().into_iter();
+    let events = events.map(|(at, clusters)| (at, json!({"evidence": "event", "clusters": clusters})));
+    let flips = armings.into_iter().map(|(_, spent)| (spent, json!({"evidence": "mode"})));
     let jobs = jobs.iter().map(|job| (job.started, job.cells.clone()));
     jobs.chain(events).chain(flips).sorted_by_key(|(started, _)| *started).collect()
 }

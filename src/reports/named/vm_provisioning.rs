@@ -42,6 +42,8 @@ const PATHS: [&str; 8] = [
     MOVED,
 ];
 
+/// A namesake that is created later than this after a VM was moved away is a VM of its own.
+const MOVE_MICROS: i64 = 3_600_000_000;
 /// A VM with more than this between its creation and the oldest state that pruning has left may have been ready then.
 const UNSEEN_SECONDS: f64 = 3600.0;
 
@@ -80,15 +82,15 @@ fn sample(life: &[Stretch<8>], cutoff: Option<Time>) -> Option<(&Stretch<8>, Sam
 
 async fn run(mut context: Context<'_>) -> Result<Vec<Line>> {
     let (window, cutoff, mut groups) = (context.window, context.reader.cutoff(), Grouped::<Vec<Sample>>::new());
-    // For each name, the creation time and uid of the first VM that was moved away. Its copy may be in any source.
-    let mut originals = HashMap::new();
+    // For each name, the VMs that were moved away, with when a copy may have been made. It may be in any source.
+    let mut originals = HashMap::<_, Vec<_>>::new();
     let name = |object: &Identity| (object.namespace.clone(), object.name.clone());
     let take = |life: &[Stretch<8>]| {
-        if life.iter().any(|stretch| !stretch.values[7].is_null()) {
-            let object = &life[0].segment.object;
-            let moved = (time(&life[0].values[0]).unwrap_or(life[0].segment.since), object.uid.clone());
-            let first = originals.entry(name(object)).or_insert_with(|| moved.clone());
-            *first = moved.min(first.clone());
+        if let Some(Stretch { segment: moved, values, .. }) = life.iter().rfind(|stretch| !stretch.values[7].is_null())
+        {
+            let (first, gone) = (time(&values[0]).unwrap_or(life[0].segment.since), moved.until.unwrap_or(moved.since));
+            let span = first..=Time(gone.0 + MOVE_MICROS);
+            originals.entry(name(&moved.object)).or_default().push((moved.object.uid.clone(), span));
         }
         if let Some((stretch, sample)) =
             sample(life, cutoff).filter(|(stretch, sample)| stretch.segment.matches && window.contains(sample.ready))
@@ -98,7 +100,8 @@ async fn run(mut context: Context<'_>) -> Result<Vec<Line>> {
     };
     context.lives(Time::EARLIEST, PATHS, take).await?;
     let is_copy = |vm: &Sample| {
-        originals.get(&name(&vm.object)).is_some_and(|(created, uid)| *created <= vm.created && *uid != vm.object.uid)
+        let mut namesakes = originals.get(&name(&vm.object)).into_iter().flatten();
+        namesakes.any(|(uid, span)| *uid != vm.object.uid && span.contains(&vm.created))
     };
     let lines = groups.sorted().filter_map(|(mut own, samples)| {
         let (mut ready, mut running) = (Durations::default(), Durations::default());

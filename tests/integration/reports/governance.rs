@@ -123,7 +123,7 @@ fn a_job_stands_only_for_its_own_run() -> Result<()> {
     let states = [
         (0, vec![once("once"), automation("events", "old", "disabled", json!({}))]),
         (100, vec![once("disabled"), job("once-once-x", "o", 10), renewed, job("events-everyevent-x", "new", 50)]),
-        (200, vec![once("once")]),
+        (200, vec![once("once"), automation("events", "new", "everyEvent", json!({"b": event(58)}))]),
         (400, vec![once("disabled"), job("once-manual-x", "o", 350)]),
     ];
     record("evidence", &states)?;
@@ -132,12 +132,13 @@ fn a_job_stands_only_for_its_own_run() -> Result<()> {
     let expected = [
         json!(["everyEvent", "event", minute(40)]),
         json!(["everyEvent", "job", minute(50)]),
+        json!(["everyEvent", "event", minute(58)]),
         json!(["disabled", "job", minute(10)]),
         json!(["disabled", "job", minute(350)]),
         json!(["disabled", "mode", minute(400)]),
     ];
     assert_eq!(runs(-10)?, json!(expected));
-    assert_eq!(runs(300)?, json!(expected[3..]));
+    assert_eq!(runs(300)?, json!(expected[4..]));
     Ok(())
 }
 

@@ -84,14 +84,15 @@ fn vm_provisioning_takes_neither_a_moved_copy_nor_a_restart_after_pruning_for_a_
     ];
     record_in(&database, "west", &states)?;
     record_in(&database, "east", &[(330, vec![created(ready("moved", 320), 320)])])?;
+    record_in(&database, "later", &[(520, vec![created(ready("moved", 510), 500)])])?;
     let gateway = reader(&database, &[])?;
     let taken = || {
         let reply = gateway.get_with("/api/v1/reports/vm-provisioning", &[("since", &minute(200))])?;
         anyhow::Ok(pick(&reply.success()?.json()?["rows"], "count p50Seconds maxSeconds"))
     };
-    assert_eq!(taken()?, json!([[2, 600, 900]]));
+    assert_eq!(taken()?, json!([[3, 600, 900]]));
     BINARY.run(&["prune", "--before", &minute(200), "--database-url", &database.url()])?;
-    assert_eq!(taken()?, json!([[2, 600, 900]]));
+    assert_eq!(taken()?, json!([[3, 600, 900]]));
     Ok(())
 }
 
