@@ -23,8 +23,11 @@ struct Braces {
 }
 
 fn in_braces(text: &str) -> String {
-    static TOKEN: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r#"\b(?:data|stringData)["']?:\s*\{|[{}]|\bkind["']?:\s*["']?Secret\b"#));
+    const TOKENS: &str = r#"\b(?:data|stringData)["']?:\s*\{|[{}]|\bkind["']?:\s*["']?Secret\b"#;
+    static OUTSIDE: LazyLock<Regex> = LazyLock::new(|| pattern(TOKENS));
+    // A quoted value may have braces of its own. Elsewhere, it may also hold a whole Secret.
+    static IN_DATA: LazyLock<Regex> =
+        LazyLock::new(|| pattern(&format!(r#"{TOKENS}|:\s*(?:"(?:[^"\\\n]|\\.)*"|(?:'[^'\n]*')+)"#)));
     let (mut open, mut secrets) = (Vec::<Braces>::new(), Vec::new());
     let mut close = |open: &mut Vec<Braces>, end: usize| {
         let Some(closed) = open.pop() else { return };
@@ -33,8 +36,13 @@ fn in_braces(text: &str) -> String {
             outer.data.push(closed.start..end);
         }
     };
-    for token in TOKEN.find_iter(text) {
+    let mut at = 0;
+    while let Some(token) =
+        if open.last().is_some_and(|last| last.is_data) { &IN_DATA } else { &OUTSIDE }.find_at(text, at)
+    {
+        at = token.end();
         match token.as_str() {
+            quoted if quoted.starts_with(':') => {}
             "}" => close(&mut open, token.end()),
             opening if opening.ends_with('{') => {
                 open.push(Braces { start: token.end() - 1, is_data: opening != "{", ..Braces::default() })
@@ -122,5 +130,9 @@ mod tests {
                         - {kind: Secret, stringData: REDACTED";
         assert_eq!(redact(text), expected);
         assert_eq!(redact(expected), expected);
+        for value in [r#""x}y""#, r#""x\"{y""#, "'it''s }'", "it's"] {
+            let text = format!("{{stringData: {{a: {value}, b: x}}, kind: Secret}}");
+            assert_eq!(redact(&text), "{stringData: REDACTED, kind: Secret}", "{value}");
+        }
     }
 }
