@@ -18,6 +18,8 @@ pub enum Code {
     Unauthenticated,
     Forbidden,
     Unavailable,
+    /// A cluster cannot be asked about the caller.
+    Unreviewed,
     Internal,
 }
 
@@ -31,7 +33,7 @@ impl Code {
             Self::HistoryExpired => "HISTORY_EXPIRED",
             Self::Unauthenticated => "UNAUTHENTICATED",
             Self::Forbidden => "FORBIDDEN",
-            Self::Unavailable => "UNAVAILABLE",
+            Self::Unavailable | Self::Unreviewed => "UNAVAILABLE",
             Self::Internal => "INTERNAL",
         }
     }

@@ -4,6 +4,7 @@
 //! open stream asks again.
 
 mod bindings;
+mod governors;
 mod pairing;
 mod rights;
 
@@ -14,7 +15,6 @@ use std::time::Duration;
 use anyhow::bail;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use itertools::Itertools;
 use moka::future::Cache;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -24,7 +24,8 @@ use crate::cluster::{Cluster, Fault};
 use crate::problem::{Code, Problem, Result};
 use crate::query::{Authority, Sight, Viewer};
 use crate::store::Endpoint;
-use pairing::{Paired, Pairing};
+use governors::Governors;
+use pairing::Verdict;
 use rights::Governor;
 
 /// The API server remembers a token for up to 10 s more.
@@ -64,7 +65,7 @@ struct User {
 pub struct Access {
     reviewer: Arc<Cluster>,
     audiences: Vec<String>,
-    pairing: Arc<Pairing>,
+    governors: Arc<Governors>,
     /// Keyed by the token's hash, so that the cache cannot leak one.
     viewers: Cache<blake3::Hash, Option<Arc<Caller>>>,
 }
@@ -102,21 +103,19 @@ impl Access {
         Ok(Self {
             reviewer: clusters[reviewer].clone(),
             audiences: settings.audiences.clone(),
-            pairing: Arc::new(Pairing::new(governors.collect(), governed_by)),
+            governors: Arc::new(Governors::new(governors.collect(), governed_by)),
             viewers: Cache::builder().max_capacity(10_000).time_to_live(TOKEN_TTL).build(),
         })
     }
 
     /// Asks each cluster which it is. Until then no source is shown.
     pub async fn start(&self, endpoint: &Arc<Endpoint>) {
-        self.pairing.start(endpoint).await;
+        self.governors.start(endpoint).await;
     }
 
     /// Keeps the governors' RoleBindings and identities current, for as long as the process serves.
     pub async fn run(&self) {
-        let Pairing { governors, governed_by, .. } = &*self.pairing;
-        let in_use = governed_by.values().unique().map(|index| governors[*index].follow_bindings());
-        tokio::join!(futures_util::future::join_all(in_use), self.pairing.follow());
+        self.governors.follow().await;
     }
 
     /// The viewer that an `Authorization` header's value stands for.
@@ -137,7 +136,7 @@ impl Access {
                 .filter(|user| status["authenticated"] == true && !user.name.is_empty());
             Ok(user.map(|user| {
                 let identity = blake3::hash(&crate::json::to_vec(&user)).to_hex()[..32].into();
-                Arc::new(Caller { identity, user: Arc::new(user), pairing: self.pairing.clone() })
+                Arc::new(Caller { identity, user: Arc::new(user), governors: self.governors.clone() })
             }))
         };
         let caller = self
@@ -150,22 +149,27 @@ impl Access {
 }
 
 fn cannot_ask(cluster: &Cluster, fault: &Fault) -> Problem {
-    Problem::unavailable(format!("the source `{}` cannot be asked what the caller may see: {fault}", cluster.source()))
+    Problem::new(
+        Code::Unreviewed,
+        format!("the source `{}` cannot be asked what the caller may see: {fault}", cluster.source()),
+    )
 }
 
 struct Caller {
     identity: String,
     user: Arc<User>,
-    pairing: Arc<Pairing>,
+    governors: Arc<Governors>,
 }
 
 impl Caller {
     fn governor(&self, source: &str) -> Result<Option<&Governor>> {
-        match self.pairing.governor(source) {
-            Some(Paired { governor, is_unproven: true }) => {
-                Err(cannot_ask(&governor.cluster, &Fault::Unreachable("it has not answered yet".into())))
-            }
-            paired => Ok(paired.map(|paired| paired.governor)),
+        match self.governors.verdict(source) {
+            Some(Verdict::Governed(index)) => Ok(Some(&self.governors.all[index])),
+            Some(Verdict::Unproven(index)) => Err(cannot_ask(
+                &self.governors.all[index].cluster,
+                &Fault::Unreachable("it has not answered yet".into()),
+            )),
+            None => Ok(None),
         }
     }
 }
@@ -176,7 +180,7 @@ impl Authority for Caller {
     }
 
     fn governs(&self, source: &str) -> bool {
-        self.pairing.governor(source).is_some()
+        self.governors.verdict(source).is_some()
     }
 
     fn sight<'a>(&'a self, source: &'a str, kind: &'a Kind, watching: bool) -> BoxFuture<'a, Result<Sight>> {

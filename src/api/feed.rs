@@ -28,8 +28,9 @@ const BATCH: usize = 100;
 const TICKS_KEPT: usize = 512;
 /// How often an open stream has its caller's token and rights looked at again.
 const REVIEW: Duration = Duration::from_secs(5);
-/// How long a stream waits for a cluster to say what its caller may see. By then a database outage is known as one.
+/// How long a stream waits for a cluster to say what its caller may see.
 const GOVERNOR_PATIENCE: Duration = Duration::from_secs(10);
+const RETRY_PAUSE: Duration = Duration::from_secs(1);
 /// The least time between two results of a live query.
 const LIVE_PAUSE: Duration = Duration::from_millis(50);
 
@@ -226,13 +227,12 @@ impl Follower {
             }
             match self.read().await {
                 // The log keeps the stream's place through an outage of the database.
-                Err(problem) if problem.code == Code::Unavailable => {
-                    if self.gateway.access.is_none() || self.gateway.store.primary.outage().is_some() {
-                        failing_since = None;
-                    } else if failing_since.get_or_insert_with(Instant::now).elapsed() > GOVERNOR_PATIENCE {
-                        return Err(problem);
-                    }
-                    tokio::time::sleep(Duration::from_secs(1)).await;
+                Err(problem) if problem.code == Code::Unavailable => tokio::time::sleep(RETRY_PAUSE).await,
+                Err(problem)
+                    if problem.code == Code::Unreviewed
+                        && failing_since.get_or_insert_with(Instant::now).elapsed() < GOVERNOR_PATIENCE =>
+                {
+                    tokio::time::sleep(RETRY_PAUSE).await
                 }
                 result => failing_since = result.map(|()| None)?,
             }

@@ -29,7 +29,7 @@ impl Problem {
             Code::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
             Code::Throttled => StatusCode::TOO_MANY_REQUESTS,
             Code::Internal => StatusCode::INTERNAL_SERVER_ERROR,
-            Code::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
+            Code::Unavailable | Code::Unreviewed => StatusCode::SERVICE_UNAVAILABLE,
         }
     }
 

@@ -182,7 +182,7 @@ async fn events(gateway: Arc<Gateway>, caller: &Caller, request: &Request) -> Re
     let results = match gateway.start(caller, request).await {
         Ok(messages) => gateway.outflow(messages, NEXT, |problem| Refusal::from(problem).body().into()),
         // A client should try these again, which it does on a status and not on a result.
-        Err(refusal) if matches!(refusal.problem.code, Code::Unavailable | Code::Throttled) => {
+        Err(refusal) if matches!(refusal.problem.code, Code::Unavailable | Code::Unreviewed | Code::Throttled) => {
             return Format::Events.refuse(refusal.problem.status(), refusal);
         }
         Err(refusal) => stream::iter(NEXT.pieces(vec![refusal.body().into()])).boxed(),
