@@ -26,7 +26,8 @@ impl KindMirror {
     /// watch that waited for a long list would never get to start.
     pub(super) async fn list(&mut self, target: Arc<Target>, at: Option<String>) -> Result<State, Stop> {
         METRICS.lists.get_or_create(&self.labels()).inc();
-        let (path, mut heard) = (target.served.path(), Some(Instant::now()));
+        // A list at an earlier version says nothing of the time since, which only the watch can confirm.
+        let (path, mut heard) = (target.served.path(), at.is_none().then(Instant::now));
         let mut pages = self.cluster().list(path.clone(), None, at.clone());
         let mut page = pages.items.recv().await.ok_or(Stop::Deposed)?;
         if let Some(at) = at

@@ -55,6 +55,29 @@ fn after_410_a_list_writes_only_what_differs_and_marks_the_gap() -> Result<()> {
 }
 
 #[test]
+fn a_list_at_an_old_version_does_not_shorten_the_gap_after_it() -> Result<()> {
+    let cluster = Cluster::start("east")?;
+    let Scene { gateway, widgets, source_link, .. } = &Scene::start(&cluster, &[])?;
+    widgets.put("a", 1)?;
+    widgets.expect(gateway, &["a=1"])?;
+
+    // etcd can still list the checkpoint's version, but the restarted server's cache cannot watch from it.
+    source_link.cut();
+    widgets.await_state(gateway, "east", "STALE")?;
+    widgets.put("a", 2)?;
+    let unseen = Timestamp::now().to_string();
+    widgets.put("a", 3)?;
+    cluster.stop_api_server()?;
+    cluster.start_api_server()?;
+    source_link.restore();
+
+    widgets.expect_history(gateway, &["ADDED a=1", "MODIFIED a=3 (listed)"])?;
+    widgets.await_state(gateway, "east", "LIVE")?;
+    assert!(widgets.warnings(gateway, &[("asOf", &unseen)])?.contains("gap: ShopWidget in east"));
+    Ok(())
+}
+
+#[test]
 fn a_restored_etcd_wins_whatever_its_versions_say() -> Result<()> {
     let (cluster, folder) = (Cluster::start("east")?, Scratch::new("config")?);
     let scene = Scene::start(&cluster, &[])?;
