@@ -10,7 +10,7 @@ use regex::{Captures, Regex};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::catalog::{BUILTIN_RULES, Kind, KindRules, Object, Path, Shape, Type};
+use crate::catalog::{BUILTIN_RULES, Kind, KindRules, Object, Path, Shape, Step, Type};
 use crate::json;
 
 const REDACTED: &str = "REDACTED";
@@ -122,6 +122,7 @@ impl Redactor {
         let text = |key: &str| map.get(key).and_then(Value::as_str);
         let is_secret = self.defaults && text("kind") == Some("Secret");
         let lists_secrets = self.defaults && text("kind") == Some("SecretList");
+        let is_owned_by_secret = self.defaults && map.get("owner").is_some_and(|owner| owner["kind"] == "Secret");
         // An environment variable, a Cluster's variable, or an ORM's copy of the value at a path.
         let has_value = map.contains_key("value");
         let value_is_secret = has_value
@@ -131,18 +132,17 @@ impl Redactor {
             let members = items.iter_mut().filter_map(Value::as_object_mut).flatten();
             members.filter(|(key, _)| is_data(key)).for_each(|(_, data)| blank(data, &[]));
         }
+        if let Some(Value::Array(copies)) = map.get_mut("ownerValues").filter(|_| is_owned_by_secret) {
+            copies.iter_mut().filter_map(|copy| copy.get_mut("value")).for_each(|value| blank(value, &[]));
+        }
         for (key, child) in map {
             let field = object.and_then(|object| object.by_key(key));
             if is_secret && is_data(key) {
                 blank(child, &[]);
             } else if (value_is_secret && key == "value") || (field.is_none() && self.names_secret(key)) {
                 blank(child, &REFERENCE_KEYS);
-            } else if let (true, Value::String(proxy)) = (self.defaults && key.ends_with("roxy"), &mut *child) {
-                // A proxy's address often has no scheme.
-                let bare = !proxy.contains("://");
-                let mut url = if bare { format!("x://{proxy}") } else { proxy.clone() };
-                self.redact_text(&mut url);
-                *proxy = url[if bare { 4 } else { 0 }..].into();
+            } else if let (true, Value::String(proxy)) = (self.defaults && names_proxy(key), &mut *child) {
+                self.redact_proxy(proxy);
             } else if LABEL_MAPS.contains(&key.as_str()) {
                 self.walk(child, Known::Labels);
             } else {
@@ -162,9 +162,24 @@ impl Redactor {
         self.words.iter().any(|word| key.contains(word)) && !HARMLESS_ENDINGS.iter().any(|ending| key.ends_with(ending))
     }
 
-    /// Whether a path ends in the value of a secret's name, as `.env[?(@.name=="DB_PASSWORD")].value` does.
+    /// Whether a path leads through a key that names a secret, as `.spec.credentials.admin` does, or ends in the value
+    /// of a secret's name, as `.env[?(@.name=="DB_PASSWORD")].value` does.
     fn path_names_secret(&self, path: &str) -> bool {
-        path.strip_suffix(".value").is_some_and(|holder| self.names_secret(holder.rsplit('.').next().unwrap_or(holder)))
+        let holder = path.strip_suffix(".value").and_then(|holder| holder.rsplit('.').next());
+        let steps = path.parse::<Path>().unwrap_or_default().0;
+        let mut keys = steps.iter().filter_map(Step::key);
+        // The value is wrapped in an object under the last key, and is judged by that as any other is.
+        keys.next_back();
+        holder.into_iter().chain(keys).any(|key| self.names_secret(key))
+    }
+
+    /// A proxy's address often has no scheme, and a password in it is often not escaped.
+    fn redact_proxy(&self, proxy: &mut String) {
+        static PASSWORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(\w+://[^/:\s]*:)\S*(@[^@/?#\s]+/?)$"));
+        let scheme = if proxy.contains("://") { "" } else { "x://" };
+        let mut url = PASSWORD.replace(&format!("{scheme}{proxy}"), format!("${{1}}{REDACTED}${{2}}")).into_owned();
+        self.redact_text(&mut url);
+        *proxy = url.strip_prefix(scheme).unwrap_or(&url).into();
     }
 
     fn redact_text(&self, text: &mut String) {
@@ -216,6 +231,10 @@ impl Redactor {
 
 fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("the pattern is a valid constant")
+}
+
+fn names_proxy(key: &str) -> bool {
+    key.ends_with("roxy") || key.ends_with("PROXY")
 }
 
 fn is_data(key: &str) -> bool {
@@ -284,7 +303,38 @@ mod tests {
         ] {
             assert_eq!(extra_vars(json!({"link": given})), json!({"link": expected}));
         }
-        assert_eq!(extra_vars(json!({"httpProxy": "me:x@h:3128"})), json!({"httpProxy": "me:REDACTED@h:3128"}));
+    }
+
+    #[test]
+    fn a_proxy_loses_its_password_however_that_is_written() {
+        for (key, given, expected) in [
+            ("httpProxy", "me:x@h:3128", "me:REDACTED@h:3128"),
+            ("httpsProxy", "http://me:a#b/c?d@e@h:3128/", "http://me:REDACTED@h:3128/"),
+            ("HTTP_PROXY", "me:a#b@h", "me:REDACTED@h"),
+            ("httpProxy", "http://h:3128", "http://h:3128"),
+            ("noProxy", ".example.com,h:443,fd00::/8", ".example.com,h:443,fd00::/8"),
+        ] {
+            assert_eq!(extra_vars(json!({key: given})), json!({key: expected}));
+        }
+    }
+
+    #[test]
+    fn a_mapping_copies_no_secret_from_its_owner() {
+        for (owner, path, goes) in [
+            ("Secret", ".data.admin", true),
+            ("ConfigMap", ".data.admin", false),
+            ("Database", ".spec.credentials.admin", true),
+            ("Database", r#".spec.env[?(@.name=="DB_PASSWORD")].value"#, true),
+            ("Database", r#".spec.containers[?(@.name=="token-service")].admin"#, false),
+            ("Database", ".spec.secretName", false),
+        ] {
+            let copy = json!({"ownerPath": path, "value": {"admin": "x"}});
+            let mut object = json!({"status": {"owner": {"kind": owner, "name": "db"}, "ownerValues": [copy]}});
+            Redactor::new(&[], &RedactionSettings::default())
+                .redact(Catalog::builtin().named("OperatorResourceMapping").unwrap(), &mut object);
+            let expected = json!({"ownerPath": path, "value": {"admin": if goes { REDACTED } else { "x" }}});
+            assert_eq!(object["status"]["ownerValues"][0], expected);
+        }
     }
 
     #[test]
