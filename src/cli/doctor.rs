@@ -146,14 +146,18 @@ async fn check_cluster(
     }
     let (mut ready, mut absent) = (0, Vec::new());
     for resource in config.resources().iter().filter(|_| !config.no_mirror) {
-        let is_served = cluster.discover(resource).await?.is_some();
+        let served = cluster.discover(resource).await?;
         // A CRD's group has a dot in it.
-        if !is_served && resource.matches('.').count() < 2 {
+        if served.is_none() && resource.matches('.').count() < 2 {
             findings.fault(format_args!(
                 "source {name}: there is no {resource}\nWrite its plural and group as `kubectl api-resources -o name` does."
             ))?;
-        } else if !is_served {
+        } else if served.is_none() {
             absent.push(resource.clone());
+        } else if served.is_some_and(|served| !served.can_be_watched) {
+            findings.fault(format_args!(
+                "source {name}: the API server has no watch for {resource}, so it cannot be mirrored\nLeave that kind out."
+            ))?;
         } else if may(cluster, &["list", "watch"], resource, "").await? {
             ready += 1;
         } else {

@@ -14,6 +14,8 @@ pub struct Served {
     pub offer: Offer,
     /// Changes whenever its objects may read differently: with the CRD, or else with the version.
     pub stamp: String,
+    /// False for resources such as `bindings` or `pods.metrics.k8s.io`, whatever the caller's rights.
+    pub can_be_watched: bool,
     has_crd: bool,
 }
 
@@ -49,10 +51,10 @@ impl Cluster {
                 // Its objects are still there, so this is no reason to record them as deleted.
                 let offer =
                     Offer::from_crd(&crd).ok_or_else(|| Fault::Malformed("the CRD serves no version".into()))?;
-                Ok(Some(Served { offer, stamp: crd_stamp(&crd["metadata"]), has_crd: true }))
+                Ok(Some(Served { offer, stamp: crd_stamp(&crd["metadata"]), can_be_watched: true, has_crd: true }))
             }
             Err(fault) if fault.is(StatusCode::NOT_FOUND) || fault.is(StatusCode::FORBIDDEN) => {
-                let Some(resource) = self.find_resource(resource).await? else { return Ok(None) };
+                let Some((resource, can_be_watched)) = self.find_resource(resource).await? else { return Ok(None) };
                 let document =
                     self.get(&format!("/openapi/v3/{}", group_path(&resource.group, &resource.version))).await;
                 let document = found(document)?.unwrap_or_default();
@@ -68,6 +70,7 @@ impl Cluster {
                 Ok(Some(Served {
                     offer: Offer::new(resource, description.unwrap_or_default(), shape),
                     stamp,
+                    can_be_watched,
                     has_crd: false,
                 }))
             }
@@ -82,7 +85,7 @@ impl Cluster {
             found(self.metadata(&format!("{CRDS}/{name}")).await)?
                 .is_some_and(|metadata| crd_stamp(&metadata) == served.stamp)
         } else {
-            self.find_resource(&name).await?.is_some_and(|resource| resource.version == served.stamp)
+            self.find_resource(&name).await?.is_some_and(|(resource, _)| resource.version == served.stamp)
         })
     }
 
@@ -94,7 +97,8 @@ impl Cluster {
         Ok(current.zip(version.parse::<u128>().ok()).is_none_or(|(current, version)| current >= version))
     }
 
-    async fn find_resource(&self, name: &str) -> Result<Option<Resource>, Fault> {
+    /// The resource as discovery has it, and whether it can be watched.
+    async fn find_resource(&self, name: &str) -> Result<Option<(Resource, bool)>, Fault> {
         let (plural, group) = name.split_once('.').unwrap_or((name, ""));
         let mut versions = vec![Value::from("v1")];
         if !group.is_empty() {
@@ -112,7 +116,7 @@ impl Cluster {
                 continue;
             };
             let kind = entry["kind"].as_str().unwrap_or_default();
-            return Ok(Some(Resource {
+            let resource = Resource {
                 group: group.into(),
                 version: version.into(),
                 kind: kind.into(),
@@ -121,7 +125,8 @@ impl Cluster {
                 short_names: Deserialize::deserialize(&entry["shortNames"]).unwrap_or_default(),
                 namespaced: entry["namespaced"] == true,
                 ..Resource::default()
-            }));
+            };
+            return Ok(Some((resource, entry["verbs"].as_array().into_iter().flatten().any(|verb| verb == "watch"))));
         }
         Ok(None)
     }

@@ -120,6 +120,9 @@ fn doctor_names_each_fault_with_its_remedy() -> Result<()> {
         assert!(phrases.iter().all(|phrase| findings.contains(phrase)), "{findings} lacks one of {phrases:?}");
         assert!(!findings.contains("hunter2") && !findings.contains(token), "{findings}");
     }
+    let kubeconfig = format!("--kubeconfig={}", EAST.kubeconfig_for(&mirror, EAST.port())?.display());
+    let (status, findings) = doctor(&url, &[&kubeconfig, "--kind", "componentstatuses"])?;
+    assert!(status == Some(1) && findings.contains("no watch for componentstatuses"), "{findings}");
     assert_eq!(database.sql("SELECT to_regclass('fleetgraph.head')")?, "", "doctor changes nothing");
     Ok(())
 }
