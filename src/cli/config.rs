@@ -108,8 +108,11 @@ pub fn check_kind(text: &str) -> Result<String, String> {
 }
 
 /// Without a snippet of the file, or a URL that was taken for a key, as either could show the database's password.
-fn explain(error: &serde_saphyr::Error) -> String {
-    let message = error.without_snippet().render_with_formatter(&serde_saphyr::UserMessageFormatter);
+fn explain(error: &serde_saphyr::Error, key: &str) -> String {
+    let mut message = error.without_snippet().render_with_formatter(&serde_saphyr::UserMessageFormatter);
+    if ![".", "?"].contains(&key) && !message.contains(&format!("`{key}`")) {
+        message = format!("{key}: {message}");
+    }
     match message.find("://").zip(message.rfind('@')) {
         Some((start, end)) if start < end => format!("{}://…{}", &message[..start], &message[end..]),
         _ => message,
@@ -126,9 +129,11 @@ impl Config {
             .and_then(|opened| encoding_rs_io::DecodeReaderBytes::new(opened).read_to_string(&mut text));
         read.with_context(|| format!("cannot read the config file {}", file.display()))?;
         let wrong = |cause: String| anyhow!("the config file {} is wrong: {cause}", file.display());
-        let parsed: Option<Self> =
-            serde_saphyr::from_str(text.trim_start_matches('\u{feff}')).map_err(|error| wrong(explain(&error)))?;
-        let mut config = parsed.unwrap_or_default();
+        let mut track = serde_path_to_error::Track::new();
+        let parsed = serde_saphyr::with_deserializer_from_str(text.trim_start_matches('\u{feff}'), |yaml| {
+            or_default(serde_path_to_error::Deserializer::new(yaml, &mut track))
+        });
+        let mut config: Self = parsed.map_err(|error| wrong(explain(&error, &track.path().to_string())))?;
         if let Some(key) = config.limits.zero() {
             return Err(wrong(format!("limits.{key} must be 1 or more")));
         }

@@ -26,6 +26,7 @@ fn a_wrong_start_is_explained() -> Result<()> {
     folder.write("flow.yaml", "{databaseUrl:postgres://me:hunter2@host/db}")?;
     folder.write("kind.yaml", "kinds: [{resource: Agnet}]")?;
     folder.write("kebab.yaml", "no-mirror: true\n")?;
+    folder.write("type.yaml", "limits:\n  pageSize: many\n")?;
     folder.write("zero.yaml", "limits: {streams: 0, querySeconds: 0}\n")?;
     let relation = json!({"target": "Agent", "by": []});
     folder
@@ -48,6 +49,7 @@ fn a_wrong_start_is_explained() -> Result<()> {
         ("serve --config flow.yaml", 1, &["flow.yaml", "databaseUrl:postgres"]),
         ("serve --config kind.yaml", 1, &["Agnet", "agents.agent-install.openshift.io"]),
         ("serve --config kebab.yaml", 1, &["no-mirror", "noMirror"]),
+        ("serve --config type.yaml", 1, &["limits.pageSize", "line 2"]),
         ("serve --config zero.yaml", 1, &["limits.querySeconds", "1 or more"]),
         ("serve --config rules.yaml", 1, &["twin", "`by`"]),
         ("serve --kubeconfig missing", 1, &["missing"]),
