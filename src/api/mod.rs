@@ -14,6 +14,7 @@ mod reply;
 mod rest;
 mod server;
 mod tls;
+mod unread;
 
 use std::sync::Arc;
 use std::time::Instant;

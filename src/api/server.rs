@@ -5,15 +5,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
+use axum::body::Body;
+use futures_util::FutureExt;
 use hyper::server::conn::http1;
+use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
-use hyper_util::service::TowerToHyperService;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpListener;
 use tokio::time::timeout;
-use tower::ServiceExt;
 
-use super::{Gateway, Tls};
+use super::{Gateway, Tls, unread};
 
 /// How long requests under way get to finish at shutdown.
 const GRACE: Duration = Duration::from_secs(3);
@@ -50,15 +51,14 @@ async fn converse(
     socket: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
     peer: SocketAddr,
 ) {
-    let service = router.map_request(move |mut request: http::Request<hyper::body::Incoming>| {
+    let limit = gateway.limits.body_bytes;
+    let service = service_fn(move |mut request: http::Request<hyper::body::Incoming>| {
         request.extensions_mut().insert(peer);
-        request
+        unread::route(router.clone(), request.map(Body::new), limit).never_error()
     });
     let mut builder = http1::Builder::new();
     builder.timer(TokioTimer::new()).header_read_timeout(gateway.limits.request_time());
-    let mut connection = std::pin::pin!(
-        builder.serve_connection(TokioIo::new(socket), TowerToHyperService::new(service)).with_upgrades()
-    );
+    let mut connection = std::pin::pin!(builder.serve_connection(TokioIo::new(socket), service).with_upgrades());
     if gateway.stopping.run_until_cancelled(connection.as_mut()).await.is_none() {
         connection.as_mut().graceful_shutdown();
         connection.await.ok();
