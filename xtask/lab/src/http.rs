@@ -49,6 +49,8 @@ impl Client {
             .http_status_as_error(false)
             .max_redirects(0)
             .proxy(None)
+            // A gateway closes idle connections, and a request that crosses with that would fail.
+            .max_idle_age(Duration::from_secs(1))
             .timeout_recv_response(Some(Duration::from_secs(120)))
             .timeout_recv_body(Some(Duration::from_secs(120)))
             .tls_config(tls);
