@@ -120,19 +120,19 @@ impl Redactor {
 
     fn walk_object(&self, map: &mut Map<String, Value>, object: Option<&Object>) {
         let text = |key: &str| map.get(key).and_then(Value::as_str);
-        let is_secret = self.defaults && text("kind") == Some("Secret");
-        let lists_secrets = self.defaults && text("kind") == Some("SecretList");
+        let kind = text("kind").filter(|_| self.defaults);
+        let (is_secret, lists_secrets) = (kind == Some("Secret"), kind == Some("SecretList"));
         let is_owned_by_secret = self.defaults && map.get("owner").is_some_and(|owner| owner["kind"] == "Secret");
         // An environment variable, a Cluster's variable, or an ORM's copy of the value at a path.
         let has_value = map.contains_key("value");
         let value_is_secret = has_value
             && (text("name").is_some_and(|name| self.names_secret(name))
                 || text("ownerPath").is_some_and(|path| self.path_names_secret(path)));
-        if let Some(Value::Array(items)) = map.get_mut("items").filter(|_| lists_secrets) {
+        if lists_secrets && let Some(Value::Array(items)) = map.get_mut("items") {
             let members = items.iter_mut().filter_map(Value::as_object_mut).flatten();
             members.filter(|(key, _)| is_data(key)).for_each(|(_, data)| blank(data, &[]));
         }
-        if let Some(Value::Array(copies)) = map.get_mut("ownerValues").filter(|_| is_owned_by_secret) {
+        if is_owned_by_secret && let Some(Value::Array(copies)) = map.get_mut("ownerValues") {
             copies.iter_mut().filter_map(|copy| copy.get_mut("value")).for_each(|value| blank(value, &[]));
         }
         for (key, child) in map {
