@@ -2,6 +2,9 @@
 
 use std::fmt::Display;
 
+/// The most names that an error lists in full.
+const MAX_LISTED: usize = 6;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Code {
     BadRequest,
@@ -75,13 +78,17 @@ impl Problem {
         Self::new(Code::Internal, "internal error; the gateway's log has the cause")
     }
 
-    /// Refuses a name that is none of `known`, and suggests the nearest.
+    /// Refuses a name that is none of `known`. It suggests a near one, or else lists them if they are few.
     pub fn unknown<S: AsRef<str>>(what: impl Display, name: &str, known: impl IntoIterator<Item = S>) -> Self {
-        let name = excerpt(name);
-        Self::bad_request(match nearest(name, known) {
-            Some(nearest) => format!("unknown {what} `{name}`; did you mean `{}`?", nearest.as_ref()),
-            None => format!("unknown {what} `{name}`; there is none"),
-        })
+        let known = Vec::from_iter(known);
+        let known: Vec<&str> = known.iter().map(AsRef::as_ref).collect();
+        let hint = match nearest(name, &known) {
+            Some(nearest) => format!("; did you mean `{nearest}`?"),
+            None if known.is_empty() => "; there is none".into(),
+            None if known.len() <= MAX_LISTED => format!("; choose from `{}`", known.join("`, `")),
+            None => String::new(),
+        };
+        Self::bad_request(format!("unknown {what} `{}`{hint}", excerpt(name)))
     }
 
     /// Says which argument or part of a request the problem is in.
@@ -95,10 +102,42 @@ pub fn excerpt(text: &str) -> &str {
     &text[..text.floor_char_boundary(200)]
 }
 
-/// The one of `known` that `name` was most likely meant to be.
+/// The one of `known` that `name` is a slip for, if any: a third of its letters may be wrong, or its end cut off.
 pub fn nearest<S: AsRef<str>>(name: &str, known: impl IntoIterator<Item = S>) -> Option<S> {
     let name = excerpt(name).to_lowercase();
-    let scored =
-        known.into_iter().map(|candidate| (strsim::jaro_winkler(&name, &candidate.as_ref().to_lowercase()), candidate));
-    scored.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, candidate)| candidate)
+    let length = name.chars().count();
+    let mut best: Option<(usize, S)> = None;
+    for candidate in known {
+        let spelling = candidate.as_ref().to_lowercase();
+        let edits = strsim::damerau_levenshtein(&name, &spelling);
+        let is_abbreviation = length >= 4 && spelling.starts_with(&name);
+        let is_near = edits <= length / 3 || is_abbreviation;
+        if is_near && best.as_ref().is_none_or(|(fewest, _)| edits < *fewest) {
+            best = Some((edits, candidate));
+        }
+    }
+    best.map(|(_, candidate)| candidate)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::nearest;
+
+    #[test]
+    fn only_near_names_are_suggested() {
+        let known = ["last", "limit", "labelSelector", "source", "since", "hostname", "eq"];
+        for (name, expected) in [
+            ("lmit", Some("limit")),
+            ("LIMIT", Some("limit")),
+            ("sinec", Some("since")),
+            ("label", Some("labelSelector")),
+            ("hostnme", Some("hostname")),
+            ("cluster", None),
+            ("sort", None),
+            ("x", None),
+            ("", None),
+        ] {
+            assert_eq!(nearest(name, known), expected, "{name}");
+        }
+    }
 }

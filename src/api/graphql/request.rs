@@ -180,8 +180,12 @@ fn validate(schema: &Schema, text: &str, limits: &Limits) -> Result<Valid<Execut
     }
     let syntax = ast::Document::parse(text, "query").map_err(|invalid| Refusal::diagnosed(&invalid.errors, schema))?;
     Sizer::check(&syntax, limits)?;
-    let document =
-        syntax.to_executable_validate(&schema.types).map_err(|invalid| Refusal::diagnosed(&invalid.errors, schema))?;
+    let document = syntax.to_executable_validate(&schema.types).map_err(|invalid| {
+        // An unknown field is dropped before the other rules run, which then fault the selection that it left
+        // empty and the variables that it used. So unknown names are reported alone.
+        let unknown_names = syntax.to_executable(&schema.types).err();
+        Refusal::diagnosed(&unknown_names.map_or(invalid.errors, |unknown| unknown.errors), schema)
+    })?;
     for operation in document.operations.iter() {
         apollo_compiler::introspection::check_max_depth(&document, operation)
             .map_err(|error| Problem::limit(error.message().to_string()))?;
