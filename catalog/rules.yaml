@@ -54,6 +54,9 @@
     - status.inventory.interfaces[*].macAddress
     - status.inventory.interfaces[*].ipV4Addresses[*]
     - status.inventory.interfaces[*].ipV6Addresses[*]
+  listKeys:
+    status.ntpSources: [sourceName]
+    status.inventory.gpus: [address]
   secrets:
     - spec.ignitionConfigOverrides
     - spec.installerArgs
@@ -129,6 +132,8 @@
         - {reference: spec.owner, crossNamespace: true}
   mappings: status.ownerValues
   indexed: [status.state]
+  listKeys:
+    status.ownerValues: [ownerPath, owned.kind, owned.name, owned.path]
   noise: [status.lastTransitionTime]
   unordered: [status.ownerValues]
 
@@ -249,6 +254,13 @@
       description: Whether this is a policy as its author wrote it, and no replica.
       absent: metadata.labels['policy.open-cluster-management.io/root-policy']
   indexed: [status.compliant, spec.remediationAction, spec.disabled]
+  listKeys:
+    spec.policy-templates: [objectDefinition.kind, objectDefinition.metadata.name]
+    status.status: [clustername]
+    status.details: [templateMeta.name]
+    status.details[*].history: [eventName]
+    status.placement: [placementBinding]
+    status.placement[*].decisions: [clusterName]
 
 - resource: managedclusters.cluster.open-cluster-management.io
   name: ManagedCluster

@@ -1,21 +1,43 @@
 //! Kubernetes' quantities, such as `500m` and `2Gi`. A built-in kind stores them in one spelling, and a custom
 //! resource as they were written.
 
+use std::cmp::Ordering;
+
 use serde_json::Value;
 
 use crate::json;
 
+/// A longer number is no quantity, so that none can overflow.
+const MAX_DIGITS: usize = 40;
 const DECIMAL: [&str; 10] = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
 const BINARY: [&str; 6] = ["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
 /// The keys under which Kubernetes' own types keep quantities.
-const HOLDERS: [&str; 3] = ["resources", "limits", "requests"];
+pub const HOLDERS: [&str; 8] =
+    ["resources", "limits", "requests", "capacity", "allocatable", "hard", "used", "overhead"];
 
-fn amount(value: &Value) -> Option<f64> {
+/// A number, or the amount of a string that is a quantity. The SQL function `as_amount` is its twin.
+pub fn amount(value: &Value) -> Option<f64> {
     let Some(text) = value.as_str() else { return value.as_f64() };
     let (number, suffix) = text.split_at(text.trim_end_matches(char::is_alphabetic).len());
+    let (digits, exponent) = number.split_once(['e', 'E']).unwrap_or((number, ""));
+    let has_two_scales = !exponent.is_empty() && !suffix.is_empty();
+    if digits.len() > MAX_DIGITS || exponent.trim_start_matches(['+', '-']).len() > 2 || has_two_scales {
+        return None;
+    }
     let decimal = DECIMAL.into_iter().zip(-3..).map(|(known, power)| (known, 1000_f64.powi(power)));
     let binary = BINARY.into_iter().zip(1..).map(|(known, power)| (known, 1024_f64.powi(power)));
-    Some(number.parse::<f64>().ok()? * decimal.chain(binary).find(|(known, _)| *known == suffix)?.1)
+    let (_, factor) = decimal.chain(binary).find(|(known, _)| *known == suffix)?;
+    Some(number.parse::<f64>().ok()? * factor)
+}
+
+/// Quantities by amount, and then all else as [`json::compare`] has it.
+pub fn compare(a: &Value, b: &Value) -> Ordering {
+    match (amount(a), amount(b)) {
+        (Some(one), Some(other)) => one.total_cmp(&other).then_with(|| json::compare(a, b)),
+        (Some(_), None) => Ordering::Less,
+        (None, Some(_)) => Ordering::Greater,
+        (None, None) => json::compare(a, b),
+    }
 }
 
 /// Whether two values from the place that `path` names are equal, with resources compared by their amounts.

@@ -4,7 +4,10 @@ use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
 
-use jiff::{Span, Timestamp, civil::Date, tz::TimeZone};
+use jiff::civil::Date;
+use jiff::fmt::temporal::Pieces;
+use jiff::tz::{Offset, TimeZone};
+use jiff::{Span, Timestamp};
 
 use crate::problem::{Problem, Result, excerpt};
 
@@ -46,10 +49,7 @@ impl Time {
         } else if text == "now" {
             Some(now)
         } else {
-            // An offset's `+` arrives as a space when a URL was typed without escaping.
-            let repaired = text.rsplit_once(' ').map(|(time, offset)| format!("{time}+{offset}"));
-            let parsed = text.parse::<Timestamp>().ok().or_else(|| repaired?.parse().ok());
-            parsed.and_then(|time| Self::checked(time.as_microsecond()))
+            with_offset(text).and_then(|(time, _)| Self::checked(time.as_microsecond()))
         };
         time.ok_or_else(|| {
             Problem::bad_request(format!(
@@ -94,6 +94,27 @@ impl Time {
     }
 }
 
+/// Reads a time that is written with an offset.
+fn with_offset(text: &str) -> Option<(Timestamp, Offset)> {
+    let read = |text: &str| Some((text.parse().ok()?, Pieces::parse(text).ok()?.to_numeric_offset()?));
+    // An offset's `+` arrives as a space when a URL was typed without escaping.
+    let repaired = text.rsplit_once(' ').map(|(time, offset)| format!("{time}+{offset}"));
+    read(text).or_else(|| read(&repaired?))
+}
+
+/// The zone in which days, weeks and months are counted.
+#[derive(Clone, Debug)]
+pub struct Calendar(TimeZone);
+
+impl Calendar {
+    pub const UTC: Self = Self(TimeZone::UTC);
+
+    /// That of the offset which a caller's time is written with, or UTC if it has none.
+    pub fn of(time: &str) -> Self {
+        with_offset(time.trim()).map_or(Self::UTC, |(_, offset)| Self(TimeZone::fixed(offset)))
+    }
+}
+
 fn date(text: &str) -> Option<Time> {
     let date = text.parse::<Date>().ok().filter(|_| text.len() == 10)?;
     Time::checked(date.to_zoned(TimeZone::UTC).ok()?.timestamp().as_microsecond())
@@ -117,14 +138,19 @@ impl From<Time> for serde_json::Value {
     }
 }
 
-/// A positive length of time such as `15m`, `36h`, `7d` or `1mo`. Months follow the calendar, in UTC.
+/// A positive length of time such as `15m`, `36h`, `7d` or `1mo`. Months follow the calendar.
 #[derive(Clone, Copy, Debug)]
 pub struct Period(Span);
 
 impl Period {
-    /// `start` moved by `count` periods, if that is a time that can be written.
+    /// `start` moved by `count` periods in UTC, if that is a time that can be written.
     pub fn times(self, count: i64, start: Time) -> Option<Time> {
-        let moved = start.timestamp().to_zoned(TimeZone::UTC).checked_add(self.0.checked_mul(count).ok()?).ok()?;
+        self.times_in(&Calendar::UTC, count, start)
+    }
+
+    pub fn times_in(self, calendar: &Calendar, count: i64, start: Time) -> Option<Time> {
+        let start = start.timestamp().to_zoned(calendar.0.clone());
+        let moved = start.checked_add(self.0.checked_mul(count).ok()?).ok()?;
         Time::checked(moved.timestamp().as_microsecond())
     }
 
@@ -143,6 +169,18 @@ impl FromStr for Period {
         span.map(Self).ok_or_else(|| {
             Problem::bad_request(format!("`{}` is not a length of time; write it as 15m, 1h, 1d or 1mo", excerpt(text)))
         })
+    }
+}
+
+impl PartialEq for Period {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.fieldwise() == other.0
+    }
+}
+
+impl serde::Serialize for Period {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(&self.0)
     }
 }
 

@@ -10,6 +10,8 @@ pub mod catalog;
 pub mod json;
 #[path = "../../src/problem.rs"]
 pub mod problem;
+#[path = "../../src/quantity.rs"]
+pub mod quantity;
 #[path = "../../src/query/mod.rs"]
 pub mod query;
 #[path = "../../src/time.rs"]

@@ -1,7 +1,7 @@
 //! What each change changed.
 
 use super::Gateway;
-use crate::ingest::FieldChange;
+use crate::ingest::{FieldChange, diff};
 use crate::problem::Result;
 use crate::store::{Change, Reader};
 
@@ -20,7 +20,7 @@ impl Gateway {
             reader.documents(&modified.iter().flat_map(|(_, pair)| pair.clone()).collect::<Vec<_>>()).await?;
         for (index, ((place, [_, after]), pair)) in modified.iter().zip(documents.chunks(2)).enumerate() {
             let [old, new] = [&pair[0], &pair[1]].map(|text| crate::store::parse_document(text));
-            diffs[*place] = self.intake.noise.diff(catalog.kind(after.kind), old?, new?);
+            diffs[*place] = diff(catalog.kind(after.kind), &self.intake.noise, old?, new?);
             leaves += diffs[*place].len();
             if leaves > self.limits.reply_objects * 10 {
                 return Err(crate::problem::Problem::limit(

@@ -67,6 +67,8 @@ pub struct Definition {
     /// Where an OperatorResourceMapping keeps the entries behind its `mappings` field.
     pub mappings: Option<Path>,
     pub search: Vec<Path>,
+    #[serde(default)]
+    pub list_keys: IndexMap<Path, Vec<String>>,
     /// The indexed paths. A row keeps their values by position, so the list only grows.
     pub slots: Vec<Slot>,
     pub backfill: Option<Backfill>,

@@ -120,6 +120,7 @@ fn apply(definition: &mut Definition, rules: &KindRules) -> Result<(), String> {
         field.ok_or_else(|| format!("there is no field `{path}` to give fallbacks"))?.fallbacks.clone_from(fallbacks);
     }
     definition.mappings = definition.mappings.take().or_else(|| rules.mappings.clone());
+    definition.list_keys.extend(rules.list_keys.clone());
     let search: Vec<_> = rules.search.iter().filter(|path| !definition.search.contains(path)).cloned().collect();
     definition.search.extend(search);
     Ok(())

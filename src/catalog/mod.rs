@@ -19,7 +19,7 @@ pub use draft::Draft;
 pub use index::Index;
 pub use names::pluralise;
 pub use operand::{Attribute, COMMON_OPERANDS, Operand, Origin};
-pub use path::{Comparison, Path, Step, split_list};
+pub use path::{Comparison, ItemTest, Path, Step, split_list};
 pub use relation::{Edge, Hop, Link, Relation, Route};
 pub use rules::KindRules;
 pub use shape::{Field, Object, Shape, Type, summary};

@@ -57,7 +57,12 @@ impl Names {
         let known = published.fields.len();
         for field in offered.fields {
             match published.fields.iter_mut().find(|known| known.key == field.key) {
-                Some(known) => self.extend_shape(&mut known.shape, field.shape),
+                Some(known) => {
+                    if known.list_keys.is_empty() {
+                        known.list_keys = field.list_keys;
+                    }
+                    self.extend_shape(&mut known.shape, field.shape);
+                }
                 None => published.fields.push(field),
             }
         }

@@ -1,13 +1,17 @@
 //! Operands: a caller's path, checked against the catalog, as a typed value that can be filtered, sorted or grouped.
 
+use std::cmp::Ordering;
 use std::sync::Arc;
 
+use serde_json::Value;
+
 use super::builtin::METADATA;
-use super::path::{Path, Step};
+use super::path::{ItemTest, Path, Step};
 use super::relation::{Edge, Relation};
 use super::shape::{Field, Object, Shape, Type};
 use super::{Catalog, Kind};
 use crate::problem::{Problem, Result, excerpt};
+use crate::{json, quantity};
 
 /// The most relations and derived fields that one path may pass through.
 const MAX_HOPS: usize = 8;
@@ -59,6 +63,21 @@ impl Operand {
         Self { many: path.fans_out(), origin: Origin::Stored(path), value_type }
     }
 
+    /// Whether its values are Kubernetes quantities, which compare by amount. A CRD types those as int-or-string.
+    /// Where there is no such type to go by, they are known by the key that holds them, such as `limits`.
+    pub fn is_quantity(&self) -> bool {
+        match self.value_type {
+            Type::IntOrString => true,
+            Type::String | Type::Json => self.origin.is_in_resource_list(),
+            _ => false,
+        }
+    }
+
+    /// The order of two of its values.
+    pub fn compare(&self, a: &Value, b: &Value) -> Ordering {
+        if self.is_quantity() { quantity::compare(a, b) } else { json::compare(a, b) }
+    }
+
     /// A field of the object at `parent`, with its fallbacks.
     pub fn field(parent: &Path, field: &Field) -> Self {
         let mut operand = Self::stored(parent.child(&field.key), field.shape.value_type());
@@ -67,6 +86,20 @@ impl Operand {
             operand.origin = Origin::First(std::iter::once(operand.origin).chain(fallbacks).collect());
         }
         operand
+    }
+}
+
+impl Origin {
+    fn is_in_resource_list(&self) -> bool {
+        match self {
+            Self::Stored(path) => match path.0.as_slice() {
+                [.., Step::Key(holder), Step::Key(_) | Step::Values] => quantity::HOLDERS.contains(&holder.as_str()),
+                _ => false,
+            },
+            Self::Related(_, inner) => inner.is_in_resource_list(),
+            Self::First(origins) => origins.iter().all(Self::is_in_resource_list),
+            Self::Attribute(_) | Self::Absent(_) => false,
+        }
     }
 }
 
@@ -203,12 +236,9 @@ fn walk(shape: &Shape, mut path: Path, steps: &[Step]) -> Result<Operand> {
         }
         (Shape::List(item), Step::Values) => (Step::Items, &**item),
         (Shape::List(item), Step::Index(_) | Step::Items) => (step.clone(), &**item),
-        (Shape::List(item), Step::Match { field, test }) => {
-            let Origin::Stored(field) = walk(item, Path::default(), &Path::of(field).0)?.origin else {
-                return Err(Problem::bad_request("a filter cannot compare a field that has fallbacks"));
-            };
-            let field = field.0.iter().filter_map(Step::key).map(String::from).collect();
-            (Step::Match { field, test: test.clone() }, &**item)
+        (Shape::List(item), Step::Match(tests)) => {
+            let tests = tests.iter().map(|test| stored_test(item, test)).collect::<Result<_>>()?;
+            (Step::Match(tests), &**item)
         }
         (Shape::List(_), _) => {
             return Err(Problem::bad_request(format!("`{path}` is a list; pick from it with `[0]` or `[*]`")));
@@ -232,10 +262,19 @@ fn walk(shape: &Shape, mut path: Path, steps: &[Step]) -> Result<Operand> {
     walk(inner, path, rest)
 }
 
+/// A test of a list's items, under Kubernetes' names.
+fn stored_test(item: &Shape, test: &ItemTest) -> Result<ItemTest> {
+    let Origin::Stored(field) = walk(item, Path::default(), &Path::of(&test.field).0)?.origin else {
+        return Err(Problem::bad_request("a filter cannot compare a field that has fallbacks"));
+    };
+    let field = field.0.iter().filter_map(Step::key).map(String::from).collect();
+    Ok(ItemTest { field, comparison: test.comparison.clone() })
+}
+
 /// Whether a path treats a map as GraphQL shows it, as a list of `{key, value}`.
 fn reads_entries(step: &Step, rest: &[Step]) -> bool {
     match step {
-        Step::Entries | Step::Index(_) | Step::Match { .. } => true,
+        Step::Entries | Step::Index(_) | Step::Match(_) => true,
         Step::Items => matches!(rest.first().and_then(Step::key), Some("key" | "value")),
         Step::Key(_) | Step::Values => false,
     }

@@ -25,6 +25,8 @@ pub struct KindRules {
     /// Lists of objects, and the fields of their items to keep beside each revision.
     pub indexed_items: IndexMap<Path, Vec<String>>,
     pub search: Vec<Path>,
+    /// Lists, and the fields that tell their items apart in a diff, where the CRD names none.
+    pub list_keys: IndexMap<Path, Vec<String>>,
     pub noise: Vec<Path>,
     /// Lists whose order is noise.
     pub unordered: Vec<Path>,

@@ -90,11 +90,21 @@ pub struct Field {
     /// Where other versions keep the value, relative to the field's parent.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub fallbacks: Vec<Path>,
+    /// For a list, the fields that together tell its items apart.
+    #[serde(default, rename = "listKeys", skip_serializing_if = "Vec::is_empty")]
+    pub list_keys: Vec<String>,
 }
 
 impl Field {
     pub fn new(key: &str, description: &str, shape: Shape) -> Self {
-        Self { key: key.into(), name: String::new(), description: description.into(), shape, fallbacks: Vec::new() }
+        Self {
+            key: key.into(),
+            name: String::new(),
+            description: description.into(),
+            shape,
+            fallbacks: Vec::new(),
+            list_keys: Vec::new(),
+        }
     }
 }
 
@@ -242,7 +252,10 @@ fn read_schema(schema: &Value, components: &Value, level: usize) -> Shape {
         _ => match (schema["properties"].as_object(), &schema["additionalProperties"]) {
             (Some(properties), _) if properties.keys().any(|key| key != "managedFields") => {
                 let fields = properties.iter().filter(|(key, _)| *key != "managedFields");
-                let fields = fields.map(|(key, schema)| Field::new(key, &summary(schema), inner(schema)));
+                let fields = fields.map(|(key, schema)| Field {
+                    list_keys: Deserialize::deserialize(&schema["x-kubernetes-list-map-keys"]).unwrap_or_default(),
+                    ..Field::new(key, &summary(schema), inner(schema))
+                });
                 return Shape::Object(Object { name: String::new(), fields: fields.collect() });
             }
             (_, values @ Value::Object(_)) => return Shape::map_of(inner(values)),

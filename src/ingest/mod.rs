@@ -1,5 +1,6 @@
 //! How objects get in: by watches and by imports, both through [`Intake`].
 
+mod diff;
 mod import;
 mod intake;
 mod manifests;
@@ -7,8 +8,9 @@ mod mirror;
 mod noise;
 mod redact;
 
+pub use diff::{FieldChange, diff};
 pub use import::{ImportOptions, Summary, import};
 pub use intake::Intake;
 pub use mirror::Mirrors;
-pub use noise::{FieldChange, NoiseSettings};
+pub use noise::NoiseSettings;
 pub use redact::RedactionSettings;

@@ -7,7 +7,7 @@ use super::limits::Limits;
 use super::{selector, where_clause};
 use crate::catalog::{Catalog, Kind, KindId, Operand, Type};
 use crate::problem::{Problem, Result, excerpt};
-use crate::time::{Period, Time};
+use crate::time::{Calendar, Period, Time};
 
 const DEFAULT_PAGE: usize = 100;
 /// The most paths in one order or grouping.
@@ -213,6 +213,7 @@ impl Function {
         let ordered = matches!(self, Self::Min | Self::Max);
         match operand.value_type {
             Type::Int32 | Type::Int64 | Type::Float | Type::IntOrString | Type::Json => {}
+            Type::String if operand.is_quantity() => {}
             Type::String | Type::Time if ordered => {}
             _ => {
                 let wanted = if ordered { "numbers, strings or times" } else { "numbers" };
@@ -266,9 +267,10 @@ impl Window {
     }
 
     /// `since`, `since + step`, and so on, up to and including `until`.
-    pub fn steps(self, step: &str, limits: &Limits) -> Result<Vec<Time>> {
+    pub fn steps(self, step: &str, calendar: &Calendar, limits: &Limits) -> Result<Vec<Time>> {
         let step: Period = step.parse().map_err(|problem: Problem| problem.within("step"))?;
-        let times = (0..).map_while(|count| step.times(count, self.since).filter(|time| *time <= self.until));
+        let times =
+            (0..).map_while(|count| step.times_in(calendar, count, self.since).filter(|time| *time <= self.until));
         let steps: Vec<_> = times.take(limits.timeline_steps + 1).collect();
         if steps.len() > limits.timeline_steps {
             let limit = limits.timeline_steps;

@@ -6,6 +6,7 @@ use super::filter::{Filter, Test};
 use super::where_clause::literal;
 use crate::catalog::{Catalog, Comparison, Kind, Operand, Origin, Path, Type, split_list};
 use crate::problem::{Problem, Result, excerpt};
+use crate::quantity;
 
 pub fn labels(text: &str) -> Result<Filter> {
     each_requirement(text, label_requirement)
@@ -126,7 +127,11 @@ fn readings(operand: &Operand, written: &str) -> Result<Vec<Value>> {
             _ => "that is not one value; name a field inside it".into(),
         })),
         Type::Boolean => Ok(vec![literal(Type::Boolean, &parsed.unwrap_or(text))?]),
-        Type::Int32 | Type::Int64 | Type::Float => Ok(vec![literal(Type::Float, &parsed.unwrap_or(text))?]),
+        Type::Int32 | Type::Int64 | Type::Float => {
+            // Bytes may be asked for as `64Gi`.
+            let number = parsed.or_else(|| quantity::amount(&text).map(Value::from));
+            Ok(vec![literal(Type::Float, &number.unwrap_or(text))?])
+        }
     }
 }
 

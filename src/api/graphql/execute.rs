@@ -17,6 +17,7 @@ use crate::query::cursor::ObjectId;
 use crate::query::{Moment, Selection};
 use crate::reports::{self, ReportRequest};
 use crate::store::{Coverage, Parents, Reader};
+use crate::time::Calendar;
 
 pub struct Executor<'a> {
     pub gateway: &'a Gateway,
@@ -165,7 +166,8 @@ impl<'a> Executor<'a> {
                 let by = kind.keys(&arguments.texts("by"), catalog)?;
                 self.reader.focus_window(arguments.source(), window, Moment::Now)?;
                 Ok(if root == Root::Timeline {
-                    let steps = window.steps(arguments.required("step"), &self.gateway.limits)?;
+                    let calendar = Calendar::of(arguments.required("since"));
+                    let steps = window.steps(arguments.required("step"), &calendar, &self.gateway.limits)?;
                     vec![Cell::list(
                         request.plain(selected, self.reader.timeline(&selection, &by, &steps).boxed().await?)?,
                     )]

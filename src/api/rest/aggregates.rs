@@ -13,6 +13,7 @@ use crate::problem::{Problem, Result};
 use crate::query::{Function, Moment, Selection, Window};
 use crate::reports::{self, ReportRequest};
 use crate::store::{Parents, Reader, parse_document};
+use crate::time::Calendar;
 
 /// A column for each path of `by`, out of an item's `key`.
 fn key_columns(call: &Call) -> Vec<Column> {
@@ -78,7 +79,8 @@ fn over_time(
 pub async fn timeline(call: &Call, reader: &mut Reader, kind: &Kind, namespace: Option<&str>) -> Result<Response> {
     let format = call.accept(takes::TIMELINE, Format::CHARTED)?;
     let (selection, by, window) = over_time(call, reader, kind, namespace)?;
-    let steps = window.steps(call.parameters.required("step")?, &call.gateway.limits)?;
+    let calendar = Calendar::of(call.parameters.required("since")?);
+    let steps = window.steps(call.parameters.required("step")?, &calendar, &call.gateway.limits)?;
     let points = reader.timeline(&selection, &by, &steps).await?;
     let body = if format == Format::Svg {
         let keys = points.len() / steps.len();

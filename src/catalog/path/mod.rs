@@ -25,11 +25,24 @@ pub enum Step {
     Values,
     /// `.@entries`: a map as its `{key, value}` pairs, which is how GraphQL shows it.
     Entries,
-    /// `[?(@.field == value)]`, or with no comparison the items that have the field.
-    Match {
-        field: Vec<String>,
-        test: Option<(Comparison, Value)>,
-    },
+    /// `[?(@.a == 1 && @.b == 2)]`: the items that pass every test.
+    Match(Vec<ItemTest>),
+}
+
+/// `@.field == value`, or with no comparison that the item has the field.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct ItemTest {
+    pub field: Vec<String>,
+    pub comparison: Option<(Comparison, Value)>,
+}
+
+impl ItemTest {
+    fn passes(&self, item: &Value) -> bool {
+        let Some(found) = self.field.iter().try_fold(item, |value, key| value.get(key)) else { return false };
+        let Some((comparison, value)) = &self.comparison else { return true };
+        let is_same_type = std::mem::discriminant(found) == std::mem::discriminant(value);
+        is_same_type && comparison.holds(json::compare(found, value))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -146,15 +159,7 @@ impl Step {
         match self {
             Self::Items => true,
             Self::Index(wanted) => i64::from(*wanted) + if *wanted < 0 { length as i64 } else { 0 } == index as i64,
-            Self::Match { field, test } => {
-                let found = field.iter().try_fold(item, |value, key| value.get(key));
-                found.is_some_and(|found| {
-                    test.as_ref().is_none_or(|(comparison, value)| {
-                        let alike = std::mem::discriminant(found) == std::mem::discriminant(value);
-                        alike && comparison.holds(json::compare(found, value))
-                    })
-                })
-            }
+            Self::Match(tests) => tests.iter().all(|test| test.passes(item)),
             Self::Key(_) | Self::Values | Self::Entries => false,
         }
     }

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use serde_json::Value;
 
-use super::{Comparison, Path, Step};
+use super::{Comparison, ItemTest, Path, Step};
 use crate::problem::{Problem, Result, excerpt};
 
 const MAX_STEPS: usize = 64;
@@ -74,6 +74,18 @@ impl Parser<'_> {
     }
 
     fn filter(&mut self) -> Result<Step, &'static str> {
+        let mut tests = vec![self.item_test()?];
+        while tests.len() < MAX_STEPS && self.eat("&&") {
+            self.rest = self.rest.trim_start();
+            if !self.eat("@") {
+                return Err("an `@` must follow `&&`");
+            }
+            tests.push(self.item_test()?);
+        }
+        if self.eat(")") { Ok(Step::Match(tests)) } else { Err("a filter's `)` is missing") }
+    }
+
+    fn item_test(&mut self) -> Result<ItemTest, &'static str> {
         let mut field = Vec::new();
         while field.len() < MAX_STEPS {
             if self.eat(".") {
@@ -90,7 +102,7 @@ impl Parser<'_> {
             self.rest = rest.trim_start();
             let value = match self.quoted()? {
                 Some(text) => Value::String(text),
-                None => serde_json::from_str(self.take_until(|c| c == ')'))
+                None => serde_json::from_str(self.take_until(|c| c == ')' || c == '&'))
                     .ok()
                     .filter(|value: &Value| value.is_number() || value.is_boolean())
                     .ok_or("a filter compares with a quoted string, a number, true or false")?,
@@ -98,7 +110,7 @@ impl Parser<'_> {
             test = Some((comparison, value));
         }
         self.rest = self.rest.trim_start();
-        if self.eat(")") { Ok(Step::Match { field, test }) } else { Err("a filter's `)` is missing") }
+        Ok(ItemTest { field, comparison: test })
     }
 
     fn name(&mut self) -> Result<String, &'static str> {
@@ -134,6 +146,7 @@ impl Parser<'_> {
     }
 }
 
+/// Page cursors depend on the plain form. `{:#}` puts compared values in double quotes, as kubectl's manual does.
 impl fmt::Display for Path {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (index, step) in self.0.iter().enumerate() {
@@ -144,13 +157,10 @@ impl fmt::Display for Path {
                 Step::Items => f.write_str("[*]")?,
                 Step::Values => write!(f, "{dot}*")?,
                 Step::Entries => write!(f, "{dot}@entries")?,
-                Step::Match { field, test } => {
-                    f.write_str("[?(@")?;
-                    field.iter().try_for_each(|key| write_key(f, ".", key))?;
-                    match test {
-                        Some((comparison, Value::String(text))) => write!(f, "{}{}", comparison.symbol(), quote(text))?,
-                        Some((comparison, value)) => write!(f, "{}{value}", comparison.symbol())?,
-                        None => {}
+                Step::Match(tests) => {
+                    for (place, test) in tests.iter().enumerate() {
+                        f.write_str(if place == 0 { "[?(" } else { " && " })?;
+                        test.fmt(f)?;
                     }
                     f.write_str(")]")?;
                 }
@@ -160,13 +170,26 @@ impl fmt::Display for Path {
     }
 }
 
-fn write_key(f: &mut fmt::Formatter<'_>, dot: &str, key: &str) -> fmt::Result {
-    let plain = !key.is_empty() && key.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-');
-    if plain { write!(f, "{dot}{key}") } else { write!(f, "[{}]", quote(key)) }
+impl fmt::Display for ItemTest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("@")?;
+        self.field.iter().try_for_each(|key| write_key(f, ".", key))?;
+        let mark = if f.alternate() { '"' } else { '\'' };
+        match &self.comparison {
+            Some((comparison, Value::String(text))) => write!(f, "{}{}", comparison.symbol(), quote(text, mark)),
+            Some((comparison, value)) => write!(f, "{}{value}", comparison.symbol()),
+            None => Ok(()),
+        }
+    }
 }
 
-fn quote(text: &str) -> String {
-    format!("'{}'", text.replace('\\', "\\\\").replace('\'', "\\'"))
+fn write_key(f: &mut fmt::Formatter<'_>, dot: &str, key: &str) -> fmt::Result {
+    let plain = !key.is_empty() && key.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-');
+    if plain { write!(f, "{dot}{key}") } else { write!(f, "[{}]", quote(key, '\'')) }
+}
+
+fn quote(text: &str, mark: char) -> String {
+    format!("{mark}{}{mark}", text.replace('\\', "\\\\").replace(mark, &format!("\\{mark}")))
 }
 
 impl serde::Serialize for Path {
@@ -216,6 +239,7 @@ mod tests {
             ("{.list[-1].n}", json!(2)),
             (r#"list[?(@.type=="B")].n"#, json!(2)),
             ("list[?(@.n < 2)].type", json!("A")),
+            ("list[?(@.n>0 && @.type=='B')].n", json!(2)),
             ("list[*].n", json!([1, 2])),
             ("labels.@entries[*].key", json!(["a.b/c"])),
             ("list.n", Value::Null),

@@ -1,5 +1,7 @@
 //! Counts and groups, over all matches of a list.
 
+use std::cmp::Ordering;
+
 use serde_json::Value;
 use sqlx::Row as _;
 use sqlx::postgres::PgRow;
@@ -7,7 +9,6 @@ use sqlx::postgres::PgRow;
 use super::parents::Reading;
 use super::{Parents, Reader};
 use crate::catalog::{Operand, Origin, Type};
-use crate::json;
 use crate::problem::Result;
 use crate::query::{Aggregate, Function, Selection};
 use crate::store::sql::{Builder, Rows, json_column};
@@ -77,7 +78,7 @@ impl Reader {
             if by.is_empty() && groups.is_empty() {
                 groups.push(Group { key: Vec::new(), count: 0, aggregates: vec![Value::Null; aggregates.len()] });
             }
-            groups.sort_by(|a, b| b.count.cmp(&a.count).then_with(|| json::compare_all(&a.key, &b.key)));
+            groups.sort_by(|a, b| b.count.cmp(&a.count).then_with(|| compare_keys(by, &a.key, &b.key)));
             for group in groups {
                 group.key.iter_mut().zip(by).for_each(|(value, operand)| present(value, operand));
                 let ordered = group
@@ -90,6 +91,12 @@ impl Reader {
         }
         Ok(found)
     }
+}
+
+/// The order of two keys, each with a value for every operand of `by`.
+pub(super) fn compare_keys(by: &[Operand], a: &[Value], b: &[Value]) -> Ordering {
+    let mut orders = itertools::izip!(by, a, b).map(|(operand, a, b)| operand.compare(a, b));
+    orders.find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
 }
 
 /// Turns a value as SQL has it into one as callers do: a time's microseconds become its text.

@@ -9,10 +9,9 @@ use itertools::Itertools;
 use serde_json::Value;
 use sqlx::Row as _;
 
-use super::groups::present;
+use super::groups::{compare_keys, present};
 use super::{Identity, Reader};
 use crate::catalog::Operand;
-use crate::json;
 use crate::problem::{Problem, Result};
 use crate::query::{Filter, Selection};
 use crate::store::sql::{Builder, Clock, Rows, json_column, value_column};
@@ -193,7 +192,7 @@ impl Reader {
         }
         let mut series: Vec<_> = changes
             .into_iter()
-            .sorted_by(|a, b| json::compare_all(&a.0, &b.0))
+            .sorted_by(|a, b| compare_keys(by, &a.0, &b.0))
             .map(|(key, changes)| (key, changes, 0))
             .collect();
         series

@@ -5,9 +5,10 @@ use serde_json::Value;
 
 use super::scope::Lookups;
 use super::slots::TEXT_BYTES;
-use super::value::typed;
+use super::value::{amount, typed};
 use super::{Builder, Scope, without_nul};
 use crate::catalog::{Comparison, Operand, Origin, Path, Type};
+use crate::quantity;
 use crate::query::{Filter, Test, TextTest};
 
 impl Builder<'_> {
@@ -88,11 +89,11 @@ impl Builder<'_> {
                 None => self.values(scope, &operand.origin),
             };
             let each = self.alias('e');
-            let holds = self.compare(&typed(&format!("{each}.value"), value_type), value_type, test);
+            let holds = self.holds(&typed(&format!("{each}.value"), value_type), operand, test);
             return format!("EXISTS (SELECT FROM jsonb_array_elements({values}) {each} WHERE {holds})");
         }
         let indexed = match (test, inner) {
-            (Test::In(values), None) => self.indexed_equality(scope, operand, values),
+            (Test::In(values), None) if !operand.is_quantity() => self.indexed_equality(scope, operand, values),
             _ => None,
         };
         indexed.unwrap_or_else(|| {
@@ -100,8 +101,25 @@ impl Builder<'_> {
                 Some((item, path)) => typed(&self.descend(item, path), value_type),
                 None => self.value(scope, operand),
             };
-            self.compare(&value, value_type, test)
+            self.holds(&value, operand, test)
         })
+    }
+
+    /// That one value of the operand passes a test. Quantities are compared by amount, and all else as written.
+    fn holds(&mut self, value: &str, operand: &Operand, test: &Test) -> String {
+        let is_amount = |given: &Value| operand.is_quantity() && quantity::amount(given).is_some();
+        match test {
+            Test::Compare(comparison, given) if is_amount(given) => {
+                let given = self.text(&given.to_string());
+                format!("{} {} (SELECT as_amount({given}::jsonb))", amount(value), operator(*comparison))
+            }
+            Test::In(values) if values.iter().any(is_amount) => {
+                let given = self.texts(values.iter().filter(|given| is_amount(given)).map(Value::to_string));
+                let amounts = format!("ARRAY(SELECT as_amount(unnest({given}::jsonb[])))");
+                format!("({} = ANY ({amounts}) OR {})", amount(value), self.compare(value, operand.value_type, test))
+            }
+            _ => self.compare(value, operand.value_type, test),
+        }
     }
 
     /// An equality in the form that a database index serves, where there is one.
@@ -157,8 +175,7 @@ impl Builder<'_> {
                     }
                     _ => or_false,
                 };
-                let symbol = if *comparison == Comparison::Equal { "=" } else { comparison.symbol() };
-                format!("{value} {symbol} {}", self.literal(given, given_type))
+                format!("{value} {} {}", operator(*comparison), self.literal(given, given_type))
             }
             Test::Text(how, text) => {
                 let value = if untyped { typed(value, Type::String) } else { value.into() };
@@ -193,6 +210,10 @@ impl Builder<'_> {
     fn opaque_array(&mut self, texts: &[String], value_type: Type) -> String {
         format!("(SELECT {0}::{1}[])::{1}[]", self.texts(texts), sql_type(texts, value_type))
     }
+}
+
+fn operator(comparison: Comparison) -> &'static str {
+    if comparison == Comparison::Equal { "=" } else { comparison.symbol() }
 }
 
 fn sql_type(texts: &[impl AsRef<str>], value_type: Type) -> &'static str {

@@ -3,6 +3,7 @@
 //! Only numbers that the gateway chose (kind ids, slot positions, page sizes) are written into the text. They are
 //! what lets a prepared statement's plan use the partial indexes.
 
+mod aggregate;
 mod filter;
 mod order;
 mod parts;

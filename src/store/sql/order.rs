@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::value::typed;
+use super::value::{amount, typed};
 use super::{Builder, Clock, Scope, slots};
 use crate::catalog::{Operand, Origin, Type};
 use crate::query::cursor::Keys;
@@ -60,7 +60,13 @@ impl Builder<'_> {
         let mut keys = Vec::new();
         for Order { operand, descending } in &selection.order {
             let key = |(value, form)| Key { value, form, descending: *descending };
-            if matches!(operand.value_type, Type::Json | Type::IntOrString) {
+            if operand.is_quantity() {
+                // What is no quantity comes after all that are.
+                let value = self.value(scope, operand);
+                let other = format!("CASE WHEN {} IS NULL THEN to_jsonb({value}) END", amount(&value));
+                keys.push(key((amount(&value), Form::Plain(Type::Float))));
+                keys.extend([Type::String, Type::Boolean].map(|own| key((typed(&other, own), Form::Plain(own)))));
+            } else if operand.value_type == Type::Json {
                 // Of mixed values, each type is sorted among its own.
                 let value = self.value(scope, operand);
                 let types = [Type::Float, Type::String, Type::Boolean];
@@ -92,7 +98,7 @@ impl Builder<'_> {
             (Some(["metadata", "creationTimestamp"]), Type::Time) => {
                 Some((format!("{alias}.created_at"), Form::Instant))
             }
-            (_, Type::Json | Type::IntOrString) => None,
+            (_, value_type) if value_type == Type::Json || operand.is_quantity() => None,
             (_, value_type) => {
                 let (position, _) = self.slot(scope, path, value_type).filter(|(_, slot)| slot.sorted)?;
                 let key = slots::key(&format!("{alias}."), self.catalog.kind(scope.kind), position);

@@ -8,7 +8,6 @@ use serde_json::Value;
 use super::scope::Lookups;
 use super::{Builder, Scope, slots};
 use crate::catalog::{Attribute, Operand, Origin, Path, Slot, Step, Type};
-use crate::query::{Aggregate, Function};
 
 impl Builder<'_> {
     /// The operand's one value, or null.
@@ -100,7 +99,10 @@ impl Builder<'_> {
         let (list, rest) = steps.split_at(steps.iter().take_while(|step| step.key().is_some()).count());
         let members = match rest {
             [Step::Index(_) | Step::Items, Step::Key(key), ..] => Some(vec![key.as_str()]),
-            [Step::Match { field, .. }, Step::Key(key), ..] => field.first().map(|first| vec![first.as_str(), key]),
+            [Step::Match(tests), Step::Key(key), ..] => {
+                let tested = tests.iter().map(|test| test.field.first());
+                tested.chain([Some(key)]).map(|member| member.map(String::as_str)).collect()
+            }
             _ => None,
         };
         if let Some(slot) = members.and_then(|members| self.list_slot(scope, list, &members)) {
@@ -170,12 +172,15 @@ impl Builder<'_> {
                 Step::Items => "[*]".into(),
                 Step::Values => ".*".into(),
                 Step::Entries => " ? (@.type() == \"object\").keyvalue()".into(),
-                Step::Match { field, test } => {
-                    let field = field.iter().map(key).collect::<String>();
-                    match test {
-                        Some((comparison, value)) => format!("[*] ? (@{field} {} {value})", comparison.symbol()),
-                        None => format!("[*] ? (exists(@{field}))"),
-                    }
+                Step::Match(tests) => {
+                    let mut tests = tests.iter().map(|test| {
+                        let field = test.field.iter().map(key).collect::<String>();
+                        match &test.comparison {
+                            Some((comparison, value)) => format!("@{field} {} {value}", comparison.symbol()),
+                            None => format!("exists(@{field})"),
+                        }
+                    });
+                    format!("[*] ? ({})", tests.join(" && "))
                 }
             };
             after_entries = *step == Step::Entries;
@@ -183,39 +188,11 @@ impl Builder<'_> {
         // The subquery has the text parsed once, also in a plan that is made without the values.
         format!("(SELECT {}::jsonpath)", self.text(&(text + ending)))
     }
+}
 
-    /// The columns that each row gives to an aggregate, and the jsonb expression over those, which are named
-    /// `{name}a` and `{name}b`.
-    pub fn aggregate(&mut self, scope: &Scope, aggregate: &Aggregate, name: &str) -> (String, String) {
-        let Aggregate { function, operand } = aggregate;
-        let untyped = matches!(operand.value_type, Type::Json | Type::IntOrString);
-        let value = if operand.many { typed("item", operand.value_type) } else { self.value(scope, operand) };
-        let (first, second) = match untyped {
-            true => (typed(&value, Type::Float), typed(&value, Type::String)),
-            false => (value, "NULL::text".into()),
-        };
-        let (a, b) = (format!("{name}a"), format!("{name}b"));
-        let function_name = function.name();
-        let (of_items, total) = match function {
-            Function::Sum => (format!("sum({first}) AS {a}"), format!("to_jsonb(sum({a}))")),
-            Function::Avg if operand.many => (
-                format!("sum({first}) AS {a}, count({first}) AS {b}"),
-                format!("to_jsonb((sum({a}) / nullif(sum({b}), 0))::float8)"),
-            ),
-            Function::Avg => (String::new(), format!("to_jsonb(avg({a})::float8)")),
-            Function::Min | Function::Max => (
-                format!("{function_name}({first}) AS {a}, {function_name}({second}) AS {b}"),
-                format!("coalesce(to_jsonb({function_name}({a})), to_jsonb({function_name}({b})))"),
-            ),
-        };
-        let columns = match operand.many {
-            true => {
-                format!("SELECT {of_items} FROM jsonb_array_elements({}) item", self.values(scope, &operand.origin))
-            }
-            false => format!("SELECT {first} AS {a}, {second} AS {b}"),
-        };
-        (columns, total)
-    }
+/// The amount of a text or jsonb expression, which is null unless it is a number or a quantity.
+pub(super) fn amount(value: &str) -> String {
+    format!("as_amount(to_jsonb({value}))")
 }
 
 /// A jsonb expression as a value of the type, which is null if it does not fit.
