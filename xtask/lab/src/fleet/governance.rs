@@ -14,12 +14,55 @@ use super::{Detail, Part, days, minutes};
 /// A replica keeps so many of its latest verdicts.
 const HISTORY: usize = 10;
 
-/// A policy's name, the ConfigMap that it wants, its severity, and the mode of its automation.
-const RULES: [(&str, &str, &str, Option<Mode>); 4] = [
-    ("certificate-expiry", "trusted-certificates", "high", Some(Mode::EveryEvent)),
-    ("etcd-encryption", "encryption-settings", "critical", Some(Mode::Once)),
-    ("time-servers", "chrony-servers", "medium", Some(Mode::Once)),
-    ("log-forwarding", "log-destinations", "low", None),
+struct Rule {
+    name: &'static str,
+    /// The ConfigMap that it wants.
+    config_map: &'static str,
+    severity: &'static str,
+    automation: Option<Mode>,
+    /// This and the next two are lists, separated by commas.
+    standards: &'static str,
+    categories: &'static str,
+    controls: &'static str,
+}
+
+const RULES: [Rule; 4] = [
+    Rule {
+        name: "certificate-expiry",
+        config_map: "trusted-certificates",
+        severity: "high",
+        automation: Some(Mode::EveryEvent),
+        standards: "NIST SP 800-53",
+        categories: "SC System and Communications Protection",
+        controls: "SC-17 Public Key Infrastructure Certificates",
+    },
+    Rule {
+        name: "etcd-encryption",
+        config_map: "encryption-settings",
+        severity: "critical",
+        automation: Some(Mode::Once),
+        standards: "NIST SP 800-53, PCI DSS",
+        categories: "SC System and Communications Protection, CM Configuration Management",
+        controls: "SC-28 Protection of Information at Rest, CM-6 Configuration Settings",
+    },
+    Rule {
+        name: "time-servers",
+        config_map: "chrony-servers",
+        severity: "medium",
+        automation: Some(Mode::Once),
+        standards: "NIST SP 800-53",
+        categories: "AU Audit and Accountability",
+        controls: "AU-8 Time Stamps",
+    },
+    Rule {
+        name: "log-forwarding",
+        config_map: "log-destinations",
+        severity: "low",
+        automation: None,
+        standards: "NIST SP 800-53,ISO 27001",
+        categories: "AU Audit and Accountability",
+        controls: "AU-4 Audit Log Storage Capacity,AU-9 Protection of Audit Information",
+    },
 ];
 
 #[derive(Clone, PartialEq)]
@@ -50,7 +93,7 @@ impl Policy {
             namespace: if group == 0 { "policies".into() } else { format!("policies-{}", group + 1) },
             created,
             standings: sites.clone().map(standing).collect(),
-            automation: RULES[rule].3.map(Automation::new),
+            automation: RULES[rule].automation.map(Automation::new),
         };
         let mut policies: Vec<Self> = (0..RULES.len()).map(policy).collect();
         for policy in &mut policies[..2] {
@@ -79,11 +122,22 @@ impl Policy {
     }
 
     fn identity(&self) -> Identity {
-        POLICY.named(&self.namespace, RULES[self.rule].0, self.created)
+        POLICY.named(&self.namespace, RULES[self.rule].name, self.created)
+    }
+
+    /// A replica has those of its root. See `buildReplicatedPolicy` in
+    /// open-cluster-management-io/governance-policy-propagator, controllers/propagator/replication.go.
+    fn annotations(&self) -> Value {
+        let Rule { standards, categories, controls, .. } = RULES[self.rule];
+        json!({
+            "policy.open-cluster-management.io/standards": standards,
+            "policy.open-cluster-management.io/categories": categories,
+            "policy.open-cluster-management.io/controls": controls,
+        })
     }
 
     fn spec(&self) -> Value {
-        let (name, config_map, severity, _) = RULES[self.rule];
+        let Rule { name, config_map, severity, .. } = RULES[self.rule];
         let wanted = json!({
             "apiVersion": "v1",
             "kind": "ConfigMap",
@@ -106,32 +160,43 @@ impl Policy {
             json!({"clustername": cluster, "clusternamespace": cluster, "compliant": verdict(*is_violated)})
         });
         self.identity().complete(json!({
-            "metadata": {"labels": {"severity": RULES[self.rule].2}},
+            "metadata": {"labels": {"severity": RULES[self.rule].severity}, "annotations": self.annotations()},
             "spec": self.spec(),
             "status": {
                 "compliant": verdict(!self.violators().is_empty()),
-                "placement": [{"placement": "all-sites", "placementBinding": RULES[self.rule].0}],
+                "placement": [{"placement": "all-sites", "placementBinding": RULES[self.rule].name}],
                 "status": clusters.collect::<Value>(),
             },
         }))
     }
 
+    /// Its history is newest first, and each message begins with the verdict. See `mergeDetails` and
+    /// `parseComplianceFromMessage` in open-cluster-management-io/governance-policy-framework-addon,
+    /// controllers/statussync/policy_status_sync.go.
     fn replica(&self, standing: &Standing) -> Value {
-        let (rule, config_map, ..) = RULES[self.rule];
+        let Rule { name: rule, config_map, severity, .. } = RULES[self.rule];
         let name = format!("{}.{rule}", self.namespace);
         let history = standing.changes.iter().enumerate().map(|(age, time)| {
             let was_violated = standing.is_violated == (age % 2 == 0);
-            let finding = if was_violated { "is missing" } else { "is as it should be" };
-            let message = format!("{}; the ConfigMap {config_map} {finding}", verdict(was_violated));
-            json!({"eventName": format!("{name}.{:x}", time.as_second()), "lastTimestamp": time, "message": message})
+            let message = if was_violated {
+                format!("NonCompliant; violation - the ConfigMap {config_map} is missing from site-config")
+            } else {
+                format!("Compliant; notification - the ConfigMap {config_map} is as it should be")
+            };
+            let event = format!("{name}.{:x}", time.as_nanosecond());
+            json!({"eventName": event, "lastTimestamp": time, "message": message})
         });
         let compliant = verdict(standing.is_violated);
         POLICY.named(&standing.cluster, &name, self.created).complete(json!({
-            "metadata": {"labels": {
-                "policy.open-cluster-management.io/root-policy": name,
-                "policy.open-cluster-management.io/cluster-name": standing.cluster,
-                "policy.open-cluster-management.io/cluster-namespace": standing.cluster,
-            }},
+            "metadata": {
+                "annotations": self.annotations(),
+                "labels": {
+                    "severity": severity,
+                    "policy.open-cluster-management.io/root-policy": name,
+                    "policy.open-cluster-management.io/cluster-name": standing.cluster,
+                    "policy.open-cluster-management.io/cluster-namespace": standing.cluster,
+                },
+            },
             "spec": self.spec(),
             "status": {
                 "compliant": compliant,

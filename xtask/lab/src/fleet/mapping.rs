@@ -37,6 +37,7 @@ pub fn mapping(site: &Site, mapping: &Mapping) -> Value {
     } else {
         json!({"state": "ok", "owner": owner, "ownerValues": owner_values(site, mapping)})
     };
+    // Every pass sets it, whether or not anything changed. See `setORMStatus` in turbonomic/orm, registry/orm.go.
     status["lastTransitionTime"] = json!(mapping.checked);
     let owned = json!({
         "apiVersion": MACHINE.api_version(),
@@ -67,7 +68,7 @@ fn owner_values(site: &Site, mapping: &Mapping) -> Vec<Value> {
             json!({"ownerPath": OWNER_PATH, "owned": owned, "value": {"version": wanted_version(site)}})
         }
     });
-    // The real controller gives them in another order on every pass.
+    // `setORMStatus` walks Go maps, so each pass gives them in another order.
     let mut entries: Vec<Value> = entries.collect();
     rng_of(&mapping.checked.to_string()).shuffle(&mut entries);
     entries
