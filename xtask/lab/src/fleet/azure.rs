@@ -1,116 +1,41 @@
-//! Azure VMs: their plans, their AzureMachines and their AzureCluster.
+//! AzureMachines and their AzureCluster. The upstream files named here are in
+//! kubernetes-sigs/cluster-api-provider-azure, unless another repository is given.
 
-use fastrand::Rng;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::cluster_api::{KUBERNETES, cluster_identity, cluster_labels, cluster_name, machine_identity};
-use super::object::{AZURE_CLUSTER, AZURE_MACHINE, condition, name_suffix, uid_of};
-use super::seconds;
+use super::condition::{Condition, Status, replay};
+use super::object::{AZURE_CLUSTER, AZURE_MACHINE, uid_of};
 use super::site::Site;
+use super::vm::{Phase, Vm};
 
-/// A size, and the seconds that it takes at least to come up.
-const SIZES: [(&str, i64); 4] =
-    [("Standard_D4s_v5", 100), ("Standard_D8s_v5", 130), ("Standard_E16s_v5", 190), ("Standard_NC8as_T4_v3", 330)];
+const INVALID: &str = "A node needs two vCPUs, and this size has one";
+const VANISHED: &str = "The VM no longer exists in Azure";
 
-const FAILURES: [(&str, &str); 3] = [
-    ("CreateError", "ZonalAllocationFailed: the zone has no room for a VM of this size"),
-    ("CreateError", "OperationNotAllowed: the subscription has used up its cores in this region"),
-    ("InvalidConfiguration", "SkuNotAvailable: this size is not offered in the zone"),
-];
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Fate {
-    Joins,
-    /// It runs, but never becomes a node.
-    NeverJoins,
-    Fails,
-}
-
-#[derive(Clone, PartialEq)]
-pub struct Vm {
-    pub slot: usize,
-    pub fate: Fate,
-    pub created: Timestamp,
-    /// When Azure has started it, or given up.
-    pub answered: Timestamp,
-    /// When it has become a node, if it ever does.
-    pub settled: Timestamp,
-    suffix: String,
-    size: &'static str,
-    failure: (&'static str, &'static str),
-}
-
-impl Vm {
-    pub fn new(slot: usize, created: Timestamp, fate: Fate, rng: &mut Rng) -> Self {
-        let (size, least) = SIZES[if slot == 0 { 0 } else { rng.usize(..SIZES.len()) }];
-        let answered = created + seconds(least + rng.i64(0..150));
-        let (settled, failure) = (answered + seconds(rng.i64(60..200)), FAILURES[rng.usize(..FAILURES.len())]);
-        Self { slot, fate, created, answered, settled, suffix: name_suffix(rng), size, failure }
-    }
-
-    pub fn name(&self, site: &Site) -> String {
-        format!("{}-{}-{}", cluster_name(site), if self.slot == 0 { "control-plane" } else { "md-0" }, self.suffix)
-    }
-
-    pub fn moments(&self) -> [Timestamp; 2] {
-        [self.answered, self.settled]
-    }
-
-    pub fn is_running(&self, now: Timestamp) -> bool {
-        self.fate != Fate::Fails && self.answered <= now
-    }
-
-    pub fn is_node(&self, now: Timestamp) -> bool {
-        self.fate == Fate::Joins && self.settled <= now
-    }
-
-    /// The reason and the message, once it has failed.
-    pub fn failure(&self, now: Timestamp) -> Option<(&'static str, &'static str)> {
-        (self.fate == Fate::Fails && self.answered <= now).then_some(self.failure)
-    }
-
-    pub fn zone(&self) -> String {
-        (self.slot % 3 + 1).to_string()
-    }
-
-    pub fn provider_id(&self, site: &Site, now: Timestamp) -> Option<String> {
-        let group = format!("subscriptions/{}/resourceGroups/{}", uid_of(site.region()), cluster_name(site));
-        self.is_running(now)
-            .then(|| format!("azure:///{group}/providers/Microsoft.Compute/virtualMachines/{}", self.name(site)))
-    }
-
-    pub fn addresses(&self, site: &Site, now: Timestamp) -> Option<Value> {
-        let address = format!("{}.{}", site.subnet(), 100 + self.slot);
-        let addresses =
-            json!([{"type": "InternalDNS", "address": self.name(site)}, {"type": "InternalIP", "address": address}]);
-        self.is_running(now).then_some(addresses)
-    }
+/// How a request to Azure stands. See `UpdatePutStatus` in azure/scope/machine.go.
+#[derive(Clone, Copy)]
+enum Request {
+    Pending(&'static str),
+    Succeeded,
+    Failed(&'static str),
 }
 
 pub fn azure_machine(site: &Site, vm: &Vm, now: Timestamp) -> Value {
-    let (is_running, failure) = (vm.is_running(now), vm.failure(now));
-    let (state, reason, message) = match failure {
-        Some((_, message)) => ("Failed", "VMProvisionFailed", message),
-        None if is_running => ("Succeeded", "Succeeded", "The VM is running"),
-        None => ("Creating", "VMCreating", "Azure is creating the VM"),
-    };
-    let since = if vm.answered <= now { vm.answered } else { vm.created };
-    let mut conditions =
-        ["Ready", "VMRunning"].map(|name| condition(name, is_running, reason, message, since)).to_vec();
-    if is_running && vm.settled <= now {
-        let (reason, message) = match vm.fate {
-            Fate::Joins => ("Succeeded", "The node has joined"),
-            _ => ("BootstrapFailed", "kubeadm could not reach the control plane"),
-        };
-        conditions.push(condition("BootstrapSucceeded", vm.is_node(now), reason, message, vm.settled));
-    }
-    AZURE_MACHINE.named(&site.name, &vm.name(site), vm.created).complete(json!({
+    let (phase, failure) = (vm.phases.at(now), terminal_failure(vm.phases.at(now)));
+    let has_run = vm.phases.reached(Phase::Bootstrapping, now).is_some();
+    // These move `lastTransitionTime` on a new reason or message too. See `Set` in kubernetes-sigs/cluster-api,
+    // util/deprecated/v1beta1/conditions/setter.go.
+    let conditions: Value = replay(vm.phases.until(now), conditions)
+        .iter()
+        .map(|dated| v1beta1_condition(dated.condition, dated.changed))
+        .collect();
+    AZURE_MACHINE.named(&site.name, &vm.name(site), vm.created()).complete(json!({
         "metadata": {"labels": cluster_labels(site), "ownerReferences": machine_identity(site, vm).as_owner()},
         "spec": {
             "vmSize": vm.size,
             "failureDomain": vm.zone(),
-            "providerID": vm.provider_id(site, now),
+            "providerID": has_run.then(|| vm.provider_id(site)),
             "identity": "None",
             "image": {
                 "computeGallery": {"gallery": "fleet-images", "name": "ubuntu-2404", "version": &KUBERNETES[1..]},
@@ -126,14 +51,98 @@ pub fn azure_machine(site: &Site, vm: &Vm, now: Timestamp) -> Value {
             "spotVMOptions": (vm.slot == 4).then(|| json!({"evictionPolicy": "Delete", "maxPrice": "80m"})),
         },
         "status": {
-            "ready": is_running,
-            "vmState": state,
-            "addresses": vm.addresses(site, now),
+            "ready": matches!(phase, Phase::Ready | Phase::Node),
+            "vmState": vm_state(phase),
+            "addresses": has_run.then(|| vm.addresses(site)),
+            "longRunningOperationStates": pending_operations(site, vm, phase),
             "failureReason": failure.map(|(reason, _)| reason),
             "failureMessage": failure.map(|(_, message)| message),
             "conditions": conditions,
         },
     }))
+}
+
+/// The reason and the message of a failure that the controller does not retry. Neither a refusal by Azure nor a failed
+/// bootstrap is one. See `reconcileNormal` in controllers/azuremachine_controller.go.
+pub fn terminal_failure(phase: Phase) -> Option<(&'static str, &'static str)> {
+    match phase {
+        Phase::Invalid => Some(("CreateError", INVALID)),
+        Phase::Vanished => Some(("UpdateError", VANISHED)),
+        _ => None,
+    }
+}
+
+/// There is none until Azure returns a VM or the failure is terminal. See `Reconcile` in
+/// azure/services/virtualmachines/virtualmachines.go.
+fn vm_state(phase: Phase) -> Option<&'static str> {
+    match phase {
+        Phase::Creating | Phase::Refused(_) => None,
+        Phase::Bootstrapping | Phase::BootstrapFailed | Phase::Ready | Phase::Node => Some("Succeeded"),
+        Phase::Invalid => Some("Failed"),
+        Phase::Vanished => Some("Deleted"),
+    }
+}
+
+/// The requests for the VM, and for the extension that waits for its bootstrap. For the latter, see `Reconcile` in
+/// azure/services/vmextensions/vmextensions.go.
+fn requests(phase: Phase) -> (Request, Option<Request>) {
+    use Request::{Failed, Pending, Succeeded};
+    match phase {
+        Phase::Creating => (Pending("Azure is creating the VM"), None),
+        Phase::Refused(answer) => (Failed(answer), None),
+        Phase::Invalid => (Failed(INVALID), None),
+        Phase::Bootstrapping => (Succeeded, Some(Pending("The VM is running kubeadm"))),
+        Phase::BootstrapFailed => (Succeeded, Some(Failed("kubeadm could not reach the control plane"))),
+        Phase::Ready | Phase::Node => (Succeeded, Some(Succeeded)),
+        Phase::Vanished => (Failed(VANISHED), Some(Succeeded)),
+    }
+}
+
+/// It sums up the other conditions. See `PatchObject` in azure/scope/machine.go.
+pub fn ready_condition(phase: Phase) -> Condition {
+    match requests(phase) {
+        (Request::Succeeded, Some(bootstrap)) => bootstrap.condition("Ready"),
+        (vm, _) => vm.condition("Ready"),
+    }
+}
+
+fn conditions(phase: Phase) -> Vec<Condition> {
+    let (vm, bootstrap) = requests(phase);
+    let mut conditions = vec![ready_condition(phase)];
+    conditions.extend(bootstrap.map(|request| request.condition("BootstrapSucceeded")));
+    conditions.extend([vm.condition("DisksReady"), vm.condition("VMRunning")]);
+    conditions
+}
+
+impl Request {
+    fn condition(self, name: &'static str) -> Condition {
+        match self {
+            Self::Pending(message) => Condition::new(name, (Status::False, "Creating"), message),
+            Self::Succeeded => Condition::new(name, (Status::True, ""), ""),
+            Self::Failed(message) => Condition::new(name, (Status::False, "Failed"), message),
+        }
+    }
+}
+
+/// A true condition has no reason or message, and a false one has a severity.
+fn v1beta1_condition(condition: Condition, since: Timestamp) -> Value {
+    if condition.status == Status::True {
+        return json!({"type": condition.name, "status": "True", "lastTransitionTime": since});
+    }
+    let mut written = condition.since(since);
+    written["severity"] = if condition.reason == "Failed" { "Error" } else { "Info" }.into();
+    written
+}
+
+/// See `CreateOrUpdateResource` in azure/services/async/async.go.
+fn pending_operations(site: &Site, vm: &Vm, phase: Phase) -> Option<Value> {
+    let (service, name) = match phase {
+        Phase::Creating => ("virtualmachine", vm.name(site)),
+        Phase::Bootstrapping => ("vmextensions", "CAPZ.Linux.Bootstrapping".into()),
+        _ => return None,
+    };
+    let group = cluster_name(site);
+    Some(json!([{"type": "PUT", "serviceName": service, "name": name, "resourceGroup": group, "data": "bWFkZS11cA=="}]))
 }
 
 pub fn azure_cluster(site: &Site) -> Value {
@@ -146,7 +155,7 @@ pub fn azure_cluster(site: &Site) -> Value {
         },
         "status": {
             "ready": true,
-            "conditions": [condition("Ready", true, "Succeeded", "The network is ready", site.opened)],
+            "conditions": [v1beta1_condition(Request::Succeeded.condition("Ready"), site.opened)],
         },
     }))
 }

@@ -3,10 +3,13 @@
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::azure::Vm;
+use super::azure::{ready_condition, terminal_failure};
+use super::condition::Status::{False, True, Unknown};
+use super::condition::{Condition, Dated, replay};
 use super::mapping::Health;
-use super::object::{AZURE_CLUSTER, AZURE_MACHINE, CLUSTER, Identity, MACHINE, condition};
+use super::object::{AZURE_CLUSTER, AZURE_MACHINE, CLUSTER, Identity, MACHINE};
 use super::site::Site;
+use super::vm::{Phase, Vm};
 
 /// What every Machine runs.
 pub const KUBERNETES: &str = "v1.34.2";
@@ -31,15 +34,16 @@ pub(super) fn cluster_identity(site: &Site) -> Identity {
 }
 
 pub(super) fn machine_identity(site: &Site, vm: &Vm) -> Identity {
-    MACHINE.named(&site.name, &vm.name(site), vm.created)
+    MACHINE.named(&site.name, &vm.name(site), vm.created())
 }
 
 pub fn cluster(site: &Site, now: Timestamp) -> Value {
     let name = cluster_name(site);
     let replicas = |vms: &[Vm]| {
-        let ready = vms.iter().filter(|vm| vm.is_node(now)).count();
+        let ready = vms.iter().filter(|vm| vm.phases.at(now) == Phase::Node).count();
         json!({"desiredReplicas": vms.len(), "replicas": vms.len(), "readyReplicas": ready, "availableReplicas": ready})
     };
+    let available = Condition::new("Available", (True, "Available"), "");
     cluster_identity(site).complete(json!({
         "metadata": {"labels": cluster_labels(site)},
         "spec": {
@@ -52,25 +56,24 @@ pub fn cluster(site: &Site, now: Timestamp) -> Value {
             "initialization": {"infrastructureProvisioned": true, "controlPlaneInitialized": true},
             "controlPlane": replicas(&site.vms[..1]),
             "workers": replicas(&site.vms[1..]),
-            "conditions": [condition("Available", true, "Available", "The control plane answers", site.opened)],
+            "conditions": [available.since(site.opened)],
         },
     }))
 }
 
+/// A Machine learns its provider id only once the AzureMachine is ready, which is after the bootstrap. See
+/// `reconcileInfrastructure` in kubernetes-sigs/cluster-api, core/reconcilers/machine/machine_controller_phases.go.
 pub fn machine(site: &Site, vm: &Vm, now: Timestamp) -> Value {
-    let (name, is_running, is_node) = (vm.name(site), vm.is_running(now), vm.is_node(now));
-    // v1beta2 has no phase for a failure.
-    let (phase, since) = match (is_running, is_node) {
-        (_, true) => ("Running", vm.settled),
-        (true, false) => ("Provisioned", vm.answered),
-        (false, false) => ("Provisioning", vm.created),
+    let name = vm.name(site);
+    let (provisioned, joined) = (vm.phases.reached(Phase::Ready, now), vm.phases.reached(Phase::Node, now));
+    // No phase stands for a failure, so a Machine whose VM is gone stays `Running`. See
+    // `setMachinePhaseAndLastUpdated` in machine_controller_status.go, beside the file above.
+    let (phase, since) = match (provisioned, joined) {
+        (_, Some(joined)) => ("Running", joined),
+        (Some(provisioned), None) => ("Provisioned", provisioned),
+        (None, None) => ("Provisioning", vm.created()),
     };
-    let readiness = |name, holds, since| {
-        let (reason, since) = if holds { ("Ready", since) } else { ("NotReady", vm.created) };
-        condition(name, holds, reason, "", since)
-    };
-    let failure = vm
-        .failure(now)
+    let failure = terminal_failure(vm.phases.at(now))
         .map(|(reason, message)| json!({"v1beta1": {"failureReason": reason, "failureMessage": message}}));
     machine_identity(site, vm).complete(json!({
         "metadata": {"labels": cluster_labels(site), "ownerReferences": cluster_identity(site).as_owner()},
@@ -78,21 +81,48 @@ pub fn machine(site: &Site, vm: &Vm, now: Timestamp) -> Value {
             "clusterName": cluster_name(site),
             "version": KUBERNETES,
             "failureDomain": vm.zone(),
-            "providerID": vm.provider_id(site, now),
+            "providerID": provisioned.map(|_| vm.provider_id(site)),
             "bootstrap": {"dataSecretName": name},
             "infrastructureRef": {"apiGroup": AZURE_MACHINE.group, "kind": AZURE_MACHINE.name, "name": name},
         },
         "status": {
             "phase": phase,
             "lastUpdated": since,
-            "initialization": {"bootstrapDataSecretCreated": true, "infrastructureProvisioned": is_running},
-            "addresses": vm.addresses(site, now),
-            "nodeRef": is_node.then(|| json!({"name": name})),
+            "initialization": {
+                "bootstrapDataSecretCreated": true,
+                "infrastructureProvisioned": provisioned.map(|_| true),
+            },
+            "addresses": provisioned.map(|_| vm.addresses(site)),
+            "nodeRef": joined.map(|_| json!({"name": name})),
             "deprecated": failure,
-            "conditions": [
-                readiness("Ready", is_node, vm.settled),
-                readiness("InfrastructureReady", is_running, vm.answered),
-            ],
+            "conditions": replay(vm.phases.until(now), conditions).iter().map(Dated::to_json).collect::<Value>(),
         },
     }))
+}
+
+/// See `setInfrastructureReadyCondition`, `setNodeHealthyAndReadyConditions` and `setReadyCondition` in
+/// kubernetes-sigs/cluster-api, core/reconcilers/machine/machine_controller_status.go.
+fn conditions(phase: Phase) -> Vec<Condition> {
+    let mut infrastructure = Condition { name: "InfrastructureReady", ..ready_condition(phase) };
+    if infrastructure.status == True {
+        infrastructure.reason = "Ready";
+    }
+    let (node, node_message) = match phase {
+        Phase::Node => ((True, "NodeReady"), ""),
+        Phase::Vanished => ((False, "NodeDeleted"), "The Node is gone"),
+        Phase::Ready => ((Unknown, "InspectionFailed"), "No Node has this provider id yet"),
+        _ => ((Unknown, "InspectionFailed"), "The AzureMachine has given no provider id"),
+    };
+    let (ready, message) = match phase {
+        Phase::Node => ((True, "Ready"), ""),
+        Phase::Ready => ((Unknown, "ReadyUnknown"), node_message),
+        _ => ((False, "NotReady"), infrastructure.message),
+    };
+    let available = if phase == Phase::Node { (True, "Available") } else { (False, "NotReady") };
+    vec![
+        Condition::new("Available", available, ""),
+        Condition::new("Ready", ready, message),
+        infrastructure,
+        Condition::new("NodeReady", node, node_message),
+    ]
 }

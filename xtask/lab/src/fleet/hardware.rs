@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::disks::{Disks, Storage};
 use super::object::{BARE_METAL_HOST, parts, rng_of, signed_url, uid_of};
 use super::site::Site;
 
@@ -32,6 +33,7 @@ pub struct Server {
     memory_gib: u64,
     serial: u64,
     has_gpu: bool,
+    storage: Storage,
 }
 
 impl Server {
@@ -46,12 +48,13 @@ impl Server {
             memory_gib: [64, 96, 128, 128, 192, 256, 256, 384, 512, 1024][rng.usize(..10)],
             serial: rng.u64(..1 << 36),
             has_gpu: rng.usize(..8) == 0,
+            storage: if slot % 5 == 4 { Storage::San } else { Storage::Local },
             hostname,
         }
     }
 
-    pub fn disk_id(&self, disk: u64) -> String {
-        format!("/dev/disk/by-id/wwn-{}", self.wwn(disk))
+    pub fn disks(&self) -> Disks {
+        Disks { storage: self.storage, serial: self.serial }
     }
 
     pub fn inventory(&self) -> Value {
@@ -78,7 +81,7 @@ impl Server {
             "gpus": self.has_gpu.then_some([gpu]),
         });
         inventory["cpu"]["flags"] = CPU_FLAGS.split(' ').collect();
-        inventory["disks"] = (0..4).map(|disk| self.disk(disk)).collect();
+        inventory["disks"] = self.disks().list();
         inventory["interfaces"] = (0..4).map(|port| self.interface(port)).collect();
         inventory
     }
@@ -103,7 +106,7 @@ impl Server {
             "poweredOn": true,
             "errorCount": 0,
             "errorMessage": "",
-            "lastUpdated": site.opened,
+            "lastUpdated": site.probed,
             "provisioning": {"ID": uid_of(&self.id), "state": "provisioned"},
             "hardware": {
                 "hostname": self.hostname,
@@ -118,28 +121,6 @@ impl Server {
         });
         let identity = BARE_METAL_HOST.named(&site.host_namespace(), &self.hostname, site.opened);
         identity.complete(parts(json!({"labels": labels}), spec, status))
-    }
-
-    fn disk(&self, disk: u64) -> Value {
-        let name = format!("sd{}", char::from(b'a' + disk as u8));
-        let gigabytes: u64 = if disk == 0 { 480 } else { 960 << (self.serial % 3) };
-        json!({
-            "id": self.disk_id(disk),
-            "byID": self.disk_id(disk),
-            "byPath": format!("/dev/disk/by-path/pci-0000:65:00.0-scsi-0:2:{disk}:0"),
-            "path": format!("/dev/{name}"),
-            "name": name,
-            "driveType": if disk < 3 { "SSD" } else { "HDD" },
-            "hctl": format!("0:2:{disk}:0"),
-            "vendor": "ATA",
-            "model": format!("DC{gigabytes}"),
-            "serial": format!("S{:010X}{disk}", self.serial),
-            "wwn": self.wwn(disk),
-            "sizeBytes": gigabytes * 1_000_000_000,
-            "bootable": disk == 0,
-            "installationEligibility": {"eligible": true, "notEligibleReasons": []},
-            "ioPerf": {"syncDurationMilliseconds": 1 + (self.serial + disk) % 6},
-        })
     }
 
     fn interface(&self, port: u64) -> Value {
@@ -166,9 +147,5 @@ impl Server {
 
     fn serial_number(&self) -> String {
         format!("SN{:09X}", self.serial)
-    }
-
-    fn wwn(&self, disk: u64) -> String {
-        format!("0x500253{:09x}{disk}", self.serial)
     }
 }

@@ -1,21 +1,31 @@
 //! A made-up fleet with all fifteen kinds, at today's versions of their CRDs.
 //!
 //! The model holds plans: when each host reaches each stage, and what goes wrong. Objects are rendered from it for a
-//! given time, so the same seed and time always give the same objects.
+//! given time, so the same seed and time always give the same objects. They have the shapes that the real controllers
+//! write, and comments name the upstream code that each shape follows.
 
 mod agent;
 pub(crate) mod automation;
-pub(crate) mod azure;
+mod azure;
 mod cluster_api;
+mod cluster_install;
+mod condition;
 mod deployment;
+mod disks;
 pub(crate) mod governance;
 mod hardware;
+mod host;
+mod infra_env;
 pub(crate) mod install;
+mod managed_cluster;
 pub(crate) mod mapping;
 mod object;
 pub(crate) mod provider;
 pub(crate) mod site;
+mod stage;
+mod timeline;
 mod validation;
+pub(crate) mod vm;
 
 use fastrand::Rng;
 use jiff::{SignedDuration, Timestamp};
@@ -35,6 +45,7 @@ pub enum Detail {
     /// and a Cluster. Besides those, a few Providers, root Policies, PolicyAutomations and mappings.
     Lean,
     /// Adds AgentClusterInstalls, InfraEnvs, BareMetalHosts, AzureClusters, replicated Policies and AnsibleJobs.
+    /// Agents also repeat their inventory and validations in annotations, as real ones do, which doubles their size.
     Rich,
 }
 

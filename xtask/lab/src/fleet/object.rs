@@ -1,4 +1,4 @@
-//! What all objects of the fleet share: kinds, identities and conditions.
+//! What all objects of the fleet share: kinds and identities.
 
 use fastrand::Rng;
 use jiff::Timestamp;
@@ -140,9 +140,4 @@ pub(super) fn name_suffix(rng: &mut Rng) -> String {
 /// Stands for the signed token in a download URL, which gives redaction something to do.
 pub(super) fn signed_url(path: &str) -> String {
     format!("https://assisted.hub.example.com/{path}?api_key=made-up.{}", uid_of(path))
-}
-
-pub(super) fn condition(name: &str, holds: bool, reason: &str, message: &str, since: Timestamp) -> Value {
-    let status = if holds { "True" } else { "False" };
-    json!({"type": name, "status": status, "reason": reason, "message": message, "lastTransitionTime": since})
 }

@@ -4,14 +4,21 @@ use fastrand::Rng;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::azure::{Fate, Vm};
-use super::install::Install;
+use super::agent::agent;
+use super::azure::{azure_cluster, azure_machine};
+use super::cluster_install::cluster_install;
+use super::deployment::cluster_deployment;
+use super::hardware::Server;
+use super::host::{self, Host};
+use super::infra_env::infra_env;
+use super::install::{Install, Scenario};
+use super::managed_cluster::{contacts, managed_cluster};
 use super::mapping::{Health, Mapping};
-use super::{Detail, Part, agent, azure, cluster_api, days, deployment, hardware, mapping, minutes, seconds};
+use super::stage::Role;
+use super::vm::{Fate, Vm};
+use super::{Detail, Part, cluster_api, days, mapping, minutes, seconds};
 
 pub const HOSTS: usize = 10;
-/// The last host stays unbound.
-pub const SPARE: usize = HOSTS - 1;
 const VMS: usize = 5;
 
 /// A city, its region and the nearest Azure location.
@@ -36,9 +43,11 @@ pub struct Site {
     pub name: String,
     pub opened: Timestamp,
     pub install: Install,
+    /// The last host, which stays unbound.
+    pub spare: Host,
     pub vms: Vec<Vm>,
     pub mapping: Option<Mapping>,
-    /// When Hive last looked at the cluster, which is noise.
+    /// When Hive last looked at the cluster and Metal3 at the hosts, which is noise.
     pub probed: Timestamp,
 }
 
@@ -47,25 +56,38 @@ pub fn site_name(number: usize) -> String {
     format!("{}-{}", PLACES[number % PLACES.len()].0, number / PLACES.len() + 1)
 }
 
+/// Of every 47 workers, one has each sort of trouble. The control plane has none.
+fn first_fate(site: usize, slot: usize) -> Fate {
+    if slot == 0 {
+        return Fate::Joins;
+    }
+    match (site * (VMS - 1) + slot) % 47 {
+        8 => Fate::Refused,
+        11 => Fate::NeverJoins,
+        14 => Fate::Vanishes,
+        17 => Fate::Invalid,
+        _ => Fate::Joins,
+    }
+}
+
 impl Site {
     pub fn new(number: usize, now: Timestamp, rng: &mut Rng) -> Self {
         let opened = now - days(60) - minutes(rng.i64(0..40_000));
-        let install_age = if number % 9 == 8 { seconds(rng.i64(60..2400)) } else { minutes(rng.i64(600..40_000)) };
-        let vms = (0..VMS).map(|slot| {
-            let fate = match (number * VMS + slot) % 31 {
-                9 => Fate::Fails,
-                13 => Fate::NeverJoins,
-                _ => Fate::Joins,
-            };
-            Vm::new(slot, now - minutes(rng.i64(60..60_000)), fate, rng)
-        });
-        let vms = vms.collect();
+        let install_age = match Scenario::of(number) {
+            Scenario::Plain => seconds(rng.i64(60..2400)),
+            // The slow host is still writing, and has been for longer than the stage's timeout.
+            Scenario::Slow => minutes(rng.i64(50..65)),
+            _ => minutes(rng.i64(600..40_000)),
+        };
+        let vm = |slot| Vm::new(slot, now - minutes(rng.i64(60..60_000)), first_fate(number, slot), rng);
+        let vms = (0..VMS).map(vm).collect();
         let health = [Health::Sound, Health::Drifted, Health::Sound, Health::EntryFails, Health::OwnerMissing];
         Self {
             number,
             name: site_name(number),
             opened,
             install: Install::new(number, now - install_age, rng),
+            spare: Host::new(Role::Day2Worker, opened, host::State::Unbound),
             vms,
             mapping: health.get(number).map(|&health| Mapping { health, checked: now }),
             probed: now,
@@ -98,28 +120,23 @@ impl Site {
 
 impl Part for Site {
     fn objects(&self, now: Timestamp, detail: Detail) -> Vec<Value> {
-        let mut objects = vec![
-            deployment::cluster_deployment(self, now),
-            deployment::managed_cluster(self, now),
-            cluster_api::cluster(self, now),
-        ];
+        let mut objects =
+            vec![cluster_deployment(self, now), managed_cluster(self, now), cluster_api::cluster(self, now)];
         if detail == Detail::Rich {
-            objects.extend([
-                deployment::cluster_install(self, now),
-                agent::infra_env(self),
-                azure::azure_cluster(self),
-            ]);
-            objects.extend((0..HOSTS).map(|slot| hardware::Server::of(self, slot).bare_metal_host(self)));
+            objects.extend([cluster_install(self, now), infra_env(self), azure_cluster(self)]);
+            objects.extend((0..HOSTS).map(|slot| Server::of(self, slot).bare_metal_host(self)));
         }
-        objects.extend((0..HOSTS).map(|slot| agent::agent(self, slot, now)));
+        let hosts = self.install.hosts.iter().chain([&self.spare]);
+        objects.extend(hosts.enumerate().map(|(slot, host)| agent(self, slot, host, now, detail)));
         for vm in &self.vms {
-            objects.extend([cluster_api::machine(self, vm, now), azure::azure_machine(self, vm, now)]);
+            objects.extend([cluster_api::machine(self, vm, now), azure_machine(self, vm, now)]);
         }
         objects.extend(self.mapping.iter().map(|found| mapping::mapping(self, found)));
         objects
     }
 
     fn moments(&self) -> Vec<Timestamp> {
-        self.install.moments().chain(self.vms.iter().flat_map(Vm::moments)).collect()
+        let of_vms = self.vms.iter().flat_map(|vm| vm.phases.moments());
+        self.install.moments().chain(contacts(&self.install).moments()).chain(of_vms).collect()
     }
 }

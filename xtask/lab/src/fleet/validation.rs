@@ -2,13 +2,39 @@
 
 use serde_json::{Value, json};
 
-/// The validations that hosts fail here, and what they then say.
-pub const FAULTS: [(&str, &str); 4] = [
-    ("ntp-synced", "None of the configured time servers answers this host"),
-    ("belongs-to-majority-group", "This host cannot reach most of the cluster's other hosts"),
-    ("sufficient-installation-disk-speed", "A sync on the installation disk takes 46 ms; at most 10 ms will do"),
-    ("api-int-domain-name-resolved-correctly", "The cluster's internal API name has no DNS record"),
+/// A validation that fails, and what it then says.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Fault {
+    pub id: &'static str,
+    pub message: &'static str,
+}
+
+const fn fault(id: &'static str, message: &'static str) -> Fault {
+    Fault { id, message }
+}
+
+/// These keep a host `insufficient`. See `NewHostStateMachine` in openshift/assisted-service,
+/// internal/host/statemachine.go.
+pub const BLOCKING: [Fault; 3] = [
+    fault("belongs-to-majority-group", "This host cannot reach most of the cluster's other hosts"),
+    fault("sufficient-installation-disk-speed", "A sync on the installation disk takes 46 ms; at most 10 ms will do"),
+    fault("api-int-domain-name-resolved-correctly", "The cluster's internal API name has no DNS record"),
 ];
+
+/// That state machine does not ask for these, so they fail and block nothing.
+pub const ADVISORY: [Fault; 3] = [
+    fault("mtu-valid", "Packets of the full size do not reach the other hosts"),
+    NTP,
+    fault("release-domain-name-resolved-correctly", "The name of the release's registry has no DNS record"),
+];
+
+pub const NTP: Fault = fault("ntp-synced", "None of the configured time servers answers this host");
+
+/// It would block, but an annotation on the AgentClusterInstall says to ignore it.
+pub const IGNORED: Fault = fault("sufficient-packet-loss-requirement-for-role", "3% of packets to a master are lost");
+
+/// The validation whose message changes from one measurement to the next.
+const LATENCY: &str = "sufficient-network-latency-requirement-for-role";
 
 const VALIDATIONS: [(&str, &[(&str, &str)]); 3] = [
     (
@@ -38,8 +64,10 @@ const VALIDATIONS: [(&str, &[(&str, &str)]); 3] = [
             ("belongs-to-majority-group", "The host reaches most of the other hosts"),
             ("ntp-synced", "The clock follows a time server"),
             ("container-images-available", "The images for the installation can be pulled"),
-            ("sufficient-network-latency-requirement-for-role", "Latency to the other hosts is low enough"),
+            (LATENCY, "Latency to the other hosts is low enough"),
             ("sufficient-packet-loss-requirement-for-role", "Few enough packets are lost"),
+            ("mtu-valid", "Packets of the full size get through"),
+            ("release-domain-name-resolved-correctly", "The release's registry resolves"),
             ("has-default-route", "The host has a default route"),
             ("api-domain-name-resolved-correctly", "The cluster's API name resolves"),
             ("api-int-domain-name-resolved-correctly", "The cluster's internal API name resolves"),
@@ -58,15 +86,13 @@ const VALIDATIONS: [(&str, &[(&str, &str)]); 3] = [
     ),
 ];
 
-/// What a failed validation says.
-pub fn complaint(fault: &str) -> Option<&'static str> {
-    FAULTS.into_iter().find(|&(id, _)| id == fault).map(|(_, message)| message)
-}
-
 /// An Agent's `status.validationsInfo`.
-pub fn validations(fault: Option<&str>) -> Value {
-    let result = |&(id, message): &(&str, &str)| match fault.filter(|&fault| fault == id) {
-        Some(fault) => json!({"id": id, "status": "failure", "message": complaint(fault)}),
+pub fn validations(faults: &[Fault], measurements: usize) -> Value {
+    let result = |&(id, message): &(&str, &str)| match faults.iter().find(|fault| fault.id == id) {
+        Some(fault) => json!({"id": id, "status": "failure", "message": fault.message}),
+        None if id == LATENCY => {
+            json!({"id": id, "status": "success", "message": format!("{message}: {} ms", 1 + measurements % 7)})
+        }
         None => json!({"id": id, "status": "success", "message": message}),
     };
     VALIDATIONS.into_iter().map(|(category, checks)| (category, checks.iter().map(result).collect::<Value>())).collect()

@@ -4,10 +4,10 @@ use jiff::Timestamp;
 
 use super::Simulation;
 use crate::fleet::automation::Mode;
-use crate::fleet::azure::{Fate, Vm};
 use crate::fleet::days;
 use crate::fleet::install::Install;
 use crate::fleet::mapping::Health;
+use crate::fleet::vm::{Fate, Vm};
 
 impl Simulation {
     /// `then` is the time of the step before.
@@ -44,19 +44,21 @@ impl Simulation {
         let (now, most_coming_up) = (self.fleet.now, self.fleet.sites.len().div_ceil(3));
         // Only a VM that had settled by the last step, so that its outcome has been seen.
         let workers = self.fleet.sites.iter_mut().flat_map(|site| &mut site.vms[1..]);
-        let (mut settled, coming_up): (Vec<&mut Vm>, Vec<&mut Vm>) = workers.partition(|vm| vm.settled <= then);
+        let (mut settled, coming_up): (Vec<&mut Vm>, Vec<&mut Vm>) = workers.partition(|vm| vm.settled() <= then);
         if coming_up.len() >= most_coming_up {
             return;
         }
-        settled.sort_by_key(|vm| vm.created);
+        settled.sort_by_key(|vm| vm.created());
         let with_fate = |fate| (0..settled.len()).filter(|&index| settled[index].fate == fate).collect::<Vec<_>>();
-        let broken = [Fate::Fails, Fate::NeverJoins].map(with_fate).into_iter().find(|found| found.len() > 1);
+        let broken = Fate::TROUBLES.map(with_fate).into_iter().find(|found| found.len() > 1);
         let Some(index) = broken.map(|found| found[0]).or_else(|| self.rng.choice(with_fate(Fate::Joins))) else {
             return;
         };
-        let fate = match self.rng.usize(..10) {
-            0 | 1 => Fate::Fails,
-            2 => Fate::NeverJoins,
+        let fate = match self.rng.usize(..20) {
+            0 | 1 => Fate::Refused,
+            2 | 3 => Fate::NeverJoins,
+            4 => Fate::Vanishes,
+            5 => Fate::Invalid,
             _ => Fate::Joins,
         };
         *settled[index] = Vm::new(settled[index].slot, now, fate, &mut self.rng);
@@ -106,10 +108,15 @@ impl Simulation {
         self.last_upgrade = self.fleet.now;
     }
 
-    /// Controllers touch their timestamps, and nothing else changes.
+    /// Controllers touch their timestamps and idle hosts measure again, and nothing else changes.
     fn make_noise(&mut self) {
         let Some(site) = self.rng.choice(&mut self.fleet.sites) else { return };
         site.probed = self.fleet.now;
+        for host in site.install.hosts.iter_mut().chain([&mut site.spare]) {
+            if host.is_idle(self.fleet.now) {
+                host.measurements += 1;
+            }
+        }
         if let Some(mapping) = &mut site.mapping {
             mapping.checked = self.fleet.now;
         }

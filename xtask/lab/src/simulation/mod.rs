@@ -49,7 +49,7 @@ impl Simulation {
         self.advance(now, |_| {})
     }
 
-    /// A step in which a quarter of the sites begin to be installed again, which takes about 45 minutes.
+    /// A step in which a quarter of the sites begin to be installed again, which takes most of them 45 minutes.
     pub fn step_with_rollout(&mut self, now: Timestamp) -> Vec<Change> {
         self.advance(now, Self::roll_out)
     }
