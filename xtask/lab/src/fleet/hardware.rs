@@ -105,6 +105,7 @@ impl Server {
             "operationalStatus": "OK",
             "poweredOn": true,
             "errorCount": 0,
+            "provisioningFailCount": 0,
             "errorMessage": "",
             "lastUpdated": site.probed,
             "provisioning": {"ID": uid_of(&self.id), "state": "provisioned"},
