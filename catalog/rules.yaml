@@ -1,8 +1,12 @@
 # What the built-in kinds have besides their fields, in the form of the config file's `kinds`.
-# Each entry's fields are in kinds/, under its name.
+# Each entry's fields are in kinds/, and its problem rules in problems.yaml, under its name.
 
 - resource: agents.agent-install.openshift.io
   name: Agent
+  memberOf:
+    kind: ClusterDeployment
+    name: spec.clusterDeploymentName.name
+    namespace: spec.clusterDeploymentName.namespace
   relations:
     cluster:
       description: The cluster that the host is bound to, in any namespace.
@@ -64,6 +68,12 @@
 
 - resource: azuremachines.infrastructure.cluster.x-k8s.io
   name: AzureMachine
+  memberOf:
+    kind: Cluster
+    name:
+      - machine.spec.clusterName
+      - machine.metadata.labels['cluster.x-k8s.io/cluster-name']
+      - metadata.labels['cluster.x-k8s.io/cluster-name']
   relations:
     machine:
       description: The Machine that owns the VM or, while none does, the one that names it.
@@ -109,12 +119,12 @@
         - name: spec.policyRef
       reverse: {name: automations, description: The automations that watch this policy.}
     eventClusters:
-      description: The clusters whose present violation has started a job.
+      description: The clusters whose violation has started a job. Each stays until it complies and the delay has passed.
       target: ManagedCluster
       many: true
       by:
         - name: status.clustersWithEvent.@entries[*].key
-      reverse: {name: triggeredAutomations, description: The automations that this cluster's present violations have started.}
+      reverse: {name: triggeredAutomations, description: The automations that list this cluster in their events.}
   indexed: [spec.mode, spec.policyRef]
 
 - resource: providers.clusterctl.cluster.x-k8s.io
@@ -139,6 +149,7 @@
 
 - resource: clusterdeployments.hive.openshift.io
   name: ClusterDeployment
+  memberOf: {kind: ClusterDeployment, name: metadata.name}
   relations:
     install:
       description: The agent-based installation of the cluster.
@@ -159,6 +170,7 @@
 
 - resource: agentclusterinstalls.extensions.hive.openshift.io
   name: AgentClusterInstall
+  memberOf: {kind: ClusterDeployment, name: [spec.clusterDeploymentRef.name, cluster.metadata.name]}
   indexed: [status.debugInfo.state]
   indexedItems:
     status.conditions: [type, status, reason, lastTransitionTime]
@@ -168,11 +180,16 @@
 
 - resource: infraenvs.agent-install.openshift.io
   name: InfraEnv
+  memberOf: {kind: ClusterDeployment, name: spec.clusterRef.name, namespace: spec.clusterRef.namespace}
   indexed: [spec.clusterRef.name, spec.cpuArchitecture]
   secrets: [spec.ignitionConfigOverride]
 
 - resource: baremetalhosts.metal3.io
   name: BareMetalHost
+  memberOf:
+    kind: ClusterDeployment
+    name: agent.spec.clusterDeploymentName.name
+    namespace: agent.spec.clusterDeploymentName.namespace
   indexed: [status.provisioning.state, status.operationalStatus, spec.online]
   search:
     - spec.bootMACAddress
@@ -187,6 +204,9 @@
 
 - resource: machines.cluster.x-k8s.io
   name: Machine
+  memberOf:
+    kind: Cluster
+    name: [spec.clusterName, "metadata.labels['cluster.x-k8s.io/cluster-name']"]
   relations:
     cluster:
       description: The cluster that the Machine belongs to.
@@ -212,6 +232,10 @@
 
 - resource: clusters.cluster.x-k8s.io
   name: Cluster
+  memberOf: {kind: Cluster, name: metadata.name}
+  fallbacks:
+    status.failureReason: [errorReason, deprecated.v1beta1.failureReason]
+    status.failureMessage: [errorMessage, deprecated.v1beta1.failureMessage]
   relations:
     azureCluster:
       description: The cluster's network and resource group in Azure.
@@ -224,11 +248,18 @@
 
 - resource: azureclusters.infrastructure.cluster.x-k8s.io
   name: AzureCluster
+  memberOf:
+    kind: Cluster
+    name: [cluster.metadata.name, "metadata.labels['cluster.x-k8s.io/cluster-name']"]
   indexed: [spec.location, status.ready]
   search: [spec.controlPlaneEndpoint.host]
 
 - resource: policies.policy.open-cluster-management.io
   name: Policy
+  memberOf:
+    kind: ManagedCluster
+    where: {isRoot: {eq: false}}
+    name: ["metadata.labels['policy.open-cluster-management.io/cluster-name']", metadata.namespace]
   relations:
     root:
       description: For a replica, the policy that it was copied from.
@@ -264,6 +295,7 @@
 
 - resource: managedclusters.cluster.open-cluster-management.io
   name: ManagedCluster
+  memberOf: {kind: ManagedCluster, name: metadata.name}
   indexed: [spec.hubAcceptsClient, status.version.kubernetes]
   indexedItems:
     status.conditions: [type, status]

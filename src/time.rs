@@ -68,6 +68,11 @@ impl Time {
         }
     }
 
+    /// Whether a caller's time counts from now.
+    pub fn is_relative(text: &str) -> bool {
+        text.trim() == "now" || text.trim().strip_prefix('-').is_some_and(|age| age.parse::<Period>().is_ok())
+    }
+
     pub fn just_before(self) -> Self {
         Self(self.0 - 1)
     }

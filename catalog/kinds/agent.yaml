@@ -51,7 +51,7 @@ fields:
   status.debugInfo.eventsURL: string | Link to the host's events. A token in it is redacted.
   status.debugInfo.logsURL: string | Link to the host's log archive. A token in it is redacted.
   status.progress: object | How far the installation has come; emptied when the host is reset.
-  status.progress.currentStage: string | The stage reached, such as Writing image to disk, Rebooting, Done or Failed. It may be missing from progressStages.
+  status.progress.currentStage: string | The stage reached, such as Writing image to disk, Rebooting or Done. A host that fails keeps its stage. It may be missing from progressStages.
   status.progress.progressStages: list of string | The stages expected for this host's role, first to last.
   status.progress.progressInfo: string | Detail on the stage, such as the share of the image written or the cause of a failure.
   status.progress.installationPercentage: int64 | Rough completion, from 0 to 100.

@@ -23,4 +23,4 @@ fields:
   spec.runner_image: string | Container image of the pod that launches the run.
   spec.runner_version: string | Tag of that image.
   spec.runner_pull_policy: string | When that image is pulled, such as Always or IfNotPresent.
-  status: json | The outcome, free-form. Its ansibleJobResult has status (such as successful or failed), started, finished and elapsed (seconds).
+  status: json | The outcome, free-form. Its ansibleJobResult has status (such as successful or error), started, finished and elapsed (seconds), and error_message says why a job failed.

@@ -46,6 +46,7 @@ fields:
   status.errorType: string | The step that failed, such as registration error or provisioning error.
   status.errorMessage: string | The last failure in words.
   status.errorCount: int64 | Failures since the last success.
+  status.provisioningFailCount: int64 | Attempts in a row at provisioning that have failed.
   status.lastUpdated: time | When the controller last wrote the status.
   status.lastAttemptedImage: object | The image that was last tried.
   status.lastAttemptedImage.url: string | Link to the image. A token in it is redacted.

@@ -49,6 +49,15 @@ pub async fn metrics(State(gateway): State<Arc<Gateway>>) -> Result<Response> {
     registry.register("kind_confirmed_timestamp_seconds", "When the mirror last knew that it was complete", confirmed);
     registry.register("objects_set_aside", "Objects that could not be stored", set_aside);
     registry.register("objects", "Current objects", objects);
+    let problems = Gauges::default();
+    if let Some(open) = usage.as_ref().and_then(|usage| usage.problems.as_ref()) {
+        let rules = known.rulebook.names();
+        for (source, &rule) in itertools::iproduct!(&known.sources, &rules) {
+            let count = open.get(&(source.name.clone(), rule.into())).copied().unwrap_or_default();
+            problems.get_or_create(&vec![("source", source.name.clone()), ("rule", rule.into())]).set(count as f64);
+        }
+    }
+    registry.register("problems", "Open problems", problems);
     let cache = reads.cache();
     let gauges = [
         ("database_up", "Whether queries can be answered", Some(i64::from(reads.outage().is_none()))),

@@ -111,8 +111,9 @@ pub fn warn(mut response: Response, coverage: &Coverage) -> Response {
         )
     });
     let more = (coverage.stale.len() + coverage.gaps.len()).checked_sub(MAX_WARNINGS).filter(|more| *more > 0);
-    let texts =
-        stale.chain(gaps).take(MAX_WARNINGS).chain(more.map(|more| format!("and {more} more stale kinds or gaps")));
+    let more = more.map(|more| format!("and {more} more stale kinds or gaps"));
+    let cutoff = coverage.cutoff.map(|cutoff| format!("cut-off: the changes before {cutoff} have been pruned"));
+    let texts = stale.chain(gaps).take(MAX_WARNINGS).chain(more).chain(cutoff).chain(coverage.warnings.iter().cloned());
     for value in
         texts.filter_map(|text| HeaderValue::try_from(format!("299 - \"{}\"", text.replace(['"', '\\'], ""))).ok())
     {

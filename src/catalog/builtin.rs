@@ -8,12 +8,20 @@ use serde::Deserialize;
 
 use super::definition::{Offer, Resource};
 use super::names::Names;
+use super::problems::ProblemRules;
 use super::rules::KindRules;
 use super::shape::{Field, Object, Shape};
 
 static FILES: Dir = include_dir!("$CARGO_MANIFEST_DIR/catalog");
 
-pub static RULES: LazyLock<Vec<KindRules>> = LazyLock::new(|| read("rules.yaml"));
+pub static RULES: LazyLock<Vec<KindRules>> = LazyLock::new(|| {
+    let mut all: Vec<KindRules> = read("rules.yaml");
+    for (name, problems) in read::<IndexMap<String, ProblemRules>>("problems.yaml") {
+        let rules = all.iter_mut().find(|rules| rules.name.as_ref() == Some(&name));
+        rules.unwrap_or_else(|| panic!("{name} is no built-in kind")).problems = problems;
+    }
+    all
+});
 
 /// The fields of `metadata`, which all kinds share.
 pub static METADATA: LazyLock<Shape> = LazyLock::new(|| {

@@ -6,10 +6,14 @@ use serde_json::{Value, json};
 
 use super::names::{COMMON_FIELDS, Names, legal, pascal_case};
 use super::path::Path;
+use super::problems::{MemberOf, ProblemRule, ProblemRules};
 use super::rules::{Derived, RelationRule};
 use super::shape::{self, Object, Shape, Type};
 
 pub type KindId = i16;
+
+/// The filter for objects that have a problem of some rule.
+pub const HAS_PROBLEM: &str = "hasProblem";
 
 /// A resource as an API server presents it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -66,6 +70,12 @@ pub struct Definition {
     pub derived: IndexMap<String, Derived>,
     /// Where an OperatorResourceMapping keeps the entries behind its `mappings` field.
     pub mappings: Option<Path>,
+    pub member_of: Option<MemberOf>,
+    #[serde(default)]
+    pub builtin_problems: ProblemRules,
+    /// Kept apart from the built-in ones, so that a command that runs without the config file leaves them in force.
+    #[serde(default)]
+    pub configured_problems: ProblemRules,
     pub search: Vec<Path>,
     #[serde(default)]
     pub list_keys: IndexMap<Path, Vec<String>>,
@@ -198,6 +208,24 @@ impl Definition {
     /// Whether `name` is this kind's GraphQL name or its `PLURAL.GROUP`.
     pub fn is_called(&self, name: &str) -> bool {
         self.name() == name || self.resource.name() == name
+    }
+
+    /// The problem rules in force, by name.
+    pub fn problem_rules(&self) -> IndexMap<&str, &ProblemRule> {
+        let mut rules = IndexMap::new();
+        for (name, rule) in self.builtin_problems.iter().chain(&self.configured_problems) {
+            match rule {
+                Some(rule) => rules.insert(name.as_str(), rule),
+                None => rules.shift_remove(name.as_str()),
+            };
+        }
+        rules
+    }
+
+    /// Whether `hasProblem` in a filter is the gateway's. A field that was published under that name keeps it.
+    pub fn filters_by_problem(&self) -> bool {
+        let is_taken = self.body.by_name(HAS_PROBLEM).is_some() || self.derived.contains_key(HAS_PROBLEM);
+        !is_taken && !self.relations.contains_key(HAS_PROBLEM)
     }
 
     /// The names on this kind that are the gateway's, given every kind's relations.

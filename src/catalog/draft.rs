@@ -26,7 +26,30 @@ impl<'a> Draft<'a> {
     pub fn add_builtin(&mut self) {
         // Every kind claims its name before any field's type can take it.
         let offers: Vec<_> = builtin::offers().map(|offer| (self.find_or_add(&offer), offer)).collect();
-        offers.into_iter().for_each(|(index, offer)| self.add_fields(index, offer));
+        for ((index, offer), rules) in offers.into_iter().zip(builtin::RULES.iter()) {
+            self.add_fields(index, offer);
+            self.definitions[index].builtin_problems.clone_from(&rules.problems);
+        }
+    }
+
+    /// Takes out the problem rules that earlier config files gave.
+    pub fn forget_configured_problems(&mut self) {
+        self.definitions.iter_mut().for_each(|definition| definition.configured_problems.clear());
+    }
+
+    /// Adds the config file's problem rules. Only a start does so, or replicas with different files would undo each
+    /// other's rules whenever one of them looks at a CRD.
+    pub fn add_configured_problems(&mut self) {
+        (0..self.definitions.len()).for_each(|index| self.add_problems(index));
+    }
+
+    fn add_problems(&mut self, index: usize) {
+        let definition = &mut self.definitions[index];
+        for rules in self.configured {
+            if definition.is_called(&rules.resource) {
+                definition.configured_problems.extend(rules.problems.clone());
+            }
+        }
     }
 
     /// Adds a kind as a source presents it, or the fields that the catalog lacks of it.
@@ -84,6 +107,7 @@ impl<'a> Draft<'a> {
             let chosen = rules.find_map(|rules| rules.name.as_deref());
             let id = self.definitions.len() as KindId + 1;
             self.definitions.push(Definition::new(id, offer, chosen, &mut self.names));
+            self.add_problems(self.definitions.len() - 1);
             self.definitions.len() - 1
         })
     }
@@ -120,6 +144,9 @@ fn apply(definition: &mut Definition, rules: &KindRules) -> Result<(), String> {
         field.ok_or_else(|| format!("there is no field `{path}` to give fallbacks"))?.fallbacks.clone_from(fallbacks);
     }
     definition.mappings = definition.mappings.take().or_else(|| rules.mappings.clone());
+    if rules.member_of.is_some() {
+        definition.member_of.clone_from(&rules.member_of);
+    }
     definition.list_keys.extend(rules.list_keys.clone());
     let search: Vec<_> = rules.search.iter().filter(|path| !definition.search.contains(path)).cloned().collect();
     definition.search.extend(search);

@@ -16,8 +16,8 @@ const GATEWAY_TYPES: &str = "Query Subscription Mutation Node Resource ObjectMet
     KindStatus SyncState Change ChangeType FieldChange Gap TimelinePoint StateDuration Report Column ReportInfo Mapping \
     FleetCluster FleetClusterType FleetClusterOrder FleetCapacity FleetProblem \
     String Int Int64 Float Boolean ID DateTime IntOrString StringMap JSON";
-const GATEWAY_ROOTS: [&str; 8] =
-    ["node", "sources", "changes", "gaps", "historyCutoff", "reports", "report", "fleetClusters"];
+const GATEWAY_ROOTS: [&str; 9] =
+    ["node", "sources", "changes", "gaps", "historyCutoff", "reports", "report", "fleetClusters", "problems"];
 
 const TYPE_SUFFIXES: [&str; 4] = ["", "Filter", "ListFilter", "ListListFilter"];
 const KIND_SUFFIXES: [&str; 8] =

@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 use serde_json::{Map, Value};
 
+use super::Catalog;
 use super::definition::{Definition, KindId, Resource, group_of};
 use super::path::Path;
 use super::rules::{RelationRule, Way};
@@ -74,6 +75,27 @@ impl Relation {
     /// The link that alone decides the relation, if one does.
     pub fn sole_link(&self) -> Option<&str> {
         self.first_link().filter(|_| matches!(&self.route, Route::Forward(hops) if hops.len() == 1))
+    }
+}
+
+impl Catalog {
+    /// Whether following a relation reads only objects in the namespace that it starts from.
+    pub fn stays_in_namespace(&self, relation: &Relation) -> bool {
+        let is_local = |holder: KindId, name: &str| {
+            let link = self.kind(holder).links.iter().find(|link| link.name == name);
+            link.is_some_and(|link| link.ways.iter().all(Way::stays_in_namespace))
+        };
+        let hops = match &relation.route {
+            Route::Forward(hops) => hops,
+            Route::Reverse(forward) => return self.stays_in_namespace(forward),
+        };
+        let is_namespaced = [relation.from, relation.target].iter().all(|kind| self.kind(*kind).resource.namespaced);
+        is_namespaced
+            && hops.iter().all(|hop| match hop {
+                Hop::Link(link) => is_local(relation.from, link),
+                Hop::Claim { link, .. } => is_local(relation.target, link),
+                Hop::Through(first, second) => self.stays_in_namespace(first) && self.stays_in_namespace(second),
+            })
     }
 }
 

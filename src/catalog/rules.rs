@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::path::Path;
+use super::problems::{MemberOf, ProblemRules};
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
@@ -18,6 +19,8 @@ pub struct KindRules {
     /// A field, and where other versions keep its value, relative to the field's parent.
     pub fallbacks: IndexMap<Path, Vec<Path>>,
     pub mappings: Option<Path>,
+    pub member_of: Option<MemberOf>,
+    pub problems: ProblemRules,
     /// Paths whose values are kept beside each revision, so that reading them opens no document.
     pub indexed: Vec<Path>,
     /// Indexed paths that also get a database index, for selective filters and for orders.
@@ -86,6 +89,10 @@ impl Way {
         let paths = [&self.name, &self.qualified_name, &self.reference, &self.scope].into_iter().flatten().count();
         let inner = self.named_by.as_ref().is_none_or(|inner| inner.is_own() && inner.is_well_formed());
         inner && paths + usize::from(self.named_by.is_some()) + usize::from(self.through.is_some()) == 1
+    }
+
+    pub(super) fn stays_in_namespace(&self) -> bool {
+        self.namespace.is_none() && self.qualified_name.is_none() && self.scope.is_none() && !self.cross_namespace
     }
 
     /// Whether the object itself holds the name.

@@ -6,7 +6,7 @@ use anyhow::{anyhow, bail};
 use sqlx::postgres::PgConnectOptions;
 
 use super::config::Config;
-use crate::store::{PrivateServer, Store};
+use crate::store::{ConfiguredProblems, PrivateServer, Store};
 
 pub struct Database {
     pub store: Arc<Store>,
@@ -30,10 +30,10 @@ impl Database {
     }
 
     /// Opens the database to write to it: migrated, and with this release's kinds and this config's rules.
-    pub async fn open(config: &Config) -> anyhow::Result<Self> {
+    pub async fn open(config: &Config, earlier: ConfiguredProblems) -> anyhow::Result<Self> {
         let database = Self::locate(config).await?;
         database.store.migrate().await?;
-        database.register().await?;
+        database.register(earlier).await?;
         for complaint in config.idle_secrets(&database.store.primary.registry().catalog) {
             tracing::warn!("{complaint}");
         }
@@ -44,13 +44,19 @@ impl Database {
     pub async fn open_to_read(config: &Config) -> anyhow::Result<Self> {
         let database = Self::locate(config).await?;
         if database.store.migrate().await? > 0 || database.store.primary.refresh().await?.catalog.kinds().count() == 0 {
-            database.register().await?;
+            database.register(ConfiguredProblems::Keep).await?;
+        } else if !config.kinds.is_empty() {
+            database.store.check_rules(&database.store.primary.registry().catalog)?;
         }
         Ok(database)
     }
 
-    pub async fn register(&self) -> anyhow::Result<()> {
-        let catalog = self.store.register_builtin_kinds().await?;
+    pub async fn register(&self, earlier: ConfiguredProblems) -> anyhow::Result<()> {
+        let catalog = self.store.register_builtin_kinds(earlier).await?;
+        if self.store.primary.registry().has_outdated_problems {
+            tracing::info!("applying new problem rules to the stored history");
+            self.store.complete_problems().await?;
+        }
         for kind in catalog.kinds() {
             for (name, rule) in kind.relations.iter().filter(|(name, _)| !kind.edges.contains_key(*name)) {
                 let target = rule.target.as_deref().unwrap_or_default();

@@ -1,10 +1,11 @@
 //! `fleetgraph doctor`: checks what `serve` would need with the same settings, and changes nothing.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use anyhow::ensure;
 use itertools::Itertools;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::config::Config;
 use super::database::Database;
@@ -13,7 +14,12 @@ use super::{counted, say};
 use crate::access::Access;
 use crate::api::Tls;
 use crate::cluster::{Cluster, Fault};
-use crate::store::Registry;
+use crate::json;
+use crate::query::{Moment, Paging, Selection, Viewer};
+use crate::reports::kinds_to_add;
+use crate::store::{Parents, Registry, Store};
+
+const MAPPINGS: &str = "operatorresourcemappings.devops.turbonomic.io";
 
 #[derive(Default)]
 struct Findings {
@@ -27,6 +33,16 @@ impl Findings {
 
     fn note(&self, what: impl std::fmt::Display) -> anyhow::Result<()> {
         say(format_args!("note  {what}"))
+    }
+
+    fn kinds_to_add(&self, source: &str, resources: BTreeSet<String>) -> anyhow::Result<()> {
+        if resources.is_empty() {
+            return Ok(());
+        }
+        self.note(format_args!(
+            "source {source}: orm-health cannot see drift in workloads that are not mirrored; add --kind {}",
+            resources.iter().join(",")
+        ))
     }
 
     fn fault(&mut self, what: impl std::fmt::Display) -> anyhow::Result<()> {
@@ -84,6 +100,9 @@ async fn check_database(config: &Config, findings: &mut Findings) -> anyhow::Res
             .map(|()| Arc::default());
     }
     let registry = database.store.primary.refresh().await?;
+    if let Err(problem) = database.store.check_rules(&registry.catalog) {
+        findings.fault(format_args!("config: {problem}"))?;
+    }
     database.store.await_replica().await?;
     findings.good(format_args!(
         "database: reachable and up to date, with {}",
@@ -103,6 +122,13 @@ async fn check_database(config: &Config, findings: &mut Findings) -> anyhow::Res
                 error.as_ref().map(|error| format!(": {error}")).unwrap_or_default()
             ))?;
         }
+        if source.imported {
+            let entries = stored_mapping_entries(&database.store, &source.name).await?;
+            findings.kinds_to_add(
+                &source.name,
+                kinds_to_add(&entries, &registry.catalog, |resource| source.has(resource)),
+            )?;
+        }
         for example in source.kinds.iter().filter_map(|status| status.set_aside_example.as_ref()) {
             findings.fault(format_args!(
                 "stored source {}: set aside {example}\nMend or delete that object in the cluster.",
@@ -111,6 +137,28 @@ async fn check_database(config: &Config, findings: &mut Findings) -> anyhow::Res
         }
     }
     Ok(registry)
+}
+
+/// The entries of every OperatorResourceMapping in a cluster.
+async fn mapping_entries(cluster: &Arc<Cluster>, path: String) -> Result<Vec<Value>, Fault> {
+    let (mut pages, mut entries) = (cluster.list(path, None, None), Vec::new());
+    while let Some(page) = pages.items.recv().await {
+        for mapping in page?.items.iter().filter_map(|item| json::parse(item.get()).ok()) {
+            entries.extend(mapping["status"]["ownerValues"].as_array().into_iter().flatten().cloned());
+        }
+    }
+    Ok(entries)
+}
+
+/// The same for a series of imports.
+async fn stored_mapping_entries(store: &Store, source: &str) -> anyhow::Result<Vec<Value>> {
+    let mut reader = store.primary.reader(&Viewer::Unrestricted, &Arc::default()).await?;
+    reader.focus(Some(source), Moment::Now)?;
+    let (catalog, all) = (reader.catalog(), Paging::first(reader.limits().reply_objects));
+    let kind = catalog.named(MAPPINGS)?;
+    let rows = reader.page(Parents::Root, &Selection::all(kind.id), &all).await?.rows;
+    let lists = reader.values(&rows, &[kind.operand("status.ownerValues", &catalog)?]).await?.concat();
+    Ok(lists.iter().filter_map(Value::as_array).flatten().cloned().collect())
 }
 
 async fn may(cluster: &Cluster, verbs: &[&str], resource: &str, name: &str) -> Result<bool, Fault> {
@@ -126,7 +174,7 @@ async fn may(cluster: &Cluster, verbs: &[&str], resource: &str, name: &str) -> R
 }
 
 async fn check_cluster(
-    cluster: &Cluster,
+    cluster: &Arc<Cluster>,
     config: &Config,
     registry: &Registry,
     findings: &mut Findings,
@@ -154,12 +202,17 @@ async fn check_cluster(
             ))?;
         } else if served.is_none() {
             absent.push(resource.clone());
-        } else if served.is_some_and(|served| !served.can_be_watched) {
+        } else if served.as_ref().is_some_and(|served| !served.can_be_watched) {
             findings.fault(format_args!(
                 "source {name}: the API server has no watch for {resource}, so it cannot be mirrored\nLeave that kind out."
             ))?;
         } else if may(cluster, &["list", "watch"], resource, "").await? {
             ready += 1;
+            if let Some(served) = served.filter(|_| resource == MAPPINGS) {
+                let (entries, mirrored) = (mapping_entries(cluster, served.path()).await?, config.resources());
+                let is_mirrored = |resource: &str| mirrored.iter().any(|known| known == resource);
+                findings.kinds_to_add(name, kinds_to_add(&entries, &registry.catalog, is_mirrored))?;
+            }
         } else {
             findings.fault(format_args!(
                 "source {name}: may not read {resource}\nGrant `list` and `watch` on it in a ClusterRole."

@@ -10,6 +10,7 @@ use super::database::Database;
 use super::{Usage, counted, interruption, say, stored_time};
 use crate::cluster::check_source_name;
 use crate::ingest::{self, ImportOptions, Summary};
+use crate::store::ConfiguredProblems;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -59,7 +60,7 @@ pub async fn run(flags: Flags, mut config: Config) -> anyhow::Result<()> {
     for path in options.paths.iter().filter(|path| path.as_os_str() != "-") {
         path.metadata().with_context(|| format!("cannot read {}", path.display()))?;
     }
-    let (interrupted, database) = (interruption()?, Database::open(&config).await?);
+    let (interrupted, database) = (interruption()?, Database::open(&config, ConfiguredProblems::Keep).await?);
     let summary = tokio::select! {
         imported = ingest::import(&database.store, config.intake(), options) => imported.context("nothing was imported")?,
         () = interrupted => bail!("interrupted; nothing was imported"),

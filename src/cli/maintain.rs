@@ -5,6 +5,7 @@ use anyhow::ensure;
 use super::config::Config;
 use super::database::Database;
 use super::{Usage, say, stored_time};
+use crate::store::ConfiguredProblems;
 use crate::time::Time;
 
 #[derive(clap::Args)]
@@ -18,7 +19,7 @@ pub struct PruneFlags {
 pub async fn migrate(config: Config) -> anyhow::Result<()> {
     let database = Database::locate(&config).await?;
     let applied = database.store.migrate().await?;
-    database.register().await?;
+    database.register(ConfiguredProblems::Replace).await?;
     database.store.complete(&database.store.primary.registry().catalog).await?;
     say(format_args!("The database is up to date; migrations applied: {applied}."))
 }
@@ -33,7 +34,7 @@ pub async fn prune(flags: PruneFlags, mut config: Config) -> anyhow::Result<()> 
 }
 
 pub async fn scrub(config: Config) -> anyhow::Result<()> {
-    let (database, intake) = (Database::open(&config).await?, config.intake());
+    let (database, intake) = (Database::open(&config, ConfiguredProblems::Keep).await?, config.intake());
     let (seen, changed) = database.store.scrub(|kind, object| intake.prepare(kind, object)).await?;
     say(format_args!("Redacted {changed} of {seen} revisions."))?;
     if changed > 0 {

@@ -17,7 +17,7 @@ use crate::access::Access;
 use crate::api::{self, Exposure, Gateway, Tls, check_origin};
 use crate::cluster::{Cluster, ClusterChoice, Named, check_source_name};
 use crate::ingest::Mirrors;
-use crate::store::{PrivateServer, Store};
+use crate::store::{ConfiguredProblems, PrivateServer, Store};
 use crate::time::{Period, Time};
 
 const RECONCILE_EVERY: Duration = Duration::from_secs(6 * 3600);
@@ -196,8 +196,11 @@ async fn start(config: Config) -> anyhow::Result<Running> {
             .with_context(|| format!("cannot listen on {address}; stop what uses it, or choose another with --listen"))
     };
     drop(bind().await?);
-    let database =
-        if config.no_mirror { Database::open_to_read(&config).await? } else { Database::open(&config).await? };
+    let database = if config.no_mirror {
+        Database::open_to_read(&config).await?
+    } else {
+        Database::open(&config, ConfiguredProblems::Replace).await?
+    };
     let (store, intake) = (database.store.clone(), config.intake());
     let mut mirrors = None;
     if !config.no_mirror && clusters.is_empty() {
@@ -222,12 +225,13 @@ async fn start(config: Config) -> anyhow::Result<Running> {
 /// Completes what new rules have outdated, and keeps history within its retention.
 async fn maintain(store: &Store, retention: Option<Period>) {
     let complete = async {
-        let mut indexed = None;
+        let mut completed = None;
         loop {
-            let catalog = store.primary.registry().catalog.clone();
-            if indexed != Some(catalog.version) {
-                match store.complete(&catalog).await {
-                    Ok(()) => indexed = Some(catalog.version),
+            // Whatever adds work also starts a new generation.
+            let registry = store.primary.registry();
+            if completed != Some(registry.generation) {
+                match store.complete(&registry.catalog).await {
+                    Ok(()) => completed = Some(registry.generation),
                     Err(problem) => tracing::debug!("will index again: {problem}"),
                 }
             }

@@ -89,12 +89,10 @@ impl Cluster {
         })
     }
 
-    /// Whether the server has reached a resource version. After an etcd restore it may not have, and a watch
-    /// from there would get 200 and silence.
-    pub async fn has_reached(&self, served: &Served, version: &str) -> Result<bool, Fault> {
+    /// The newest resource version, if the server's are numbers.
+    pub async fn current_version(&self, served: &Served) -> Result<Option<u128>, Fault> {
         let list = self.json(Method::GET, &format!("{}?limit=1", served.path()), METADATA_LIST, Vec::new()).await?;
-        let current = list["metadata"]["resourceVersion"].as_str().and_then(|current| current.parse::<u128>().ok());
-        Ok(current.zip(version.parse::<u128>().ok()).is_none_or(|(current, version)| current >= version))
+        Ok(list["metadata"]["resourceVersion"].as_str().and_then(|current| current.parse().ok()))
     }
 
     /// The resource as discovery has it, and whether it can be watched.

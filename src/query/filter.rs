@@ -23,6 +23,11 @@ pub enum Filter {
     /// Some related object passes.
     Related(Arc<Relation>, Box<Filter>),
     Search(String),
+    /// The object has an open problem of one of the rules, which read the kinds in `evidence` besides its own.
+    Problem {
+        rules: Vec<String>,
+        evidence: BTreeSet<KindId>,
+    },
 }
 
 /// Values have the operand's type, with times as microseconds.
@@ -87,7 +92,11 @@ impl Filter {
 
 /// The relations that something reads through, as a tree.
 #[derive(Clone, Debug, Default)]
-pub struct Reach(pub Vec<(Arc<Relation>, Reach)>);
+pub struct Reach {
+    pub relations: Vec<(Arc<Relation>, Reach)>,
+    /// If it reads the object's problems, the kinds that those rest on.
+    pub problems: Option<BTreeSet<KindId>>,
+}
 
 impl Reach {
     pub fn of<'a>(filter: &Filter, operands: impl IntoIterator<Item = &'a Operand>) -> Self {
@@ -98,24 +107,29 @@ impl Reach {
     }
 
     pub fn kinds(&self, kinds: &mut BTreeSet<KindId>) {
-        for (relation, further) in &self.0 {
+        kinds.extend(self.problems.iter().flatten());
+        for (relation, further) in &self.relations {
             relation.kinds(kinds);
             further.kinds(kinds);
         }
     }
 
+    pub fn reads_problems(&self) -> bool {
+        self.problems.is_some() || self.relations.iter().any(|(_, further)| further.reads_problems())
+    }
+
     pub fn through(&mut self, relation: &Arc<Relation>) -> &mut Self {
-        let index = self.0.iter().position(|(known, _)| known == relation).unwrap_or_else(|| {
-            self.0.push((relation.clone(), Self::default()));
-            self.0.len() - 1
+        let index = self.relations.iter().position(|(known, _)| known == relation).unwrap_or_else(|| {
+            self.relations.push((relation.clone(), Self::default()));
+            self.relations.len() - 1
         });
-        &mut self.0[index].1
+        &mut self.relations[index].1
     }
 
     /// The same, and the relations that each of these goes through on its way. One that several use is there once.
     pub fn with_detours(&self) -> Self {
-        let mut all = Self::default();
-        self.0.iter().for_each(|(relation, further)| all.add_with_detours(relation, further));
+        let mut all = Self { problems: self.problems.clone(), ..Self::default() };
+        self.relations.iter().for_each(|(relation, further)| all.add_with_detours(relation, further));
         all
     }
 
@@ -124,13 +138,19 @@ impl Reach {
         let Route::Forward(hops) = &relation.route else { return };
         for hop in hops {
             if let Hop::Through(first, second) = hop {
-                self.add_with_detours(first, &Self(vec![(second.clone(), further.clone())]));
+                self.add_with_detours(
+                    first,
+                    &Self { relations: vec![(second.clone(), further.clone())], problems: None },
+                );
             }
         }
     }
 
-    fn add(&mut self, more: &Self) {
-        more.0.iter().for_each(|(relation, further)| self.through(relation).add(further));
+    pub fn add(&mut self, more: &Self) {
+        if let Some(evidence) = &more.problems {
+            self.problems.get_or_insert_default().extend(evidence);
+        }
+        more.relations.iter().for_each(|(relation, further)| self.through(relation).add(further));
     }
 
     fn add_filter(&mut self, filter: &Filter) {
@@ -139,6 +159,7 @@ impl Reach {
             Filter::Not(inner) => self.add_filter(inner),
             Filter::Test(operand, _) => self.add_origin(&operand.origin),
             Filter::Related(relation, inner) => self.through(relation).add_filter(inner),
+            Filter::Problem { evidence, .. } => self.problems.get_or_insert_default().extend(evidence),
             Filter::Item { .. } | Filter::Search(_) => {}
         }
     }

@@ -253,7 +253,7 @@ impl Window {
         Ok((since, until))
     }
 
-    fn new(since: Time, until: Time) -> Result<Self> {
+    pub fn new(since: Time, until: Time) -> Result<Self> {
         if since >= until {
             return Err(Problem::bad_request(format!(
                 "the window is empty: `since` ({since}) must come before `until` ({until}), which is now at the latest"

@@ -3,8 +3,9 @@
 use serde_json::Value;
 
 use super::filter::{Filter, Test};
+use super::rulebook;
 use super::where_clause::literal;
-use crate::catalog::{Catalog, Comparison, Kind, Operand, Origin, Path, Type, split_list};
+use crate::catalog::{Catalog, Comparison, HAS_PROBLEM, Kind, Operand, Origin, Path, Type, split_list};
 use crate::problem::{Problem, Result, excerpt};
 use crate::quantity;
 
@@ -98,9 +99,13 @@ fn field_requirement(text: &str, kind: &Kind, catalog: &Catalog) -> Result<Filte
     let Some((comparison, written)) = Comparison::split(rest.trim_start()) else {
         return Err(Problem::bad_request("a path is followed by one of = == != < <= > >= and a value"));
     };
-    let operand = kind.operand(path, catalog)?;
     let written = unescape(written.trim());
     let equality = matches!(comparison, Comparison::Equal | Comparison::NotEqual);
+    if equality && path == HAS_PROBLEM && kind.filters_by_problem() {
+        let filter = rulebook::has_problem(kind, &[&written], catalog)?;
+        return Ok(if comparison == Comparison::NotEqual { !filter } else { filter });
+    }
+    let operand = kind.operand(path, catalog)?;
     let filter = if equality && written.is_empty() {
         // Kubernetes reads a missing field as the empty string.
         let empty = Test::In(vec!["".into()]);

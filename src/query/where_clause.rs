@@ -3,8 +3,10 @@
 use serde_json::{Map, Value};
 
 use super::filter::{Filter, Test, TextTest};
+use super::rulebook;
 use crate::catalog::{
-    Attribute, COMMON_OPERANDS, Catalog, Comparison, Edge, Kind, METADATA, Object, Operand, Path, Shape, Step, Type,
+    Attribute, COMMON_OPERANDS, Catalog, Comparison, Edge, HAS_PROBLEM, Kind, METADATA, Object, Operand, Path, Shape,
+    Step, Type,
 };
 use crate::problem::{Problem, Result, excerpt};
 use crate::time::Time;
@@ -128,6 +130,13 @@ impl Subject for Resource<'_> {
         } else if let Some(list) = kind.mappings.as_ref().filter(|_| name == "mappings") {
             let some = |filter| Filter::Item { list: list.clone(), keyed: false, filter: Box::new(filter) };
             quantified(clause, |inner| Mapping.filter(inner), some)
+        } else if name == HAS_PROBLEM && kind.filters_by_problem() {
+            let rules: Option<Vec<_>> = as_list(clause).iter().map(Value::as_str).collect();
+            match rules {
+                Some(rules) => rulebook::has_problem(kind, &rules, self.catalog).map(Some),
+                None if clause.is_null() => Ok(None),
+                None => Err(Problem::bad_request("the names of rules are needed here")),
+            }
         } else if kind.derived.contains_key(name) {
             scalar(&kind.operand(name, self.catalog)?, clause, &[])
         } else if kind.body.by_name(name).or_else(|| kind.body.by_key(name)).is_some() {

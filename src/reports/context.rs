@@ -1,12 +1,16 @@
 //! What a report reads with: objects as they were at the window's end, and their histories up to then.
 
+use std::collections::HashMap;
+
+use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::Line;
+use super::fleet::every_problem;
 use crate::catalog::{Catalog, Operand};
 use crate::problem::{Problem, Result};
-use crate::query::{Criteria, Selection, Window};
-use crate::store::{Reader, Row, Segment};
+use crate::query::{Criteria, Filter, Moment, Open, ProblemSelection, Selection, Window};
+use crate::store::{FleetProblem, Identity, Reader, Row, Segment};
 use crate::time::Time;
 
 /// `clusterctl move` marks the copies that it is about to delete with this.
@@ -19,6 +23,10 @@ pub struct Context<'a> {
     pub selection: Selection,
     pub by: Vec<Operand>,
     pub window: Window,
+    /// The window's end, at which a report of a state is read.
+    pub moment: Moment,
+    /// The caller's `clusterSelector`, for a report with a row for each ManagedCluster.
+    pub cluster_filter: Filter,
 }
 
 /// An object with the values at a report's paths, and at the caller's `by`.
@@ -67,7 +75,30 @@ impl Context<'_> {
     pub fn about(&mut self, kind: &str) -> Result<Context<'_>> {
         let selection =
             Selection { namespace: self.selection.namespace.clone(), ..Selection::all(self.catalog.named(kind)?.id) };
-        Ok(Context { reader: self.reader, catalog: self.catalog, selection, by: Vec::new(), window: self.window })
+        let (catalog, window, moment) = (self.catalog, self.window, self.moment);
+        Ok(Context {
+            reader: self.reader,
+            catalog,
+            selection,
+            by: Vec::new(),
+            window,
+            moment,
+            cluster_filter: Filter::default(),
+        })
+    }
+
+    /// The problems of some rules that were open at a time, by their object.
+    pub async fn problems(&mut self, rules: &[&str], open: Open) -> Result<HashMap<Identity, Vec<FleetProblem>>> {
+        let rules = rules.iter().map(|rule| rule.to_string()).collect();
+        let mut problems = every_problem(self.reader, &ProblemSelection { open, rules, ..Default::default() }).await?;
+        problems.retain(|problem| problem.place.kind == self.selection.kind);
+        problems.sort_by_key(|problem| problem.place.opened_at);
+        Ok(problems.into_iter().into_group_map_by(|problem| problem.place.object.clone()))
+    }
+
+    /// Those that are open at the window's end.
+    pub async fn open_problems(&mut self, rules: &[&str]) -> Result<HashMap<Identity, Vec<FleetProblem>>> {
+        self.problems(rules, Open::At(self.moment)).await
     }
 
     pub fn with_deleted(&mut self) -> &mut Self {
@@ -109,16 +140,18 @@ impl Context<'_> {
         }
     }
 
-    /// A row for each matching object that `cells` makes one of.
+    /// A row for each matching object.
     pub async fn lines<const N: usize>(
         &mut self,
         filter: Value,
         paths: [&str; N],
-        cells: impl Fn([Value; N]) -> Option<Value> + Send + Sync,
+        cells: impl Fn(&Identity, [Value; N]) -> Value + Send + Sync,
     ) -> Result<Vec<Line>> {
         let (mut lines, limit) = (Vec::new(), self.reader.limits().reply_objects);
         self.each(filter, paths, |Found { object, values, key }| {
-            lines.extend(cells(values).filter(|_| lines.len() <= limit).map(|cells| Line::about(&object, key, cells)));
+            if lines.len() <= limit {
+                lines.push(Line::about(&object, key, cells(&object, values)));
+            }
         })
         .await?;
         if lines.len() > limit {

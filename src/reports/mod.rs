@@ -3,10 +3,13 @@
 //! All of it goes through a reader, and so has that reader's visibility, time and gaps.
 
 mod context;
+mod disks;
 mod fleet;
 mod named;
+mod row_cluster;
 mod statistics;
 mod stays;
+mod unobserved;
 
 use futures_util::future::BoxFuture;
 use indexmap::IndexMap;
@@ -14,14 +17,15 @@ use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
-pub use fleet::{FleetCluster, FleetPage, FleetRequest};
+pub use fleet::{FleetCluster, FleetPage, FleetRequest, Members, ProblemRequest};
 pub use named::ALL;
+pub use named::orm_health::kinds_to_add;
 pub use stays::time_in_state;
 
 use crate::json;
-use crate::problem::{Problem, Result};
-use crate::query::{Criteria, Moment, Selection, Window};
-use crate::store::{Gap, Identity, Reader};
+use crate::problem::{Problem, Result, excerpt};
+use crate::query::{Criteria, Filter, Moment, Paging, Selection, Window, selector};
+use crate::store::{Gap, Identity, Parents, Reader};
 use context::Context;
 
 const DEFAULT_DAYS: i64 = 30;
@@ -67,6 +71,7 @@ impl Line {
 pub struct ReportRequest<'a> {
     pub source: Option<&'a str>,
     pub criteria: Criteria<'a>,
+    pub cluster_selector: Option<&'a str>,
     pub by: &'a [&'a str],
     pub since: Option<&'a str>,
     pub until: Option<&'a str>,
@@ -79,6 +84,8 @@ pub struct Table {
     /// Each is an object with the columns in their order.
     pub rows: Vec<Box<RawValue>>,
     pub gaps: Vec<Gap>,
+    /// The selectors and `by` paths that found nothing.
+    pub warnings: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -120,7 +127,7 @@ impl Report {
         let (selection, by) =
             (Selection::matching(kind, request.criteria, &catalog)?, kind.keys(request.by, &catalog)?);
         if let Some(path) = itertools::Itertools::duplicates(request.by.iter()).next() {
-            return Err(Problem::bad_request(format!("`by` has `{}` twice", crate::problem::excerpt(path))));
+            return Err(Problem::bad_request(format!("`by` has `{}` twice", excerpt(path))));
         }
         let mut columns = self.own_columns();
         for (path, operand) in request.by.iter().zip(&by) {
@@ -129,8 +136,20 @@ impl Report {
             columns.push(Column { name, type_name: operand.value_type.graphql_name(), description: "A path in `by`." });
         }
         reader.focus_window(request.source, window, moment)?;
-        let lines = (self.run)(Context { reader: &mut *reader, catalog: &catalog, selection, by, window }).await?;
+        let cluster_filter = self.cluster_filter(request.cluster_selector)?;
+        let context = Context {
+            reader: &mut *reader,
+            catalog: &catalog,
+            selection: selection.clone(),
+            by,
+            window,
+            moment,
+            cluster_filter,
+        };
+        let lines = (self.run)(context).await?;
         reader.forget_objects();
+        let warnings = self.warnings(reader, &selection, request, &lines).await?;
+        warnings.iter().for_each(|warning| reader.warn(warning.clone()));
         reader.spend(lines.len())?;
         let rows = lines.into_iter().map(|line| {
             let cells = line.cells()?;
@@ -140,6 +159,50 @@ impl Report {
             to_raw_value(&row).map_err(Problem::internal)
         });
         let rows = rows.collect::<Result<_>>()?;
-        Ok(Table { name: self.name, columns, rows, gaps: reader.gaps(true).await? })
+        Ok(Table { name: self.name, columns, rows, gaps: reader.gaps(true).await?, warnings })
+    }
+
+    /// Whether its rows are about ManagedClusters too, so that it takes `clusterSelector`.
+    pub fn has_cluster_rows(&self) -> bool {
+        self.kind == "Policy"
+    }
+
+    fn cluster_filter(&self, selector: Option<&str>) -> Result<Filter> {
+        match selector.filter(|text| !text.is_empty()) {
+            None => Ok(Filter::default()),
+            Some(text) if self.has_cluster_rows() => {
+                selector::labels(text).map_err(|problem| problem.within("clusterSelector"))
+            }
+            Some(_) => Err(Problem::bad_request(format!("{} takes no `clusterSelector`", self.name))),
+        }
+    }
+
+    /// An empty report or column may mean that all is well, or that the request asked about the wrong kind.
+    async fn warnings(
+        &self,
+        reader: &mut Reader,
+        selection: &Selection,
+        request: ReportRequest<'_>,
+        lines: &[Line],
+    ) -> Result<Vec<String>> {
+        let (kind, mut warnings) = (self.kind, Vec::new());
+        let for_clusters = |advice| if self.has_cluster_rows() { advice } else { "" };
+        if !lines.is_empty() {
+            for (index, path) in request.by.iter().enumerate() {
+                if lines.iter().all(|line| line.key.get(index).is_none_or(Value::is_null)) {
+                    let advice = for_clusters("; a path into the cluster starts with `managedCluster.`");
+                    warnings.push(format!("by: no {kind} in this report has a value at `{}`{advice}", excerpt(path)));
+                }
+            }
+            return Ok(warnings);
+        }
+        let ever = Selection { include_deleted: true, ..selection.clone() };
+        if !ever.filter.is_empty() && reader.page(Parents::Root, &ever, &Paging::first(1)).await?.rows.is_empty() {
+            let advice = for_clusters("; choose clusters with `clusterSelector`");
+            warnings.push(format!("selectors apply to the kind {kind}, and none matches at the window's end{advice}"));
+        } else if request.cluster_selector.is_some_and(|text| !text.is_empty()) {
+            warnings.push("clusterSelector: no ManagedCluster that has a policy matches".into());
+        }
+        Ok(warnings)
     }
 }

@@ -52,5 +52,6 @@ impl Durations {
 
 /// Drops the digits that only floating point has put there.
 pub fn to_micros(seconds: f64) -> f64 {
-    (seconds * 1e6).round() / 1e6
+    // Adding zero turns a negative zero into a plain one.
+    (seconds * 1e6).round() / 1e6 + 0.0
 }

@@ -1,12 +1,15 @@
 //! Time in state. A stay is the time for which an object matches and keeps one value.
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 use serde_json::Value;
 
 use super::statistics::{Durations, Grouped, to_micros};
+use super::unobserved::Unobserved;
 use crate::catalog::Operand;
 use crate::problem::{Problem, Result};
-use crate::query::{Selection, Window};
+use crate::query::{Filter, Reach, Selection, Window};
 use crate::store::{Reader, Segment};
 use crate::time::Time;
 
@@ -16,56 +19,81 @@ pub struct StateDuration {
     state: Value,
     key: Vec<Value>,
     total_seconds: f64,
+    unobserved_seconds: f64,
     completed: usize,
     p50_seconds: Option<f64>,
     p95_seconds: Option<f64>,
     max_seconds: Option<f64>,
 }
 
-struct Stay {
+#[derive(Default)]
+struct Totals {
+    observed: f64,
+    unobserved: f64,
+    completed: Durations,
+}
+
+/// A stay that was seen to begin, inside the window, by a change of the state.
+struct TimedStay {
     /// The state, and then the key that it began with.
     values: Vec<Value>,
     since: Time,
-    /// Whether it was seen to begin with a change of the state.
-    began_cleanly: bool,
 }
 
 struct Fold {
     window: Window,
+    unobserved: Unobserved,
     previous: Option<Segment>,
-    stay: Option<Stay>,
-    totals: Grouped<(f64, Durations)>,
+    stay: Option<TimedStay>,
+    totals: Grouped<Totals>,
 }
 
 impl Fold {
-    fn take(&mut self, segment: Option<Segment>) {
-        let previous = std::mem::replace(&mut self.previous, segment);
-        let next = self.previous.as_ref();
-        let joined = next.zip(previous.as_ref()).filter(|(next, previous)| next.continues(previous));
-        let changed = joined.is_some_and(|(next, previous)| next.values[0] != previous.values[0]);
-        let seen_to_change = changed && next.is_some_and(|next| !next.after_gap);
-        let goes_on = !changed && joined.is_some_and(|(next, _)| next.matches);
-        if let Some(stay) = self.stay.take_if(|_| !goes_on) {
-            let until = previous
-                .and_then(|previous| previous.until)
-                .map_or(self.window.until, |until| until.min(self.window.until));
-            let seconds = until.seconds_since(stay.since.max(self.window.since));
-            if seconds > 0.0 {
-                let (total, completed) = self.totals.at(&stay.values);
-                *total += seconds;
-                if stay.began_cleanly && seen_to_change {
-                    completed.add(seconds);
+    fn take(&mut self, segment: Segment) {
+        if segment.matches {
+            self.charge(&segment);
+        }
+        let previous = self.previous.take().filter(|previous| segment.continues(previous));
+        let has_changed = previous.as_ref().is_some_and(|previous| previous.values[0] != segment.values[0]);
+        if previous.is_none() || has_changed || !segment.matches {
+            let ended = self.stay.take();
+            let is_timed = !segment.after_gap && !self.unobserved.hides(&segment.object.source, segment.since);
+            if has_changed && is_timed && self.window.contains(segment.since) {
+                if let Some(stay) = ended {
+                    self.totals.at(&stay.values).completed.add(segment.since.seconds_since(stay.since));
+                }
+                if segment.matches {
+                    self.stay = Some(TimedStay { values: segment.values.clone(), since: segment.since });
                 }
             }
         }
-        if let Some(next) = next.filter(|next| next.matches && self.stay.is_none()) {
-            self.stay = Some(Stay {
-                values: next.values.clone(),
-                since: next.since,
-                began_cleanly: seen_to_change && self.window.contains(next.since),
-            });
+        self.previous = Some(segment);
+    }
+
+    /// Adds the segment's part of the window to its own state and key.
+    fn charge(&mut self, segment: &Segment) {
+        let since = segment.since.max(self.window.since);
+        let until = segment.until.map_or(self.window.until, |until| until.min(self.window.until));
+        if since < until {
+            let unobserved = self.unobserved.seconds(&segment.object.source, since, until);
+            let totals = self.totals.at(&segment.values);
+            totals.observed += until.seconds_since(since) - unobserved;
+            totals.unobserved += unobserved;
         }
     }
+}
+
+/// The times in which the state may have changed unseen: the gaps of the kind, and of those that it is read through.
+async fn unobserved(reader: &mut Reader, selection: &Selection, state: &Operand, window: Window) -> Result<Unobserved> {
+    let (since, until) = (Some(window.since.just_before()), Some(window.until));
+    let mut related = BTreeSet::new();
+    Reach::of(&Filter::default(), [state]).kinds(&mut related);
+    related.remove(&selection.kind);
+    let mut gaps = reader.gaps_between(&Vec::from_iter(related), since, until).await?;
+    // A path may fall back on a kind that the source has never had.
+    gaps.retain(|gap| gap.since.is_some() || gap.until.is_some());
+    gaps.extend(reader.gaps_between(&[selection.kind], since, until).await?);
+    Ok(Unobserved::of(gaps))
 }
 
 /// By state, and then by key.
@@ -76,34 +104,28 @@ pub async fn time_in_state(
     by: &[Operand],
     window: Window,
 ) -> Result<Vec<StateDuration>> {
+    let unobserved = unobserved(reader, selection, &state, window).await?;
     let operands: Vec<_> = std::iter::once(state).chain(by.iter().cloned()).collect();
-    let mut fold = Fold { window, previous: None, stay: None, totals: Grouped::new() };
-    // The moment before the window tells whether a stay at its start began there. A key needs the stay's beginning.
-    let first = if by.is_empty() {
-        window.since.just_before()
-    } else {
-        reader.cutoff().map_or(Time::EARLIEST, Time::just_before)
-    };
+    let mut fold = Fold { window, unobserved, previous: None, stay: None, totals: Grouped::new() };
     let limit = reader.limits().reply_objects;
-    reader
-        .segments(selection, &operands, (first, window.until.just_before()), |segment| {
-            fold.take(Some(segment));
-            if fold.totals.len() > limit {
-                Err(Problem::limit(format!("there are more than {limit} states and keys")))
-            } else {
-                Ok(())
-            }
-        })
-        .await?;
-    fold.take(None);
-    let durations = fold.totals.sorted().map(|(mut key, (total, mut completed))| StateDuration {
+    let take = |segment| {
+        fold.take(segment);
+        if fold.totals.len() > limit {
+            return Err(Problem::limit(format!("there are more than {limit} states and keys")));
+        }
+        Ok(())
+    };
+    // The moment before the window tells whether a stay at its start began there.
+    reader.segments(selection, &operands, (window.since.just_before(), window.until.just_before()), take).await?;
+    let durations = fold.totals.sorted().map(|(mut key, mut totals)| StateDuration {
         state: key.remove(0),
         key,
-        total_seconds: to_micros(total),
-        completed: completed.count(),
-        p50_seconds: completed.percentile(0.5),
-        p95_seconds: completed.percentile(0.95),
-        max_seconds: completed.percentile(1.0),
+        total_seconds: to_micros(totals.observed),
+        unobserved_seconds: to_micros(totals.unobserved),
+        completed: totals.completed.count(),
+        p50_seconds: totals.completed.percentile(0.5),
+        p95_seconds: totals.completed.percentile(0.95),
+        max_seconds: totals.completed.percentile(1.0),
     });
     Ok(durations.collect())
 }

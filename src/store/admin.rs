@@ -1,5 +1,7 @@
 //! What operators do to stored data: rename and remove sources, and scrub documents.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 use sqlx::{AssertSqlSafe, Row};
 
@@ -64,6 +66,7 @@ impl Store {
     /// Puts every stored document through `prepare` again. Returns how many there are, and how many changed.
     pub async fn scrub(&self, prepare: impl Fn(&Kind, Value) -> Result<Record, String>) -> Result<(u64, u64)> {
         let (mut after, mut seen, mut changed) = (0_i64, 0, 0);
+        let mut rewritten = BTreeSet::new();
         loop {
             let mut transaction = self.writes.write().await?;
             let page = "
@@ -72,6 +75,7 @@ impl Store {
             let rows = sqlx::query(page).bind(after).fetch_all(&mut *transaction).await?;
             transaction.commit().await?;
             if rows.is_empty() {
+                self.rework_problems(&rewritten).await?;
                 return Ok((seen, changed));
             }
             let catalog = self.primary.refresh().await?.catalog.clone();
@@ -88,6 +92,7 @@ impl Store {
                 let fresh = row.try_get::<Option<&str>, _>(4)?.map(again).transpose()?;
                 if differs || fresh.as_ref().is_some_and(|(differs, _)| *differs) {
                     changed += 1;
+                    rewritten.insert(kind.id);
                     let mut transaction = self.writes.write().await?;
                     store_indexes(&mut transaction, kind, catalog.index_version, &[after], &[&record.index]).await?;
                     rewrite(&mut transaction, after, &record, row.try_get(3)?, fresh.map(|(_, fresh)| fresh)).await?;

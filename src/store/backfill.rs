@@ -2,8 +2,8 @@
 
 use sqlx::{AssertSqlSafe, Connection, PgConnection};
 
+use super::columns::{Columns, column};
 use super::sql::slots;
-use super::write::{Columns, column};
 use super::{Store, pool};
 use crate::catalog::{Catalog, Index, Kind};
 use crate::json;
@@ -25,11 +25,12 @@ impl Store {
                 let mut definitions: Vec<_> = current.kinds().map(|kind| kind.definition.clone()).collect();
                 // If the rules have grown again meanwhile, the next round takes it from here.
                 definitions[kind.id as usize - 1].backfill.take_if(|pending| pending == backfill);
-                Ok((definitions, current.index_version))
+                Catalog::new(definitions, current.index_version).map_err(Problem::internal)
             })
             .await?;
             tracing::info!(kind = kind.name(), revisions = rewritten, "indexed under the new rules");
         }
+        self.complete_problems().await?;
         self.create_sorted_indexes(catalog).await
     }
 

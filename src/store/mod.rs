@@ -2,12 +2,14 @@
 
 mod admin;
 mod backfill;
+mod columns;
 mod errors;
 mod kinds;
 mod lease;
 mod migrate;
 mod pool;
 mod private;
+mod problems;
 mod read;
 mod registry;
 mod retention;
@@ -22,6 +24,7 @@ use std::sync::Arc;
 use sqlx::ConnectOptions;
 use sqlx::postgres::PgConnectOptions;
 
+pub use kinds::ConfiguredProblems;
 pub use lease::{Lease, Replica, Source};
 pub use private::PrivateServer;
 pub use read::*;

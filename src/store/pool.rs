@@ -97,7 +97,7 @@ impl Pool {
         let opening = format!(
             "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL search_path = fleetgraph; SET LOCAL jit = off; \
              SET LOCAL enable_seqscan = off; SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off; \
-             SET LOCAL statement_timeout = 0; {settings}"
+             SET LOCAL plan_cache_mode = force_generic_plan; SET LOCAL statement_timeout = 0; {settings}"
         );
         Ok(self.begin(&opening).await?.0)
     }

@@ -14,6 +14,7 @@ use super::read::Unused;
 use super::{DocumentCache, SourceId, kinds};
 use crate::catalog::{Catalog, Kind, Resource};
 use crate::problem::{Problem, Result};
+use crate::query::Rulebook;
 use crate::time::Time;
 
 /// Notifications only make a process look sooner than this.
@@ -66,6 +67,9 @@ pub struct Registry {
     /// Tells this database's cursors from another's.
     pub(super) database: u64,
     pub catalog: Arc<Catalog>,
+    pub rulebook: Arc<Rulebook>,
+    /// Whether new rules are still being applied to the stored problems.
+    pub has_outdated_problems: bool,
     /// In the order of their names.
     pub sources: Vec<SourceStatus>,
 }
@@ -93,6 +97,11 @@ pub struct KindStatus {
 }
 
 impl SourceStatus {
+    /// Whether `PLURAL.GROUP` is mirrored or has been imported.
+    pub fn has(&self, resource: &str) -> bool {
+        self.kinds.iter().any(|status| status.resource == resource)
+    }
+
     pub fn kind(&self, kind: &Kind) -> Option<&KindStatus> {
         let resource = kind.resource.name();
         self.kinds.iter().find(|status| status.resource == resource)
@@ -101,12 +110,13 @@ impl SourceStatus {
 
 impl Registry {
     pub(super) async fn load(connection: &mut PgConnection, known: &Self) -> Result<Self> {
-        let head = "SELECT generation, catalog_version, database_id FROM head";
-        let (generation, catalog_version, database): (i64, i64, Uuid) =
+        let head = "SELECT generation, catalog_version, database_id, EXISTS (SELECT FROM problem_backlog WHERE outdated) FROM head";
+        let (generation, catalog_version, database, has_outdated_problems): (i64, i64, Uuid, bool) =
             sqlx::query_as(head).fetch_one(&mut *connection).await?;
         let database = database.as_u64_pair().1;
         let unchanged = (catalog_version, database) == (known.catalog.version, known.database);
         let catalog = if unchanged { known.catalog.clone() } else { Arc::new(kinds::load(connection).await?) };
+        let rulebook = if unchanged { known.rulebook.clone() } else { Arc::new(Rulebook::of(&catalog)?) };
         // Nobody is left to record that a mirror died, so that shows in its lease. So does a streaming replica's lag.
         let statuses = "
             SELECT s.id, s.name, s.imported, y.resource,
@@ -135,7 +145,7 @@ impl Registry {
                 source.kinds.push(kind_status(resource, &row)?);
             }
         }
-        Ok(Self { generation, database, catalog, sources })
+        Ok(Self { generation, database, catalog, rulebook, has_outdated_problems, sources })
     }
 
     pub fn source(&self, name: &str) -> Option<&SourceStatus> {

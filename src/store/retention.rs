@@ -34,6 +34,7 @@ impl Store {
         }
         for statement in [
             "DELETE FROM log WHERE position = ANY (ARRAY(SELECT position FROM log WHERE latest < $1 ORDER BY position LIMIT $2))",
+            "DELETE FROM problem WHERE id = ANY (ARRAY(SELECT id FROM problem WHERE valid_to < $1 LIMIT $2))",
             "DELETE FROM gap WHERE ctid = ANY (ARRAY(SELECT ctid FROM gap WHERE until < $1 LIMIT $2))",
         ] {
             loop {

@@ -8,6 +8,7 @@ use super::Endpoint;
 use super::pool::PATIENCE;
 use crate::catalog::KindId;
 use crate::problem::Result;
+use crate::query::{ProblemSelection, Viewer};
 
 /// Anyone may ask for the metrics, and counting is a scan, so its result is kept for this long.
 const KEPT: Duration = Duration::from_secs(5);
@@ -17,11 +18,13 @@ pub struct Usage {
     pub bytes: i64,
     /// Current objects, by kind and source.
     pub objects: HashMap<(KindId, String), i64>,
+    /// Open problems, by source and rule. None while new rules are being applied.
+    pub problems: Option<HashMap<(String, String), i64>>,
 }
 
 impl Endpoint {
     /// None while the database cannot say.
-    pub async fn usage(&self) -> Option<Arc<Usage>> {
+    pub async fn usage(self: &Arc<Self>) -> Option<Arc<Usage>> {
         let mut kept = self.usage.lock().await;
         if self.outage().is_none() && kept.as_ref().is_none_or(|usage| usage.taken.elapsed() > KEPT) {
             *kept = tokio::time::timeout(PATIENCE, self.measure()).await.ok().and_then(Result::ok).map(Arc::new);
@@ -29,7 +32,7 @@ impl Endpoint {
         kept.clone()
     }
 
-    async fn measure(&self) -> Result<Usage> {
+    async fn measure(self: &Arc<Self>) -> Result<Usage> {
         let (mut transaction, ..) = self.snapshot(&self.pool, PATIENCE, false).await?;
         let bytes =
             sqlx::query_scalar("SELECT pg_database_size(current_database())").fetch_one(&mut *transaction).await?;
@@ -41,6 +44,13 @@ impl Endpoint {
             taken: Instant::now(),
             bytes,
             objects: counts.into_iter().map(|(kind, source, count)| ((kind, source), count)).collect(),
+            problems: self.open_problems().await.ok(),
         })
+    }
+
+    async fn open_problems(self: &Arc<Self>) -> Result<HashMap<(String, String), i64>> {
+        let mut reader = self.reader(&Viewer::Unrestricted, &Arc::default()).await?;
+        reader.focus_on_every_source();
+        reader.count_problems_by_rule(&ProblemSelection::default()).await
     }
 }

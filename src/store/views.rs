@@ -7,7 +7,7 @@ use itertools::Itertools;
 use sqlx::AssertSqlSafe;
 
 use super::Store;
-use super::sql::slots;
+use super::sql::{Builder, slots};
 use crate::catalog::{Catalog, Kind, Origin, Type};
 use crate::problem::Result;
 
@@ -26,7 +26,7 @@ impl From<(&str, &str, &str)> for Column {
 impl Store {
     pub(super) async fn create_views(&self, catalog: &Catalog) -> Result<()> {
         let statements = catalog.kinds().flat_map(|kind| [view(catalog, kind, false), view(catalog, kind, true)]);
-        let script = statements.chain(compliance_view(catalog)).chain([gaps_view()]).join("\n");
+        let script = statements.chain(compliance_view(catalog)).chain([gaps_view(), problems_view(catalog)]).join("\n");
         let stamp = format!(
             "Stable views over the fleetgraph mirror. They bypass Kubernetes RBAC. ({})",
             &blake3::hash(script.as_bytes()).to_hex()[..12]
@@ -134,9 +134,12 @@ fn view_name(catalog: &Catalog, kind: &Kind) -> String {
     let resource = &kind.resource;
     let first =
         catalog.kinds().find(|other| other.resource.plural == resource.plural).is_some_and(|first| first.id == kind.id);
-    let name =
-        heck::AsSnakeCase(if first && resource.plural != "gaps" { resource.plural.clone() } else { resource.name() })
-            .to_string();
+    let name = heck::AsSnakeCase(if first && !["gaps", "problems"].contains(&resource.plural.as_str()) {
+        resource.plural.clone()
+    } else {
+        resource.name()
+    })
+    .to_string();
     if name.len() > 55 { format!("{}_{}", &name[..name.floor_char_boundary(48)], kind.id) } else { name }
 }
 
@@ -174,6 +177,45 @@ fn compliance_view(catalog: &Catalog) -> Option<String> {
         &columns,
         &from,
     ))
+}
+
+fn problems_view(catalog: &Catalog) -> String {
+    let names = catalog.kinds().map(|kind| format!("WHEN {} THEN {}", kind.id, literal(kind.name()))).join(" ");
+    let kind = format!("CASE p.kind {names} END");
+    let columns = [
+        ("source", "s.name COLLATE \"default\"", "The cluster or series of imports that the object is from."),
+        ("rule", "p.rule COLLATE \"default\"", "The rule that found it, such as host-failed."),
+        ("cluster", "p.cluster_name COLLATE \"default\"", "The cluster that the object belongs to, if any."),
+        (
+            "cluster_namespace",
+            "nullif(p.cluster_namespace, '') COLLATE \"default\"",
+            "That cluster's namespace; null for a ManagedCluster.",
+        ),
+        ("kind", &kind, "The object's kind."),
+        (
+            "namespace",
+            "nullif(coalesce(split_part(p.reported_as, '/', 1), p.namespace), '') COLLATE \"default\"",
+            "The object's namespace. For a violation, the object is the root policy.",
+        ),
+        ("name", "coalesce(split_part(p.reported_as, '/', 2), p.name) COLLATE \"default\"", "The object's name."),
+        ("message", "p.message", "The controller's last words on it."),
+        ("since", "p.since", "When it began, by the object's own timestamp where it has one."),
+        ("until", "nullif(p.valid_to, 'infinity')", "When its end was recorded; null while it lasts."),
+        ("valid_from", "p.opened_at", "When it was first recorded, or its time limit ran out."),
+        ("valid_to", "p.valid_to", "The same as until, but infinity while it lasts."),
+    ];
+    let from = format!(
+        "fleetgraph.problem p JOIN fleetgraph.source s ON s.id = p.source_id
+         WHERE NOT p.continued AND p.opened_at <= greatest(p.valid_from, now())
+               AND NOT EXISTS (SELECT FROM fleetgraph.problem q WHERE {})",
+        Builder::stands_in_for("q", "p")
+    );
+    create(
+        "problems",
+        "A row for each problem that the rules have found, open or ended.",
+        &columns.map(Column::from),
+        &from,
+    )
 }
 
 fn gaps_view() -> String {

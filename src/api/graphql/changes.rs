@@ -41,6 +41,7 @@ impl<'a> Executor<'a> {
     pub async fn feed(&mut self, selected: &Selected<'a>, arguments: &Arguments) -> Result<Vec<Cell>> {
         let (wanted, paging) = (arguments.change_filter(self.catalog)?, arguments.paging(&self.gateway.limits)?);
         self.reader.focus(arguments.source(), Moment::Now)?;
+        self.reader.note_feed(&wanted, paging.after.as_deref()).await?;
         let mut page = self.reader.changes(&wanted, &paging).await?;
         if self.is_counted(selected) {
             page.total = Some(self.reader.count_changes(&wanted).await?);
@@ -52,6 +53,7 @@ impl<'a> Executor<'a> {
         let arguments = self.request.arguments(selected)?;
         let (wanted, paging) = (arguments.change_filter(self.catalog)?, arguments.paging(&self.gateway.limits)?);
         let pages = self.reader.history(rows, false, &wanted, &paging, self.is_counted(selected)).await?;
+        self.reader.note_histories(rows, &wanted).await?;
         self.change_connections(selected, pages).await
     }
 

@@ -54,7 +54,7 @@ pub fn response(data: &Cell, coverage: &Coverage) -> Vec<u8> {
     }
     out.extend_from_slice(b"\"data\":");
     out.extend_from_slice(if data.json.is_empty() { b"null" } else { &data.json });
-    if !coverage.stale.is_empty() || !coverage.gaps.is_empty() {
+    if !coverage.is_empty() {
         out.extend_from_slice(b",\"extensions\":");
         json::write(&mut out, coverage);
     }
@@ -116,6 +116,7 @@ impl<'a> Executor<'a> {
             (None, "historyCutoff") => plain(self.reader.cutoff().into()),
             (None, "reports") => plain(reports::ALL.iter().map(|report| report.info()).collect()),
             (None, "report") => self.report(selected, &arguments).boxed().await,
+            (None, "problems") => self.problems(selected, &arguments).boxed().await,
             (None, _) => self.fleet(selected, &arguments).boxed().await,
         };
         Ok(cells?.remove(0))
@@ -123,8 +124,14 @@ impl<'a> Executor<'a> {
 
     async fn report(&mut self, selected: &Selected<'a>, arguments: &Arguments) -> Result<Vec<Cell>> {
         let (source, criteria, by) = (arguments.source(), arguments.criteria(), &arguments.texts("by"));
-        let asked =
-            ReportRequest { source, criteria, by, since: arguments.text("since"), until: arguments.text("until") };
+        let asked = ReportRequest {
+            source,
+            criteria,
+            cluster_selector: arguments.text("clusterSelector"),
+            by,
+            since: arguments.text("since"),
+            until: arguments.text("until"),
+        };
         let table = reports::named(arguments.required("name"))?.run(self.reader, asked).await?;
         let mut object = self.objects_of(1);
         for field in self.request.fields(selected, selected.type_name()) {
@@ -133,6 +140,7 @@ impl<'a> Executor<'a> {
                 "columns" => self.request.plain(&field, [&table.columns]),
                 "rows" => object.same(&table.rows),
                 "gaps" => self.request.plain(&field, [&table.gaps]),
+                "warnings" => object.same(&table.warnings),
                 _ => object.same(selected.type_name()),
             };
             object.add(&field, value)?;

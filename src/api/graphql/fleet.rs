@@ -8,9 +8,10 @@ use super::cells::{Cell, each};
 use super::connections::Paged;
 use super::execute::Executor;
 use super::selection::Selected;
+use crate::catalog::ClusterKind;
 use crate::problem::Result;
-use crate::reports::{FleetCluster, FleetPage, FleetRequest};
-use crate::store::{Parents, Row};
+use crate::reports::{FleetCluster, FleetPage, FleetRequest, Members};
+use crate::store::Parents;
 
 impl<'a> Paged<'a> for FleetPage {
     fn extents(&self) -> Vec<(usize, bool, bool)> {
@@ -56,27 +57,33 @@ impl<'a> Executor<'a> {
 
     async fn fleet_clusters(&mut self, selected: &Selected<'a>, page: &FleetPage) -> Result<Vec<Cell>> {
         let clusters = &page.clusters;
-        let rows = |row: fn(&FleetCluster) -> &Option<Row>| {
-            clusters.iter().map(|cluster| Vec::from_iter(row(cluster).clone())).collect::<Vec<_>>()
-        };
+        let rows = |kind| clusters.iter().map(|cluster| Vec::from_iter(cluster.object(kind).cloned())).collect();
         let mut objects = self.objects_of(clusters.len());
         for field in self.request.fields(selected, "FleetCluster") {
             let values = match field.name() {
-                "source" => each(clusters, |cluster| &cluster.anchor().source),
+                "source" => each(clusters, |cluster| &cluster.anchor.source),
                 "namespace" => each(clusters, FleetCluster::namespace),
-                "name" => each(clusters, |cluster| &cluster.anchor().name),
+                "name" => each(clusters, |cluster| &cluster.anchor.name),
                 "type" => each(clusters, FleetCluster::type_name),
-                "clusterDeployment" => self.maybe_objects(&field, rows(|cluster| &cluster.deployment)).await,
-                "cluster" => self.maybe_objects(&field, rows(|cluster| &cluster.cluster)).await,
-                "managedCluster" => self.maybe_objects(&field, rows(|cluster| &cluster.managed)).await,
-                "hosts" | "vms" | "triggeredAutomations" => self.fleet_list(&field, page).await,
+                "clusterDeployment" => self.maybe_objects(&field, rows(ClusterKind::ClusterDeployment)).await,
+                "cluster" => self.maybe_objects(&field, rows(ClusterKind::Cluster)).await,
+                "managedCluster" => self.maybe_objects(&field, rows(ClusterKind::ManagedCluster)).await,
+                "hosts" => self.fleet_list(&field, page, Members::Hosts).await,
+                "vms" => self.fleet_list(&field, page, Members::Vms).await,
+                "triggeredAutomations" => self.fleet_list(&field, page, Members::TriggeredAutomations).await,
                 "violatedPolicies" => {
                     let violated = page.violated_policies(self.reader).await?;
                     self.object_lists(&field, &violated).await
                 }
                 "capacity" => self.request.plain(&field, page.capacities(self.reader).await?),
                 "problemCount" => each(page.problems(self.reader).await?, Vec::len),
-                "problems" => self.request.plain(&field, page.problems(self.reader).await?),
+                "problems" => {
+                    let problems = page.problems(self.reader).await?;
+                    Ok(Cell::lists(
+                        self.fleet_problems(&field, &problems.concat()).await?,
+                        problems.iter().map(Vec::len),
+                    ))
+                }
                 _ => objects.same("FleetCluster"),
             };
             objects.add(&field, values)?;
@@ -84,8 +91,8 @@ impl<'a> Executor<'a> {
         Ok(objects.finish())
     }
 
-    async fn fleet_list(&mut self, field: &Selected<'a>, page: &FleetPage) -> Result<Vec<Cell>> {
-        let (relation, parents) = page.list(field.name(), self.catalog)?;
+    async fn fleet_list(&mut self, field: &Selected<'a>, page: &FleetPage, members: Members) -> Result<Vec<Cell>> {
+        let (relation, parents) = page.list(members, self.catalog)?;
         let arguments = self.request.arguments(field)?;
         self.connections(field, &arguments, self.catalog.kind(relation.target), Parents::Under(&relation, &parents))
             .await

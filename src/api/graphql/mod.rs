@@ -10,6 +10,7 @@ mod execute;
 mod fleet;
 mod http;
 mod objects;
+mod problems;
 mod request;
 mod schema;
 mod selection;

@@ -27,8 +27,8 @@ impl Gateway {
         let (arguments, catalog) = (prepared.arguments(&selected)?, &prepared.schema.catalog);
         let changes = match prepared.schema.roots.get(selected.name()) {
             Some((kind, Root::Changes)) => Some(ChangeFilter::of(arguments.selection(catalog.kind(*kind), catalog)?)),
-            Some(_) => None,
-            None => Some(arguments.change_filter(catalog)?),
+            None if selected.name() == "changes" => Some(arguments.change_filter(catalog)?),
+            _ => None,
         };
         // Subscribers that resume from different cursors are equal once they have caught up.
         let mut variables = request.variables.clone().unwrap_or_default();

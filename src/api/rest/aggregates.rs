@@ -91,7 +91,7 @@ pub async fn timeline(call: &Call, reader: &mut Reader, kind: &Kind, namespace: 
         chart::lines(&format!("{} objects (UTC)", kind.name()), &steps, series.collect(), &gaps)?.into_bytes()
     } else {
         let items: Vec<_> = points.iter().map(|point| json!(point)).collect();
-        format.items(&items, &[columns(["at"]), key_columns(call), columns(["count"])].concat())?
+        format.items(&items, &[columns(["at"]), key_columns(call), columns(["count", "observed"])].concat())?
     };
     call.reply(reader, format, body).await
 }
@@ -118,7 +118,8 @@ pub async fn time_in_state(call: &Call, reader: &mut Reader, kind: &Kind, namesp
             items.iter().map(|item| bar(names(item).iter().collect(), |measure| item[measure].as_f64(), &measures));
         chart::bars(&format!("Time in {path}"), &measures, bars.collect())?.into_bytes()
     } else {
-        let measures = columns(["totalSeconds", "completed", "p50Seconds", "p95Seconds", "maxSeconds"]);
+        let measures =
+            columns(["totalSeconds", "completed", "p50Seconds", "p95Seconds", "maxSeconds", "unobservedSeconds"]);
         format.items(&items, &[columns(["state"]), key_columns(call), measures].concat())?
     };
     call.reply(reader, format, body).await
@@ -133,12 +134,20 @@ pub async fn reports(call: &Call, reader: &mut Reader) -> Result<Response> {
 pub async fn report(call: &Call, reader: &mut Reader, name: &str) -> Result<Response> {
     let report = reports::named(name).map_err(|problem| Problem::not_found(problem.message))?;
     let parameters = &call.parameters;
-    let format = call.accept(takes::REPORT, if report.chart.is_some() { Format::CHARTED } else { Format::DATA })?;
+    let format =
+        call.accept(takes::report(report), if report.chart.is_some() { Format::CHARTED } else { Format::DATA })?;
     let (source, criteria, by) = (parameters.source(), parameters.criteria(None)?, &parameters.list("by"));
     let table = report
         .run(
             reader,
-            ReportRequest { source, criteria, by, since: parameters.text("since"), until: parameters.text("until") },
+            ReportRequest {
+                source,
+                criteria,
+                cluster_selector: parameters.text("clusterSelector"),
+                by,
+                since: parameters.text("since"),
+                until: parameters.text("until"),
+            },
         )
         .await?;
     let names: Vec<_> = table.columns.iter().map(|column| column.name.as_str()).collect();

@@ -11,12 +11,11 @@ use super::format::{Format, Sheet, cells, headed, ndjson};
 use super::items::Items;
 use super::parameters::takes;
 use super::{Call, objects};
+use crate::api::Gateway;
 use crate::api::feed::{Render, Subscription};
-use crate::api::outflow::Framing;
-use crate::api::{Gateway, reply};
 use crate::catalog::Kind;
 use crate::json;
-use crate::problem::{Problem, Result};
+use crate::problem::Result;
 use crate::query::{Moment, Paging, Selection, Window};
 use crate::store::{Change, ChangeFilter, ChangePage, Reader, Row, parse_document};
 use crate::time::Time;
@@ -134,6 +133,7 @@ pub async fn feed(call: &Call, mut reader: Reader) -> Result<Response> {
     let format = call.accept(takes::CHANGES, Format::DATA)?;
     let wanted = wanted(call, &reader)?;
     reader.focus(call.parameters.source(), Moment::Now)?;
+    reader.note_feed(&wanted, call.parameters.start()).await?;
     if let Some(remainder) = Remainder::asked(call, format, &wanted, None)? {
         return export(call, reader, format, remainder).await;
     }
@@ -157,6 +157,7 @@ pub async fn history(
     reader.focus(call.parameters.source(), Moment::Now)?;
     let last = reader.one(&Selection { include_deleted: true, ..Selection::named(kind, namespace, name) }).await?;
     let last = last.ok_or_else(|| objects::missing(kind, namespace, name))?;
+    reader.note_histories(std::slice::from_ref(&last), &wanted).await?;
     if let Some(remainder) = Remainder::asked(call, format, &wanted, Some(&last))? {
         return export(call, reader, format, remainder).await;
     }
@@ -178,7 +179,6 @@ impl Render for Lines {
     }
 }
 
-/// Streams NDJSON. If the stream fails, its last line is the problem.
 pub async fn watch(call: &Call) -> Result<Response> {
     call.accept(takes::WATCH, &[Format::Ndjson, Format::Json])?;
     let parameters = &call.parameters;
@@ -191,8 +191,5 @@ pub async fn watch(call: &Call) -> Result<Response> {
         after: parameters.start().map(String::from),
         render: Box::new(Lines),
     };
-    let failure = |problem: Problem| problem.details(problem.status()).to_string().into();
-    let messages = call.gateway.follow(&call.caller, subscription).await?;
-    let lines = call.gateway.outflow(messages, Framing("", "\n"), failure);
-    Ok(reply::live(Format::Ndjson.media_type(), lines))
+    call.follow(subscription).await
 }

@@ -9,6 +9,7 @@ mod objects;
 mod openapi;
 mod overview;
 mod parameters;
+mod problems;
 
 use std::sync::Arc;
 
@@ -21,7 +22,9 @@ use http::{HeaderMap, Uri};
 pub use openapi::{openapi, public_openapi};
 pub use parameters::{Parameters, segments};
 
+use super::feed::Subscription;
 use super::guard::Caller;
+use super::outflow::Framing;
 use super::{Gateway, reply};
 use crate::catalog::{Catalog, Kind};
 use crate::problem::{Code, Problem, Result};
@@ -46,8 +49,10 @@ pub async fn handle(
     let segments = segments(uri.path())?;
     let segments: Vec<_> = segments.iter().skip(2).map(String::as_str).collect();
     let call = Call { parameters: Parameters::parse(&uri, &gateway.limits)?, gateway, caller, uri, headers };
-    if segments == ["changes"] && call.parameters.flag("watch")? == Some(true) {
-        return changes::watch(&call).boxed().await;
+    match segments[..] {
+        ["changes"] if call.parameters.flag("watch")? == Some(true) => return changes::watch(&call).boxed().await,
+        ["problems"] if call.parameters.flag("watch")? == Some(true) => return problems::watch(&call).boxed().await,
+        _ => {}
     }
     let mut response = call.gateway.answer(&call.caller, call.route(&segments)).await?;
     response.headers_mut().append(http::header::VARY, http::HeaderValue::from_static("accept"));
@@ -64,6 +69,7 @@ impl Call {
             ["kinds"] => return overview::kinds(self, &mut reader).boxed().await,
             ["fleetclusters"] => return overview::fleet(self, &mut reader).boxed().await,
             ["changes"] => return changes::feed(self, reader).boxed().await,
+            ["problems"] => return problems::list(self, reader).boxed().await,
             ["reports"] => return aggregates::reports(self, &mut reader).boxed().await,
             ["reports", name] => return aggregates::report(self, &mut reader, name).boxed().await,
             // Namespaces can be mirrored too, and are then objects with relations of their own.
@@ -114,6 +120,13 @@ impl Call {
         Ok(reply::warn(reply::tagged(&self.headers, format.media_type(), body), &reader.coverage().await?))
     }
 
+    /// Streams a subscription's messages as NDJSON. If the stream fails, its last line is the problem.
+    async fn follow(&self, subscription: Subscription) -> Result<Response> {
+        let failure = |problem: Problem| problem.details(problem.status()).to_string().into();
+        let messages = self.gateway.follow(&self.caller, subscription).await?;
+        Ok(reply::live(Format::Ndjson.media_type(), self.gateway.outflow(messages, Framing("", "\n"), failure)))
+    }
+
     /// Adds the `Link` to the page that a token leads to.
     fn link_next(&self, response: Response, token: Option<&str>) -> Response {
         let Some(token) = token else { return response };
@@ -123,7 +136,7 @@ impl Call {
 }
 
 /// The routes that stand where a kind's plural does.
-const OWN_ROUTES: [&str; 5] = ["changes", "fleetclusters", "kinds", "reports", "sources"];
+const OWN_ROUTES: [&str; 6] = ["changes", "fleetclusters", "kinds", "problems", "reports", "sources"];
 
 /// What leads to a kind in a path: its plural, with its group if an older kind or another route has that.
 fn plural_of(kind: &Kind, catalog: &Catalog) -> String {

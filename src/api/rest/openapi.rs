@@ -64,6 +64,8 @@ impl Paths {
             .map(|name| match name {
                 "since" if path.contains("/-/") => "requiredSince",
                 "sort" if path == "/fleetclusters" => "fleetSort",
+                "watch" if path == "/problems" => "watchPage",
+                "after" if path == "/problems" => "afterProblem",
                 _ => name,
             })
             .map(String::from);
@@ -194,6 +196,14 @@ fn document(catalog: &Catalog, limits: &Limits, needs_token: bool) -> Result<Val
         listing(schema("FleetCluster")),
     );
     paths.add(
+        "/problems",
+        "Overview",
+        "What is wrong now, at a time or in a window, newest first",
+        takes::PROBLEMS,
+        Format::DATA,
+        listing(schema("FleetProblem")),
+    );
+    paths.add(
         "/changes",
         "Overview",
         "Changes in commit order, as pages or as a stream",
@@ -215,7 +225,7 @@ fn document(catalog: &Catalog, limits: &Limits, needs_token: bool) -> Result<Val
             &format!("/reports/{}", report.name),
             "Reports",
             report.description,
-            takes::REPORT,
+            takes::report(report),
             formats,
             schema("Report"),
         );

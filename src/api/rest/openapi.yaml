@@ -33,6 +33,11 @@ components:
     fleetSort: {name: sort, in: query, schema: {type: string, enum: [name, problems]}, description: "By name, or with the most problems first."}
     name: {name: name, in: query, schema: {type: string}, description: Only the clusters of this name.}
     hasProblems: {name: hasProblems, in: query, schema: {type: boolean}, description: "Only the clusters that have a problem, or only those that have none."}
+    cluster: {name: cluster, in: query, schema: {type: string}, description: "One cluster, as `NAME` or `NAMESPACE/NAME`."}
+    clusterSelector: {name: clusterSelector, in: query, schema: {type: string}, description: "A label selector on the row's ManagedCluster."}
+    rules: {name: rules, in: query, schema: {type: string}, description: "Rules, as `host-failed,vm-failed`. All by default."}
+    watchPage: {name: watch, in: query, schema: {type: boolean}, description: "Streams the page as one line of NDJSON, now and whenever it differs."}
+    afterProblem: {name: after, in: query, schema: {type: string}, description: The same as `continue`.}
     limit: {name: limit, in: query, schema: {type: integer, minimum: 0}, description: "The page's size: 100 by default, and at most 1,000. NDJSON, CSV and table have every object by default."}
     continue: {name: continue, in: query, schema: {type: string}, description: The token of the page before.}
     count: {name: count, in: query, schema: {type: boolean}, description: "`false` saves the cost of counting."}
@@ -106,18 +111,20 @@ components:
         count: {type: integer}
     TimelinePoint:
       type: object
-      required: [at, key, count]
+      required: [at, key, count, observed]
       properties:
         at: {type: string, format: date-time}
         key: {type: array}
         count: {type: integer}
+        observed: {type: boolean, description: False inside a gap.}
     StateDuration:
       type: object
-      required: [state, key, totalSeconds, completed]
+      required: [state, key, totalSeconds, unobservedSeconds, completed]
       properties:
         state: {}
         key: {type: array}
         totalSeconds: {type: number}
+        unobservedSeconds: {type: number}
         completed: {type: integer}
         p50Seconds: {type: [number, "null"]}
         p95Seconds: {type: [number, "null"]}
@@ -131,6 +138,7 @@ components:
           type: array
           items: {type: object, properties: {name: {type: string}, type: {type: string}, description: {type: string}}}
         rows: {type: array, items: {type: object}}
+        warnings: {type: array, items: {type: string}, description: The selectors and `by` paths that found nothing.}
         gaps:
           type: array
           items:
@@ -171,4 +179,19 @@ components:
         violatedPolicies: {type: array, items: {type: object}}
         triggeredAutomations: {type: array, items: {type: object}}
         problemCount: {type: integer}
-        problems: {type: array, items: {type: object}}
+        problems: {type: array, items: {$ref: "#/components/schemas/FleetProblem"}}
+    FleetProblem:
+      type: object
+      required: [rule, report, source, cluster, kind, namespace, name, message, since, until]
+      properties:
+        rule: {type: string}
+        report: {type: string, description: "The report that lists it, or else its rule."}
+        source: {type: string}
+        cluster: {type: [string, "null"]}
+        kind: {type: string}
+        namespace: {type: [string, "null"]}
+        name: {type: string}
+        message: {type: string, description: "The controller's own words, or else the rule's description."}
+        since: {type: string, format: date-time}
+        until: {type: [string, "null"], format: date-time}
+        object: {oneOf: [{$ref: "#/components/schemas/Item"}, {type: "null"}], description: Left out inside a cluster.}

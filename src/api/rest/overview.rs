@@ -4,11 +4,11 @@ use axum::response::Response;
 use serde_json::{Value, json};
 
 use super::Call;
-use super::format::{Format, columns};
+use super::format::{Format, columns, headed};
 use super::parameters::takes;
 use crate::catalog::{Catalog, Kind};
 use crate::problem::{Problem, Result};
-use crate::reports::{FleetCluster, FleetRequest};
+use crate::reports::{FleetCluster, FleetRequest, Members};
 use crate::store::{Reader, Row};
 
 pub async fn sources(call: &Call, reader: &mut Reader) -> Result<Response> {
@@ -45,6 +45,7 @@ fn describe(kind: &Kind, catalog: &Catalog) -> Value {
         "listField": kind.roots[0].list,
         "fetchField": kind.roots[0].fetch,
         "columns": resource.columns.iter().map(|column| json!({"name": column.name, "type": column.type_name, "path": column.path, "priority": column.priority})).collect::<Value>(),
+        "problems": kind.problem_rules().iter().map(|(name, rule)| json!({"name": name, "description": rule.description})).collect::<Value>(),
         "relations": relations.collect::<Value>(),
         "indexed": kind.slots.iter().map(|slot| json!({"path": slot.path, "type": slot.value_type.graphql_name()})).collect::<Value>(),
     })
@@ -78,7 +79,7 @@ pub async fn fleet(call: &Call, reader: &mut Reader) -> Result<Response> {
         paging,
     };
     let page = request.run(reader).await?;
-    let (relation, managed) = page.list("triggeredAutomations", &reader.catalog())?;
+    let (relation, managed) = page.list(Members::TriggeredAutomations, &reader.catalog())?;
     let (triggered, violated) = (reader.related(&relation, &managed).await?, page.violated_policies(reader).await?);
     let (capacities, problems) = (page.capacities(reader).await?, page.problems(reader).await?);
     let names = |rows: Vec<Row>| {
@@ -86,9 +87,9 @@ pub async fn fleet(call: &Call, reader: &mut Reader) -> Result<Response> {
     };
     let item = |(cluster, capacity, violated, triggered, problems): (&FleetCluster, _, _, _, &Vec<_>)| {
         json!({
-            "source": cluster.anchor().source,
+            "source": cluster.anchor.source,
             "namespace": cluster.namespace(),
-            "name": cluster.anchor().name,
+            "name": cluster.anchor.name,
             "type": cluster.type_name(),
             "managedCluster": cluster.managed.as_ref().map(|managed| &managed.name),
             "capacity": capacity,
@@ -103,7 +104,9 @@ pub async fn fleet(call: &Call, reader: &mut Reader) -> Result<Response> {
     let capacity = ["hostCount", "vmCount", "cpuCount", "memoryBytes"]
         .map(|name| (name.into(), format!("/capacity/{name}")))
         .to_vec();
-    let shown = [columns(["source", "namespace", "name", "type"]), capacity, columns(["problemCount"])].concat();
+    let unknown = headed(&[("unknownCount", "/capacity/unknownCount")]);
+    let shown =
+        [columns(["source", "namespace", "name", "type"]), capacity, columns(["problemCount"]), unknown].concat();
     let body =
         format.envelope(&json!({"items": items, "continue": token, "totalCount": page.total}), &items, &shown)?;
     Ok(call.link_next(call.reply(reader, format, body).await?, token))

@@ -32,9 +32,18 @@ pub mod takes {
     pub const GROUPS: &[&[&str]] = &[CRITERIA, STATE, &["by", "sum", "avg", "min", "max"]];
     pub const TIMELINE: &[&[&str]] = &[CRITERIA, WINDOW, &["by", "step"]];
     pub const TIME_IN_STATE: &[&[&str]] = &[CRITERIA, WINDOW, &["by", "path"]];
-    pub const REPORT: &[&[&str]] = &[CRITERIA, WINDOW, &["by"]];
+    pub const PROBLEMS: &[&[&str]] =
+        &[&["source", "cluster", "rules", "asOf", "watch", "first", "after"], WINDOW, PAGING];
     pub const SOURCES: &[&[&str]] = &[&["count"]];
     pub const FLEET: &[&[&str]] = &[&["source", "name", "search", "hasProblems", "asOf", "sort", "limit", "continue"]];
+
+    pub fn report(report: &crate::reports::Report) -> &'static [&'static [&'static str]] {
+        if report.has_cluster_rows() {
+            &[CRITERIA, WINDOW, &["by", "clusterSelector"]]
+        } else {
+            &[CRITERIA, WINDOW, &["by"]]
+        }
+    }
 
     pub fn relation(edge: &crate::catalog::Edge) -> &'static [&'static [&'static str]] {
         match (edge.many, edge.open) {
@@ -46,9 +55,23 @@ pub mod takes {
 }
 
 /// Those that are lists, and so may also be given once for each item.
-const LISTS: [&str; 11] =
-    ["labelSelector", "fieldSelector", "sort", "include", "fields", "by", "kinds", "sum", "avg", "min", "max"];
+const LISTS: [&str; 13] = [
+    "labelSelector",
+    "fieldSelector",
+    "clusterSelector",
+    "rules",
+    "sort",
+    "include",
+    "fields",
+    "by",
+    "kinds",
+    "sum",
+    "avg",
+    "min",
+    "max",
+];
 
+#[derive(Clone)]
 pub struct Parameters {
     given: IndexMap<String, String>,
     where_clause: Option<Value>,

@@ -53,6 +53,7 @@ pub async fn import(store: &Store, intake: Arc<Intake>, options: ImportOptions) 
     let spool = spool.await??;
     anyhow::ensure!(spool.files.files > 0, "there are no Kubernetes objects in the input");
     let catalog = store.learn(&spool.offers(&store.primary.registry().catalog, &options.kinds)).await?;
+    store.complete_problems().await?;
     let kinds: Vec<_> = spool.types.keys().map(|(group, kind)| catalog.by_group_and_kind(group, kind)).collect();
     let mut import = store.begin_import(&options.source, options.at, &catalog).await?;
     let mut summary = Summary {

@@ -26,6 +26,8 @@ pub(super) struct Batch {
     /// The catalog that the events were prepared under, and their kind.
     pub kind: Option<(Arc<Catalog>, KindId)>,
     pub events: Vec<Event>,
+    /// Whether some of them happened during an outage.
+    pub replayed: bool,
     /// By `NAMESPACE/NAME`.
     pub set_aside: BTreeMap<String, String>,
 }
@@ -118,8 +120,15 @@ impl KindMirror {
                 .kind
                 .as_ref()
                 .map(|(catalog, kind)| (catalog.kind(*kind), catalog.index_version, &batch.events[..]));
-            let update =
-                Update { token, resource: &self.resource, events, set_aside: &batch.set_aside, progress, heard };
+            let update = Update {
+                token,
+                resource: &self.resource,
+                events,
+                set_aside: &batch.set_aside,
+                progress,
+                replayed: batch.replayed,
+                heard,
+            };
             let outcome = tokio::time::timeout(WRITE_PATIENCE, store.record(&self.lease, &update)).await;
             match outcome.unwrap_or_else(|_| Err(Problem::unavailable("the database does not answer"))) {
                 Ok(tally) => {
@@ -170,7 +179,11 @@ impl KindMirror {
         } else {
             let events = batch.events.drain(..batch.events.len() / 2).collect();
             tally = self
-                .commit(Batch { kind: batch.kind.clone(), events, ..Batch::default() }, Progress::Unchanged, heard)
+                .commit(
+                    Batch { kind: batch.kind.clone(), events, replayed: batch.replayed, ..Batch::default() },
+                    Progress::Unchanged,
+                    heard,
+                )
                 .await?;
         }
         tally += self.commit(batch, progress, heard).await?;

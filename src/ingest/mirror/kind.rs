@@ -71,6 +71,8 @@ pub(super) struct KindMirror {
     complaint: Option<String>,
     /// Set when the checkpoint has proved useless, until a list has replaced it.
     pub must_list: bool,
+    /// The source's version when the watch last resumed after an outage. Events up to it are replayed.
+    missed_up_to: Option<u128>,
     pub reconcile_at: Instant,
     pub reconciled: Option<Instant>,
 }
@@ -86,6 +88,7 @@ impl KindMirror {
             backoff: Backoff::default(),
             complaint: None,
             must_list: false,
+            missed_up_to: None,
             reconcile_at,
             reconciled: None,
         }
@@ -197,26 +200,33 @@ impl KindMirror {
         let checkpoint = checkpoint.filter(|checkpoint| checkpoint.crd_stamp == served.stamp && !self.must_list);
         let target = Arc::new(Target { served, kind });
         match checkpoint {
-            Some(checkpoint) => self.resume(target, checkpoint.resource_version).await,
-            None => Ok(State::List(target, None)),
+            Some(checkpoint) => {
+                self.missed_up_to = self.cluster().current_version(&target.served).await?;
+                Ok(self.resume(target, checkpoint.resource_version, self.missed_up_to))
+            }
+            None => {
+                self.missed_up_to = None;
+                Ok(State::List(target, None))
+            }
         }
     }
 
-    async fn resume(&mut self, target: Arc<Target>, version: String) -> Result<State, Stop> {
-        if !self.cluster().has_reached(&target.served, &version).await? {
+    fn resume(&mut self, target: Arc<Target>, version: String, current: Option<u128>) -> State {
+        // After an etcd restore, a watch from a version that is still to come would get 200 and silence.
+        if current.zip(version.parse().ok()).is_some_and(|(current, version)| current < version) {
             tracing::warn!(
                 source = self.lease.source.name,
                 kind = self.resource,
                 "the source has gone back in time, as after a restore"
             );
             self.must_list = true;
-            return Ok(State::Discover);
+            return State::Discover;
         }
-        Ok(if Instant::now() >= self.reconcile_at {
+        if Instant::now() >= self.reconcile_at {
             State::List(target, Some(version))
         } else {
             State::Watch(target, version)
-        })
+        }
     }
 
     async fn absent(&mut self) -> Result<State, Stop> {
@@ -261,7 +271,8 @@ impl KindMirror {
             }
         }
         if cluster.still_serves(&target.served).await? {
-            self.resume(target.clone(), version).await
+            let current = cluster.current_version(&target.served).await?;
+            Ok(self.resume(target.clone(), version, current))
         } else {
             Ok(State::Discover)
         }
@@ -279,10 +290,12 @@ impl KindMirror {
     ) -> Result<bool, Stop> {
         let in_gap = listing.as_ref().is_some_and(|(_, in_gap)| *in_gap);
         let (mut arrivals, mut heard, mut outcome) = (Vec::new(), None, Ok(signals.is_empty()));
+        let mut replayed = false;
         let oldest = signals.first().map(|(heard, _)| heard.arrived);
         for (at, signal) in signals {
             let reached = match signal {
                 Signal::Event(event) => {
+                    replayed |= self.was_missed(&event.version);
                     arrivals.push(Arrival { object: event.object, deleted: event.deleted, after_gap: false });
                     event.version
                 }
@@ -305,6 +318,7 @@ impl KindMirror {
         let Some(heard) = heard else { return outcome };
         let has_events = !arrivals.is_empty();
         let mut batch = if has_events { self.prepare(target, arrivals).await? } else { Batch::default() };
+        batch.replayed = replayed;
         if let Some((seen, _)) = listing {
             // An object that the list has yet to bring was not created just now.
             for event in batch.events.iter_mut().filter(|_| in_gap) {
@@ -324,6 +338,10 @@ impl KindMirror {
                 .observe(oldest.elapsed().as_secs_f64());
         }
         outcome
+    }
+
+    fn was_missed(&self, version: &str) -> bool {
+        self.missed_up_to.zip(version.parse::<u128>().ok()).is_some_and(|(missed, version)| version <= missed)
     }
 
     pub async fn prepare(&self, target: &Arc<Target>, arrivals: Vec<Arrival>) -> Result<Batch, Stop> {

@@ -30,13 +30,14 @@ pub static REPORT: Report = Report {
             "How the run is known: `job` (an AnsibleJob), `event` (clustersWithEvent) or `mode` (once became disabled).",
         ),
         ("job", "String", "The AnsibleJob."),
-        ("result", "String", "The job's status, such as successful or failed."),
+        ("result", "String", "The job's status, such as successful or error."),
         ("elapsedSeconds", "Float", "How long the job took."),
         (
             "spent",
             "Boolean",
             "Whether the automation is disabled while its policy is violated, so that nothing will happen.",
         ),
+        ("message", "String", "Why the job failed, if it says."),
     ],
     chart: None,
     run: |context| Box::pin(run(context)),
@@ -90,12 +91,15 @@ async fn jobs(context: &mut Context<'_>) -> Result<HashMap<Name, Vec<Job>>> {
         "metadata.creationTimestamp",
         "status.ansibleJobResult",
         "spec.extra_vars.target_clusters",
+        "status.error_message",
     ];
-    let take = |Found { object, values: [automation, owner_uids, created, result, clusters], .. }: Found<5>| {
+    let take = |Found { object, values: [automation, owner_uids, created, result, clusters, message], .. }: Found<
+        6,
+    >| {
         let started = time(&result["started"]).or(time(&created)).unwrap_or(object.observed_at);
         let elapsed = result["elapsed"].as_f64().or_else(|| result["elapsed"].as_str()?.parse().ok());
         let elapsed = elapsed.or_else(|| Some(time(&result["finished"])?.seconds_since(started)));
-        let cells = json!({"evidence": "job", "job": object.name, "result": result["status"], "elapsedSeconds": elapsed, "clusters": clusters});
+        let cells = json!({"evidence": "job", "job": object.name, "result": result["status"], "elapsedSeconds": elapsed, "clusters": clusters, "message": message});
         let automation =
             [object.source.clone(), object.namespace.clone(), automation.as_str().unwrap_or_default().into()];
         jobs.entry(automation).or_default().push(Job { started, owner_uids, cells });
@@ -119,7 +123,7 @@ async fn armings(context: &mut Context<'_>) -> Result<HashMap<Name, HashMap<Stri
 }
 
 /// An automation's jobs, and the further runs that its own changes show.
-fn runs(life: &[Stretch<4>], armings: &[Span], jobs: &[Job]) -> Vec<(Time, Value)> {
+fn runs(life: &[Stretch<3>], armings: &[Span], jobs: &[Job]) -> Vec<(Time, Value)> {
     let mut starts: BTreeMap<&String, BTreeSet<Span>> = BTreeMap::new();
     for (cluster, event) in life.iter().filter_map(|stretch| stretch.values[2].as_object()).flatten() {
         starts.entry(cluster).or_default().extend(time(&event["automationStartTime"]).map(|at| (at, at)));
@@ -138,12 +142,9 @@ fn runs(life: &[Stretch<4>], armings: &[Span], jobs: &[Job]) -> Vec<(Time, Value
     jobs.chain(events).chain(flips).sorted_by_key(|(started, _)| *started).collect()
 }
 
-fn lines(life: &[Stretch<4>], runs: Vec<(Time, Value)>, window: Window) -> Vec<Line> {
+fn lines(life: &[Stretch<3>], runs: Vec<(Time, Value)>, spent: bool, window: Window) -> Vec<Line> {
     let Some(last) = life.iter().rfind(|stretch| stretch.segment.matches) else { return Vec::new() };
-    let [mode, policy, _, compliance] = &last.values;
-    let spent = mode == "disabled"
-        && compliance == "NonCompliant"
-        && last.segment.until.is_none_or(|until| until >= window.until);
+    let [mode, policy, _] = &last.values;
     let mut runs: Vec<_> = runs
         .into_iter()
         .filter(|(started, _)| window.contains(*started))
@@ -165,8 +166,9 @@ fn lines(life: &[Stretch<4>], runs: Vec<(Time, Value)>, window: Window) -> Vec<L
 
 async fn run(mut context: Context<'_>) -> Result<Vec<Line>> {
     let (mut jobs, armings) = (jobs(&mut context).await?, armings(&mut context).await?);
+    let spent = context.open_problems(&["automation-spent"]).await?;
     let (window, mut all, none) = (context.window, Vec::new(), HashMap::new());
-    let take = |life: &[Stretch<4>]| {
+    let take = |life: &[Stretch<3>]| {
         let (object, end) = (&life[0].segment.object, life[life.len() - 1].segment.until);
         let lives = armings.get(&name_of(object)).unwrap_or(&none);
         // Where a job's owner is none of the name's lives, a later automation has the later jobs.
@@ -175,9 +177,10 @@ async fn run(mut context: Context<'_>) -> Result<Vec<Line>> {
             None => end.is_none_or(|end| job.started < end),
         };
         let own: Vec<_> = jobs.entry(name_of(object)).or_default().extract_if(.., is_own).collect();
-        all.extend(lines(life, runs(life, lives.get(&object.uid).map_or(&[], Vec::as_slice), &own), window));
+        let runs = runs(life, lives.get(&object.uid).map_or(&[], Vec::as_slice), &own);
+        all.extend(lines(life, runs, spent.contains_key(&**object), window));
     };
-    let paths = ["spec.mode", "spec.policyRef", "status.clustersWithEvent", "policy.status.compliant"];
+    let paths = ["spec.mode", "spec.policyRef", "status.clustersWithEvent"];
     context.lives(window.since.just_before(), paths, take).await?;
     Ok(all)
 }

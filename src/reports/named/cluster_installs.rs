@@ -1,19 +1,20 @@
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{HashMap, HashSet};
 
 use serde_json::{Value, json};
 
 use super::{MAX, P50, P95};
 use crate::problem::Result;
-use crate::reports::context::{Context, Found, condition, time};
+use crate::reports::context::{Context, Found, Stretch, time};
 use crate::reports::statistics::{Durations, Grouped};
 use crate::reports::{Line, Report};
-use crate::store::Row;
+use crate::store::Identity;
 use crate::time::Time;
 
 pub static REPORT: Report = Report {
     name: "cluster-installs",
     description: "How long do cluster installs take? For those that finished inside the window, deleted ones too: from the \
-                  AgentClusterInstall's creation to its completion, or else between the ClusterDeployment's own timestamps.",
+                  AgentClusterInstall's creation to its completion, or else between the ClusterDeployment's own timestamps. \
+                  An adopted cluster is no install.",
     kind: "ClusterDeployment",
     columns: &[
         ("count", "Int", "How many installs finished."),
@@ -29,79 +30,130 @@ pub static REPORT: Report = Report {
 /// When an install began and ended.
 type Span = (Time, Time);
 
+/// No real install is this quick. An adopted or restored cluster is called complete as soon as it is seen.
+const SHORTEST_SECONDS: f64 = 120.0;
+/// How the installer's account of a cluster that it has only adopted begins.
+const ADOPTED: &str = "cluster is adding hosts to existing";
+
 /// One life of a ClusterDeployment.
 struct Deployment {
-    /// Its source, namespace and name.
-    address: [String; 3],
+    object: Identity,
     key: Vec<Value>,
-    /// By its own timestamps, unless its AgentClusterInstall has completed.
-    own: Option<Span>,
+    /// The uid of its AgentClusterInstall.
+    install: Option<String>,
+    /// By Hive's own timestamps. Hive gives a cluster that it adopts no start.
+    span: Option<Span>,
+    is_adopted: bool,
 }
 
-fn completion(created: &Value, conditions: &Value) -> Option<Span> {
-    let completed = condition(conditions, "Completed");
-    // A restored object is newer than its own condition.
-    time(created)
-        .zip(time(&completed["lastTransitionTime"]))
-        .filter(|(start, end)| completed["status"] == "True" && start <= end)
+/// An AgentClusterInstall that has completed.
+struct Install {
+    object: Identity,
+    /// The uid of the last ClusterDeployment that named it.
+    deployment: Option<String>,
+    span: Span,
+    is_adopted: bool,
+}
+
+async fn deployments(context: &mut Context<'_>) -> Result<Vec<Deployment>> {
+    let paths = [
+        "install.metadata.uid",
+        "metadata.creationTimestamp",
+        "status.installStartedTimestamp",
+        "status.installedTimestamp",
+    ];
+    let mut all = Vec::new();
+    let take = |Found { object, values: [install, created, started, installed], key }: Found<4>| {
+        let (created, started, installed) = (time(&created), time(&started), time(&installed));
+        all.push(Deployment {
+            object: object.identity.clone(),
+            key,
+            install: install.as_str().map(String::from),
+            span: started.zip(installed).filter(|(start, end)| start <= end),
+            is_adopted: started.is_none() && installed.zip(created).is_some_and(|(end, created)| end <= created),
+        });
+    };
+    context.with_deleted().each(Value::Null, paths, take).await?;
+    Ok(all)
+}
+
+const INSTALL_PATHS: [&str; 5] = [
+    "metadata.creationTimestamp",
+    "status.conditions[?(@.type=='Completed')].status",
+    "status.conditions[?(@.type=='Completed')].lastTransitionTime",
+    "cluster.metadata.uid",
+    "cluster.spec.installed",
+];
+
+/// The first completion counts, as the condition's time moves whenever its message does.
+fn completion(life: &[Stretch<5>]) -> Option<Install> {
+    let is_complete = |stretch: &&Stretch<5>| stretch.values[1] == "True";
+    let [created, _, completed, ..] = &life.iter().find(is_complete)?.values;
+    let mut with_deployment = life.iter().filter(|stretch| !stretch.values[3].is_null());
+    let first = with_deployment.clone().next();
+    Some(Install {
+        object: (*life[0].segment.object).clone(),
+        deployment: with_deployment.next_back().and_then(|last| last.values[3].as_str()).map(String::from),
+        span: (time(created)?, time(completed)?),
+        is_adopted: first.is_some_and(|first| first.values[4] == true && !is_complete(&first)),
+    })
+}
+
+async fn installs(context: &mut Context<'_>) -> Result<Vec<Install>> {
+    let (mut all, mut adopted) = (Vec::new(), HashSet::new());
+    context.lives(Time::EARLIEST, INSTALL_PATHS, |life| all.extend(completion(life))).await?;
+    let says_so =
+        json!({"status": {"debugInfo": {"state": {"eq": "adding-hosts"}, "stateInfo": {"startsWith": ADOPTED}}}});
+    context
+        .with_deleted()
+        .each(says_so, [], |found: Found<0>| _ = adopted.insert(found.object.identity.clone()))
+        .await?;
+    all.iter_mut().for_each(|install| install.is_adopted |= adopted.contains(&install.object));
+    Ok(all)
+}
+
+/// When a real install ran, or None for an adopted cluster.
+fn span_of(install: &Install, deployment: Option<&Deployment>) -> Option<Span> {
+    let (start, completed) = install.span;
+    // Hive's times are written once. Where they are this install's, they prove it real.
+    let by_hive = deployment.and_then(|deployment| deployment.span).filter(|(_, end)| *end > start);
+    let end = by_hive.map_or(completed, |(_, end)| end.min(completed));
+    let is_adopted = install.is_adopted || deployment.is_some_and(|deployment| deployment.is_adopted);
+    if (is_adopted && by_hive.is_none()) || end.seconds_since(start) < SHORTEST_SECONDS {
+        return None;
+    }
+    Some((start, end))
 }
 
 /// Every finished install once, with its key. A ClusterDeployment may have had several, and one may outlive its
 /// ClusterDeployment or be taken over by a new one.
 async fn finished(context: &mut Context<'_>) -> Result<Vec<(Vec<Value>, Span)>> {
-    // Each ClusterDeployment by its place, and for an install's place that of a ClusterDeployment that names it.
-    let (mut deployments, mut holders) = (BTreeMap::new(), HashMap::new());
-    let place =
-        |object: &Row, name: &Value, uid: &Value| json!([object.source, object.namespace, name, uid]).to_string();
-    let paths = [
-        "metadata.name",
-        "metadata.uid",
-        "install.metadata.name",
-        "install.metadata.uid",
-        "install.metadata.creationTimestamp",
-        "install.status.conditions",
-        "status.installStartedTimestamp",
-        "status.installedTimestamp",
-    ];
-    let take = |Found { object, values, key }: Found<8>| {
-        let [name, uid, install, install_uid, created, conditions, started, installed] = values;
-        let own = time(&started).zip(time(&installed)).filter(|_| completion(&created, &conditions).is_none());
-        let address = [&object.source, &object.namespace, &object.name].map(String::clone);
-        holders.entry(place(&object, &install, &install_uid)).or_insert_with(|| place(&object, &name, &uid));
-        deployments.insert(place(&object, &name, &uid), Deployment { address, key, own });
-    };
-    context.with_deleted().each(Value::Null, paths, take).await?;
-
+    let deployments = deployments(context).await?;
+    let by_uid: HashMap<_, _> = deployments.iter().map(|one| ((&one.object.source, &one.object.uid), one)).collect();
+    let by_install: HashMap<_, _> =
+        deployments.iter().filter_map(|one| Some(((&one.object.source, one.install.as_ref()?), one))).collect();
+    let address = |object: &Identity| Identity { uid: String::new(), ..object.clone() };
     // Selectors and `by` are about the ClusterDeployment, so an install that has none counts only without them.
     let takes_all = context.selection.filter.is_empty() && context.by.is_empty();
-    let (mut all, mut counted) = (Vec::new(), HashMap::<_, Vec<Span>>::new());
-    let paths = [
-        "metadata.name",
-        "metadata.uid",
-        "cluster.metadata.name",
-        "cluster.metadata.uid",
-        "metadata.creationTimestamp",
-        "status.conditions",
-    ];
-    let take = |Found { object, values: [name, uid, cluster, cluster_uid, created, conditions], .. }: Found<6>| {
-        let Some(span) = completion(&created, &conditions) else { return };
-        let holder = deployments.get(&place(&object, &cluster, &cluster_uid));
-        match holder.or_else(|| deployments.get(holders.get(&place(&object, &name, &uid))?)) {
-            Some(deployment) => {
-                counted.entry(&deployment.address).or_default().push(span);
-                all.push((deployment.key.clone(), span));
-            }
-            None => all.extend(takes_all.then(|| (Vec::new(), span))),
+    let (mut all, mut counted) = (Vec::new(), HashMap::<Identity, Vec<Span>>::new());
+    for install in installs(&mut context.about("AgentClusterInstall")?).await? {
+        let source = &install.object.source;
+        let last = install.deployment.as_ref().and_then(|uid| by_uid.get(&(source, uid)));
+        let deployment = last.or_else(|| by_install.get(&(source, &install.object.uid))).copied();
+        let Some(span) = span_of(&install, deployment) else { continue };
+        if let Some(deployment) = deployment {
+            counted.entry(address(&deployment.object)).or_default().push(span);
+            all.push((deployment.key.clone(), span));
+        } else if takes_all {
+            all.push((Vec::new(), span));
         }
-    };
-    context.about("AgentClusterInstall")?.with_deleted().each(Value::Null, paths, take).await?;
-
-    for Deployment { address, key, own } in deployments.values() {
-        let known = counted.entry(address).or_default();
-        let is_new = |(start, end): &Span| start <= end && known.iter().all(|other| other.1 < *start || *end < other.0);
-        if let Some(span) = own.filter(is_new) {
-            known.push(span);
-            all.push((key.clone(), span));
+    }
+    for deployment in &deployments {
+        let Some((start, end)) = deployment.span else { continue };
+        let known = counted.entry(address(&deployment.object)).or_default();
+        if known.iter().all(|other| other.1 < start || end < other.0) {
+            known.push((start, end));
+            all.push((deployment.key.clone(), (start, end)));
         }
     }
     Ok(all)

@@ -1,9 +1,11 @@
 use serde_json::{Value, json};
 
-use super::{HOSTNAME, NAME, NAMESPACE, SOURCE, is_bound};
+use super::{HOSTNAME, NAME, NAMESPACE, SOURCE};
 use crate::problem::Result;
 use crate::reports::context::{Context, first_given, has_condition, items};
+use crate::reports::disks::Storage;
 use crate::reports::{Line, Report};
+use crate::store::Identity;
 
 pub static REPORT: Report = Report {
     name: "free-hosts",
@@ -20,7 +22,7 @@ pub static REPORT: Report = Report {
         ("architecture", "String", "Its processors' architecture."),
         ("cpuCount", "Int64", "Its logical processors."),
         ("memoryBytes", "Int64", "Its physical memory."),
-        ("diskCount", "Int", "The number of its disks."),
+        ("diskCount", "Int", "The number of its disks. A LUN counts once, however many paths lead to it."),
         ("diskBytes", "Int64", "Their capacity together."),
         ("gpuCount", "Int", "The number of its GPUs."),
         ("manufacturer", "String", "Who made it."),
@@ -34,7 +36,7 @@ async fn run(mut context: Context<'_>) -> Result<Vec<Line>> {
     let unfit =
         [has_condition("Connected", "False"), has_condition("Validated", "False"), has_condition("Installed", "True")];
     let filter = json!({
-        "_not": is_bound(),
+        "_not": {"spec": {"clusterDeploymentName": {"name": {"exists": true, "ne": ""}}}},
         "_or": [
             {"status": {"debugInfo": {"state": {"eq": "known-unbound"}}}},
             // Old releases of the installer do not write the state.
@@ -53,20 +55,24 @@ async fn run(mut context: Context<'_>) -> Result<Vec<Line>> {
         "status.inventory.gpus",
         "status.inventory.systemVendor",
     ];
-    let cells = |[asked, own, infra_env, approved, architecture, cores, memory, disks, gpus, vendor]: [Value; 10]| {
-        Some(json!({
-            "hostname": first_given([&asked, &own]),
-            "infraEnv": infra_env,
-            "approved": approved == true,
-            "architecture": architecture,
-            "cpuCount": cores,
-            "memoryBytes": memory,
-            "diskCount": items(&disks).len(),
-            "diskBytes": items(&disks).iter().filter_map(|disk| disk["sizeBytes"].as_i64()).fold(0, i64::saturating_add),
-            "gpuCount": items(&gpus).len(),
-            "manufacturer": vendor["manufacturer"],
-            "model": vendor["productName"],
-        }))
-    };
+    let cells =
+        |_: &Identity,
+         [asked, own, infra_env, approved, architecture, cores, memory, disks, gpus, vendor]: [Value; 10]| {
+            let storage = Storage::of(&disks);
+            json!({
+                "hostname": first_given([&asked, &own]),
+                "infraEnv": infra_env,
+                "approved": approved == true,
+                "architecture": architecture,
+                "cpuCount": cores,
+                "memoryBytes": memory,
+                "diskCount": storage.as_ref().map(|storage| storage.count),
+                "diskBytes": storage.as_ref().map(|storage| storage.bytes),
+                // An inventory leaves out an empty list.
+            "gpuCount": if cores.is_null() && gpus.is_null() { None } else { Some(items(&gpus).len()) },
+                "manufacturer": vendor["manufacturer"],
+                "model": vendor["productName"],
+            })
+        };
     context.lines(filter, paths, cells).await
 }

@@ -1,11 +1,13 @@
 use itertools::Itertools;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{MAX, P50, P95};
 use crate::problem::Result;
-use crate::reports::context::{Context, time};
+use crate::query::Window;
+use crate::reports::context::{Context, Stretch, time};
 use crate::reports::statistics::{Durations, Grouped};
 use crate::reports::{Line, Report};
+use crate::time::Time;
 
 pub static REPORT: Report = Report {
     name: "install-stages",
@@ -17,29 +19,45 @@ pub static REPORT: Report = Report {
     run: |context| Box::pin(run(context)),
 };
 
+/// A host's time in one stage.
+struct Visit<'a> {
+    first: &'a Stretch<2>,
+    stage: &'a Value,
+    /// The last that was written. For a day-2 host the controller first writes a stage with the start of the one before.
+    start: Option<Time>,
+}
+
+fn visits(life: &[Stretch<2>]) -> Vec<Visit<'_>> {
+    let runs = life.chunk_by(|a, b| a.values[0] == b.values[0]);
+    runs.map(|run| Visit { first: &run[0], stage: &run[0].values[0], start: time(&run[run.len() - 1].values[1]) })
+        .collect()
+}
+
+/// How long a stage took, if it began and ended inside the window.
+fn seconds(this: &Visit, next: &Visit, window: Window) -> Option<f64> {
+    let is_step = !this.stage.is_null() && this.stage != "Done" && !next.stage.is_null();
+    // After a gap the next stage that was seen may not be the one that came next.
+    if !is_step || !this.first.segment.matches || next.first.segment.after_gap {
+        return None;
+    }
+    let (start, end) = (this.start?, next.start?);
+    let awaits_correction = start == end && ["Joined", "Done"].iter().any(|stage| next.stage == stage);
+    if start > end || awaits_correction || !window.contains(start) || !window.contains(end) {
+        return None;
+    }
+    Some(end.seconds_since(start))
+}
+
 async fn run(mut context: Context<'_>) -> Result<Vec<Line>> {
     let (window, mut stages) = (context.window, Grouped::<Durations>::new());
-    let paths = ["status.progress.currentStage", "status.progress.stageStartTime"];
-    context
-        .lives(window.since, paths, |life| {
-            for (this, next) in life.iter().dedup_by(|a, b| a.values == b.values).tuple_windows() {
-                let ([stage, start], [next_stage, end]) = (&this.values, &next.values);
-                let is_step = !stage.is_null()
-                    && stage != "Done"
-                    && stage != "Failed"
-                    && !next_stage.is_null()
-                    && next_stage != stage;
-                // After a gap the next stage that was seen may not be the one that came next.
-                let counts = is_step && this.segment.matches && !next.segment.after_gap;
-                if let Some((start, end)) = time(start)
-                    .zip(time(end))
-                    .filter(|(start, end)| counts && start <= end && window.contains(*start) && window.contains(*end))
-                {
-                    stages.at(std::iter::once(stage).chain(&this.key)).add(end.seconds_since(start));
-                }
+    let take = |life: &[Stretch<2>]| {
+        for (this, next) in visits(life).iter().tuple_windows() {
+            if let Some(seconds) = seconds(this, next, window) {
+                stages.at(std::iter::once(this.stage).chain(&this.first.key)).add(seconds);
             }
-        })
-        .await?;
+        }
+    };
+    context.lives(window.since, ["status.progress.currentStage", "status.progress.stageStartTime"], take).await?;
     let lines = stages.sorted().map(|(mut key, mut taken)| {
         let [p50, p95, max] = [0.5, 0.95, 1.0].map(|share| taken.percentile(share));
         let cells = json!({"stage": key.remove(0), "count": taken.count(), "p50Seconds": p50, "p95Seconds": p95, "maxSeconds": max});

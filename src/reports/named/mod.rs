@@ -1,18 +1,18 @@
 //! One file a report.
 
-pub(super) mod automation_runs;
-pub(super) mod blocked_hosts;
-pub(super) mod cluster_installs;
-pub(super) mod free_hosts;
-pub(super) mod install_stages;
-pub(super) mod kubernetes_versions;
-pub(super) mod machine_failures;
+mod automation_runs;
+mod blocked_hosts;
+mod cluster_installs;
+mod free_hosts;
+mod install_stages;
+mod kubernetes_versions;
+mod machine_failures;
 pub(super) mod orm_health;
-pub(super) mod policy_compliance;
-pub(super) mod provider_versions;
-pub(super) mod stuck_installs;
-pub(super) mod vm_provisioning;
-pub(super) mod vms_without_node;
+mod policy_compliance;
+mod provider_versions;
+mod stuck_installs;
+mod vm_provisioning;
+mod vms_without_node;
 
 use super::Report;
 
@@ -48,11 +48,3 @@ const VM_LOCATION: Column = ("location", "String", "Its Azure region.");
 const P50: Column = ("p50Seconds", "Float", "The median.");
 const P95: Column = ("p95Seconds", "Float", "The 95th percentile, by linear interpolation.");
 const MAX: Column = ("maxSeconds", "Float", "The longest.");
-
-/// The states of a host whose installation has succeeded.
-const INSTALLED: [&str; 2] = ["installed", "added-to-existing-cluster"];
-
-/// A filter for hosts that name a cluster.
-fn is_bound() -> serde_json::Value {
-    serde_json::json!({"spec": {"clusterDeploymentName": {"name": {"exists": true, "ne": ""}}}})
-}

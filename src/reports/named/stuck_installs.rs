@@ -1,14 +1,18 @@
+use std::collections::HashMap;
+
 use serde_json::{Value, json};
 
-use super::{HOST_CLUSTER, HOST_CLUSTER_NAMESPACE, HOST_STATE, HOSTNAME, INSTALLED, NAME, NAMESPACE, SOURCE};
+use super::{HOST_CLUSTER, HOST_CLUSTER_NAMESPACE, HOST_STATE, HOSTNAME, NAME, NAMESPACE, SOURCE};
 use crate::problem::Result;
-use crate::reports::context::{Context, condition, first_given, has_condition, time};
+use crate::query::Paging;
+use crate::reports::context::{Context, first_given, time};
 use crate::reports::{Line, Report};
+use crate::store::{Identity, Parents};
 
 pub static REPORT: Report = Report {
     name: "stuck-installs",
-    description: "Which installs are stuck or failed, and at what stage? Hosts that have failed, wait for a person, \
-                  or have been in a stage for longer than the installer's default timeout for it.",
+    description: "Which installs are stuck or failed, and at what stage? Hosts with the problem host-failed or host-stuck: \
+                  they have failed, wait for a person, or have made no progress within their stage's timeout.",
     kind: "Agent",
     columns: &[
         SOURCE,
@@ -22,64 +26,54 @@ pub static REPORT: Report = Report {
         ("problem", "String", "`failed`, `needs-action` or `timed-out`."),
         ("stageStartedAt", "DateTime", "When the stage began."),
         ("stageSeconds", "Float", "How long it has been in the stage."),
-        ("timeoutSeconds", "Int", "How long the stage may take."),
+        ("timeoutSeconds", "Int", "How long the stage may go without progress."),
         ("message", "String", "What is wrong, in words."),
     ],
     chart: None,
     run: |context| Box::pin(run(context)),
 };
 
+const FAILED: &str = "host-failed";
+const STUCK: &str = "host-stuck";
 const NEEDS_ACTION: &str = "installing-pending-user-action";
 
-fn timeout_minutes(stage: &str) -> Option<u32> {
-    match stage {
-        "" | "Done" | "Failed" => None,
-        "Starting installation" | "Writing image to disk" => Some(30),
-        "Rebooting" => Some(40),
-        "Copying registry data to disk" => Some(90),
-        "Waiting for ignition" => Some(24 * 60),
-        _ => Some(60),
+const PATHS: [&str; 5] =
+    ["spec.hostname", "status.inventory.hostname", "spec.clusterDeploymentName", "status.debugInfo", "status.progress"];
+
+/// For each host that passes the filter, the seconds that the rule allows its stage.
+async fn timeouts(context: &mut Context<'_>, filter: &Value) -> Result<HashMap<Identity, u64>> {
+    let (hosts, rulebook) = (context.selection_with(filter)?, context.reader.registry().rulebook.clone());
+    let rule = rulebook.of_kind(hosts.kind).and_then(|problems| problems.rule(STUCK));
+    let all = Paging::first(context.reader.limits().reply_objects);
+    let mut timeouts = HashMap::new();
+    for case in rule.iter().flat_map(|rule| &rule.cases) {
+        let Some(limit) = case.time_limit else { continue };
+        for host in context.reader.page(Parents::Root, &hosts.and(case.filter.clone()), &all).await?.rows {
+            timeouts.entry(host.identity.clone()).or_insert(limit.duration().as_secs());
+        }
+        context.reader.forget_objects();
     }
+    Ok(timeouts)
 }
 
 async fn run(mut context: Context<'_>) -> Result<Vec<Line>> {
-    let now = context.window.until;
-    let filter = json!({
-        "status": {"debugInfo": {"state": {"notIn": [INSTALLED[0], INSTALLED[1], "cancelled"]}}},
-        "_not": has_condition("Installed", "True"),
-        "_or": [
-            {"status": {"debugInfo": {"state": {"in": ["error", NEEDS_ACTION]}}}},
-            {"status": {"progress": {"currentStage": {"exists": true, "ne": "Done"}}}},
-            {"status": {"conditions": {"some": {"type": {"eq": "Installed"}, "reason": {"eq": "InstallationFailed"}}}}},
-        ],
-    });
-    let paths = [
-        "spec.hostname",
-        "status.inventory.hostname",
-        "spec.clusterDeploymentName",
-        "status.debugInfo",
-        "status.progress",
-        "status.conditions",
-    ];
-    let cells = |[asked, own, cluster, debug, progress, conditions]: [Value; 6]| {
-        let (stage, installed) =
-            (progress["currentStage"].as_str().unwrap_or_default(), condition(&conditions, "Installed"));
+    let (now, filter) = (context.window.until, json!({"hasProblem": [FAILED, STUCK]}));
+    let problems = context.open_problems(&[FAILED, STUCK]).await?;
+    let timeouts = timeouts(&mut context, &filter).await?;
+    let cells = |host: &Identity, [asked, own, cluster, debug, progress]: [Value; 5]| {
+        let own_problems = problems.get(host).map_or(&[][..], Vec::as_slice);
+        let failure = own_problems.iter().find(|problem| problem.rule == FAILED);
+        let (stage, timeout) = (progress["currentStage"].as_str().unwrap_or_default(), timeouts.get(host));
+        let (problem, summary) = if failure.is_some() {
+            ("failed", "the installation failed".to_owned())
+        } else if debug["state"] == NEEDS_ACTION {
+            ("needs-action", "the installation waits for a person".to_owned())
+        } else {
+            ("timed-out", format!("no progress in `{stage}` for {} minutes", timeout.unwrap_or(&0) / 60))
+        };
+        let words = failure.or(own_problems.first());
         let started = time(&progress["stageStartTime"]);
-        let (seconds, timeout) = (
-            started.map(|started| now.seconds_since(started).floor()),
-            timeout_minutes(stage).map(|minutes| minutes * 60),
-        );
-        let (problem, summary) =
-            if debug["state"] == "error" || stage == "Failed" || installed["reason"] == "InstallationFailed" {
-                ("failed", "the installation failed".to_owned())
-            } else if debug["state"] == NEEDS_ACTION {
-                ("needs-action", "the installation waits for a person".to_owned())
-            } else {
-                let timeout = timeout.filter(|timeout| seconds > Some(f64::from(*timeout)))?;
-                ("timed-out", format!("in `{stage}` for more than {} minutes", timeout / 60))
-            };
-        let detail = first_given([&progress["progressInfo"], &debug["stateInfo"], &installed["message"]]).as_str();
-        Some(json!({
+        json!({
             "hostname": first_given([&asked, &own]),
             "cluster": cluster["name"],
             "clusterNamespace": cluster["namespace"],
@@ -87,10 +81,10 @@ async fn run(mut context: Context<'_>) -> Result<Vec<Line>> {
             "stage": progress["currentStage"],
             "problem": problem,
             "stageStartedAt": started,
-            "stageSeconds": seconds,
+            "stageSeconds": started.map(|started| now.seconds_since(started).floor()),
             "timeoutSeconds": timeout,
-            "message": detail.map_or_else(|| summary.clone(), |detail| format!("{summary}: {detail}")),
-        }))
+            "message": words.map_or_else(|| summary.clone(), |problem| format!("{summary}: {}", problem.message)),
+        })
     };
-    context.lines(filter, paths, cells).await
+    context.lines(filter, PATHS, cells).await
 }

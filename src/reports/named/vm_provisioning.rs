@@ -44,12 +44,18 @@ const PATHS: [&str; 8] = [
 
 /// A namesake that is created later than this after a VM was moved away is a VM of its own.
 const MOVE_MICROS: i64 = 3_600_000_000;
-/// A VM with more than this between its creation and the oldest state that pruning has left may have been ready then.
+/// A VM that is first seen longer than this after its creation may have been ready in between. Its timestamps are
+/// then those of a later restart or update.
 const UNSEEN_SECONDS: f64 = 3600.0;
 
 /// When the stretch at `index` began: by the object's own word, or else as observed if the change itself was.
 fn began(life: &[Stretch<8>], index: usize, own: Option<Time>) -> Option<Time> {
-    own.or((index > 0 && !life[index].segment.after_gap).then_some(life[index].segment.since))
+    let created = time(&life[0].values[0])?;
+    if index == 0 {
+        return own.filter(|own| own.seconds_since(created) <= UNSEEN_SECONDS);
+    }
+    let segment = &life[index].segment;
+    own.or(if segment.after_gap { None } else { Some(segment.since) })
 }
 
 /// How long one VM took.

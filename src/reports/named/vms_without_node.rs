@@ -4,10 +4,12 @@ use super::{NAME, NAMESPACE, SOURCE, VM_CLUSTER, VM_LOCATION, VM_MACHINE, VM_SIZ
 use crate::problem::Result;
 use crate::reports::context::{Context, condition, first_given, time};
 use crate::reports::{Line, Report};
+use crate::store::Identity;
 
 pub static REPORT: Report = Report {
     name: "vms-without-node",
-    description: "Which VMs run but never became nodes? Those that Azure has created, but that are not ready or whose Machine has no node.",
+    description: "Which VMs run but never became nodes? Those with the problem vm-without-node, and those that run but \
+                  failed before they joined. One that is still booting is neither.",
     kind: "AzureMachine",
     columns: &[
         SOURCE,
@@ -28,10 +30,11 @@ pub static REPORT: Report = Report {
 };
 
 async fn run(mut context: Context<'_>) -> Result<Vec<Line>> {
-    let filter = json!({
-        "status": {"vmState": {"eq": "Succeeded"}},
-        "_or": [{"status": {"ready": {"eq": false}}}, {"_not": {"machine": {"status": {"nodeRef": {"name": {"exists": true}}}}}}],
-    });
+    let has_no_node = json!({"_not": {"machine": {"status": {"nodeRef": {"name": {"exists": true}}}}}});
+    // A VM whose bootstrap has failed counts as failed, and is still an answer to this report's question.
+    let failed_to_join =
+        json!({"hasProblem": "vm-failed", "status": {"vmState": {"eq": "Succeeded"}}, "_and": [has_no_node]});
+    let filter = json!({"_or": [{"hasProblem": "vm-without-node"}, failed_to_join]});
     let paths = [
         "cluster.metadata.name",
         "machine.metadata.name",
@@ -42,7 +45,7 @@ async fn run(mut context: Context<'_>) -> Result<Vec<Line>> {
         "location",
         "metadata.creationTimestamp",
     ];
-    let cells = |[cluster, machine, phase, ready, conditions, size, location, created]: [Value; 8]| {
+    let cells = |_: &Identity, [cluster, machine, phase, ready, conditions, size, location, created]: [Value; 8]| {
         // Old releases misspell the condition's type.
         let bootstrap =
             first_given(["BootstrapSucceeded", "BoostrapSucceeded"].map(|name| condition(&conditions, name)));
@@ -52,10 +55,10 @@ async fn run(mut context: Context<'_>) -> Result<Vec<Line>> {
             _ if ready != true => "the VM runs but is not ready".into(),
             _ => "its Machine has no node".into(),
         };
-        Some(json!({
+        json!({
             "cluster": cluster, "machine": machine, "phase": phase, "ready": ready == true, "bootstrapStatus": bootstrap["status"],
             "vmSize": size, "location": location, "createdAt": time(&created), "message": reason,
-        }))
+        })
     };
     context.lines(filter, paths, cells).await
 }

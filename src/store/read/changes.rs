@@ -12,8 +12,8 @@ use crate::catalog::{Catalog, KindId};
 use crate::problem::{Code, Problem, Result};
 use crate::query::cursor::ChangeCursor;
 use crate::query::{Filter, Moment, Paging, Reach, Selection};
+use crate::store::columns::column;
 use crate::store::sql::{Builder, Clock, Rows};
-use crate::store::write::column;
 use crate::time::Time;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, sqlx::Type)]

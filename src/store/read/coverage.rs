@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 use sqlx::Row as _;
 
-use super::{Reader, Span};
+use super::{ChangeFilter, Reader, Row, Span};
 use crate::catalog::KindId;
 use crate::problem::Result;
 use crate::query::{Moment, Selection, Sight};
@@ -18,6 +18,18 @@ pub struct Coverage {
     pub stale: Vec<Stale>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub gaps: Vec<Gap>,
+    /// The cut-off, if changes before it would have been part of the reply.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cutoff: Option<Time>,
+    /// Parts of the request that are valid, and can hardly be what was meant.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+}
+
+impl Coverage {
+    pub fn is_empty(&self) -> bool {
+        self.stale.is_empty() && self.gaps.is_empty() && self.cutoff.is_none() && self.warnings.is_empty()
+    }
 }
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -42,14 +54,17 @@ pub struct Gap {
 }
 
 impl Gap {
-    fn touches(&self, (first, last): (Time, Time)) -> bool {
+    pub(super) fn touches(&self, (first, last): (Time, Time)) -> bool {
         self.since.is_none_or(|since| since < last) && self.until.is_none_or(|until| until > first)
     }
 }
 
 impl Reader {
     pub async fn coverage(&mut self) -> Result<Coverage> {
-        let gaps = if self.unsettled { Vec::new() } else { self.gaps(false).await? };
+        let mut gaps = if self.unsettled { Vec::new() } else { self.gaps(false).await? };
+        gaps.extend(self.noted.gaps.iter().cloned());
+        gaps.sort();
+        gaps.dedup();
         let mut stale = BTreeSet::new();
         for (kind, sources, _) in &self.consulted {
             let kind = self.registry.catalog.kind(*kind);
@@ -68,7 +83,62 @@ impl Reader {
                 }
             }
         }
-        Ok(Coverage { stale: stale.into_iter().collect(), gaps })
+        let Coverage { cutoff, warnings, .. } = &self.noted;
+        Ok(Coverage { stale: stale.into_iter().collect(), gaps, cutoff: *cutoff, warnings: warnings.clone() })
+    }
+
+    pub fn warn(&mut self, warning: String) {
+        self.noted.warnings.push(warning);
+    }
+
+    /// Has the reply list the gaps that a page of the feed touches, and say if pruning has shortened it.
+    pub async fn note_feed(&mut self, wanted: &ChangeFilter, after: Option<&str>) -> Result<()> {
+        let mut resumes_at = None;
+        if let Some(cursor) = after {
+            let mut builder = self.builder();
+            let position = builder.bind(self.position_of(cursor)?);
+            let statement = builder
+                .finish(format!("SELECT earliest FROM log WHERE position >= {position} ORDER BY position LIMIT 1"))?;
+            resumes_at = self.fetch(statement).await?.first().map(|row| row.try_get("earliest")).transpose()?;
+        } else if wanted.since.is_none() && self.head.floor > 0 {
+            self.noted.cutoff = self.head.cutoff;
+        }
+        let gaps = self.gaps_between(&wanted.kinds, wanted.since.max(resumes_at), wanted.until).await?;
+        self.note_gaps(gaps, wanted);
+        Ok(())
+    }
+
+    /// The same for the histories of some objects, all of one kind.
+    pub async fn note_histories(&mut self, objects: &[Row], wanted: &ChangeFilter) -> Result<()> {
+        let Some(kind) = objects.first().map(|object| object.kind) else { return Ok(()) };
+        let latest = objects.iter().map(|object| object.moment.time()).collect::<Option<Vec<_>>>();
+        let until = wanted.until.into_iter().chain(latest.and_then(|times| times.into_iter().max())).min();
+        let mut gaps = self.gaps_between(&[kind], wanted.since, until).await?;
+        gaps.retain(|gap| objects.iter().any(|object| object.source == gap.source));
+        self.note_gaps(gaps, wanted);
+        if let (Some(cutoff), None) = (self.head.cutoff, wanted.since) {
+            // Pruning keeps the revision that an object had at the cut-off.
+            let mut builder = self.builder();
+            let text = format!(
+                "SELECT FROM unnest({}, {}, {}) p (source, namespace, name) WHERE EXISTS (
+                     SELECT FROM revision r WHERE (r.kind, r.source, r.namespace, r.name) = ({kind}, p.source, p.namespace, p.name)
+                     AND r.valid_from < {} OFFSET 0) LIMIT 1",
+                builder.texts(objects.iter().map(|object| &object.source)),
+                builder.texts(objects.iter().map(|object| &object.namespace)),
+                builder.texts(objects.iter().map(|object| &object.name)),
+                builder.bind(cutoff)
+            );
+            let statement = builder.finish(text)?;
+            if !self.fetch(statement).await?.is_empty() {
+                self.noted.cutoff = Some(cutoff);
+            }
+        }
+        Ok(())
+    }
+
+    /// Changes without `since` start where the record does, so the time before that is no gap in them.
+    fn note_gaps(&mut self, gaps: Vec<Gap>, wanted: &ChangeFilter) {
+        self.noted.gaps.extend(gaps.into_iter().filter(|gap| wanted.since.is_some() || gap.since.is_some()));
     }
 
     /// The gaps that the reads of the past have touched: all of them, or those under the present focus.
@@ -90,7 +160,7 @@ impl Reader {
         until: Option<Time>,
     ) -> Result<Vec<Gap>> {
         let span =
-            (since.or(self.head.cutoff).unwrap_or(Time::EARLIEST), until.map_or(Time::LATEST, Time::just_before));
+            (since.or(self.head.cutoff).unwrap_or(Time::EARLIEST), until.map_or_else(Time::now, Time::just_before));
         self.gaps_of(kinds.iter().map(|kind| (*kind, self.visibility.sources.clone(), span)).collect()).await
     }
 
@@ -107,20 +177,20 @@ impl Reader {
         let closed = self.fetch(statement).await?;
         let closed = closed.iter().map(|row| Ok((row.try_get(0)?, row.try_get(1)?, row.try_get(2)?, row.try_get(3)?)));
         let closed = closed.collect::<Result<Vec<(i32, &str, Option<Time>, Option<Time>)>>>()?;
-        let mut gaps = BTreeSet::new();
+        let (mut gaps, now) = (BTreeSet::new(), Time::now());
         for (kind, sources, span) in reads {
             let kind = registry.catalog.kind(kind);
             let resource = kind.resource.name();
             for source in sources.iter().filter_map(|name| registry.source(name)) {
                 let open = match source.kind(kind) {
-                    None => Some((None, None)),
-                    Some(status) => {
-                        status.state.is_behind().then_some((status.confirmed_at.map(Time::less_delivery), None))
-                    }
+                    None => (None, None),
+                    Some(status) if status.state.is_behind() => (status.confirmed_at.map(Time::less_delivery), None),
+                    // Nobody has observed what is still to come.
+                    Some(_) => (Some(now), None),
                 };
                 let own =
                     closed.iter().filter(|gap| (gap.0, gap.1) == (source.id, &resource)).map(|gap| (gap.2, gap.3));
-                let all = own.chain(open).map(|(since, until)| Gap {
+                let all = own.chain([open]).map(|(since, until)| Gap {
                     source: source.name.clone(),
                     kind: kind.name().into(),
                     since,

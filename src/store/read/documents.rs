@@ -17,7 +17,7 @@ use uuid::Uuid;
 use super::{Reader, Row};
 use crate::json::{self, Wanted};
 use crate::problem::{Problem, Result};
-use crate::store::write::column;
+use crate::store::columns::column;
 
 /// Past this many parts, reading a whole document is quicker than picking them.
 const MAX_PARTS: usize = 100;

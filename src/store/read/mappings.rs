@@ -20,6 +20,11 @@ pub struct Mapping {
 }
 
 impl Mapping {
+    /// Whether the controller says that it could not map the entry.
+    pub fn is_failing(&self) -> bool {
+        ["reason", "message"].iter().any(|key| self.entry[key].as_str().is_some_and(|text| !text.is_empty()))
+    }
+
     /// None where either side is unknown.
     pub fn in_sync(&self) -> Option<bool> {
         let known = !self.owner_value.is_null() && !self.owned_value.is_null();

@@ -9,6 +9,7 @@ mod groups;
 mod lists;
 mod mappings;
 mod parents;
+mod problems;
 mod row;
 mod segments;
 mod snapshots;
@@ -27,6 +28,7 @@ pub use documents::{DocumentCache, Projection, parse_document, too_large};
 pub use lists::{Export, Page};
 pub use mappings::Mapping;
 pub use parents::Parents;
+pub use problems::{FleetProblem, ProblemPage};
 pub use row::{Identity, Row};
 pub use segments::Segment;
 use snapshots::Snapshot;
@@ -58,6 +60,8 @@ pub struct Reader {
     span: Option<Span>,
     /// Each kind that has been read, with the sources and span of the focus at the time.
     consulted: BTreeSet<(KindId, Vec<String>, Option<Span>)>,
+    /// What the reply must admit besides the coverage of those kinds.
+    noted: Coverage,
     objects: usize,
 }
 
@@ -77,6 +81,7 @@ impl Endpoint {
             moment: Moment::Now,
             span: None,
             consulted: BTreeSet::new(),
+            noted: Coverage::default(),
             objects: 0,
         })
     }
@@ -144,6 +149,14 @@ impl Reader {
         Ok(())
     }
 
+    /// Sets the next reads to be about the present of all sources, imported ones too.
+    pub fn focus_on_every_source(&mut self) {
+        let known = self.registry.sources.iter().filter(|source| self.viewer.knows_of(&source.name));
+        self.visibility.sources = known.map(|source| source.name.clone()).collect();
+        self.visibility.sights.as_mut().map(HashMap::clear);
+        (self.moment, self.span) = (Moment::Now, None);
+    }
+
     /// Focuses on a window, whose gaps the reply then lists, with lists read at `moment`.
     pub fn focus_window(&mut self, source: Option<&str>, window: Window, moment: Moment) -> Result<()> {
         self.check_retained(window.since)?;
@@ -164,6 +177,9 @@ impl Reader {
 
     /// Notes the kinds that a statement is about to read, and finds out what the viewer may see of them.
     async fn consult(&mut self, kinds: impl IntoIterator<Item = KindId>, reach: &Reach) -> Result<()> {
+        if reach.reads_problems() {
+            self.check_problems_are_current()?;
+        }
         let mut kinds = BTreeSet::from_iter(kinds);
         reach.kinds(&mut kinds);
         for kind in kinds {

@@ -15,8 +15,8 @@ use super::{Reader, Row};
 use crate::catalog::{Hop, Kind, Operand, Relation, Route};
 use crate::problem::{Problem, Result};
 use crate::query::{Moment, Selection};
+use crate::store::columns::column;
 use crate::store::sql::{Builder, Rows, Scope, Vantage};
-use crate::store::write::column;
 use crate::time::Time;
 
 /// What a list hangs from. Each read answers once for the root, or once for each parent.
@@ -123,7 +123,7 @@ fn lookup(
     let rows = if by_links {
         builder.related(relation, &parent, include_deleted)
     } else {
-        builder.addressed(relation, &parent)
+        builder.addressed(relation.target, &parent)
     };
     // Hiding the arrays' length lets the server keep one plan.
     let columns = arrays.iter().map(|(name, array)| format!("unnest((SELECT {array})) AS {name}")).join(", ");
@@ -150,7 +150,7 @@ impl Reader {
                 Builder::new(&self.registry.catalog, by_name.as_ref().unwrap_or(&self.visibility), self.head.cutoff);
             let clock = builder.clock(self.moment.time(), selection.include_deleted);
             let mut rows = builder.rows(selection.kind, clock);
-            if matches!(reading, Reading::Values(_)) && reach.0.is_empty() {
+            if matches!(reading, Reading::Values(_)) && reach.relations.is_empty() {
                 rows = rows.narrowly();
             }
             builder.stops_early = matches!(reading, Reading::Page) && builder.has_index_for(&rows.scope, selection);

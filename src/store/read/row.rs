@@ -26,13 +26,13 @@ pub struct Revision {
     pub id: i64,
     pub hash: Uuid,
     pub observed_at: Time,
-    identity: Identity,
+    pub identity: Identity,
     pub(super) links: String,
     pub deleted: bool,
 }
 
 /// Tells an object from every other of its kind.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Identity {
     pub source: String,
     /// Empty for a cluster-scoped object.

@@ -48,6 +48,8 @@ pub struct TimelinePoint {
     pub at: Time,
     pub key: Vec<Value>,
     pub count: i64,
+    /// False inside a gap, where the count is only the last that was known.
+    pub observed: bool,
 }
 
 /// The segments of a kind from one time up to and including another. Their columns are `s.since`, `s.until` and
@@ -59,25 +61,11 @@ fn segmented(
     (first, last): (Time, Time),
 ) -> (Rows, String) {
     let (first, last) = (builder.bind(first), builder.bind(last));
-    let window = Clock::During(first.clone(), last.clone());
-    let mut rows = builder.rows(selection.kind, window.clone());
+    let mut rows = builder.rows(selection.kind, Clock::During(first.clone(), last.clone()));
     builder.narrow(&mut rows, &Selection { filter: Filter::default(), ..selection.clone() });
     builder.volatile = true;
-    rows.scope.see_from("s.since".into());
-    let alias = &rows.scope.alias;
-    let start = format!("greatest({alias}.valid_from, {first})");
-    let segments = match builder.turning_points(&rows.scope, &selection.reach(operands), &window) {
-        None => format!("SELECT {start} AS since, {alias}.valid_to AS until, {alias}.after_gap"),
-        Some(points) => format!(
-            "SELECT at AS since, lead(at, 1, {alias}.valid_to) OVER (ORDER BY at) AS until, bool_or(after_gap) AS after_gap
-             FROM (SELECT {start} AS at, {alias}.after_gap UNION ALL
-                   SELECT * FROM ({points}) turns WHERE at > {start} AND at < {alias}.valid_to AND at <= {last}) starts
-             GROUP BY at"
-        ),
-    };
-    // Two imports with one time leave a revision that no moment shows.
-    rows.and(&format!("{alias}.valid_from < {alias}.valid_to"));
-    (rows, format!(" CROSS JOIN LATERAL ({segments}) s"))
+    let join = builder.segments(&mut rows, &selection.reach(operands), &first, &last);
+    (rows, join)
 }
 
 impl Reader {
@@ -127,16 +115,6 @@ impl Reader {
             })
         })
         .await
-    }
-
-    /// The namespaces in which some revision, of any time, matches.
-    pub async fn namespaces_ever(&mut self, selection: &Selection) -> Result<Vec<String>> {
-        self.consult([selection.kind], &selection.reach([])).await?;
-        let mut builder = self.builder();
-        let mut rows = builder.rows(selection.kind, Clock::Ever);
-        builder.narrow(&mut rows, selection);
-        let statement = builder.finish(rows.select(&format!("DISTINCT {}.namespace", rows.scope.alias)))?;
-        self.fetch(statement).await?.iter().map(|row| Ok(row.try_get(0)?)).collect()
     }
 
     /// The count of each key at each step, zeros too, by time and then by key.
@@ -199,11 +177,13 @@ impl Reader {
             .iter_mut()
             .for_each(|(key, ..)| key.iter_mut().zip(by).for_each(|(value, operand)| present(value, operand)));
         self.spend(series.len() * steps.len())?;
+        let gaps = self.gaps(true).await?;
         let mut points = Vec::new();
         for (index, &at) in steps.iter().enumerate() {
+            let observed = !gaps.iter().any(|gap| gap.touches((at, at)));
             for (key, changes, count) in &mut series {
                 *count += changes[index];
-                points.push(TimelinePoint { at, key: key.clone(), count: *count });
+                points.push(TimelinePoint { at, key: key.clone(), count: *count, observed });
             }
         }
         Ok(points)

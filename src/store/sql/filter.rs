@@ -68,6 +68,7 @@ impl Builder<'_> {
                 self.volatile = true;
                 format!("EXISTS ({})", rows.select(""))
             }
+            Filter::Problem { rules, evidence } => self.has_problem(scope, rules, evidence),
             // Values are one a line, and a match must lie inside one.
             Filter::Search(text) if text.contains('\n') => "false".into(),
             Filter::Search(text) => {
@@ -302,6 +303,6 @@ fn members(filter: &Filter) -> Option<Vec<&str>> {
         }
         Filter::Not(inner) => members(inner),
         Filter::Test(Operand { origin: Origin::Stored(path), .. }, _) | Filter::Item { list: path, .. } => first(path),
-        Filter::Test(..) | Filter::Related(..) | Filter::Search(_) => None,
+        Filter::Test(..) | Filter::Related(..) | Filter::Search(_) | Filter::Problem { .. } => None,
     }
 }

@@ -5,10 +5,13 @@
 
 mod aggregate;
 mod filter;
+mod findings;
 mod order;
 mod parts;
+mod problems;
 mod relation;
 mod scope;
+mod segments;
 pub mod slots;
 mod value;
 
@@ -18,7 +21,9 @@ use sqlx::postgres::{PgArguments, PgRow};
 use sqlx::query::Query;
 use sqlx::{Arguments, AssertSqlSafe, Encode, Postgres};
 
+pub use findings::{Addresses, Changed};
 pub use order::{Sorting, any_of};
+pub use problems::{PROBLEM_ORDER, ProblemKey};
 pub use scope::{Clock, Rows, Scope, Vantage};
 
 use crate::catalog::{Catalog, KindId, Type};
@@ -50,6 +55,8 @@ pub struct Builder<'a> {
     pub volatile: bool,
     /// Whether the rows are walked along an index, which ends as soon as a page is full.
     pub stops_early: bool,
+    /// Whether a relation may be followed while its links are being backfilled.
+    takes_incomplete_links: bool,
     failure: Option<Problem>,
 }
 
@@ -65,9 +72,26 @@ impl Statement {
         tracing::debug!(target: "fleetgraph::sql", text = self.text, "statement");
         sqlx::query_with(AssertSqlSafe(self.text), self.arguments).persistent(!self.volatile)
     }
+
+    /// For the write path, which runs the same few statements again and again.
+    pub fn prepared(self) -> Query<'static, Postgres, PgArguments> {
+        sqlx::query_with(AssertSqlSafe(self.text), self.arguments)
+    }
+}
+
+impl Visibility {
+    /// Everything in one source.
+    pub fn of_source(name: &str) -> Self {
+        Self { sources: vec![name.into()], every_source: false, sights: None }
+    }
 }
 
 impl<'a> Builder<'a> {
+    /// For the write path, which cannot wait for a backfill. What it concludes meanwhile is worked out again after.
+    pub fn for_writer(catalog: &'a Catalog, visibility: &'a Visibility) -> Self {
+        Self { takes_incomplete_links: true, ..Self::new(catalog, visibility, None) }
+    }
+
     pub fn new(catalog: &'a Catalog, visibility: &'a Visibility, cutoff: Option<Time>) -> Self {
         Self {
             catalog,
@@ -77,6 +101,7 @@ impl<'a> Builder<'a> {
             tables: 0,
             volatile: false,
             stops_early: false,
+            takes_incomplete_links: false,
             failure: None,
         }
     }

@@ -8,7 +8,6 @@ use itertools::Itertools;
 use super::{Builder, Clock, Rows, Scope, Vantage};
 use crate::catalog::{Hop, KindId, Relation, Route};
 use crate::problem::Problem;
-use crate::query::Reach;
 
 impl Scope {
     /// Stands for rows that were read earlier. `alias` must have their `source`, `namespace`, `name` and `links`.
@@ -78,9 +77,9 @@ impl Builder<'_> {
         Rows { from: format!("({select}) {alias}"), condition: "true".into(), scope }
     }
 
-    /// The target of a single relation, given its `source`, `namespace` and `name` as the columns of `address`.
-    pub fn addressed(&mut self, relation: &Relation, address: &Scope) -> Rows {
-        let scope = self.scope(relation.target, address.vantage.clock(address.vantage.gone.clone()));
+    /// The object of a kind whose `source`, `namespace` and `name` are the columns of `address`.
+    pub fn addressed(&mut self, kind: KindId, address: &Scope) -> Rows {
+        let scope = self.scope(kind, address.vantage.clock(address.vantage.gone.clone()));
         let (alias, admitted) = (&scope.alias, self.admitted(&scope));
         let same =
             ["source", "namespace", "name"].map(|column| format!("{alias}.{column} = {}.{column}", address.alias));
@@ -117,7 +116,7 @@ impl Builder<'_> {
     }
 
     /// Every object that some hop of `forward` might lead from to `target`, whether or not an earlier hop decides.
-    fn pointing_at(&mut self, target: &Scope, forward: &Relation, clock: &Clock) -> String {
+    pub(super) fn pointing_at(&mut self, target: &Scope, forward: &Relation, clock: &Clock) -> String {
         let Route::Forward(hops) = &forward.route else { return String::new() };
         let selects = hops.iter().map(|hop| match hop {
             Hop::Link(link) => self.naming(target, link, false, forward.from, clock),
@@ -146,7 +145,7 @@ impl Builder<'_> {
     }
 
     /// The objects of a kind that `holder`'s link names.
-    fn named_by(&mut self, holder: &Scope, link: &str, kind: KindId, clock: &Clock) -> String {
+    pub(super) fn named_by(&mut self, holder: &Scope, link: &str, kind: KindId, clock: &Clock) -> String {
         let (scope, addresses, named) = (self.scope(kind, clock.clone()), self.link(holder, link), self.alias('a'));
         let located = self.located(&scope, holder, &format!("{named}.value"));
         let (table, alias) = (scope.table(), &scope.alias);
@@ -156,13 +155,13 @@ impl Builder<'_> {
     }
 
     /// Those of them that the link names first, which are all that a single relation can lead to.
-    fn first_named_by(&mut self, holder: &Scope, link: &str, kind: KindId, clock: &Clock) -> String {
+    pub(super) fn first_named_by(&mut self, holder: &Scope, link: &str, kind: KindId, clock: &Clock) -> String {
         let (scope, address) = (self.scope(kind, clock.clone()), format!("({} ->> 0)", self.link(holder, link)));
         format!("SELECT * FROM {} WHERE {} OFFSET 0", scope.table(), self.located(&scope, holder, &address))
     }
 
     /// The objects of a kind whose link names `named`, or with `by_scope` its namespace or all namespaces.
-    fn naming(&mut self, named: &Scope, link: &str, by_scope: bool, kind: KindId, clock: &Clock) -> String {
+    pub(super) fn naming(&mut self, named: &Scope, link: &str, by_scope: bool, kind: KindId, clock: &Clock) -> String {
         let (scope, link) = (self.scope(kind, clock.clone()), self.link_name(kind, link));
         let alias = &scope.alias;
         let addresses = if by_scope {
@@ -193,70 +192,18 @@ impl Builder<'_> {
     }
 
     /// A jsonb array of the addresses that the row's link has.
-    fn link(&mut self, holder: &Scope, link: &str) -> String {
+    pub(super) fn link(&mut self, holder: &Scope, link: &str) -> String {
         format!("({}.links -> {})", holder.alias, self.link_name(holder.kind, link))
     }
 
     fn link_name(&mut self, holder: KindId, link: &str) -> String {
         let kind = self.catalog.kind(holder);
-        if !kind.has_complete_link(link) {
+        if !kind.has_complete_link(link) && !self.takes_incomplete_links {
             self.fail(Problem::unavailable(format!(
                 "a new relation of {} is still being indexed; try again shortly",
                 kind.name()
             )));
         }
         self.text(link)
-    }
-
-    /// Selects `(at, after_gap)`: every time in a window at which something may change that `reach` reads from
-    /// `from`. A few times too many do no harm. None if it reads through no relation.
-    pub fn turning_points(&mut self, from: &Scope, reach: &Reach, window: &Clock) -> Option<String> {
-        let mut selects = Vec::new();
-        for (relation, further) in &reach.with_detours().0 {
-            let mut further = further.clone();
-            let mut neighbours = Vec::new();
-            match &relation.route {
-                Route::Reverse(forward) => {
-                    neighbours.push(self.pointing_at(from, forward, window));
-                    if forward.sole_link().is_none() {
-                        further.through(forward);
-                    }
-                }
-                Route::Forward(hops) => {
-                    for hop in hops {
-                        match hop {
-                            Hop::Link(link) if relation.many => {
-                                neighbours.push(self.named_by(from, link, relation.target, window))
-                            }
-                            Hop::Link(link) => {
-                                neighbours.push(self.first_named_by(from, link, relation.target, window))
-                            }
-                            Hop::Claim { link, by_scope } => {
-                                let mut claimants = self.naming(from, link, *by_scope, relation.target, window);
-                                // Nobody's claim counts while the object's own link decides.
-                                claimants.extend(
-                                    relation.first_link().map(|own| format!(" AND {} IS NULL", self.link(from, own))),
-                                );
-                                neighbours.push(claimants);
-                            }
-                            Hop::Through(..) => {}
-                        }
-                    }
-                }
-            }
-            for neighbours in neighbours {
-                let scope = self.scope(relation.target, window.clone());
-                let alias = &scope.alias;
-                let deeper = self
-                    .turning_points(&scope, &further, window)
-                    .map(|points| format!(" UNION ALL {points}"))
-                    .unwrap_or_default();
-                selects.push(format!(
-                    "SELECT points.* FROM ({neighbours}) {alias}, \
-                     LATERAL (VALUES ({alias}.valid_from, {alias}.after_gap), ({alias}.valid_to, false){deeper}) points (at, after_gap)"
-                ));
-            }
-        }
-        (!selects.is_empty()).then(|| selects.join(" UNION ALL "))
     }
 }

@@ -34,6 +34,7 @@ impl Builder<'_> {
     fn origin(&mut self, scope: &Scope, origin: &Origin, value_type: Type) -> String {
         let alias = &scope.alias;
         match origin {
+            Origin::Attribute(Attribute::Source) if value_type == Type::Time => "NULL::numeric".into(),
             Origin::Attribute(Attribute::Source) => format!("{alias}.source"),
             Origin::Attribute(Attribute::ObservedAt) => format!("micros({alias}.valid_from)"),
             Origin::Attribute(Attribute::DeletedAt) => {

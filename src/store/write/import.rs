@@ -12,6 +12,17 @@ use crate::time::Time;
 
 pub struct Import(Writer);
 
+#[derive(sqlx::FromRow)]
+struct LockedSource {
+    id: SourceId,
+    imported: bool,
+    last_seq: i64,
+    problems_seq: i64,
+    sealed_at: Option<Time>,
+    now: Time,
+    cutoff: Option<Time>,
+}
+
 impl Store {
     /// Locks or creates the source, and checks that revisions may be dated `at`, which is now by default.
     pub async fn begin_import(&self, name: &str, at: Option<Time>, catalog: &Catalog) -> Result<Import> {
@@ -19,9 +30,9 @@ impl Store {
         let create = "INSERT INTO source (name, imported) SELECT $1, true WHERE NOT EXISTS (SELECT FROM source WHERE name = $1) ON CONFLICT DO NOTHING";
         sqlx::query(create).bind(name).execute(&mut *transaction).await?;
         let lock = "
-            WITH locked AS (SELECT id, imported, last_seq, sealed_at FROM source WHERE name = $1 FOR UPDATE)
-            SELECT locked.*, clock_timestamp(), cutoff FROM locked, head";
-        let (id, imported, last_seq, newest, now, cutoff): (SourceId, bool, i64, Option<Time>, Time, Option<Time>) =
+            WITH locked AS (SELECT id, imported, last_seq, problems_seq, sealed_at FROM source WHERE name = $1 FOR UPDATE)
+            SELECT locked.*, clock_timestamp() AS now, cutoff FROM locked, head";
+        let LockedSource { id, imported, last_seq, problems_seq, sealed_at: newest, now, cutoff } =
             sqlx::query_as(lock).bind(name).fetch_one(&mut *transaction).await?;
         let clock = at.unwrap_or(now.max(newest.unwrap_or(now)));
         let refusal = if !imported {
@@ -39,7 +50,9 @@ impl Store {
             return Ok(Import(Writer {
                 transaction,
                 source,
+                registry: self.primary.registry(),
                 last_seq,
+                problems_seq,
                 clock,
                 tick: 0,
                 index_version,
@@ -89,6 +102,7 @@ impl Import {
     }
 
     pub async fn commit(mut self) -> Result<()> {
+        self.0.update_problems().await?;
         // From here on `head` is locked, which every source's writes need.
         sqlx::raw_sql("SET LOCAL idle_in_transaction_session_timeout = '8s'").execute(&mut *self.0.transaction).await?;
         self.0.commit().await

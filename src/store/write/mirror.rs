@@ -9,6 +9,7 @@ use super::{Event, Tally, Writer};
 use crate::catalog::{Kind, Resource};
 use crate::problem::{Code, Problem, Result};
 use crate::store::lease::TERM;
+use crate::store::problems::{self, Reason};
 use crate::store::{Lease, Store, SyncState};
 use crate::time::Time;
 
@@ -52,6 +53,8 @@ pub struct Update<'a> {
     /// Objects that cannot be stored, as `NAMESPACE/NAME`, and why.
     pub set_aside: &'a BTreeMap<String, String>,
     pub progress: Progress<'a>,
+    /// Whether the events happened during an outage, and so at some earlier time than they are dated.
+    pub replayed: bool,
     /// Up to when the source is known to have had nothing more, however long the database has made this wait.
     pub heard: Option<std::time::Instant>,
 }
@@ -61,6 +64,27 @@ impl Time {
     /// may still have been on their way.
     pub(in crate::store) fn less_delivery(self) -> Self {
         Self(self.0 - DELIVERY_MICROS)
+    }
+}
+
+impl Writer {
+    /// Has the problems worked out that were held back until a kind's first list.
+    async fn release_problems(&mut self, resource: &str) -> Result<()> {
+        let Ok(listed) = self.registry.catalog.named(resource) else { return Ok(()) };
+        let waiting = self.registry.rulebook.kinds().iter().filter(|problems| problems.rests_on(listed.id));
+        let kinds = waiting.map(|problems| problems.kind).collect();
+        problems::enqueue(&mut self.transaction, &kinds, Reason::FirstList(self.source.id, self.clock)).await
+    }
+
+    /// Records the time since the kind was last confirmed as a gap. A replay of many batches leaves one.
+    async fn note_replay(&mut self, resource: &str, confirmed_at: Option<Time>) -> Result<()> {
+        let Some(since) = confirmed_at.map(Time::less_delivery) else { return Ok(()) };
+        let note = "
+            WITH extended AS (UPDATE gap SET until = $4 WHERE source_id = $1 AND resource = $2 AND since = $3 AND until > $3 RETURNING 1)
+            INSERT INTO gap SELECT $1, $2, $3, $4 WHERE NOT EXISTS (SELECT FROM extended)";
+        let note = sqlx::query(note).bind(self.source.id).bind(resource).bind(since).bind(self.clock);
+        note.execute(&mut *self.transaction).await?;
+        Ok(())
     }
 }
 
@@ -138,6 +162,11 @@ impl Store {
                 .bind(writer.clock)
                 .execute(&mut *writer.transaction)
                 .await?;
+            if confirmed_at.is_none() {
+                writer.release_problems(update.resource).await?;
+            }
+        } else if update.replayed && tally.revisions() > 0 {
+            writer.note_replay(update.resource, confirmed_at).await?;
         }
 
         let advance = "
@@ -187,10 +216,10 @@ impl Store {
         let mut transaction = self.writes.write().await?;
         let lock = format!(
             "UPDATE source SET lease_until = clock_timestamp() + {TERM} WHERE id = $1 AND epoch = $2
-             RETURNING last_seq, greatest(sealed_at, clock_timestamp())"
+             RETURNING last_seq, problems_seq, greatest(sealed_at, clock_timestamp())"
         );
         let lock = sqlx::query_as(sqlx::AssertSqlSafe(lock)).bind(lease.source.id).bind(lease.epoch);
-        let Some((last_seq, clock)) = lock.fetch_optional(&mut *transaction).await? else {
+        let Some((last_seq, problems_seq, clock)) = lock.fetch_optional(&mut *transaction).await? else {
             transaction.release();
             return Err(Problem::new(Code::Forbidden, "another replica has taken over the source"));
         };
@@ -198,7 +227,9 @@ impl Store {
         Ok(Writer {
             transaction,
             source,
+            registry: self.primary.registry(),
             last_seq,
+            problems_seq,
             clock,
             tick: 1,
             index_version: 0,

@@ -1,19 +1,21 @@
 //! The one write path, for watches and imports. Revisions, current rows and the log commit together.
 
 mod batch;
-mod columns;
 mod import;
 mod mirror;
 
+use std::sync::Arc;
+
 use uuid::Uuid;
 
-pub(super) use columns::Columns;
 pub use import::Import;
 pub use mirror::{Checkpoint, Progress, Update};
 
+use super::columns::{Columns, column};
 use super::pool::Transaction;
+use super::problems::Evaluator;
 use super::registry::CHANNEL;
-use super::{SOURCE_SHIFT, Source};
+use super::{Registry, SOURCE_SHIFT, Source};
 use crate::catalog::{Index, Kind, KindId};
 use crate::json;
 use crate::problem::{Problem, Result};
@@ -89,7 +91,11 @@ impl std::ops::AddAssign for Tally {
 struct Writer {
     transaction: Transaction,
     source: Source,
+    /// Its rules are those that problems are worked out by.
+    registry: Arc<Registry>,
     last_seq: i64,
+    /// The last revision whose problems are stored.
+    problems_seq: i64,
     /// The time of the last revision. Each new one is `tick` later.
     clock: Time,
     tick: i64,
@@ -122,9 +128,21 @@ impl Writer {
         Ok(page.fetch_all(&mut *self.transaction).await?)
     }
 
+    async fn update_problems(&mut self) -> Result<()> {
+        if self.problems_seq < self.last_seq {
+            let Registry { catalog, rulebook, .. } = &*self.registry;
+            let mut evaluator =
+                Evaluator { connection: &mut self.transaction, source: &self.source, catalog, rulebook };
+            evaluator.catch_up(self.problems_seq, self.last_seq).await?;
+            self.problems_seq = self.last_seq;
+        }
+        Ok(())
+    }
+
     /// Logs the revisions and commits. `head` is locked last, so positions are in commit order.
     async fn commit(mut self) -> Result<()> {
-        let seal = sqlx::query("UPDATE source SET last_seq = $2, sealed_at = $3 WHERE id = $1");
+        self.update_problems().await?;
+        let seal = sqlx::query("UPDATE source SET last_seq = $2, problems_seq = $2, sealed_at = $3 WHERE id = $1");
         seal.bind(self.source.id).bind(self.last_seq).bind(self.clock).execute(&mut *self.transaction).await?;
         if self.runs.is_empty() && !self.announces {
             return self.transaction.commit().await;
@@ -152,8 +170,8 @@ impl Writer {
             .await?;
         if let Some(first) = runs.first() {
             // A backfill that has already passed these rows would leave them incomplete for good.
-            if index_version != self.index_version {
-                return Err(Problem::unavailable("the indexed paths changed during the write; try again"));
+            if index_version != self.index_version || index_version != self.registry.catalog.index_version {
+                return Err(Problem::unavailable("the rules changed during the write; try again"));
             } else if cutoff.is_some_and(|cutoff| first.times.0 < cutoff) {
                 return Err(Problem::unavailable(
                     "history was pruned past these revisions during the write; try again",
@@ -162,9 +180,4 @@ impl Writer {
         }
         self.transaction.commit().await
     }
-}
-
-/// One column of some rows, to bind as an array.
-pub(super) fn column<'a, T, C>(rows: &'a [T], value: impl FnMut(&'a T) -> C) -> Vec<C> {
-    rows.iter().map(value).collect()
 }

@@ -81,6 +81,7 @@ pub fn define(builder: &mut Builder, catalog: &Catalog) {
     sources(builder);
     history(builder);
     reports(builder);
+    problems(builder, catalog);
     fleet(builder, catalog);
     let stored = arguments(
         "ownerPath: StringFilter, ownedPath: StringFilter, ownerValue: JSONFilter, reason: StringFilter, message: StringFilter",
@@ -229,15 +230,21 @@ fn history(builder: &mut Builder) {
     let gaps = def("gaps", "[Gap!]", "The gaps that touch a window, which is all of history unless given.");
     builder.queries.push(gaps.with(arguments("kinds: [String!], source: String, since: DateTime, until: DateTime")));
     builder.queries.push(def("historyCutoff", "DateTime", "The time up to which history has been pruned, if it has."));
-    builder.object("TimelinePoint", "", &[], arguments("at: DateTime!, key: [JSON]!, count: Int!"));
+    let observed = def("observed", "Boolean!", "False inside a gap, where the count is only the last that was known.");
+    builder.object("TimelinePoint", "", &[], arguments("at: DateTime!, key: [JSON]!, count: Int!").chain([observed]));
     builder.object(
         "StateDuration",
         "The stays in one state. The percentiles cover the completed ones.",
         &[],
         [
             def("state", "JSON", "The value at `path`."),
-            def("key", "[JSON]!", "The value of each path in `by` when the stay began."),
-            def("totalSeconds", "Float!", "All stays, cut to the window."),
+            def(
+                "key",
+                "[JSON]!",
+                "The value of each path in `by`. A completed stay counts under the one that it began with.",
+            ),
+            def("totalSeconds", "Float!", "The observed time in the window with this state and key."),
+            def("unobservedSeconds", "Float!", "The time in gaps for which they were the last that was known."),
             def(
                 "completed",
                 "Int!",
@@ -265,7 +272,8 @@ fn reports(builder: &mut Builder) {
         &[],
         arguments("name: String!, description: String!, kind: String!, columns: [Column!]!"),
     );
-    let fields = arguments("name: String!, columns: [Column!]!, rows: [JSON!]!, gaps: [Gap!]!");
+    let warnings = def("warnings", "[String!]!", "The selectors and `by` paths that found nothing.");
+    let fields = arguments("name: String!, columns: [Column!]!, rows: [JSON!]!, gaps: [Gap!]!").chain([warnings]);
     builder.object("Report", "A row is an object keyed by column name.", &[], fields);
     builder.queries.push(def("reports", "[ReportInfo!]!", "The named reports."));
     let report = def(
@@ -274,8 +282,44 @@ fn reports(builder: &mut Builder) {
         "A named report, by default of the last 30 days. The selectors and `by` apply to its main kind.",
     );
     builder.queries.push(report.with(arguments(
-        "name: String!, source: String, namespace: String, labelSelector: String, fieldSelector: String, by: [String!]!, since: DateTime, until: DateTime",
+        "name: String!, source: String, namespace: String, labelSelector: String, fieldSelector: String, clusterSelector: String, by: [String!]!, since: DateTime, until: DateTime",
     )));
+}
+
+fn problems(builder: &mut Builder, catalog: &Catalog) {
+    builder.object(
+        "FleetProblem",
+        "Something that a rule finds wrong with an object.",
+        &[],
+        [
+            def("rule", "String!", "As `host-failed`."),
+            def("report", "String!", "The report that lists it, or else its rule."),
+            def("source", "String!", ""),
+            def("cluster", "String", "The name of the cluster that the object belongs to."),
+            def("kind", "String!", ""),
+            def("namespace", "String", ""),
+            def("name", "String!", ""),
+            def("object", "Resource", "As it was at the problem's last moment, of those that were asked about."),
+            def("message", "String!", "The controller's own words, or else the rule's description."),
+            def("since", "DateTime!", "When it began, by the object's own timestamp where it has one."),
+            def("until", "DateTime", "When its end was recorded. Null if it lasted at the time that was asked about."),
+        ],
+    );
+    builder.connection("FleetProblem", []);
+    // A kind that was published under this name before the field existed keeps it.
+    if catalog.kinds().flat_map(|kind| &kind.roots).any(|roots| roots.list == "problems" || roots.fetch == "problems") {
+        return;
+    }
+    let field = |description| {
+        let scope =
+            "source: String, cluster: String, rules: [String!], asOf: DateTime, since: DateTime, until: DateTime";
+        let all = arguments(scope).chain(arguments("first: Int, after: String"));
+        def("problems", "FleetProblemConnection", description).with(all)
+    };
+    builder
+        .queries
+        .push(field("The problems that are open now, at `asOf`, or at some time since `since`. Newest first."));
+    builder.subscriptions.push(field("A live query: the result now, and again whenever it differs."));
 }
 
 fn fleet(builder: &mut Builder, catalog: &Catalog) {
@@ -297,14 +341,11 @@ fn fleet(builder: &mut Builder, catalog: &Catalog) {
         "FleetCapacity",
         "Totals over a cluster's hosts, and its number of VMs.",
         &[],
-        arguments("hostCount: Int!, vmCount: Int!, cpuCount: Int64!, memoryBytes: Int64!, diskBytes: Int64!"),
-    );
-    let problem = arguments("report: String!, kind: String!, namespace: String, name: String!, message: String!");
-    builder.object(
-        "FleetProblem",
-        "Something that a report finds wrong now, and the object that it is about.",
-        &[],
-        problem,
+        arguments("hostCount: Int!, vmCount: Int!, cpuCount: Int64!, memoryBytes: Int64!, diskBytes: Int64!").chain([def(
+            "unknownCount",
+            "Int!",
+            "The machines whose size the totals lack: VMs, and hosts with no inventory. 1 if none of its machines is mirrored.",
+        )]),
     );
     let list = |name, kind: &str, description| {
         let arguments = catalog.named(kind).map(|kind| list_arguments(kind, false)).unwrap_or_default();

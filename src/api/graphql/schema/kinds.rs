@@ -2,7 +2,7 @@
 
 use super::gateway::{PAGING, arguments, change_fields, logic, resource_fields, resource_filter_fields};
 use super::{Builder, Def, Root, def};
-use crate::catalog::{Catalog, Kind, Object, Roots, Shape};
+use crate::catalog::{Catalog, HAS_PROBLEM, Kind, Object, Roots, Shape};
 
 pub fn root_names(roots: &Roots) -> [(String, Root); 5] {
     let Roots { list, fetch } = roots;
@@ -56,6 +56,9 @@ pub fn define(builder: &mut Builder, kind: &Kind, catalog: &Catalog) {
                 def(field, format!("{target_name}Connection"), &edge.description).with(list_arguments(target, false)),
             ),
         }
+    }
+    if kind.filters_by_problem() && !(kind.builtin_problems.is_empty() && kind.configured_problems.is_empty()) {
+        filters.push(def(HAS_PROBLEM, "[String!]", "It has an open problem of one of these rules."));
     }
     if kind.mappings.is_some() {
         filters.push(def("mappings", "MappingListFilter", ""));

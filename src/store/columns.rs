@@ -5,12 +5,12 @@ use serde_json::Value;
 use sqlx::postgres::{PgArguments, PgHasArrayType};
 use sqlx::{Arguments, AssertSqlSafe, Encode, PgConnection, Postgres};
 
-use crate::catalog::{Index, Kind};
+use crate::catalog::{Index, Kind, KindId};
 use crate::problem::{Problem, Result};
 use crate::store::sql::slots::{self, Family, TEXT_BYTES};
 
 #[derive(Default)]
-pub(in crate::store) struct Columns {
+pub(super) struct Columns {
     /// Each column's name, and the expression that yields its values.
     columns: Vec<(String, String)>,
     arguments: PgArguments,
@@ -74,6 +74,14 @@ impl Columns {
         Ok(())
     }
 
+    /// Adds a column whose values are lists of kinds. They go as text, as PostgreSQL has no arrays of arrays.
+    pub fn add_kinds<'k>(&mut self, name: &str, lists: impl IntoIterator<Item = &'k [KindId]>) -> Result<()> {
+        let array =
+            self.bind(lists.into_iter().map(|kinds| format!("{{{}}}", kinds.iter().join(","))).collect_vec())?;
+        self.columns.push((name.into(), format!("unnest({array})::smallint[]")));
+        Ok(())
+    }
+
     /// The names so far with commas between them, each after `row`, which is an alias with its dot or empty.
     pub fn names(&self, row: &str) -> String {
         self.columns.iter().map(|(name, _)| format!("{row}{name}")).join(", ")
@@ -92,4 +100,9 @@ impl Columns {
 
 fn start_of(text: &str) -> &str {
     &text[..text.ceil_char_boundary(TEXT_BYTES)]
+}
+
+/// One column of some rows, to bind as an array.
+pub(super) fn column<'a, T, C>(rows: &'a [T], value: impl FnMut(&'a T) -> C) -> Vec<C> {
+    rows.iter().map(value).collect()
 }

@@ -1,0 +1,74 @@
+//! How large each cluster is.
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::{FleetPage, Members};
+use crate::problem::Result;
+use crate::query::Selection;
+use crate::reports::disks::Storage;
+use crate::store::{Parents, Reader};
+
+/// Clusters whose hosts are read at a time.
+const BATCH: usize = 200;
+const HOST_PATHS: [&str; 3] =
+    ["status.inventory.cpu.count", "status.inventory.memory.physicalBytes", "status.inventory.disks"];
+
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Capacity {
+    host_count: i64,
+    vm_count: i64,
+    cpu_count: i64,
+    memory_bytes: i64,
+    disk_bytes: i64,
+    /// The machines that the sums leave out, as their size is not known.
+    unknown_count: i64,
+}
+
+impl Capacity {
+    fn add_host(&mut self, values: &[Value]) {
+        self.host_count += 1;
+        let (cores, memory) = (values[0].as_i64(), values[1].as_i64());
+        if cores.is_none() || memory.is_none() {
+            self.unknown_count += 1;
+        }
+        self.cpu_count = self.cpu_count.saturating_add(cores.unwrap_or_default());
+        self.memory_bytes = self.memory_bytes.saturating_add(memory.unwrap_or_default());
+        self.disk_bytes = self.disk_bytes.saturating_add(Storage::of(&values[2]).map_or(0, |storage| storage.bytes));
+    }
+
+    /// An AzureMachine names its size, and only Azure knows what that holds.
+    fn add_vms(&mut self, count: i64) {
+        self.vm_count = count;
+        self.unknown_count += count;
+        if self.host_count + self.vm_count == 0 {
+            // An imported cluster runs on something, though nothing here says what.
+            self.unknown_count = 1;
+        }
+    }
+}
+
+impl FleetPage {
+    pub async fn capacities(&self, reader: &mut Reader) -> Result<Vec<Capacity>> {
+        let catalog = reader.catalog();
+        let (hosts, deployments) = self.list(Members::Hosts, &catalog)?;
+        let operands = HOST_PATHS.iter().map(|path| catalog.kind(hosts.target).operand(path, &catalog));
+        let operands = operands.collect::<Result<Vec<_>>>()?;
+        let mut capacities = Vec::new();
+        for deployments in deployments.chunks(BATCH) {
+            let members = reader.related(&hosts, deployments).await?;
+            let mut values = reader.values(&members.concat(), &operands).await?.into_iter();
+            reader.forget_objects();
+            for own in members {
+                let mut capacity = Capacity::default();
+                values.by_ref().take(own.len()).for_each(|values| capacity.add_host(&values));
+                capacities.push(capacity);
+            }
+        }
+        let (vms, clusters) = self.list(Members::Vms, &catalog)?;
+        let counts = reader.counts(Parents::Under(&vms, &clusters), &Selection::all(vms.target)).await?;
+        capacities.iter_mut().zip(counts).for_each(|(capacity, count)| capacity.add_vms(count));
+        Ok(capacities)
+    }
+}

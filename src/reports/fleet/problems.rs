@@ -1,0 +1,102 @@
+//! The fleet's problems: all of them as a list, and those of each cluster. Both read the same stored ones.
+
+use itertools::Itertools;
+
+use super::{FleetCluster, FleetPage, clusters_named};
+use crate::problem::{Problem, Result};
+use crate::query::{Clusters, Moment, Open, Paging, ProblemSelection};
+use crate::store::{FleetProblem, Reader, Row};
+use crate::time::Time;
+
+/// Problems that are read at a time, where all are wanted.
+const BATCH: usize = 10_000;
+const POLICY_VIOLATED: &str = "policy-violated";
+
+/// The arguments of `problems`, as the caller wrote them.
+pub struct ProblemRequest<'a> {
+    pub source: Option<&'a str>,
+    pub cluster: Option<&'a str>,
+    pub rules: Vec<&'a str>,
+    pub as_of: Option<&'a str>,
+    pub since: Option<&'a str>,
+    pub until: Option<&'a str>,
+}
+
+impl ProblemRequest<'_> {
+    /// Checks the arguments, and focuses the reader on their source and time.
+    pub async fn select(&self, reader: &mut Reader) -> Result<ProblemSelection> {
+        let rulebook = reader.registry().rulebook.clone();
+        let known = rulebook.names();
+        if let Some(unknown) = self.rules.iter().find(|rule| !known.contains(*rule)) {
+            return Err(Problem::unknown("rule", unknown, known));
+        }
+        let open = Open::parse(self.as_of, self.since, self.until, reader.cutoff().unwrap_or(Time::EARLIEST))?;
+        match open {
+            Open::At(moment) => reader.focus(self.source, moment)?,
+            Open::During(window, moment) => reader.focus_window(self.source, window, moment)?,
+        }
+        let mut clusters = Clusters::parse(self.cluster)?;
+        if let Clusters::InNamespace { namespace, name, is_managed } = &mut clusters {
+            let namesakes = clusters_named(reader, Some(name)).await?;
+            *is_managed = namespace == name || namesakes.iter().all(|other| other.anchor.namespace != *name);
+        }
+        Ok(ProblemSelection { open, rules: self.rules.iter().map(|rule| rule.to_string()).collect(), clusters })
+    }
+}
+
+/// All the problems that a selection matches, newest first.
+pub async fn every_problem(reader: &mut Reader, selection: &ProblemSelection) -> Result<Vec<FleetProblem>> {
+    let (mut all, limit) = (Vec::<FleetProblem>::new(), reader.limits().reply_objects);
+    loop {
+        let paging = Paging { after: all.last().map(FleetProblem::cursor), ..Paging::first(BATCH.min(limit)) };
+        reader.forget_objects();
+        let page = reader.problems(selection, &paging).await?;
+        all.extend(page.problems);
+        if all.len() > limit {
+            return Err(Problem::limit(format!("there are more than {limit} problems; narrow the request")));
+        } else if !page.has_next {
+            reader.forget_objects();
+            return Ok(all);
+        }
+    }
+}
+
+/// How many problems each cluster has.
+pub(super) async fn counts(reader: &mut Reader, clusters: &[FleetCluster], moment: Moment) -> Result<Vec<usize>> {
+    let selection = ProblemSelection { open: Open::At(moment), ..ProblemSelection::default() };
+    let counts = reader.count_problems_by_cluster(&selection).await?;
+    Ok(clusters.iter().map(|cluster| cluster.names().iter().filter_map(|name| counts.get(name)).sum()).collect())
+}
+
+impl FleetPage {
+    /// Each entry's problems, newest first.
+    pub async fn problems(&self, reader: &mut Reader) -> Result<&Vec<Vec<FleetProblem>>> {
+        self.problems.get_or_try_init(|| self.read_problems(reader, Vec::new())).await
+    }
+
+    /// For each entry, the root policies that it does not comply with. A caller who can see only a replica gets that.
+    pub async fn violated_policies(&self, reader: &mut Reader) -> Result<Vec<Vec<Row>>> {
+        let violations = self.read_problems(reader, vec![POLICY_VIOLATED.into()]).await?;
+        let mut policies = reader.objects_of(&violations.concat()).await?.into_iter();
+        let by_name = |a: &Row, b: &Row| (&a.namespace, &a.name).cmp(&(&b.namespace, &b.name));
+        let of_cluster = |own: &Vec<_>| policies.by_ref().take(own.len()).flatten().sorted_by(by_name).collect();
+        Ok(violations.iter().map(of_cluster).collect())
+    }
+
+    async fn read_problems(&self, reader: &mut Reader, rules: Vec<String>) -> Result<Vec<Vec<FleetProblem>>> {
+        let clusters = Clusters::Named(self.clusters.iter().map(|cluster| cluster.anchor.name.clone()).collect());
+        let problems =
+            every_problem(reader, &ProblemSelection { open: Open::At(self.moment), rules, clusters }).await?;
+        let names = self.clusters.iter().enumerate();
+        let places = names.flat_map(|(place, cluster)| cluster.names().into_iter().map(move |name| (name, place)));
+        let places = places.into_group_map();
+        let mut all = vec![Vec::new(); self.clusters.len()];
+        for problem in problems {
+            let Some(cluster) = problem.place.cluster.clone() else { continue };
+            for &place in places.get(&(problem.source.clone(), cluster)).into_iter().flatten() {
+                all[place].push(problem.clone());
+            }
+        }
+        Ok(all)
+    }
+}

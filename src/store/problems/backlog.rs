@@ -1,0 +1,146 @@
+//! Works problems out again for whole kinds, a few objects in each transaction, beside the running mirror.
+
+use std::collections::BTreeSet;
+
+use sqlx::{FromRow, PgConnection};
+
+use super::evaluate::{CHUNK, Evaluator};
+use crate::catalog::KindId;
+use crate::problem::Result;
+use crate::store::lease::announce;
+use crate::store::pool::Transaction;
+use crate::store::{Registry, Source, SourceId, Store};
+use crate::time::Time;
+
+/// Why a kind's problems must be worked out again.
+#[derive(Clone, Copy)]
+pub enum Reason {
+    /// The rules have changed, or the relations that they follow. No problem is served until that is done.
+    NewRules,
+    /// Documents were rewritten, which messages may quote.
+    NewDocuments,
+    /// A kind that the rules read was listed in a source for the first time.
+    FirstList(SourceId, Time),
+}
+
+#[derive(FromRow)]
+struct Task {
+    id: i64,
+    kind: KindId,
+    since: Time,
+    outdated: bool,
+    after_namespace: String,
+    after_name: String,
+}
+
+/// Adds to the backlog, for each source that has objects of the kinds.
+pub async fn enqueue(connection: &mut PgConnection, kinds: &BTreeSet<KindId>, reason: Reason) -> Result<()> {
+    let (source, since) = match reason {
+        Reason::FirstList(source, time) => (Some(source), time),
+        Reason::NewRules | Reason::NewDocuments => (None, Time::EARLIEST),
+    };
+    let enqueue = "
+        INSERT INTO problem_backlog (source_id, kind, since, outdated)
+        SELECT s.id, wanted.kind, $3, $4 FROM source s, unnest($2) AS wanted (kind)
+        WHERE s.id = coalesce($1, s.id) AND EXISTS (SELECT FROM revision r WHERE r.kind = wanted.kind AND r.source = s.name OFFSET 0)";
+    let enqueue = sqlx::query(enqueue).bind(source).bind(Vec::from_iter(kinds.iter().copied())).bind(since);
+    enqueue.bind(matches!(reason, Reason::NewRules)).execute(connection).await?;
+    Ok(())
+}
+
+impl Store {
+    /// Works off the backlog, and takes in what an older release has written. It leaves the kinds whose rules follow
+    /// a relation that is still being backfilled.
+    pub async fn complete_problems(&self) -> Result<()> {
+        let mut transaction = self.writes.write().await?;
+        let orphans = "DELETE FROM problem_backlog WHERE source_id NOT IN (SELECT id FROM source)";
+        if sqlx::query(orphans).execute(&mut *transaction).await?.rows_affected() > 0 {
+            announce(&mut transaction).await?;
+        }
+        let lagging = sqlx::query_scalar("SELECT id FROM source WHERE problems_seq < last_seq");
+        let lagging: Vec<SourceId> = lagging.fetch_all(&mut *transaction).await?;
+        let tasks = sqlx::query_as("SELECT id, source_id FROM problem_backlog ORDER BY id");
+        let tasks: Vec<(i64, SourceId)> = tasks.fetch_all(&mut *transaction).await?;
+        transaction.commit().await?;
+        for source in lagging {
+            self.catch_up(source).await?;
+        }
+        for &(task, source) in &tasks {
+            while self.advance_task(task, source).await? {}
+        }
+        if !tasks.is_empty() {
+            self.primary.refresh().await?;
+        }
+        Ok(())
+    }
+
+    /// Works out again the problems that read some kinds, whose documents have been rewritten.
+    pub(in crate::store) async fn rework_problems(&self, rewritten: &BTreeSet<KindId>) -> Result<()> {
+        let registry = self.primary.registry();
+        let readers = registry.rulebook.kinds().iter().filter(|problems| !problems.kinds_read().is_disjoint(rewritten));
+        let kinds = readers.map(|problems| problems.kind).collect();
+        let mut transaction = self.writes.write().await?;
+        enqueue(&mut transaction, &kinds, Reason::NewDocuments).await?;
+        transaction.commit().await?;
+        self.complete_problems().await
+    }
+
+    async fn catch_up(&self, source: SourceId) -> Result<()> {
+        let Some((mut transaction, source)) = self.lock_for_problems(source).await? else { return Ok(()) };
+        let Registry { catalog, rulebook, .. } = &*self.primary.refresh().await?;
+        let counts = sqlx::query_as("SELECT problems_seq, last_seq FROM source WHERE id = $1").bind(source.id);
+        let (done, last) = counts.fetch_one(&mut *transaction).await?;
+        Evaluator { connection: &mut transaction, source: &source, catalog, rulebook }.catch_up(done, last).await?;
+        let note = sqlx::query("UPDATE source SET problems_seq = last_seq WHERE id = $1").bind(source.id);
+        note.execute(&mut *transaction).await?;
+        transaction.commit().await
+    }
+
+    /// Does the next objects of a task. Returns whether it can go on.
+    async fn advance_task(&self, task: i64, source: SourceId) -> Result<bool> {
+        let Some((mut transaction, source)) = self.lock_for_problems(source).await? else { return Ok(false) };
+        let read = sqlx::query_as("SELECT * FROM problem_backlog WHERE id = $1").bind(task);
+        let task: Option<Task> = read.fetch_optional(&mut *transaction).await?;
+        // Rules that change after this bring a task of their own.
+        let registry = self.primary.refresh().await?;
+        let Some(task) = task.filter(|task| has_complete_links(&registry, task.kind)) else {
+            return transaction.commit().await.map(|()| false);
+        };
+        let next = "
+            SELECT DISTINCT namespace, name FROM revision WHERE kind = $1 AND source = $2 AND (namespace, name) > ($3, $4)
+            ORDER BY namespace, name LIMIT $5";
+        let next = sqlx::query_as(next).bind(task.kind).bind(&source.name);
+        let next = next.bind(&task.after_namespace).bind(&task.after_name).bind(CHUNK as i64);
+        let addresses: Vec<(String, String)> = next.fetch_all(&mut *transaction).await?;
+        let (catalog, rulebook) = (&*registry.catalog, &*registry.rulebook);
+        let mut evaluator = Evaluator { connection: &mut transaction, source: &source, catalog, rulebook };
+        evaluator.evaluate(task.kind, &addresses, task.since).await?;
+
+        let last = addresses.last().filter(|_| addresses.len() == CHUNK);
+        if let Some((namespace, name)) = last {
+            let advance = "UPDATE problem_backlog SET after_namespace = $2, after_name = $3 WHERE id = $1";
+            sqlx::query(advance).bind(task.id).bind(namespace).bind(name).execute(&mut *transaction).await?;
+        } else {
+            sqlx::query("DELETE FROM problem_backlog WHERE id = $1").bind(task.id).execute(&mut *transaction).await?;
+            if task.outdated {
+                announce(&mut transaction).await?;
+            }
+        }
+        transaction.commit().await?;
+        Ok(last.is_some())
+    }
+
+    /// Waits for the source's writer, and keeps it out. None if the source has been removed.
+    async fn lock_for_problems(&self, id: SourceId) -> Result<Option<(Transaction, Source)>> {
+        let mut transaction = self.writes.write().await?;
+        let lock = sqlx::query_scalar("SELECT name FROM source WHERE id = $1 FOR NO KEY UPDATE").bind(id);
+        let name: Option<String> = lock.fetch_optional(&mut *transaction).await?;
+        Ok(name.map(|name| (transaction, Source { id, name })))
+    }
+}
+
+fn has_complete_links(registry: &Registry, kind: KindId) -> bool {
+    let read = registry.rulebook.of_kind(kind).map(|problems| problems.kinds_read()).unwrap_or_default();
+    let mut backfills = read.into_iter().filter_map(|kind| registry.catalog.kind(kind).backfill.as_ref());
+    backfills.all(|backfill| backfill.incomplete_links.is_empty())
+}

@@ -1,0 +1,241 @@
+//! Brings the stored problems of some objects in line with their revisions.
+
+use std::collections::{BTreeMap, HashMap};
+
+use itertools::Itertools;
+use serde::Deserialize;
+use sqlx::{FromRow, PgConnection, Row};
+
+use super::phases::{self, Details, Finding, HeldCase, Phase, Subject};
+use super::table;
+use crate::catalog::{Catalog, ClusterKind, KindId};
+use crate::problem::{Problem, Result};
+use crate::query::{Case, ClusterName, Evidence, KindProblems, Rulebook};
+use crate::store::sql::{Addresses, Builder, Changed, Visibility};
+use crate::store::{SOURCE_SHIFT, Source};
+use crate::time::Time;
+
+/// Objects that one statement looks at.
+pub const CHUNK: usize = 500;
+
+/// Works in a transaction that holds the source's row lock. Relations stay inside a source, so nothing that a rule
+/// reads can change meanwhile.
+pub struct Evaluator<'a> {
+    pub connection: &'a mut PgConnection,
+    pub source: &'a Source,
+    pub catalog: &'a Catalog,
+    pub rulebook: &'a Rulebook,
+}
+
+#[derive(FromRow)]
+struct FoundSegment {
+    rule: i32,
+    namespace: String,
+    name: String,
+    uid: String,
+    created_at: Option<Time>,
+    since: Time,
+    until: Time,
+    revised_before: Option<Time>,
+    cases: String,
+    cluster: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct CaseValues {
+    since: Option<i64>,
+    message: Option<String>,
+    clusters: Option<Vec<String>>,
+    reported_as: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ClusterValues {
+    name: Option<String>,
+    own_name: Option<String>,
+    namespace: Option<String>,
+}
+
+/// When each kind of a live source was first listed in full. It is [`Time::OPEN`] while that is still to come.
+struct FirstLists(HashMap<KindId, Time>);
+
+impl FirstLists {
+    /// From when a case can be judged. Before that, a VM's Machine would seem to be missing.
+    fn of(&self, case: &Case) -> Time {
+        case.evidence.kinds().filter_map(|kind| self.0.get(&kind).copied()).max().unwrap_or(Time::EARLIEST)
+    }
+}
+
+impl Evaluator<'_> {
+    /// Takes in the source's revisions after one count, up to and including another.
+    pub async fn catch_up(&mut self, after_seq: i64, last_seq: i64) -> Result<()> {
+        let first_id = i64::from(self.source.id) << SOURCE_SHIFT;
+        let ids = (first_id + after_seq, first_id + last_seq);
+        let by_kind = "SELECT kind, min(valid_from) FROM revision WHERE id > $1 AND id <= $2 GROUP BY kind + 0, kind";
+        let by_kind: Vec<(KindId, Time)> =
+            sqlx::query_as(by_kind).bind(ids.0).bind(ids.1).fetch_all(&mut *self.connection).await?;
+        let Some(since) = by_kind.iter().map(|(_, earliest)| *earliest).min() else { return Ok(()) };
+        let changed = Changed { ids, kinds: by_kind.into_iter().map(|(kind, _)| kind).collect(), since };
+        let visibility = Visibility::of_source(&self.source.name);
+        for problems in self.rulebook.kinds() {
+            if problems.kinds_read().is_disjoint(&changed.kinds) {
+                continue;
+            }
+            let mut builder = Builder::for_writer(self.catalog, &visibility);
+            let text = builder.affected(problems, &changed);
+            let rows = builder.finish(text)?.prepared().fetch_all(&mut *self.connection).await?;
+            let affected = rows.iter().map(FromRow::from_row).collect::<Result<Vec<(String, String)>, _>>()?;
+            for addresses in affected.chunks(CHUNK) {
+                self.evaluate(problems.kind, addresses, since).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Works out the objects' problems from `since` on, and writes what differs from the stored ones.
+    pub async fn evaluate(&mut self, kind: KindId, addresses: &Addresses, since: Time) -> Result<()> {
+        let mut findings = match self.rulebook.of_kind(kind) {
+            Some(problems) => self.findings(problems, addresses, since).await?,
+            None => HashMap::new(),
+        };
+        let stored = table::load(self.connection, self.source.id, kind, addresses, since).await?;
+        let mut stored = stored.into_iter().map(|(id, subject, phase)| (subject, (id, phase))).into_group_map();
+        let subjects = stored.keys().chain(findings.keys()).unique().cloned().collect_vec();
+        let (mut outdated, mut new) = (Vec::new(), Vec::new());
+        for subject in subjects {
+            let mut old: Vec<(i64, Phase)> = stored.remove(&subject).unwrap_or_default();
+            let ongoing = old.iter().map(|(_, phase)| phase).find(|phase| phase.valid_from < since).cloned();
+            for phase in phases::fold(ongoing, since, findings.remove(&subject).unwrap_or_default()) {
+                match old.iter().position(|(_, known)| *known == phase) {
+                    Some(unchanged) => _ = old.swap_remove(unchanged),
+                    None => new.push((subject.clone(), phase)),
+                }
+            }
+            outdated.extend(old.into_iter().map(|(id, _)| id));
+        }
+        table::replace(self.connection, self.source.id, kind, &outdated, &new).await
+    }
+
+    async fn findings(
+        &mut self,
+        problems: &KindProblems,
+        addresses: &Addresses,
+        since: Time,
+    ) -> Result<HashMap<Subject, Vec<Finding>>> {
+        let visibility = Visibility::of_source(&self.source.name);
+        let mut builder = Builder::for_writer(self.catalog, &visibility);
+        let text = builder.findings(problems, addresses, since);
+        let rows = builder.finish(text)?.prepared().fetch_all(&mut *self.connection).await?;
+        let mut findings: HashMap<Subject, Vec<Finding>> = HashMap::new();
+        if rows.is_empty() {
+            return Ok(findings);
+        }
+        let first_lists = self.first_lists().await?;
+        for row in rows {
+            let segment = FoundSegment::from_row(&row)?;
+            // A case starts to count in the middle of a segment if a kind that it reads is first listed then.
+            let cases = &problems.rules[segment.rule as usize].cases;
+            let cuts = cases.iter().map(|case| first_lists.of(case));
+            let cuts = cuts.filter(|cut| segment.since < *cut && *cut < segment.until);
+            let bounds = cuts.chain([segment.since, segment.until]).sorted().dedup();
+            for (valid_from, valid_to) in bounds.tuple_windows() {
+                let is_first_look = cases.iter().any(|case| first_lists.of(case) == valid_from);
+                let revised_before = segment.revised_before.filter(|_| !is_first_look);
+                let held = self.held_cases(problems, &segment, |case| first_lists.of(case) <= valid_from)?;
+                for (subject, cases) in held.into_iter().into_group_map() {
+                    findings.entry(subject).or_default().push(Finding { valid_from, valid_to, revised_before, cases });
+                }
+            }
+        }
+        Ok(findings)
+    }
+
+    /// The cases that hold in a segment and can be judged, once for each cluster that they name.
+    fn held_cases(
+        &self,
+        problems: &KindProblems,
+        segment: &FoundSegment,
+        can_be_judged: impl Fn(&Case) -> bool,
+    ) -> Result<Vec<(Subject, HeldCase)>> {
+        let rule = &problems.rules[segment.rule as usize];
+        let values: BTreeMap<usize, CaseValues> = serde_json::from_str(&segment.cases).map_err(Problem::internal)?;
+        let (own_cluster, cluster_read) = self.cluster_of(problems, segment)?;
+        let mut held = Vec::new();
+        for (number, values) in values {
+            let case = &rule.cases[number];
+            if !can_be_judged(case) {
+                continue;
+            }
+            let managed =
+                |name| Some(ClusterName { kind: ClusterKind::ManagedCluster, namespace: String::new(), name });
+            let (clusters, cluster_read) = match values.clusters {
+                Some(names) => (names.into_iter().map(managed).collect(), Vec::new()),
+                None => (vec![own_cluster.clone()], cluster_read.clone()),
+            };
+            let description = if case.description.is_empty() { &rule.description } else { &case.description };
+            let details = Details {
+                message: values.message.unwrap_or_else(|| description.clone()),
+                reported_as: values.reported_as,
+                created_at: segment.created_at,
+                read_nearby: case.evidence.nearby.iter().copied().collect(),
+                read_anywhere: case.evidence.anywhere.iter().copied().collect(),
+                cluster_read,
+            };
+            let own_time = values.since.map(Time).filter(|time| (Time(0)..Time::LATEST).contains(time));
+            for cluster in clusters {
+                let (namespace, name, uid) = (segment.namespace.clone(), segment.name.clone(), segment.uid.clone());
+                let subject = Subject { namespace, name, uid, rule: rule.name.clone(), cluster };
+                held.push((subject, HeldCase { own_time, time_limit: case.time_limit, details: details.clone() }));
+            }
+        }
+        Ok(held)
+    }
+
+    /// The cluster that the object belongs to, and the other kinds that it took to know that.
+    fn cluster_of(
+        &self,
+        problems: &KindProblems,
+        segment: &FoundSegment,
+    ) -> Result<(Option<ClusterName>, Vec<KindId>)> {
+        let values = segment.cluster.as_deref().map(serde_json::from_str).transpose().map_err(Problem::internal)?;
+        let ClusterValues { name, own_name, namespace } = values.unwrap_or_default();
+        let (Some(membership), Some(name)) = (&problems.membership, name) else { return Ok((None, Vec::new())) };
+        let mut read = Vec::new();
+        if own_name.as_ref() != Some(&name) {
+            read.extend(Evidence::of(&membership.reach(), self.catalog).kinds());
+        }
+        let namespace = namespace.filter(|_| membership.kind != ClusterKind::ManagedCluster).unwrap_or_default();
+        Ok((Some(ClusterName { kind: membership.kind, namespace, name }), read))
+    }
+
+    async fn first_lists(&mut self) -> Result<FirstLists> {
+        let read = "
+            SELECT resource, CASE WHEN confirmed_at IS NULL THEN 'infinity' ELSE
+                (SELECT min(until) FROM gap g WHERE g.source_id = $1 AND g.resource = y.resource AND g.since IS NULL) END AS listed
+            FROM sync y WHERE source_id = $1 AND state <> 'IMPORTED'";
+        let mut lists = HashMap::new();
+        for row in sqlx::query(read).bind(self.source.id).fetch_all(&mut *self.connection).await? {
+            let resource: &str = row.try_get("resource")?;
+            let kind = self.catalog.kinds().find(|kind| kind.resource.name() == resource);
+            if let (Some(kind), Some(listed)) = (kind, row.try_get("listed")?) {
+                lists.insert(kind.id, listed);
+            }
+        }
+        Ok(FirstLists(lists))
+    }
+}
+
+/// Refuses rules that no statement can be made of, as they would stop every write of their kind.
+pub fn check(catalog: &Catalog) -> Result<()> {
+    let (rulebook, visibility) = (Rulebook::of(catalog)?, Visibility::of_source(""));
+    for problems in rulebook.kinds() {
+        let mut builder = Builder::for_writer(catalog, &visibility);
+        let text = builder.findings(problems, &[], Time::EARLIEST);
+        builder
+            .finish(text)
+            .map_err(|problem| problem.within(format!("{}: problems", catalog.kind(problems.kind).name())))?;
+    }
+    Ok(())
+}
