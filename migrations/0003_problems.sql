@@ -22,6 +22,8 @@ CREATE TABLE problem (
     name         text COLLATE "C" NOT NULL,
     uid          text COLLATE "C" NOT NULL,
     rule         text COLLATE "C" NOT NULL,
+    -- The cluster as the object itself names it, or empty. With another name there, it is another problem.
+    own_cluster  text NOT NULL,
     message      text NOT NULL,
     -- ClusterDeployment, Cluster or ManagedCluster. The namespace of the last is empty.
     cluster_kind      text,

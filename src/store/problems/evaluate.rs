@@ -58,6 +58,22 @@ struct ClusterValues {
     namespace: Option<String>,
 }
 
+/// The cluster of a problem, and the other kinds that it took to know that.
+#[derive(Clone, Default)]
+struct FoundCluster {
+    cluster: Option<ClusterName>,
+    own_cluster: String,
+    cluster_read: Vec<KindId>,
+}
+
+impl FoundCluster {
+    fn managed(name: String) -> Self {
+        let own_cluster = format!("/{name}");
+        let cluster = ClusterName { kind: ClusterKind::ManagedCluster, namespace: String::new(), name };
+        Self { cluster: Some(cluster), own_cluster, cluster_read: Vec::new() }
+    }
+}
+
 /// When each kind of a live source was first listed in full. It is [`Time::OPEN`] while that is still to come.
 struct FirstLists(HashMap<KindId, Time>);
 
@@ -161,53 +177,52 @@ impl Evaluator<'_> {
     ) -> Result<Vec<(Subject, HeldCase)>> {
         let rule = &problems.rules[segment.rule as usize];
         let values: BTreeMap<usize, CaseValues> = serde_json::from_str(&segment.cases).map_err(Problem::internal)?;
-        let (own_cluster, cluster_read) = self.cluster_of(problems, segment)?;
+        let membership = self.cluster_of(problems, segment)?;
         let mut held = Vec::new();
         for (number, values) in values {
             let case = &rule.cases[number];
             if !can_be_judged(case) {
                 continue;
             }
-            let managed =
-                |name| Some(ClusterName { kind: ClusterKind::ManagedCluster, namespace: String::new(), name });
-            let (clusters, cluster_read) = match values.clusters {
-                Some(names) => (names.into_iter().map(managed).collect(), Vec::new()),
-                None => (vec![own_cluster.clone()], cluster_read.clone()),
+            let clusters = match values.clusters {
+                Some(names) => names.into_iter().map(FoundCluster::managed).collect(),
+                None => vec![membership.clone()],
             };
             let description = if case.description.is_empty() { &rule.description } else { &case.description };
-            let details = Details {
-                message: values.message.unwrap_or_else(|| description.clone()),
-                reported_as: values.reported_as,
-                created_at: segment.created_at,
-                read_nearby: case.evidence.nearby.iter().copied().collect(),
-                read_anywhere: case.evidence.anywhere.iter().copied().collect(),
-                cluster_read,
-            };
             let own_time = values.since.map(Time).filter(|time| (Time(0)..Time::LATEST).contains(time));
-            for cluster in clusters {
+            for FoundCluster { cluster, own_cluster, cluster_read } in clusters {
+                let details = Details {
+                    message: values.message.as_ref().unwrap_or(description).clone(),
+                    cluster,
+                    reported_as: values.reported_as.clone(),
+                    created_at: segment.created_at,
+                    read_nearby: case.evidence.nearby.iter().copied().collect(),
+                    read_anywhere: case.evidence.anywhere.iter().copied().collect(),
+                    cluster_read,
+                };
                 let (namespace, name, uid) = (segment.namespace.clone(), segment.name.clone(), segment.uid.clone());
-                let subject = Subject { namespace, name, uid, rule: rule.name.clone(), cluster };
-                held.push((subject, HeldCase { own_time, time_limit: case.time_limit, details: details.clone() }));
+                let subject = Subject { namespace, name, uid, rule: rule.name.clone(), own_cluster };
+                held.push((subject, HeldCase { own_time, time_limit: case.time_limit, details }));
             }
         }
         Ok(held)
     }
 
-    /// The cluster that the object belongs to, and the other kinds that it took to know that.
-    fn cluster_of(
-        &self,
-        problems: &KindProblems,
-        segment: &FoundSegment,
-    ) -> Result<(Option<ClusterName>, Vec<KindId>)> {
+    fn cluster_of(&self, problems: &KindProblems, segment: &FoundSegment) -> Result<FoundCluster> {
         let values = segment.cluster.as_deref().map(serde_json::from_str).transpose().map_err(Problem::internal)?;
         let ClusterValues { name, own_name, namespace } = values.unwrap_or_default();
-        let (Some(membership), Some(name)) = (&problems.membership, name) else { return Ok((None, Vec::new())) };
-        let mut read = Vec::new();
+        let (Some(membership), Some(name)) = (&problems.membership, name) else { return Ok(FoundCluster::default()) };
+        let mut cluster_read = Vec::new();
         if own_name.as_ref() != Some(&name) {
-            read.extend(Evidence::of(&membership.reach(), self.catalog).kinds());
+            cluster_read.extend(Evidence::of(&membership.reach(), self.catalog).kinds());
         }
         let namespace = namespace.filter(|_| membership.kind != ClusterKind::ManagedCluster).unwrap_or_default();
-        Ok((Some(ClusterName { kind: membership.kind, namespace, name }), read))
+        let own_cluster = own_name.map(|name| format!("{namespace}/{name}")).unwrap_or_default();
+        Ok(FoundCluster {
+            cluster: Some(ClusterName { kind: membership.kind, namespace, name }),
+            own_cluster,
+            cluster_read,
+        })
     }
 
     async fn first_lists(&mut self) -> Result<FirstLists> {

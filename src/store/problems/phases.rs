@@ -11,13 +11,15 @@ pub struct Subject {
     pub name: String,
     pub uid: String,
     pub rule: String,
-    pub cluster: Option<ClusterName>,
+    /// The cluster as the object itself names it, or empty.
+    pub own_cluster: String,
 }
 
 /// What may change while a problem lasts. A change starts a new phase.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Details {
     pub message: String,
+    pub cluster: Option<ClusterName>,
     pub reported_as: Option<String>,
     pub created_at: Option<Time>,
     pub read_nearby: Vec<KindId>,
@@ -94,6 +96,11 @@ pub fn fold(ongoing: Option<Phase>, start: Time, findings: Vec<Finding>) -> Vec<
             let stays_open = before.opened_at < recorded && opened_at == recorded;
             if stays_open || before.opened_at == opened_at {
                 (phase.opened_at, phase.since) = (before.opened_at, before.since);
+                // A VM's Machine may go first, and with it the name of their cluster.
+                if phase.details.cluster.is_none() {
+                    phase.details.cluster.clone_from(&before.details.cluster);
+                    phase.details.cluster_read.clone_from(&before.details.cluster_read);
+                }
                 if before.details == phase.details {
                     before.valid_to = valid_to;
                     continue;

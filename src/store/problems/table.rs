@@ -41,6 +41,7 @@ struct StoredPhase {
     name: String,
     uid: String,
     rule: String,
+    own_cluster: String,
     message: String,
     #[sqlx(flatten)]
     cluster: ClusterColumns,
@@ -73,11 +74,12 @@ pub async fn load(
         .fetch_all(connection)
         .await?;
     let phases = rows.into_iter().map(|row| {
-        let StoredPhase { id, namespace, name, uid, rule, cluster, .. } = row;
+        let StoredPhase { id, namespace, name, uid, rule, own_cluster, cluster, .. } = row;
+        let cluster = cluster.into_name();
         let StoredPhase { message, reported_as, created_at, read_nearby, read_anywhere, cluster_read, .. } = row;
         let StoredPhase { valid_from, valid_to, held_since, opened_at, since, continued, .. } = row;
-        let details = Details { message, reported_as, created_at, read_nearby, read_anywhere, cluster_read };
-        let subject = Subject { namespace, name, uid, rule, cluster: cluster.into_name() };
+        let details = Details { message, cluster, reported_as, created_at, read_nearby, read_anywhere, cluster_read };
+        let subject = Subject { namespace, name, uid, rule, own_cluster };
         (id, subject, Phase { valid_from, valid_to, held_since, opened_at, since, continued, details })
     });
     Ok(phases.collect())
@@ -95,14 +97,15 @@ pub async fn replace(
         return Ok(());
     }
     let subjects = || new.iter().map(|(subject, _)| subject);
-    let clusters = || subjects().map(|subject| subject.cluster.as_ref());
     let phases = || new.iter().map(|(_, phase)| phase);
     let details = || phases().map(|phase| &phase.details);
+    let clusters = || details().map(|details| details.cluster.as_ref());
     let mut columns = Columns::default();
     columns.add("namespace", subjects().map(|subject| subject.namespace.as_str()))?;
     columns.add("name", subjects().map(|subject| subject.name.as_str()))?;
     columns.add("uid", subjects().map(|subject| subject.uid.as_str()))?;
     columns.add("rule", subjects().map(|subject| subject.rule.as_str()))?;
+    columns.add("own_cluster", subjects().map(|subject| subject.own_cluster.as_str()))?;
     columns.add("cluster_kind", clusters().map(|cluster| Some(cluster?.kind.name())))?;
     columns.add("cluster_namespace", clusters().map(|cluster| Some(cluster?.namespace.as_str())))?;
     columns.add("cluster_name", clusters().map(|cluster| Some(cluster?.name.as_str())))?;

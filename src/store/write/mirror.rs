@@ -76,9 +76,8 @@ impl Writer {
         problems::enqueue(&mut self.transaction, &kinds, Reason::FirstList(self.source.id, self.clock)).await
     }
 
-    /// Records the time since the kind was last confirmed as a gap. A replay of many batches leaves one.
-    async fn note_replay(&mut self, resource: &str, confirmed_at: Option<Time>) -> Result<()> {
-        let Some(since) = confirmed_at.map(Time::less_delivery) else { return Ok(()) };
+    /// Records a gap up to now. One that has the same start grows, so that a replay of many batches leaves one.
+    async fn record_gap(&mut self, resource: &str, since: Option<Time>) -> Result<()> {
         let note = "
             WITH extended AS (UPDATE gap SET until = $4 WHERE source_id = $1 AND resource = $2 AND since = $3 AND until > $3 RETURNING 1)
             INSERT INTO gap SELECT $1, $2, $3, $4 WHERE NOT EXISTS (SELECT FROM extended)";
@@ -154,19 +153,11 @@ impl Store {
         };
         writer.announces =
             state != was || error != old_error.as_deref() || has_set_aside || !update.set_aside.is_empty();
-        if gap {
-            let insert =
-                sqlx::query("INSERT INTO gap VALUES ($1, $2, $3, $4)").bind(lease.source.id).bind(update.resource);
-            insert
-                .bind(confirmed_at.map(Time::less_delivery))
-                .bind(writer.clock)
-                .execute(&mut *writer.transaction)
-                .await?;
-            if confirmed_at.is_none() {
-                writer.release_problems(update.resource).await?;
-            }
-        } else if update.replayed && tally.revisions() > 0 {
-            writer.note_replay(update.resource, confirmed_at).await?;
+        if gap || (update.replayed && tally.revisions() > 0) {
+            writer.record_gap(update.resource, confirmed_at.map(Time::less_delivery)).await?;
+        }
+        if gap && confirmed_at.is_none() {
+            writer.release_problems(update.resource).await?;
         }
 
         let advance = "

@@ -62,6 +62,7 @@ fn queries(since: Timestamp) -> Vec<String> {
         "azureMachines(where: {location: {exists: true}}) { totalCount }",
         r#"agents(search: "-") { groups { count sum(path: "status.inventory.cpu.count") max(path: "cluster.metadata.name") } }"#,
         "operatorResourceMappings { nodes { owner { kind } mappings { owned { kind } ownedValue inSync } } }",
+        "problems(first: 1000) { totalCount nodes { rule cluster name message since object { id } } }",
         "changes(last: 50) { totalCount nodes { type diff { path after } object { kind metadata { name } } } }",
         "sources { name kinds { kind objectCount } }",
         "fleetClusters(orderBy: PROBLEMS) { totalCount nodes { name type clusterDeployment { id } cluster { id }

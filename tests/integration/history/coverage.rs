@@ -125,6 +125,7 @@ fn only_what_no_watch_saw_comes_after_a_gap() -> Result<()> {
     assert!(stays.header("warning").is_some_and(|warning| warning.contains("gap")));
     let stays = stays.json()?;
     let completed = items(&stays["items"]).iter().filter(|stay| stay["completed"] == 1).map(|stay| &stay["state"]);
-    assert_eq!(completed.collect_vec(), ["watched"]);
+    // The end of `watched` was replayed, and so has no true time.
+    assert_eq!(completed.count(), 0);
     Ok(())
 }
