@@ -98,7 +98,8 @@ impl Builder<'_> {
     pub(super) fn problem_turning_points(&mut self, scope: &Scope) -> String {
         let alias = self.alias('p');
         format!(
-            "SELECT unnest(ARRAY[{alias}.valid_from, {alias}.opened_at, {alias}.valid_to]), false FROM {PROBLEMS} {alias} WHERE {}",
+            "SELECT unnest(ARRAY[{alias}.valid_from, {alias}.opened_at, {alias}.valid_to]) AS at, false AS after_gap
+             FROM {PROBLEMS} {alias} WHERE {}",
             of_object(&alias, scope)
         )
     }
