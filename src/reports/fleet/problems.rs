@@ -1,11 +1,13 @@
 //! The fleet's problems: all of them as a list, and those of each cluster. Both read the same stored ones.
 
 use itertools::Itertools;
+use serde_json::json;
 
-use super::{FleetCluster, FleetPage, clusters_named};
+use super::{FleetCluster, FleetPage};
+use crate::catalog::ClusterKind;
 use crate::problem::{Problem, Result};
-use crate::query::{Clusters, Moment, Open, Paging, ProblemSelection};
-use crate::store::{FleetProblem, Reader, Row};
+use crate::query::{Clusters, Criteria, Moment, Open, Paging, ProblemSelection, Selection};
+use crate::store::{FleetProblem, Parents, Reader, Row};
 use crate::time::Time;
 
 /// Problems that are read at a time, where all are wanted.
@@ -37,11 +39,27 @@ impl ProblemRequest<'_> {
         }
         let mut clusters = Clusters::parse(self.cluster)?;
         if let Clusters::InNamespace { namespace, name, is_managed } = &mut clusters {
-            let namesakes = clusters_named(reader, Some(name)).await?;
-            *is_managed = namespace == name || namesakes.iter().all(|other| other.anchor.namespace != *name);
+            *is_managed = namespace == name || !has_namesake_at_home(reader, name, open).await?;
         }
         Ok(ProblemSelection { open, rules: self.rules.iter().map(|rule| rule.to_string()).collect(), clusters })
     }
+}
+
+/// Whether a cluster in the namespace of its own name had the ManagedCluster, at any of the times asked about.
+async fn has_namesake_at_home(reader: &mut Reader, name: &str, open: Open) -> Result<bool> {
+    let (catalog, named) = (reader.catalog(), json!({"metadata": {"name": {"eq": name}}}));
+    let criteria = Criteria { where_clause: Some(&named), ..Criteria::default() };
+    let since = if let Open::During(window, _) = open { Some(window.since) } else { None };
+    for kind in [ClusterKind::ClusterDeployment, ClusterKind::Cluster] {
+        let namesakes = Selection::matching(catalog.named(kind.name())?, criteria, &catalog)?;
+        let namesakes = Selection { include_deleted: since.is_some(), ..namesakes };
+        let rows = reader.page(Parents::Root, &namesakes, &Paging::first(reader.limits().reply_objects)).await?.rows;
+        reader.forget_objects();
+        if rows.iter().any(|row| row.namespace == name && (!row.deleted || Some(row.observed_at) > since)) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// All the problems that a selection matches, newest first.
