@@ -3,21 +3,23 @@
 use anyhow::Result;
 use serde_json::json;
 
+use super::shapes::agent;
 use super::{cloud, machine, policy, vm};
-use crate::history::series::{ARCHIVE, deployment, host, minute, pick, record, with};
+use crate::history::series::{ARCHIVE, deployment, minute, pick, record, with};
 use crate::stage::objects::object;
 
 #[test]
 fn each_cluster_has_one_entry_with_its_capacity_and_problems() -> Result<()> {
-    let sized = |name| with(host(name, Some("edge"), "worker"), "status.inventory.cpu.count", 16);
+    let inventory = json!({"cpu": {"count": 16}, "memory": {"physicalBytes": 1024}});
+    let sized = |name| with(agent(name, "known", &[]), "status.inventory", inventory.clone());
     let events = json!({"status": {"clustersWithEvent": {"edge": {"eventTime": minute(0)}}}});
     let state = |healthy: bool| {
         let objects = vec![
             deployment("n/edge", "a"),
             object("ManagedCluster", "edge", json!({})),
             object("ManagedCluster", "adopted", json!({})),
-            sized("n/a"),
-            with(sized("n/b"), "spec.approved", healthy),
+            sized("a"),
+            with(sized("b"), "spec.approved", healthy),
             vm("one", json!({"vmState": if healthy { "Creating" } else { "Failed" }})),
             machine("one", json!({})),
             policy("n/audit", &[("edge", if healthy { "Compliant" } else { "NonCompliant" })]),
@@ -27,7 +29,7 @@ fn each_cluster_has_one_entry_with_its_capacity_and_problems() -> Result<()> {
     };
     record("fleet", &[(0, state(true)), (30, state(false))])?;
     let page = |arguments: &str| {
-        let fields = "name type managedCluster { kind } hosts { totalCount } vms { totalCount } capacity { cpuCount }
+        let fields = "name type managedCluster { kind } hosts { totalCount } vms { totalCount } capacity { cpuCount unknownCount }
             triggeredAutomations { totalCount } violatedPolicies { metadata { name } } problemCount problems { report name }";
         let query = format!(
             "{{ fleetClusters(source: \"fleet\" {arguments}) {{ totalCount pageInfo {{ endCursor }} nodes {{ {fields} }} }} }}"
@@ -43,6 +45,7 @@ fn each_cluster_has_one_entry_with_its_capacity_and_problems() -> Result<()> {
         ["edge", "CLUSTER_DEPLOYMENT", "ManagedCluster", 2, 0, 32, 1],
     ]);
     assert_eq!(pick(&nodes, columns), expected);
+    assert_eq!(pick(&nodes, "capacity.unknownCount"), json!([[1], [1], [0]]), "only hosts tell their size");
     assert_eq!(pick(&nodes[1]["problems"], "report name"), json!([["machine-failures", "one"]]));
     assert_eq!(
         pick(&nodes[2]["problems"], "report name"),

@@ -54,7 +54,9 @@ fn sheets_tables_and_charts_keep_text_as_text() -> Result<()> {
     assert_eq!(row.iter().take(4).collect_vec(), ["formats", "n", "audit", "'=cmd,<b>"]);
     assert_eq!(row[5].parse::<f64>()?, 3600.0);
     let (start, end) = (minute(0), minute(60));
-    let expected = format!("at,spec.role,count {start},<script>,0 {start},worker,1 {end},<script>,1 {end},worker,0");
+    let expected = format!(
+        "at,spec.role,count,observed {start},<script>,0,true {start},worker,1,true {end},<script>,1,true {end},worker,0,true"
+    );
     assert_eq!(get(timeline, "csv")?.body.lines().join(" "), expected);
 
     let table = get(stays, "table")?.body;

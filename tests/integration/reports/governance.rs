@@ -1,42 +1,14 @@
-//! The reports about policies, automations and resource mappings.
+//! The reports about automations and resource mappings.
 
 use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::{policy, rows};
-use crate::history::series::{deployment, minute, pick, record, with};
+use crate::history::series::{deployment, minute, pick, record, record_in, with};
 use crate::stage::objects::object;
+use crate::stage::{BINARY, POSTGRES, import, reader};
 
-const GOOD: &str = "Compliant";
 const BAD: &str = "NonCompliant";
-
-#[test]
-fn policy_compliance_accounts_for_every_second() -> Result<()> {
-    let root = |a| policy("n/audit", &[("a", a), ("b", GOOD)]);
-    let label = json!({"policy.open-cluster-management.io/root-policy": "n.audit"});
-    let replica = with(policy("a/n.audit", &[("a", BAD)]), "metadata.labels", label);
-    record(
-        "compliance",
-        &[
-            (0, vec![root(GOOD), policy("n/retired", &[("a", BAD)]), replica]),
-            (10, vec![root(BAD), policy("n/retired", &[("a", BAD), ("b", "Pending")])]),
-            (30, vec![root(GOOD)]),
-            (50, vec![root(BAD)]),
-        ],
-    )?;
-    let columns = "policy cluster compliantSeconds nonCompliantSeconds pendingSeconds unobservedSeconds violations";
-    let expected = json!([
-        ["audit", "a", 1800, 1800, 0, 300, 2],
-        ["audit", "b", 3600, 0, 0, 300, 0],
-        ["retired", "a", 0, 1800, 0, 300, 1],
-        ["retired", "b", 0, 0, 1200, 300, 0],
-    ]);
-    assert_eq!(pick(&rows("policy-compliance", "compliance", (-5, 60), &[])?, columns), expected);
-    // The violations end and begin exactly at this window's edges.
-    let between = json!([["audit", "a", 1200, 0, 0, 0, 0], ["audit", "b", 1200, 0, 0, 0, 0]]);
-    assert_eq!(pick(&rows("policy-compliance", "compliance", (30, 50), &[])?, columns), between);
-    Ok(())
-}
 
 #[test]
 fn automation_runs_use_the_best_evidence() -> Result<()> {
@@ -49,7 +21,7 @@ fn automation_runs_use_the_best_evidence() -> Result<()> {
     };
     let job = |name: &str, automation: &str| {
         let labels = json!({"policy.open-cluster-management.io/policyautomation-name": automation});
-        let result = json!({"status": "failed", "started": minute(16), "finished": minute(18), "elapsed": "120.0"});
+        let result = json!({"status": "successful", "started": minute(16), "finished": minute(18), "elapsed": "120.0"});
         let spec = json!({"extra_vars": {"target_clusters": ["a"]}});
         object(
             "AnsibleJob",
@@ -92,9 +64,9 @@ fn automation_runs_use_the_best_evidence() -> Result<()> {
     let expected = json!([
         ["events", "event", minute(15), ["a", "b"], null, null, false],
         ["events", "event", minute(35), ["a"], null, null, false],
-        ["jobs", "job", minute(16), ["a"], "failed", 120, false],
+        ["jobs", "job", minute(16), ["a"], "successful", 120, false],
         ["jobs", "event", minute(45), ["b"], null, null, false],
-        ["known", "job", minute(16), ["a"], "failed", 120, true],
+        ["known", "job", minute(16), ["a"], "successful", 120, true],
         ["off", null, null, null, null, null, true],
         ["once", "mode", minute(20), null, null, null, true],
     ]);
@@ -143,6 +115,18 @@ fn a_job_stands_only_for_its_own_run() -> Result<()> {
 }
 
 #[test]
+fn a_failed_job_has_no_times_and_says_why() -> Result<()> {
+    let labels = json!({"policy.open-cluster-management.io/policyautomation-name": "mend"});
+    let status = json!({"ansibleJobResult": {"status": "error", "failed": false}, "error_message": "No such template"});
+    let job = json!({"metadata": {"labels": labels, "creationTimestamp": minute(5)}, "status": status});
+    let automation = object("PolicyAutomation", "n/mend", json!({"spec": {"mode": "everyEvent"}}));
+    record("failed-job", &[(0, vec![automation.clone()]), (10, vec![automation, object("AnsibleJob", "n/run", job)])])?;
+    let runs = pick(&rows("automation-runs", "failed-job", (0, 60), &[])?, "startedAt result elapsedSeconds message");
+    assert_eq!(runs, json!([[minute(5), "error", null, "No such template"]]));
+    Ok(())
+}
+
+#[test]
 fn orm_health_does_not_trust_the_state() -> Result<()> {
     let mapping = |name: &str, entry: Value| {
         let status = json!({"state": "ok", "owner": {"kind": "Fleet", "name": "main"}, "ownerValues": [entry]});
@@ -164,5 +148,33 @@ fn orm_health_does_not_trust_the_state() -> Result<()> {
     let before = json!([["broken", "Fleet/main", "ok", false, 1, 0], ["domain", "Fleet/main", "ok", true, 0, 0]]);
     assert_eq!(pick(&health(20)?, columns), before);
     assert_eq!(pick(&health(40)?, columns), json!([["domain", "Fleet/main", "ok", false, 0, 1]]));
+    Ok(())
+}
+
+#[test]
+fn drift_is_unknown_until_the_kind_that_doctor_names_is_added() -> Result<()> {
+    let owned = json!({"apiVersion": "apps/v1", "kind": "Deployment", "namespace": "n", "name": "web", "path": ".spec.replicas"});
+    let entry = json!({"ownerPath": ".spec.size", "owned": owned, "value": {"size": 2}});
+    let mapping = |address, entries: Value| {
+        object("OperatorResourceMapping", address, json!({"status": {"state": "ok", "ownerValues": entries}}))
+    };
+    let database = POSTGRES.new_database()?;
+    record_in(&database, "dump", &[(0, vec![mapping("n/empty", json!([])), mapping("n/web", json!([entry]))])])?;
+    let health = || anyhow::Ok(reader(&database, &[])?.get("/api/v1/reports/orm-health")?.json()?["rows"].take());
+    let doctor = || {
+        let output = BINARY.command().args(["doctor", "--database-url", &database.url()]).output()?;
+        anyhow::Ok(String::from_utf8(output.stdout)?)
+    };
+    let (columns, advice) = ("name healthy driftedCount unknownCount", "add --kind deployments.apps");
+
+    let unknown = health()?;
+    assert_eq!(pick(&unknown, columns), json!([["empty", null, 0, 0], ["web", null, null, 1]]));
+    assert!(unknown[1]["message"].to_string().contains(advice), "{unknown}");
+    assert!(doctor()?.contains(advice));
+
+    let workload = object("Deployment", "n/web", json!({"apiVersion": "apps/v1", "spec": {"replicas": 3}}));
+    import(&database, "dump", &[workload], &["--kind", "deployments.apps"])?;
+    assert_eq!(pick(&health()?, columns)[1], json!(["web", false, 1, 0]));
+    assert!(!doctor()?.contains(advice));
     Ok(())
 }

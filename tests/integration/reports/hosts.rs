@@ -1,41 +1,41 @@
-//! The reports about hosts and installs.
+//! The reports about hosts.
 
 use anyhow::Result;
 use serde_json::{Value, json};
 
+use super::shapes::{agent, bootstrap, in_state, installing};
 use super::{condition, rows};
-use crate::history::series::{deployment, host, minute, pick, record, with};
-use crate::stage::objects::object;
-
-fn bound(name: &str, status: Value) -> Value {
-    with(host(&format!("n/{name}"), Some("edge"), "worker"), "status", status)
-}
+use crate::history::series::{ARCHIVE, deployment, host, pick, record, with};
 
 fn in_stage(name: &str, stage: &str, since: i64) -> Value {
-    bound(name, json!({"progress": {"currentStage": stage, "stageStartTime": minute(since)}}))
+    installing(name, stage, since, since)
 }
 
 #[test]
 fn blocked_hosts_names_what_stands_in_the_way() -> Result<()> {
-    let checks = json!({
-        "hardware": [{"id": "has-memory", "status": "failure", "message": "8 GiB"}, {"id": "has-cpu", "status": "success"}],
-        "network": [{"id": "ntp-synced", "status": "pending"}, {"id": "mtu-valid", "status": "disabled"}],
-    });
+    let checked = |host, memory: &str| {
+        let checks = json!({
+            "hardware": [{"id": "has-memory", "status": memory, "message": "8 GiB"}, {"id": "has-cpu", "status": "success"}],
+            "network": [{"id": "ntp-synced", "status": "failure"}, {"id": "mtu-valid", "status": "disabled"}],
+        });
+        with(host, "status.validationsInfo", checks)
+    };
     let staying = vec![
-        bound("fine", json!({"conditions": [condition("Validated", "True", 0)]})),
-        with(bound("installed", json!({"validationsInfo": checks})), "status.debugInfo.state", "installed"),
-        bound("invalid", json!({"validationsInfo": checks, "conditions": [condition("Validated", "False", 0)]})),
-        bound("offline", json!({"conditions": [condition("Connected", "False", 0)]})),
-        with(host("n/spare", None, "worker"), "spec.approved", false),
-        with(host("n/unbound", Some(""), "worker"), "spec.approved", false),
+        checked(agent("advised", "known", &[("Validated True", 0)]), "success"),
+        checked(agent("discovering", "discovering", &[("RequirementsMet False", 0)]), "pending"),
+        checked(agent("installed", "installed", &[("Installed True", 0)]), "failure"),
+        checked(agent("invalid", "insufficient", &[("Validated False", 0), ("RequirementsMet False", 0)]), "failure"),
+        agent("offline", "disconnected", &[("Connected False", 0)]),
+        with(agent("spare", "known-unbound", &[]), "spec", json!({"approved": false})),
+        with(agent("unbound", "known-unbound", &[]), "spec", json!({"clusterDeploymentName": {"name": ""}})),
+        checked(agent("waived", "known", &[("Validated True", 0)]), "failure"),
     ];
-    let waiting =
-        with(host("n/waiting", Some("edge"), "worker"), "spec", json!({"clusterDeploymentName": {"name": "edge"}}));
+    let waiting = with(agent("waiting", "known", &[]), "spec", json!({"clusterDeploymentName": {"name": "edge"}}));
     record("blocked", &[(0, [staying.clone(), vec![waiting]].concat()), (60, staying)])?;
 
     let blocked = |until| rows("blocked-hosts", "blocked", (-10, until), &[]);
     let expected = json!([
-        ["invalid", "edge", ["has-memory", "ntp-synced"], "has-memory: 8 GiB; ntp-synced: pending"],
+        ["invalid", "edge", ["has-memory"], "has-memory: 8 GiB"],
         ["offline", "edge", [], "Connected is False: Connected says so"],
         ["waiting", "edge", [], "not approved"],
     ]);
@@ -47,7 +47,7 @@ fn blocked_hosts_names_what_stands_in_the_way() -> Result<()> {
 #[test]
 fn free_hosts_fit_a_need() -> Result<()> {
     let spare = |name: &str, state: Option<&str>, cores: u32| {
-        let disks = json!([{"sizeBytes": 5_000_000_000_u64}, {"sizeBytes": 1}, {"name": "sr0"}]);
+        let disks = json!([{"sizeBytes": 5_000_000_000_u64}, {"sizeBytes": 1}, {"name": "sr0", "driveType": "ODD"}]);
         let inventory = json!({"cpu": {"count": cores}, "memory": {"physicalBytes": 1_u64 << 36}, "disks": disks});
         let spare = with(host(&format!("n/{name}"), None, "worker"), "status.inventory", inventory);
         state.iter().fold(spare, |spare, state| with(spare, "status.debugInfo.state", *state))
@@ -58,16 +58,38 @@ fn free_hosts_fit_a_need() -> Result<()> {
         with(spare("old", None, 8), "spec.clusterDeploymentName", json!({"name": "", "namespace": ""})),
         host("n/silent", None, "worker"),
         with(spare("old-lost", None, 8), "status.conditions", json!([condition("Connected", "False", 0)])),
-        bound("taken", json!({})),
+        agent("taken", "known", &[]),
     ];
     record("free", &[(0, [staying.clone(), vec![spare("sold", Some("known-unbound"), 32)]].concat()), (60, staying)])?;
 
     let free =
         pick(&rows("free-hosts", "free", (-10, 90), &[])?, "name cpuCount memoryBytes diskCount diskBytes gpuCount");
     let (memory, disks) = (1_u64 << 36, 5_000_000_001_u64);
-    assert_eq!(free, json!([["big", 64, memory, 3, disks, 1], ["old", 8, memory, 3, disks, 0]]));
+    assert_eq!(free, json!([["big", 64, memory, 2, disks, 1], ["old", 8, memory, 2, disks, 0]]));
     let large = rows("free-hosts", "free", (0, 30), &[("fieldSelector", "status.inventory.cpu.count>=32")])?;
     assert_eq!(pick(&large, "name"), json!([["big"], ["sold"]]));
+    Ok(())
+}
+
+#[test]
+fn a_lun_counts_once_and_a_missing_inventory_is_unknown() -> Result<()> {
+    let disk = |drive: &str, wwn: &str, size: i64| json!({"driveType": drive, "wwn": wwn, "sizeBytes": size});
+    let reasons = json!(["Disk appears to be an ISO installation media (has partition with type iso9660)"]);
+    let stick = with(disk("HDD", "", 8), "installationEligibility.notEligibleReasons", reasons);
+    let mut disks = vec![disk("FC", "0x6001", 500); 4];
+    disks.extend([disk("Multipath", "0x6001", 500), disk("SSD", "0x5002", 100), disk("ODD", "", 1), stick]);
+    let inventory = json!({"cpu": {"count": 8}, "memory": {"physicalBytes": 1024}, "disks": disks});
+    let measured = |host| with(host, "status.inventory", inventory.clone());
+    let spare = |name| with(agent(name, "known-unbound", &[]), "spec", json!({}));
+    let bound = [measured(agent("a", "known", &[])), agent("b", "discovering", &[]), deployment("n/edge", "a")];
+    record("disks", &[(0, [&bound[..], &[measured(spare("san")), spare("silent")]].concat())])?;
+
+    let free = pick(&rows("free-hosts", "disks", (0, 10), &[])?, "name cpuCount diskCount diskBytes gpuCount");
+    assert_eq!(free, json!([["san", 8, 2, 600, 0], ["silent", null, null, null, null]]));
+    let clusters = ARCHIVE.get("/api/v1/fleetclusters?source=disks")?.json()?;
+    let expected =
+        json!({"hostCount": 2, "vmCount": 0, "cpuCount": 8, "memoryBytes": 1024, "diskBytes": 600, "unknownCount": 1});
+    assert_eq!(clusters["items"][0]["capacity"], expected);
     Ok(())
 }
 
@@ -76,26 +98,36 @@ fn stuck_installs_knows_each_timeout() -> Result<()> {
     let staying = vec![
         in_stage("configuring", "Configuring", 0),
         in_stage("copying", "Copying registry data to disk", 0),
-        in_stage("done", "Done", 0),
-        with(in_stage("failed", "Installing", 0), "status.debugInfo.state", "error"),
+        in_state(in_stage("done", "Done", 0), "installed"),
+        in_state(in_stage("failed", "Installing", 0), "error"),
         in_stage("igniting", "Waiting for ignition", 0),
-        with(in_stage("person", "Rebooting", 0), "status.debugInfo.state", "installing-pending-user-action"),
-        in_stage("rebooting", "Rebooting", 0),
+        in_state(in_stage("leaving", "Rebooting", 0), "unbinding-pending-user-action"),
+        in_state(in_stage("person", "Rebooting", 0), "installing-pending-user-action"),
+        bootstrap(in_stage("rebooting", "Rebooting", 0), false),
+        bootstrap(in_stage("single", "Rebooting", 0), true),
+        installing("slow", "Writing image to disk", -60, 0),
     ];
     let writing = in_stage("writing", "Writing image to disk", 0);
-    record("stuck", &[(0, [staying.clone(), vec![writing]].concat()), (50, staying)])?;
+    let reporting = |mut hosts: Vec<Value>, at| {
+        hosts[9] = installing("slow", "Writing image to disk", -60, at);
+        hosts
+    };
+    let first = [staying.clone(), vec![writing]].concat();
+    record("stuck", &[(0, first.clone()), (25, reporting(first, 25)), (50, reporting(staying, 50))])?;
 
     for (until, expected) in [
         (29, json!([])),
         (31, json!([["writing", 1800]])),
         (41, json!([["rebooting", 2400], ["writing", 1800]])),
         (61, json!([["configuring", 3600], ["rebooting", 2400]])),
-        (91, json!([["configuring", 3600], ["copying", 5400], ["rebooting", 2400]])),
+        (79, json!([["configuring", 3600], ["rebooting", 2400]])),
+        (91, json!([["configuring", 3600], ["copying", 5400], ["rebooting", 2400], ["single", 4800], ["slow", 1800]])),
     ] {
         let mut stuck = rows("stuck-installs", "stuck", (-10, until), &[])?.as_array().cloned().unwrap_or_default();
         let late: Value = stuck.extract_if(.., |row| row["problem"] == "timed-out").collect();
         assert_eq!(pick(&late, "name timeoutSeconds"), expected, "at minute {until}");
         let others = json!([["failed", "failed", until * 60], ["person", "needs-action", until * 60]]);
+        assert_eq!(stuck[0]["message"], "the installation failed: Host is error");
         assert_eq!(pick(&stuck.into(), "name problem stageSeconds"), others);
     }
     Ok(())
@@ -111,7 +143,7 @@ fn install_stages_go_by_the_hosts_own_times() -> Result<()> {
             (40, vec![in_stage("a", "Rebooting", 10), master("Rebooting", 30)]),
             (80, vec![with(in_stage("a", "Rebooting", 10), "spec.hostname", "renamed"), master("Done", 50)]),
             // The first host is reset, which ends no stage, and the second is deleted.
-            (120, vec![bound("a", json!({}))]),
+            (120, vec![agent("a", "discovering", &[])]),
         ],
     )?;
     let stages = |window| rows("install-stages", "stages", window, &[]);
@@ -128,65 +160,13 @@ fn install_stages_go_by_the_hosts_own_times() -> Result<()> {
     Ok(())
 }
 
-/// A ClusterDeployment and its AgentClusterInstall.
-fn by_agents(name: &str, status: &str, end: i64) -> Vec<Value> {
-    let address = format!("n/{name}");
-    let reference = json!({"group": "extensions.hive.openshift.io", "kind": "AgentClusterInstall", "name": name});
-    let body = json!({
-        "metadata": {"creationTimestamp": minute(0)},
-        "status": {"conditions": [condition("Completed", status, end)]},
-    });
-    vec![
-        with(deployment(&address, "a"), "spec.clusterInstallRef", reference),
-        object("AgentClusterInstall", &address, body),
-    ]
-}
-
 #[test]
-fn cluster_installs_count_both_sorts_and_deleted_ones() -> Result<()> {
-    let times = json!({"installStartedTimestamp": minute(10), "installedTimestamp": minute(60)});
-    let staying = [
-        by_agents("busy", "False", 5),
-        by_agents("quick", "True", 30),
-        vec![with(deployment("n/hive", "b"), "status", times)],
-    ]
-    .concat();
-    record(
-        "installs",
-        &[
-            (0, by_agents("quick", "False", 0)),
-            (70, [staying.clone(), by_agents("gone", "True", 40)].concat()),
-            (80, staying),
-        ],
-    )?;
-    let installs = |window| rows("cluster-installs", "installs", window, &[]);
-    let columns = "count p50Seconds p95Seconds p99Seconds maxSeconds";
-    // They took 30, 40 and 50 minutes.
-    assert_eq!(pick(&installs((-10, 100))?, columns), json!([[3, 2400, 2940, 2988, 3000]]));
-    assert_eq!(pick(&installs((45, 100))?, columns), json!([[1, 3000, 3000, 3000, 3000]]));
-    assert_eq!(installs((90, 100))?, json!([]));
-    Ok(())
-}
-
-#[test]
-fn cluster_installs_count_each_install_once() -> Result<()> {
-    let renewed = |mut pair: Vec<Value>, index: usize| {
-        pair[index]["metadata"]["uid"] = "new".into();
-        pair
-    };
-    let times = json!({"installStartedTimestamp": minute(1), "installedTimestamp": minute(10)});
-    let restored = vec![with(deployment("n/restored", "b"), "status", times)];
-    let (adopted, orphan) = (by_agents("adopted", "True", 20), by_agents("orphan", "True", 30).split_off(1));
-    let mut again = renewed(by_agents("again", "True", 110), 1);
-    again[1]["metadata"]["creationTimestamp"] = minute(60).into();
-    let first = [restored.clone(), adopted.clone(), orphan.clone(), by_agents("again", "True", 40)];
-    let second = [renewed(restored, 0), renewed(adopted, 0), orphan, again];
-    record("reinstalls", &[(0, first.concat()), (120, second.concat())])?;
-
-    let installs = |more| rows("cluster-installs", "reinstalls", (-10, 130), more);
-    // They took 9, 20, 30, 40 and 50 minutes.
-    assert_eq!(pick(&installs(&[])?, "count p50Seconds"), json!([[5, 1800]]));
-    let by_name = pick(&installs(&[("by", "metadata.name")])?, "count maxSeconds");
-    assert_eq!(by_name, json!([[1, 1200], [2, 3000], [1, 540]]));
+fn a_day_2_hosts_stages_go_by_their_corrected_starts() -> Result<()> {
+    // Joined and Done each come with the start of the stage before, which the next write corrects.
+    let writes = [(0, "Rebooting", 0), (12, "Joined", 0), (13, "Joined", 12), (15, "Done", 12), (16, "Done", 15)];
+    record("day-2", &writes.map(|(at, stage, start)| (at, vec![in_stage("a", stage, start)])))?;
+    let stages = |until| anyhow::Ok(pick(&rows("install-stages", "day-2", (0, until), &[])?, "stage count maxSeconds"));
+    assert_eq!(stages(60)?, json!([["Joined", 1, 180], ["Rebooting", 1, 720]]));
+    assert_eq!(stages(13)?, json!([]), "a start that is still to be corrected ends no stage");
     Ok(())
 }

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
+use super::shapes::{conditions, joined, refused, running};
 use super::{cloud, condition, machine, rows, vm};
 use crate::history::series::{minute, pick, record, record_in, with};
 use crate::stage::objects::object;
@@ -27,26 +28,35 @@ fn in_cloud(objects: &[Value]) -> Vec<Value> {
 
 #[test]
 fn vms_without_node_say_what_is_missing() -> Result<()> {
-    let (ready, unready) = (json!({"vmState": "Succeeded", "ready": true}), json!({"vmState": "Succeeded"}));
+    let booting = |name, at, bootstrap| {
+        let all = conditions(&[("VMRunning True", at), (bootstrap, at)]);
+        vm(name, json!({"vmState": "Succeeded", "ready": false, "conditions": all}))
+    };
+    let unready = json!({"vmState": "Succeeded", "conditions": [condition("BoostrapSucceeded", "False", 0)]});
     let staying = in_cloud(&[
+        booting("booting", 0, "BootstrapSucceeded False Creating Info"),
+        booting("broken", 0, "BootstrapSucceeded False Failed Error"),
         vm("creating", json!({"vmState": "Creating"})),
-        vm("joined", ready.clone()),
-        machine("joined", json!({"phase": "Running", "nodeRef": {"name": "node"}})),
-        vm("lonely", ready.clone()),
+        running("joined", 0),
+        joined("joined"),
+        running("lonely", 0),
         machine("lonely", json!({"phase": "Provisioned"})),
-        old_vm("old", with(unready, "conditions", json!([condition("BoostrapSucceeded", "False", 0)]))),
+        old_vm("old", unready),
         machine("old", json!({"phase": "Provisioning"})),
     ]);
-    record("nodeless", &[(0, [staying.clone(), vec![vm("orphan", ready)]].concat()), (60, staying)])?;
+    record("nodeless", &[(0, [staying.clone(), vec![running("orphan", 0)]].concat()), (60, staying)])?;
 
     let found = |until| rows("vms-without-node", "nodeless", (-10, until), &[]);
     let expected = json!([
+        ["booting", null, null, null, "bootstrapping has not succeeded: BootstrapSucceeded says so"],
+        ["broken", null, null, null, "bootstrapping has not succeeded: BootstrapSucceeded says so"],
         ["lonely", "cloud", "westeurope", "Provisioned", "its Machine has no node"],
         ["old", "cloud", "eastus", "Provisioning", "bootstrapping has not succeeded: BoostrapSucceeded says so"],
         ["orphan", null, null, null, "the VM has no Machine"],
     ]);
     assert_eq!(pick(&found(30)?, "name cluster location phase message"), expected);
-    assert_eq!(pick(&found(90)?, "name"), json!([["lonely"], ["old"]]));
+    assert_eq!(pick(&found(90)?, "name"), json!([["booting"], ["broken"], ["lonely"], ["old"]]));
+    assert_eq!(pick(&found(5)?, "name"), json!([["broken"]]), "the others may still join");
     Ok(())
 }
 
@@ -99,15 +109,15 @@ fn vm_provisioning_takes_neither_a_moved_copy_nor_a_restart_after_pruning_for_a_
 #[test]
 fn machine_failures_have_a_row_each_with_the_reason_in_the_window() -> Result<()> {
     let failed = |reason: &str| vm("flaky", json!({"failureReason": reason}));
-    let refusal = with(condition("VMRunning", "False", 0), "reason", "VMProvisionFailed");
-    let refused = with(vm("refused", json!({"conditions": [refusal]})), "metadata.namespace", "other");
+    let refused = with(refused("refused", "NetworkInterfaceReady", 0), "metadata.namespace", "other");
     let states = [failed("one"), vm("flaky", json!({})), failed("two"), failed("three")];
     let states: Vec<_> = (0..).step_by(10).zip(states.map(|state| vec![state, refused.clone()])).collect();
     record("relapses", &states)?;
     let found = |since| rows("machine-failures", "relapses", (since, 60), &[]);
-    let (columns, always) = ("reason failedAt recoveredAt", json!(["VMProvisionFailed", minute(0), null]));
+    let (columns, always) = ("reason failedAt recoveredAt", json!(["Failed", minute(0), null]));
     assert_eq!(pick(&found(-10)?, columns), json!([["one", minute(0), minute(10)], ["two", minute(20), null], always]));
     assert_eq!(pick(&found(30)?, columns), json!([["three", minute(20), null], always]));
+    assert_eq!(found(30)?[1]["message"], "NetworkInterfaceReady says so");
     Ok(())
 }
 

@@ -4,6 +4,7 @@ use anyhow::Result;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
+use super::vm;
 use crate::history::series::{ARCHIVE, deployment, host, minute, pick, record, with};
 use crate::stage::{error_code, items};
 
@@ -73,6 +74,48 @@ fn months_follow_the_calendar() -> Result<()> {
 }
 
 #[test]
+fn calendar_steps_count_in_the_offset_of_since() -> Result<()> {
+    record("offsets", &[(0, vec![host("n/a", None, "worker")])])?;
+    for (since, step, expected) in [
+        ("2025-03-01T00:00:00+01:00", "1mo", ["02-28T23:00", "03-31T23:00", "04-30T23:00"]),
+        ("2025-03-01T00:00:00+05:30", "1mo", ["02-28T18:30", "03-31T18:30", "04-30T18:30"]),
+        ("2025-02-28T20:00:00-08:00", "1mo", ["03-01T04:00", "03-29T04:00", "04-29T04:00"]),
+        ("2025-03-01T00:00:00+01:00", "4w", ["02-28T23:00", "03-28T23:00", "04-25T23:00"]),
+        ("2025-03-01T00:00:00+01:00", "30d", ["02-28T23:00", "03-30T23:00", "04-29T23:00"]),
+    ] {
+        let expected = json!(expected.map(|time| json!([format!("2025-{time}:00.000000Z")])));
+        let parameters = [("source", "offsets"), ("since", since), ("until", "2025-05-02"), ("step", step)];
+        let points = ARCHIVE.get_with("/api/v1/agents/-/timeline", &parameters)?.json()?;
+        assert_eq!(pick(&points["items"], "at"), expected, "{since} {step}");
+        let arguments = parameters.iter().map(|(key, value)| format!("{key}: \"{value}\"")).join(", ");
+        let data = ARCHIVE.query(&format!("{{ agentTimeline({arguments}) {{ at }} }}"), json!({}))?;
+        assert_eq!(pick(&data["agentTimeline"], "at"), expected, "{since} {step}");
+    }
+    Ok(())
+}
+
+#[test]
+fn time_in_state_goes_to_the_key_that_held() -> Result<()> {
+    let owned = |team: &str, state: &str| with(vm("a", json!({"vmState": state})), "metadata.labels.team", team);
+    let states =
+        [(0, "red", "Creating"), (10, "red", "Succeeded"), (40, "blue", "Succeeded"), (90, "blue", "Deleting")];
+    record("teams", &states.map(|(at, team, state)| (at, vec![owned(team, state)])))?;
+    for (since, expected) in [
+        // The one completed stay began under the first team.
+        (
+            10,
+            json!([["Deleting", ["blue"], 600, 0], ["Succeeded", ["blue"], 3000, 0], ["Succeeded", ["red"], 1800, 1]]),
+        ),
+        (50, json!([["Deleting", ["blue"], 600, 0], ["Succeeded", ["blue"], 2400, 0]])),
+    ] {
+        let path = "/api/v1/azuremachines/-/time-in-state?source=teams&path=status.vmState&by=metadata.labels.team";
+        let stays = ARCHIVE.get(&format!("{path}&since={}&until={}", minute(since), minute(100)))?.json()?;
+        assert_eq!(pick(&stays["items"], "state key totalSeconds completed"), expected);
+    }
+    Ok(())
+}
+
+#[test]
 fn only_stays_between_two_changes_are_completed() -> Result<()> {
     let staged =
         |name: &str, role, stage: &str| with(host(&format!("n/{name}"), Some("edge"), role), "spec.hostname", stage);
@@ -99,12 +142,12 @@ fn only_stays_between_two_changes_are_completed() -> Result<()> {
             ]),
         ),
         (hostname.into(), 10, json!([["busy", [], 2400, 2, 1200, 1740], ["done", [], 3000, 0, null, null]])),
-        // The stay keeps the key that it began with, before the window.
+        // The second host became a master before the window.
         (
             format!(r#"{hostname}, by: ["spec.role"]"#),
             30,
             json!([
-                ["busy", ["worker"], 600, 0, null, null],
+                ["busy", ["master"], 600, 0, null, null],
                 ["done", ["master"], 1200, 0, null, null],
                 ["done", ["worker"], 1200, 0, null, null]
             ]),
@@ -162,6 +205,24 @@ fn bad_windows_steps_and_names_are_explained() -> Result<()> {
     ] {
         let reply = ARCHIVE.get(&format!("/api/v1/{path}"))?;
         assert!((400..500).contains(&reply.status) && reply.body.contains(hint), "{path}: {reply:?}");
+    }
+    Ok(())
+}
+
+#[test]
+fn an_unknown_field_is_one_error_that_offers_only_near_names() -> Result<()> {
+    for (query, suggestion) in [
+        ("{ agents { nodes { spec { rol } } } }", Some("role")),
+        ("query($n: Int) { agnets(first: $n) { totalCount } }", Some("agents")),
+        ("{ problems { nodes { weather } } }", None),
+        (r#"{ agents(cluster: "edge") { totalCount } }"#, None),
+    ] {
+        let errors = ARCHIVE.graphql(query, json!({}))?["errors"].take();
+        assert_eq!(items(&errors).len(), 1, "{errors}");
+        let message = errors[0]["message"].to_string().to_lowercase();
+        let offer = message.split_once("did you mean").map(|(_, offer)| offer);
+        assert_eq!(offer.is_some(), suggestion.is_some(), "{message}");
+        assert!(offer.zip(suggestion).is_none_or(|(offer, name)| offer.contains(name)), "{message}");
     }
     Ok(())
 }
