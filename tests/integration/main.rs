@@ -13,6 +13,7 @@ mod import;
 mod kubectl;
 mod limits;
 mod mirror;
+mod problems;
 mod promises;
 mod redaction;
 mod replicas;
