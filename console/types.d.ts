@@ -16,6 +16,7 @@ interface Kind {
   columns: { name: string; type: string; path: string; priority: number }[];
   relations: { name: string; target: string | null; many: boolean; description: string }[];
   indexed: { path: string; type: string }[];
+  problems: { name: string; description: string }[];
 }
 
 interface Gap {
@@ -28,6 +29,9 @@ interface Gap {
 interface Answer {
   data: Json;
   errors: string[];
+  warnings: string[];
+  /** The retention cut-off, if the answer would have reached back beyond it. */
+  cutoff?: string;
   gaps: Gap[];
   stale: { source: string; kind: string; state: string; confirmedAt: string | null }[];
 }
@@ -84,6 +88,5 @@ interface Change {
   observedAt: string;
   afterGap: boolean;
   diff: { path: string; before: Json; after: Json }[];
-  conditions: { types: string[] | null };
   object?: Json;
 }

@@ -55,7 +55,8 @@ export async function ask(operation, signal) {
     throw new Problem(errors[0].extensions?.code, errors[0].message);
   }
   const messages = new Set(errors.map((/** @type {Error} */ error) => error.message));
-  return { data, errors: [...messages], gaps: extensions.gaps ?? [], stale: extensions.stale ?? [] };
+  const { gaps = [], stale = [], warnings = [], cutoff } = extensions;
+  return { data, errors: [...messages], gaps, stale, warnings, cutoff };
 }
 
 /** Through fetch, as a plain link cannot carry the token. @param {string} path @param {string} fileName */

@@ -24,6 +24,19 @@ export function healthExtra({ kind, source, name }) {
   return { health: { operation: health } };
 }
 
+/** @param {Json} capacity */
+function sizeWords({ hostCount, vmCount, cpuCount, memoryBytes, unknownCount }) {
+  const bound = unknownCount > 0 ? "at least " : "";
+  const parts = [
+    hostCount && counted(hostCount, "host"),
+    vmCount && counted(vmCount, "VM"),
+    cpuCount && `${bound}${counted(cpuCount, "CPU")}`,
+    memoryBytes && `${bound}${bytes(memoryBytes)} of memory`,
+    unknownCount > 0 && !cpuCount && !memoryBytes && "CPUs and memory unknown",
+  ];
+  return parts.filter(Boolean).join(" · ");
+}
+
 /** @param {Address} address @param {Outcome | undefined} outcome */
 export function clusterHealth({ kind, namespace, name }, outcome) {
   if (!outcome?.answer)
@@ -38,17 +51,10 @@ export function clusterHealth({ kind, namespace, name }, outcome) {
       (node.clusterDeployment ?? node.cluster)?.__typename === kind,
   );
   if (!cluster) return null;
-  const { hostCount, vmCount, cpuCount, memoryBytes } = cluster.capacity;
-  const sizes = [
-    hostCount && counted(hostCount, "host"),
-    vmCount && counted(vmCount, "VM"),
-    cpuCount && counted(cpuCount, "CPU"),
-  ];
-  const size = [...sizes, memoryBytes && `${bytes(memoryBytes)} of memory`].filter(Boolean).join(" · ");
   const count = cluster.problems.length;
   return card(
     ["Health ", count ? badge(counted(count, "problem"), "bad") : badge("No problems", "good")],
     whenLoaded(outcome, () => h("div", { class: "health" }, problemsOf(cluster, 5))),
-    muted(size),
+    muted(sizeWords(cluster.capacity)),
   );
 }

@@ -8,32 +8,20 @@ import { cursorPager, empty, PAGE_INFO, table } from "../parts/layout.js";
 import { PAGING, paging } from "../parts/paging.js";
 import { badge, cell, muted, nameLink, prose } from "../parts/values.js";
 import { queryString, setting } from "../route.js";
-import { counted } from "../words.js";
+import { bytes, counted, heading, number } from "../words.js";
 
 export const CLUSTER = `source namespace name
   clusterDeployment { __typename }
   cluster { __typename }
-  problems { kind namespace name message }`;
-export const CAPACITY = "capacity { hostCount vmCount cpuCount memoryBytes }";
-
-/** @type {Record<string, string>} */
-const NOUNS = { Agent: "Host", AzureMachine: "VM" };
+  problems { rule kind namespace name message }`;
+export const CAPACITY = "capacity { hostCount vmCount cpuCount memoryBytes unknownCount }";
 
 /** @param {Json} cluster @param {number} shown */
 export function problemsOf({ source, namespace, name, problems }, shown) {
   const line = (/** @type {Json} */ problem) => {
     const [address, title] = [{ source, ...problem }, `${problem.kind} ${problem.name}: ${problem.message}`];
-    // A policy's message only says its name again.
-    const words = problem.kind === "Policy" ? "is violated" : prose(problem.message);
-    return h(
-      "div",
-      { class: "problem", title },
-      NOUNS[problem.kind] ?? problem.kind,
-      " ",
-      nameLink(address),
-      " ",
-      muted(words),
-    );
+    const words = muted(prose(problem.message));
+    return h("div", { class: "problem", title }, heading(problem.rule), ": ", nameLink(address), " ", words);
   };
   const [rest, key] = [problems.slice(shown), `${source}/${namespace}/${name}`];
   if (rest.length < 2) return problems.map(line);
@@ -43,14 +31,33 @@ export function problemsOf({ source, namespace, name, problems }, shown) {
   ];
 }
 
+/**
+ * A total leaves out the machines whose size is unknown, and is then only a lower bound.
+ * @param {number} total @param {number} unknownCount @param {(total: number) => string} say
+ */
+function totalCell(total, unknownCount, say) {
+  if (unknownCount === 0) return total > 0 ? say(total) : cell(null);
+  if (total === 0) return muted("unknown");
+  return h("span", { title: `Without ${counted(unknownCount, "machine")} of unknown size` }, `≥ ${say(total)}`);
+}
+
+/** @param {Json} capacity */
+function capacityCells({ hostCount, vmCount, cpuCount, memoryBytes, unknownCount }) {
+  return [
+    cell(hostCount || null),
+    cell(vmCount || null),
+    totalCell(cpuCount, unknownCount, number),
+    totalCell(memoryBytes, unknownCount, bytes),
+  ];
+}
+
 /** @param {Json[]} clusters @param {boolean} withCapacity */
 export function clusterTable(clusters, withCapacity) {
   if (clusters.length === 0) return empty("No clusters", "None matches, or none had been seen at this moment.");
   const measures = withCapacity ? ["Hosts", "VMs", "CPUs", "Memory"] : [];
   const rows = clusters.map((cluster) => {
     const kind = (cluster.clusterDeployment ?? cluster.cluster)?.__typename ?? "ManagedCluster";
-    const [{ hostCount, vmCount, cpuCount, memoryBytes }, count] = [cluster.capacity ?? {}, cluster.problems.length];
-    const capacity = [hostCount, vmCount, cpuCount].map((amount) => cell(amount || null));
+    const count = cluster.problems.length;
     return [
       h(
         "a",
@@ -58,7 +65,7 @@ export function clusterTable(clusters, withCapacity) {
         cluster.name,
       ),
       count ? badge(counted(count, "problem"), "bad") : badge("No problems", "good"),
-      ...(withCapacity ? [...capacity, cell(memoryBytes || null, "memoryBytes")] : []),
+      ...(withCapacity ? capacityCells(cluster.capacity) : []),
       count ? h("div", { class: "problems" }, problemsOf(cluster, 1)) : cell(null),
     ];
   });

@@ -7,12 +7,14 @@ import { clustersPage } from "./clusters.js";
 import { listPage } from "./list.js";
 import { objectPage } from "./object.js";
 import { overviewPage } from "./overview.js";
+import { problemsPage } from "./problems.js";
 import { reportPage, reportsPage } from "./reports.js";
 import { sourcesPage } from "./sources.js";
 
 /** @param {string[]} segments @returns {Page} */
 export function pageAt([first, second, ...rest]) {
   if (!first) return overviewPage();
+  if (first === "problems") return problemsPage();
   if (first === "fleet") return clustersPage();
   if (first === "changes") return changesPage();
   if (first === "sources") return sourcesPage();

@@ -4,12 +4,12 @@ import { rest } from "../api/client.js";
 import { operation } from "../api/operation.js";
 import { h } from "../dom.js";
 import { copyable } from "../parts/controls.js";
-import { empty, notice, pager } from "../parts/layout.js";
+import { card, empty, notice, pager } from "../parts/layout.js";
 import { paging } from "../parts/paging.js";
 import { CHANGE, timeline } from "../parts/timeline.js";
-import { time } from "../parts/values.js";
+import { badge, time } from "../parts/values.js";
 import { linkTo, linkWith, pathOf, queryString, setting } from "../route.js";
-import { counted } from "../words.js";
+import { counted, heading } from "../words.js";
 import { clusterHealth, healthExtra } from "./cluster-health.js";
 import { summary, summaryFields } from "./summary.js";
 
@@ -34,6 +34,24 @@ function history(lives) {
 /** With its keys set apart. @param {string} yaml */
 function highlighted(yaml) {
   return yaml.split(/(?<=^[ -]*)([\w./][\w./-]*:)(?= |$)/m).map((part, index) => (index % 2 ? h("b", {}, part) : part));
+}
+
+/** Asks of each of the kind's rules whether it holds for the object. @param {Kind} kind */
+function problemFields({ listField, namespaced, problems }) {
+  const scope = `source: $source, ${namespaced ? "namespace: $namespace, " : ""}asOf: $asOf`;
+  return problems.map(
+    ({ name }, index) =>
+      `problem${index}: ${listField}(${scope}, where: {metadata: {name: {eq: $name}}, hasProblem: [${JSON.stringify(name)}]}) { totalCount }`,
+  );
+}
+
+/** The object's own fields may look healthy: a failed host, for one, keeps its last stage. @param {Kind} kind @param {Json} data */
+function openProblems(kind, data) {
+  const open = kind.problems.filter((_, index) => data[`problem${index}`]?.totalCount > 0);
+  const lines = open.map(({ name, description }) =>
+    h("div", { class: "problem" }, badge(heading(name), "bad"), " ", description),
+  );
+  return lines.length > 0 && card("Open problems", h("div", { class: "health" }, lines));
 }
 
 /** @param {Kind} kind @param {Address} address @returns {Page} */
@@ -81,14 +99,15 @@ export function objectPage(kind, address) {
         until: ["DateTime", setting("until")],
         ...paging(50),
       },
-      body,
+      [body, ...(tab === "summary" ? problemFields(kind) : [])].join("\n"),
     ),
     async complete(data, signal) {
       if (tab !== "yaml" || data.lives.nodes.length === 0) return;
       const yaml = await (await rest(path + queryString({ ...state, format: "yaml" }), signal)).text();
       data.yaml = yaml.replace(/^_meta:\n( .*\n?)*/m, "");
     },
-    draw({ lives: { nodes }, yaml }, { health }) {
+    draw(data, { health }) {
+      const [{ nodes }, yaml] = [data.lives, data.yaml];
       const object = nodes.find((/** @type {Json} */ life) => !life.deletedAt) ?? nodes[0];
       if (!object && asOf && tab !== "history") {
         return empty(
@@ -101,6 +120,7 @@ export function objectPage(kind, address) {
       return [
         object.deletedAt &&
           notice("warn", h("span", {}, "Deleted at ", time(object.deletedAt), " UTC. This is its last state.")),
+        openProblems(kind, data),
         tab === "yaml"
           ? copyable("YAML", yaml, { shown: highlighted(yaml) })
           : summary(kind, object, extras && clusterHealth(address, health)),

@@ -1,13 +1,15 @@
 // The first page: what is wrong, and how the fleet stands.
 
+import { kindNamed } from "../api/catalog.js";
 import { operation } from "../api/operation.js";
 import { h } from "../dom.js";
 import { bars } from "../parts/bars.js";
 import { card, empty, whenLoaded } from "../parts/layout.js";
-import { toneOf } from "../parts/values.js";
+import { badge, toneOf } from "../parts/values.js";
 import { linkTo, setting } from "../route.js";
 import { counted, number } from "../words.js";
 import { CLUSTER, clusterTable } from "./clusters.js";
+import { headlineLink, headlines, headlineWhere } from "./headlines.js";
 import { freshness, noSources } from "./sources.js";
 import { trend, trendOperation } from "./trend.js";
 
@@ -15,31 +17,31 @@ import { trend, trendOperation } from "./trend.js";
 
 const BREAKDOWNS = [
   {
+    kind: "Agent",
     field: "agents",
     plural: "agents",
     title: "Hosts by stage",
     noun: "Hosts",
     path: "status.progress.currentStage",
     unset: "Not started",
-    bad: "Failed",
   },
   {
+    kind: "AzureMachine",
     field: "azureMachines",
     plural: "azuremachines",
     title: "VMs by state",
     noun: "VMs",
     path: "status.vmState",
-    unset: "No state yet",
-    bad: "Failed",
+    unset: "No state",
   },
   {
+    kind: "Policy",
     field: "policies",
     plural: "policies",
     title: "Compliance",
     noun: "Root policies",
     path: "status.compliant",
     unset: "Not reported",
-    bad: "NonCompliant",
     rootsOnly: true,
   },
 ];
@@ -59,15 +61,21 @@ function tile(label, count, href, note) {
   );
 }
 
+/** @param {Json} data @param {string} kind */
+function problemBadge(data, kind) {
+  const headline = headlines().find((known) => known.kind === kind);
+  if (!headline) return null;
+  const count = data[`${headline.field}Problems`]?.totalCount;
+  if (count === undefined) return badge("Problems unknown", "warn");
+  return count > 0 && h("a", { class: "badge bad", href: headlineLink(headline) }, `${number(count)} ${headline.word}`);
+}
+
 /** @param {Json} data @param {Record<string, Outcome>} extras */
 function draw(data, extras) {
   if (data.sources.length === 0) return noSources();
   const groupsOf = (/** @type {string} */ field) => /** @type {Group[]} */ (data[field]?.groups ?? []);
   const tiles = BREAKDOWNS.map((breakdown) => {
-    const bad = groupsOf(breakdown.field).find((group) => group.key[0] === breakdown.bad)?.count;
-    const words = breakdown.rootsOnly ? "violated" : "failed";
-    const note =
-      bad && h("a", { class: "badge bad", href: listLink(breakdown, breakdown.bad) }, `${number(bad)} ${words}`);
+    const note = problemBadge(data, breakdown.kind);
     return tile(breakdown.noun, data[breakdown.field]?.totalCount, listLink(breakdown), note);
   });
   const charts = BREAKDOWNS.map((breakdown) => {
@@ -127,6 +135,10 @@ export function overviewPage() {
       groups(by: ["${path}"]) { key count }
     }`,
   );
+  const problemCounts = headlines().map(
+    (headline) =>
+      `${headline.field}Problems: ${kindNamed(headline.kind)?.listField}(source: $source, asOf: $asOf, where: ${headlineWhere(headline)}) { totalCount }`,
+  );
   /** @type {Parameters<typeof operation>[1]} */
   const scope = { source: ["String", setting("source")], asOf: ["DateTime", setting("at")] };
   const clusters = `fleetClusters(source: $source, asOf: $asOf, hasProblems: true, orderBy: PROBLEMS, first: 7) {
@@ -140,7 +152,7 @@ export function overviewPage() {
     operation: operation(
       "Overview",
       scope,
-      `fleetClusters(source: $source, asOf: $asOf) { totalCount }\n${breakdowns.join("\n")}\nsources { name kinds { state confirmedAt } }`,
+      `fleetClusters(source: $source, asOf: $asOf) { totalCount }\n${breakdowns.join("\n")}\nsources { name kinds { state confirmedAt } }\n${problemCounts.join("\n")}`,
     ),
     extras: {
       clusters: { operation: operation("Clusters", scope, clusters) },

@@ -27,10 +27,9 @@ function labelOf(row, names) {
 function percentiles(title, labels) {
   return (rows, by) => {
     const names = [...labels, ...by].filter((name) => rows.some((row) => row[name] != null));
-    const series = rows.map((row) => ({
-      label: labelOf(row, names),
-      values: [row.p50Seconds ?? 0, row.p95Seconds ?? 0],
-    }));
+    const series = rows
+      .filter((row) => row.p50Seconds != null && row.p95Seconds != null)
+      .map((row) => ({ label: labelOf(row, names), values: [row.p50Seconds, row.p95Seconds] }));
     return largest(title, series, duration, ["Median", "95th percentile"]);
   };
 }
@@ -77,6 +76,12 @@ function running(rows, by) {
   );
 }
 
+/** Mappings whose health cannot be told get a bar of their own. @type {Chart} */
+function health(rows, by) {
+  const judged = rows.map((row) => ({ ...row, healthy: row.healthy ?? "Unknown" }));
+  return counts("Mappings", "healthy")(judged, by);
+}
+
 /** A lane for each provider, with a stretch for each of its versions. @type {Chart} */
 function versions(rows) {
   const end = Date.parse(setting("at") ?? "") || Date.now();
@@ -113,5 +118,5 @@ export const CHARTS = {
   "kubernetes-versions": running,
   "policy-compliance": violations,
   "automation-runs": counts("Runs", "result", "policy"),
-  "orm-health": counts("Mappings", "healthy"),
+  "orm-health": health,
 };

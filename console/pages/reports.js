@@ -6,7 +6,7 @@ import { operation } from "../api/operation.js";
 import { h } from "../dom.js";
 import { choiceSetting, downloadButton, textSetting } from "../parts/controls.js";
 import { empty, pager, table } from "../parts/layout.js";
-import { briefCell, cell, muted, nameLink, prose } from "../parts/values.js";
+import { badge, briefCell, cell, muted, nameLink, prose } from "../parts/values.js";
 import { linkTo, pathOf, queryString, setting } from "../route.js";
 import { counted, heading } from "../words.js";
 import { CHARTS } from "./report-chart.js";
@@ -15,6 +15,8 @@ const ROWS = 50;
 /** These give the state at one moment, so a window means nothing to them. */
 const INSTANT = ["blocked-hosts", "free-hosts", "stuck-installs", "vms-without-node", "orm-health"];
 const PROSE = ["message", "stateInfo", "controls"];
+/** A null in these means that the gateway cannot tell, where a dash would read as "nothing wrong". */
+const VERDICTS = ["healthy", "driftedCount"];
 /** @type {Record<string, string>} */
 const LINKS = { policy: "Policy", machine: "Machine", infraEnv: "InfraEnv", job: "AnsibleJob" };
 
@@ -82,6 +84,7 @@ function reportTable({ columns: all, rows }, kind) {
   const show = (/** @type {Json} */ row, /** @type {string} */ name) => {
     const address = addressIn(row, name, kind);
     if (address) return nameLink(address);
+    if (VERDICTS.includes(name) && row[name] === null) return badge("Unknown");
     if (name === "stateInfo" && row.message?.includes(row.stateInfo)) return cell(null);
     if (!PROSE.includes(name)) return briefCell(row[name], name);
     return row[name] && typeof row[name] === "string" ? prose(row[name]) : cell(row[name]);

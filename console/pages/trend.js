@@ -4,40 +4,20 @@ import { operation } from "../api/operation.js";
 import { h } from "../dom.js";
 import { card, empty, whenLoaded } from "../parts/layout.js";
 import { muted } from "../parts/values.js";
-import { linkTo, setting } from "../route.js";
+import { setting } from "../route.js";
 import { day, moment, number } from "../words.js";
+import { headlineLink, headlines, headlineWhere } from "./headlines.js";
+
+/** @typedef {{at: string, count: number, observed: boolean}} Point */
 
 const [DAYS, DAY] = [30, 86_400_000];
-const SERIES = [
-  {
-    field: "agentTimeline",
-    label: "Failed hosts",
-    where: '{status: {progress: {currentStage: {eq: "Failed"}}}}',
-    list: ["agents"],
-    filter: ["status.progress.currentStage=Failed"],
-  },
-  {
-    field: "azureMachineTimeline",
-    label: "Failed VMs",
-    where: '{status: {vmState: {eq: "Failed"}}}',
-    list: ["azuremachines"],
-    filter: ["status.vmState=Failed"],
-  },
-  {
-    field: "policyTimeline",
-    label: "Violated policies",
-    where: '{isRoot: {eq: true}, status: {compliant: {eq: "NonCompliant"}}}',
-    list: ["policies"],
-    filter: ["status.compliant=NonCompliant", "isRoot=true"],
-  },
-];
 
 export function trendOperation() {
   const end = Date.parse(setting("at") ?? "");
   const since = end ? new Date(end - DAYS * DAY).toISOString() : `-${DAYS}d`;
-  const fields = SERIES.map(
-    ({ field, where }) =>
-      `${field}(source: $source, since: $since, until: $until, step: "1d", where: ${where}) { at count }`,
+  const fields = headlines().map(
+    (headline) =>
+      `${headline.field}Timeline(source: $source, since: $since, until: $until, step: "1d", where: ${headlineWhere(headline)}) { at count observed }`,
   );
   return operation(
     "Trend",
@@ -46,34 +26,48 @@ export function trendOperation() {
   );
 }
 
-/** @param {typeof SERIES[number]} series @param {{at: string, count: number}[]} points @param {Gap[]} gaps */
-function strip({ field, label, list, filter }, points, gaps) {
+/** @param {Point} point */
+function countWords({ count, observed }) {
+  if (observed) return number(count);
+  return count > 0 ? `not observed, last known ${number(count)}` : "not observed";
+}
+
+/** @param {Point[]} points @param {number} peak */
+function peakWords(points, peak) {
+  if (peak > 0) return `up to ${number(peak)}`;
+  if (points.every((point) => point.observed)) return "none";
+  return points.some((point) => point.observed) ? "none when observed" : "not observed";
+}
+
+/** @param {import("./headlines.js").Headline} headline @param {Point[]} points */
+function strip(headline, points) {
   const peak = Math.max(...points.map((point) => point.count));
-  const own = gaps.filter((gap) => `${gap.kind}Timeline`.toLowerCase() === field.toLowerCase());
-  const columns = points.map(({ at, count }) => {
-    const isUnsure = own.some(({ since, until }) => (!since || since <= at) && (!until || at < until));
-    const title = `${moment(at)} UTC: ${isUnsure && !count ? "not observed" : number(count)}`;
+  const columns = points.map((point) => {
+    const { at, count, observed } = point;
+    const title = `${moment(at)} UTC: ${countWords(point)}`;
     // The time control reaches the same moments by keyboard, without thirty stops a row.
-    const column = h("a", { href: linkTo(list, { at, filter }), title, tabindex: -1, class: isUnsure && "unsure" });
+    const column = h("a", { href: headlineLink(headline, { at }), title, tabindex: -1, class: !observed && "unsure" });
     column.style.setProperty("--share", String(count / (peak || 1)));
     return column;
   });
   return [
-    h("div", {}, h("div", {}, label), muted(peak ? `up to ${number(peak)}` : "none")),
+    h("div", {}, h("div", {}, headline.label), muted(peakWords(points, peak))),
     h("div", { class: "columns" }, columns),
   ];
 }
 
 /** @param {Answer} answer */
-function chart({ data, gaps }) {
-  const shown = SERIES.filter(({ field }) => data[field]?.length);
-  const points = data[shown[0]?.field ?? ""];
-  if (!points) return empty("Nothing to show", "Nothing was wrong on these days, or they were not observed.");
+function chart({ data, errors }) {
+  if (errors.length > 0) return empty("This part cannot be shown", errors[0]);
+  const series = headlines().map((headline) => ({ headline, points: data[`${headline.field}Timeline`] }));
+  const shown = series.filter(({ points }) => points.length > 0);
+  const points = shown[0]?.points;
+  if (!points) return empty("Nothing to show", "These days were not observed.");
   const marks = new Set([0, points.length >> 1, points.length - 1].map((index) => day(points[index].at)));
   return h(
     "figure",
     { class: "trend" },
-    shown.map((series) => strip(series, data[series.field], gaps)),
+    shown.map(({ headline, points }) => strip(headline, points)),
     h(
       "figcaption",
       {},

@@ -4,6 +4,9 @@ import { ask, Problem } from "../api/client.js";
 import { operation } from "../api/operation.js";
 import { h } from "../dom.js";
 import { change, linkWith, route, setting } from "../route.js";
+import { heading } from "../words.js";
+
+const HAS_PROBLEM = "hasProblem";
 
 /** @type {Record<string, [operator: string, words: string]>} */
 const SIGNS = {
@@ -14,11 +17,15 @@ const SIGNS = {
   "<=": ["lte", "is at most"],
 };
 
-/** The fields that the catalog gives a type, by path. @param {Kind} kind */
+/** The fields whose type is known, by path. @param {Kind} kind */
 function fieldsOf(kind) {
   const fields = [...kind.columns, ...kind.indexed].map(({ path, type }) => ({ path: path.replace(/^\./, ""), type }));
   const plain = fields.filter(({ path }) => /^[\w.]+$/.test(path) && !/^metadata\.(labels|annotations)/.test(path));
-  return new Map(plain.map(({ path, type }) => [path, type.toLowerCase()]));
+  const types = new Map(plain.map(({ path, type }) => [path, type.toLowerCase()]));
+  // The gateway works these out, so they are neither columns nor indexed paths.
+  if (kind.name === "Policy") types.set("isRoot", "boolean");
+  if (kind.problems.length > 0) types.set(HAS_PROBLEM, "string");
+  return types;
 }
 
 /** @param {string} filter */
@@ -29,12 +36,35 @@ function parse(filter) {
   return { path, operator, words, text };
 }
 
+/** @param {Kind} kind @param {string} operator @param {string} rule If empty, the filter is about all rules. */
+function problemClause(kind, operator, rule) {
+  if (operator !== "eq" && operator !== "ne") {
+    throw new Problem("BAD_REQUEST", "A problem is matched with “is” or “is not”, as in hasProblem=host-failed.");
+  }
+  if (rule) return operator === "eq" ? { hasProblem: [rule] } : { _not: { hasProblem: [rule] } };
+  const hasAny = { hasProblem: kind.problems.map(({ name }) => name) };
+  return operator === "eq" ? { _not: hasAny } : hasAny;
+}
+
+/** @param {string} filter */
+function chipLabel(filter) {
+  const { path, operator, words, text } = parse(filter);
+  if (path === HAS_PROBLEM) {
+    if (!text) return operator === "eq" ? "Has no problem" : "Has a problem";
+    return `${operator === "eq" ? "Problem" : "Without the problem"}: ${heading(text)}`;
+  }
+  if (filter === "isRoot=true") return "Root policies";
+  if (!text) return `${path} ${operator === "eq" ? "is not set" : "is set"}`;
+  return `${path} ${words} ${text}`;
+}
+
 /** An empty value stands for a missing one. @param {Kind} kind */
 export function whereOf(kind) {
   const clauses = route()
     .settings.getAll("filter")
     .map(parse)
     .map(({ path, operator, text }) => {
+      if (path === HAS_PROBLEM) return problemClause(kind, operator, text);
       const type = fieldsOf(kind).get(path) ?? "string";
       const isLiteral =
         /^(bool|int(eger|64)?$|float|number)/.test(type) && /^(true|false|-?(0|[1-9]\d*)(\.\d+)?)$/.test(text);
@@ -47,6 +77,7 @@ export function whereOf(kind) {
 
 /** @param {Kind} kind @param {string} path @returns {Promise<string[]>} */
 async function commonValues(kind, path) {
+  if (path === HAS_PROBLEM) return kind.problems.map(({ name }) => name);
   const { data } = await ask(
     operation(
       "Values",
@@ -61,13 +92,13 @@ async function commonValues(kind, path) {
 export function filterBar(kind) {
   const filters = route().settings.getAll("filter");
   const chips = filters.map((filter) => {
-    const { path, operator, words, text } = parse(filter);
-    const label = `${path} ${text ? `${words} ${text}` : operator === "eq" ? "is not set" : "is set"}`;
+    const label = chipLabel(filter);
     const href = linkWith({ filter: filters.filter((other) => other !== filter) });
     return h("a", { class: "chip", href, "aria-label": `Remove the filter: ${label}` }, label, " ×");
   });
   const paths = [...fieldsOf(kind).keys()];
   const option = (/** @type {string} */ path) => {
+    if (path === HAS_PROBLEM) return h("option", { value: path }, `Problem (${path})`);
     const column = kind.columns.find((known) => known.path === `.${path}`);
     return h("option", { value: path }, column ? `${column.name} (${path})` : path);
   };

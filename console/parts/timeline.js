@@ -7,8 +7,7 @@ import { counted, heading } from "../words.js";
 import { badge, muted, nameLink, time, toneOf } from "./values.js";
 
 export const CHANGE = `type observedAt afterGap
-  diff { path before after }
-  conditions: object { types: raw(path: "status.conditions[*].type") }`;
+  diff { path before after }`;
 const SHOWN = 6;
 
 /** Times and lists' entries come last, as a state's change usually explains them. @param {string} path */
@@ -16,11 +15,16 @@ function obscurity(path) {
   return 2 * Number(/(Time|Timestamp|[gG]eneration)$/.test(path)) + Number(path.includes("["));
 }
 
+/** `conditions[?(@.type=="Ready")].status` as `conditions[Ready].status`. Other keys stay whole. @param {string} path */
+function shortened(path) {
+  return path.replace(/\[\?\(@\.\w+=="([^"\\]*)"\)\]/g, "[$1]");
+}
+
 /** @param {Change["diff"]} leaves */
 function diff(leaves) {
   const text = (/** @type {Json} */ value) => (typeof value === "string" && value ? value : JSON.stringify(value));
   const rows = leaves.map(({ path, before, after }) => [
-    h("dt", {}, path),
+    h("dt", { title: path }, shortened(path)),
     h(
       "dd",
       {},
@@ -35,13 +39,8 @@ function diff(leaves) {
 /** @param {Change[]} changes Newest first. */
 export function timeline(changes) {
   const at = Date.parse(setting("at") ?? "");
-  const entries = changes.map(({ type, observedAt, afterGap, diff: leaves, conditions, object }) => {
-    // A diff knows a condition by its place in the list, and a reader by its type.
-    const named = (/** @type {string} */ path) =>
-      path.replace(/(?<=^status\.conditions\[)\d+/, (index) => conditions.types?.[Number(index)] ?? index);
-    const sorted = leaves
-      .map((leaf) => ({ ...leaf, path: named(leaf.path) }))
-      .sort((one, other) => obscurity(one.path) - obscurity(other.path));
+  const entries = changes.map(({ type, observedAt, afterGap, diff: leaves, object }) => {
+    const sorted = leaves.toSorted((one, other) => obscurity(one.path) - obscurity(other.path));
     const address = object && addressOf(object);
     const settings = { at: observedAt, tab: null, until: null };
     const [key, isLater] = [`${observedAt} ${JSON.stringify(address)}`, Date.parse(observedAt) > at];

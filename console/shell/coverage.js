@@ -1,7 +1,8 @@
-// What an answer admits: errors in its parts, stale kinds and gaps.
+// What an answer admits: errors in its parts, warnings, stale kinds, gaps and pruned history.
 
 import { h } from "../dom.js";
 import { notice } from "../parts/layout.js";
+import { prose } from "../parts/values.js";
 import { linkTo, setting } from "../route.js";
 import { duration, moment } from "../words.js";
 
@@ -46,6 +47,8 @@ export function coverage(answers, isInstant) {
   const covers = (/** @type {Gap} */ { since, until }) =>
     !until || (at < Date.parse(until) && (!since || Date.parse(since) <= at));
   const errors = [...new Set(answers.flatMap((answer) => answer.errors))];
+  const warnings = [...new Set(answers.flatMap((answer) => answer.warnings))];
+  const cutoff = answers.find((answer) => answer.cutoff)?.cutoff;
   const gaps = answers.flatMap((answer) => answer.gaps).filter((gap) => !isInstant || covers(gap));
   const staleWords = byKinds(
     answers.flatMap((answer) => answer.stale),
@@ -54,7 +57,9 @@ export function coverage(answers, isInstant) {
   );
   return [
     errors.map((message) => notice("bad", h("span", {}, h("strong", {}, "Part of this page failed."), " ", message))),
+    warnings.map((message) => notice("warn", h("span", {}, h("strong", {}, "Check the query."), " ", prose(message)))),
     warning("This may be out of date.", staleWords, h("a", { href: linkTo(["sources"]) }, "See the sources")),
     warning("History has gaps here.", gapWords(gaps)),
+    cutoff && warning("Older history has been pruned.", [`Changes before ${moment(cutoff)} UTC are not shown.`]),
   ];
 }

@@ -8,7 +8,14 @@ import { linkTo, route } from "../route.js";
 import { heading } from "../words.js";
 
 const THEME = "fleetgraph.theme";
-const PAGES = { "": "Overview", fleet: "Clusters", changes: "Changes", reports: "Reports", sources: "Sources" };
+const PAGES = {
+  "": "Overview",
+  problems: "Problems",
+  fleet: "Clusters",
+  changes: "Changes",
+  reports: "Reports",
+  sources: "Sources",
+};
 
 export function applyTheme() {
   document.documentElement.dataset.theme = localStorage.getItem(THEME) ?? "system";
