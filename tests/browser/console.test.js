@@ -16,24 +16,27 @@ function rename(hostname) {
 scene("an incident, from the overview to a live change", {}, async (page) => {
   await page.goto("/");
   await arrive(page, "Overview");
-  await link(page.locator(".card", { hasText: "Hosts by stage" }), "Failed").click();
+  await link(page.locator(".tile", { hasText: "Hosts" }), "1 failed").click();
   await arrive(page, "Agent");
+  await page.getByText("Problem: Host failed").waitFor();
+  await page.getByText("1 object", { exact: true }).waitFor();
   await link(page, incident.name).click();
   await arrive(page, incident.name);
 
   await page.locator("a[title=ClusterDeployment]").click();
   await arrive(page, incident.cluster);
   const row = page.getByRole("row", { name: incident.name });
-  await row.getByText("Failed").waitFor();
-  await link(page.locator(".health"), incident.name).waitFor();
+  const problem = page.locator(".health .problem", { hasText: incident.name });
+  await problem.getByText("Host failed").waitFor();
 
   await page.getByLabel("Moment, in UTC").fill(incident.beforeFailure.replace(/(:00)?Z$/, ""));
   await page.getByRole("button", { name: "Go", exact: true }).click();
-  await row.getByText("Writing image to disk").waitFor();
+  await problem.getByText("Host stuck").waitFor();
   await link(row, incident.name).click();
   await link(page, "History").click();
-  const failure = page.locator(".timeline li", { has: page.locator("ins", { hasText: /^Failed$/ }) });
-  await failure.locator("del", { hasText: "Writing image to disk" }).waitFor();
+  const failure = page.locator(".timeline li", { has: page.locator("ins", { hasText: /^error$/ }) });
+  await failure.locator("del", { hasText: "installing-in-progress" }).waitFor();
+  await failure.getByText("status.conditions[Installed].reason").waitFor();
   await failure.getByText("after the chosen moment").waitFor();
 
   await page.getByRole("button", { name: "Back to now" }).click();
@@ -54,6 +57,33 @@ scene("an incident, from the overview to a live change", {}, async (page) => {
   assert.equal(await page.locator(":focus").textContent(), incident.name);
 });
 
+scene("the Problems page filters, follows the time, and leads to the object", {}, async (page) => {
+  const row = page.getByRole("row", { name: incident.name });
+  await page.goto("/");
+  await link(page, "Problems").click();
+  await arrive(page, "Problems");
+  await page.getByText("Live", { exact: true }).waitFor();
+  await page.getByLabel("Rule").selectOption("Host failed");
+  await page.getByText("1 problem", { exact: true }).waitFor();
+  await row.locator("time").waitFor();
+  await page.getByText(incident.markup).waitFor();
+  await link(row, incident.name).click();
+  await arrive(page, incident.name);
+
+  await page.goto(`/#/problems?cluster=${incident.cluster}&at=${incident.beforeFailure}`);
+  await row.getByText("Host stuck").waitFor();
+  await page.getByLabel("Cluster", { exact: true }).fill("no-such-cluster");
+  await page.keyboard.press("Enter");
+  await page.getByText("Nothing matches").waitFor();
+});
+
+scene("unknown sizes and a report's warnings are admitted", {}, async (page) => {
+  await page.goto("/#/fleet?search=cloud");
+  await page.getByRole("cell", { name: "unknown", exact: true }).first().waitFor();
+  await page.goto("/#/reports/free-hosts?by=metadata.labels.nowhere");
+  await page.locator(".notice.warn", { hasText: "metadata.labels.nowhere" }).waitFor();
+});
+
 scene("a paused page holds still, and catches up", {}, async (page) => {
   const witness = await page.context().newPage();
   for (const tab of [page, witness]) {
@@ -72,10 +102,10 @@ scene("a paused page holds still, and catches up", {}, async (page) => {
 });
 
 scene("the slider, the tiles and the trend lead where they say", {}, async (page) => {
-  const facts = page.locator(".facts").first();
+  const problems = page.locator(".health");
   const slider = page.getByLabel("Move through time");
   await page.goto(host);
-  await facts.getByText("Failed").waitFor();
+  await problems.getByText("Host failed").waitFor();
   await page.getByLabel("Span of the slider").selectOption("1 day");
   const { x, y, width, height } = await slider.boundingBox();
   await page.mouse.move(x + width - 5, y + height / 2);
@@ -83,11 +113,11 @@ scene("the slider, the tiles and the trend lead where they say", {}, async (page
   await page.mouse.move(x + 5 + ((width - 10) * 22) / 24, y + height / 2, { steps: 5 });
   assert.doesNotMatch(page.url(), /at=/, "nothing is asked until the slider is let go");
   await page.mouse.up();
-  await facts.getByText("Writing image to disk").waitFor();
+  await problems.getByText("Host stuck").waitFor();
   await page.keyboard.press("Home");
   await page.getByText("had not been seen at that moment").waitFor();
   await page.keyboard.press("End");
-  await facts.getByText("Failed").waitFor();
+  await problems.getByText("Host failed").waitFor();
   assert.doesNotMatch(page.url(), /at=/);
 
   await page.goto("/");
@@ -95,6 +125,13 @@ scene("the slider, the tiles and the trend lead where they say", {}, async (page
   await arrive(page, "Clusters");
   await link(page, incident.cluster).waitFor();
   assert.equal(await page.getByText("No problems").count(), 0);
+
+  await page.goto("/");
+  const violated = page.getByRole("link", { name: /^\d+ violated$/ });
+  const count = Number.parseInt(await violated.textContent(), 10);
+  await violated.click();
+  await arrive(page, "Policy");
+  assert.equal(await page.locator("tbody tr").count(), count);
 
   await page.goto("/");
   const days = page.locator(".columns").first().locator("a");
@@ -177,7 +214,14 @@ scene(
       assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), `${path} is too wide`);
     };
     const items = async (path) => (await (await page.request.get(`/api/v1/${path}`)).json()).items;
-    const pages = { "": "Overview", fleet: "Clusters", changes: "Changes", sources: "Sources", reports: "Reports" };
+    const pages = {
+      "": "Overview",
+      problems: "Problems",
+      fleet: "Clusters",
+      changes: "Changes",
+      sources: "Sources",
+      reports: "Reports",
+    };
     for (const [path, heading] of Object.entries(pages)) await visit(path, heading);
     for (const { name } of await items("reports"))
       await visit(`reports/${name}`, new RegExp(name.replaceAll("-", " "), "i"));

@@ -24,7 +24,8 @@ pub struct Incident {
 }
 
 impl Incident {
-    /// The host was writing its image three hours ago, and had failed an hour ago.
+    /// The host was writing its image three hours ago, and had failed an hour ago. The installer leaves a failed
+    /// host in its last stage, and says so only in its state and its conditions.
     pub fn stage() -> Result<Self> {
         let now = Timestamp::from_second(Timestamp::now().as_second())?;
         let ago = |hours| now - SignedDuration::from_hours(hours);
@@ -33,14 +34,14 @@ impl Incident {
             |object: &Value| object["kind"] == "Agent" && object["spec"]["clusterDeploymentName"].is_object();
         let host = objects.iter().position(is_bound).context("the fleet has no bound host")?;
         let database = POSTGRES.new_database()?;
-        let states =
-            [(3, "Writing image to disk", "installing-in-progress", "Writing"), (1, "Failed", "error", MARKUP)];
-        for (hours, stage, state, info) in states {
+        for (hours, state, info) in [(3, "installing-in-progress", "Writing"), (1, "error", MARKUP)] {
             let agent = &mut objects[host];
             agent["spec"]["hostname"] = HOSTNAME.into();
             agent["status"]["inventory"]["hostname"] = HOSTNAME.into();
-            agent["status"]["progress"]["currentStage"] = stage.into();
-            agent["status"]["progress"]["progressInfo"] = info.into();
+            agent["status"]["progress"]["currentStage"] = "Writing image to disk".into();
+            agent["status"]["progress"]["progressInfo"] = "Writing".into();
+            agent["status"]["progress"]["stageStartTime"] = ago(3).to_string().into();
+            agent["status"]["progress"]["stageUpdateTime"] = ago(3).to_string().into();
             agent["status"]["debugInfo"] = json!({"state": state, "stateInfo": info});
             agent["status"]["conditions"] = json!([{
                 "type": "Installed",
