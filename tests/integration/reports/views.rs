@@ -24,7 +24,8 @@ fn prepare() -> Result<Database> {
             "inventory": {"memory": {"physicalBytes": 1_u64 << 36}, "cpu": {"count": "many"}},
         });
         vec![
-            with(host("n/a", Some("edge"), "worker"), "status", status),
+            with(host("n/a", Some("edge"), "worker"), "status", status.clone()),
+            with(with(host("n/b", Some("edge"), "worker"), "status", status), "status.debugInfo.state", "installing"),
             with(host("n/spare", None, "worker"), "status.debugInfo.state", "known-unbound"),
             vm("one", json!({"vmState": vm_state})),
             machine("one", json!({"deprecated": {"v1beta1": {"failureReason": "JoinError"}}})),
@@ -67,7 +68,10 @@ fn views_are_typed_commented_and_dated() -> Result<()> {
 
     let span = "to_char(valid_from, 'MI'), coalesce(to_char(valid_to, 'MI'), valid_to::text)";
     let revisions = read(&format!("SELECT name, {span} FROM agents_history ORDER BY 1, 2"))?;
-    assert_eq!(revisions.lines().collect_vec(), ["a|00|50", "a|50|infinity", "gone|00|20", "spare|00|infinity"]);
+    assert_eq!(
+        revisions.lines().collect_vec(),
+        ["a|00|50", "a|50|infinity", "b|00|infinity", "gone|00|20", "spare|00|infinity"]
+    );
     let stays = read(&format!("SELECT cluster, compliant, {span} FROM policy_compliance_history ORDER BY 1, 3"))?;
     assert_eq!(
         stays.lines().collect_vec(),
@@ -81,6 +85,27 @@ fn views_are_typed_commented_and_dated() -> Result<()> {
         WHERE relnamespace = 'reporting'::regnamespace
           AND (obj_description(c.oid, 'pg_class') IS NULL OR col_description(c.oid, attnum) IS NULL)";
     assert_eq!(read(uncommented)?, "");
+    Ok(())
+}
+
+#[test]
+fn the_view_of_problems_has_open_and_ended_ones() -> Result<()> {
+    let names = "rule, kind, namespace, name, cluster, cluster_namespace";
+    let times = "to_char(since, 'MI'), to_char(valid_from, 'MI'), to_char(until, 'MI'), valid_to = 'infinity'";
+    let problems =
+        read(&format!("SELECT {names}, {times} FROM problems WHERE source = 'dump' ORDER BY rule, name, cluster"))?;
+    assert_eq!(
+        problems.lines().collect_vec(),
+        [
+            "host-failed|Agent|n|a|edge|n|50|50||t",
+            // Rebooting may take 40 minutes, and began at minute 5.
+            "host-stuck|Agent|n|a|edge|n|45|45|50|f",
+            "host-stuck|Agent|n|b|edge|n|45|45||t",
+            "policy-violated|Policy|n|audit|a||00|00|50|f",
+            "policy-violated|Policy|n|audit|b||20|20||t",
+            "vm-failed|AzureMachine|n|one|cloud|n|00|00||t",
+        ]
+    );
     Ok(())
 }
 
@@ -110,18 +135,20 @@ fn every_query_of_the_dashboard_answers() -> Result<()> {
     };
     assert_eq!(run(&dashboard["templating"]["list"][1]["query"])?, "dump");
     let expected = [
-        ("Hosts", "2"),
+        ("Hosts", "3"),
         ("Free hosts", "1"),
-        ("Hosts in error", "1"),
+        ("Failed hosts", "1"),
         ("VMs", "1"),
         ("Failed VMs", "1"),
         ("Open violations", "1"),
+        ("Open problems", "2025-03-01 00:50:00+00|dump|host-failed|edge|Agent|n|a|The installation failed."),
         ("Hosts by state", "2025-03-01 00:00:00+00|error|0"),
         ("VMs by state", "2025-03-01 00:00:00+00|Creating|1"),
         ("Violating clusters by policy", "2025-03-01 00:00:00+00|audit|1"),
-        ("Installs under way", "dump|n|a|edge|Rebooting"),
+        ("Installs under way", "dump|n|b|edge|Rebooting"),
         ("Longest violations", "dump|audit|b|1|4200"),
-        ("VM failures", "2025-03-01 00:20:00+00|dump|n|one|D2"),
+        // Its Machine had failed before Azure said so.
+        ("VM failures", "2025-03-01 00:00:00+00|dump|n|one|D2"),
         ("Provider versions", "dump|n|azure|v2|2025-03-01 00:20:00+00"),
         ("Gaps", "dump||2025-03-01 00:00:00+00|agents, azuremachines, machines, policies, providers"),
     ];
