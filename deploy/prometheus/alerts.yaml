@@ -83,3 +83,46 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: At this rate the database outgrows its disk within two weeks.
+
+      # A problem is what a rule in the catalog or the config file finds. Imported sources have problems too, which
+      # never end by themselves: leave such a source out with a matcher on `source`.
+      - alert: FleetgraphClustersDown
+        expr: max by (source, rule) (fleetgraph_problems{rule=~"cluster-unavailable|cluster-failed"}) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "Clusters are unavailable or have failed in {{ $labels.source }}: {{ $value }} of {{ $labels.rule }}."
+
+      - alert: FleetgraphInstallsFailing
+        expr: max by (source, rule) (fleetgraph_problems{rule=~"install-failed|host-failed|host-stuck"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Installations have failed or are stuck in {{ $labels.source }}: {{ $value }} of {{ $labels.rule }}."
+
+      - alert: FleetgraphVMsFailing
+        expr: max by (source, rule) (fleetgraph_problems{rule=~"vm-failed|vm-without-node"}) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "VMs have failed or have no node in {{ $labels.source }}: {{ $value }} of {{ $labels.rule }}."
+
+      - alert: FleetgraphPoliciesViolated
+        expr: max by (source, rule) (fleetgraph_problems{rule="policy-violated"}) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "Policies are violated in {{ $labels.source }}: {{ $value }} of {{ $labels.rule }}."
+
+      - alert: FleetgraphOtherProblems
+        expr: |
+          max by (source, rule) (fleetgraph_problems{
+            rule!~"cluster-unavailable|cluster-failed",
+            rule!~"install-failed|host-failed|host-stuck",
+            rule!~"vm-failed|vm-without-node",
+            rule!~"policy-violated"
+          }) > 0
+        for: 1h
+        labels: {severity: info}
+        annotations:
+          summary: "Problems are open in {{ $labels.source }}: {{ $value }} of {{ $labels.rule }}."
