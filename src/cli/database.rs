@@ -1,12 +1,19 @@
 //! Opens the database that the settings name, which may be the private server.
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use anyhow::{anyhow, bail};
+use anyhow::{Context, anyhow, bail};
 use sqlx::postgres::PgConnectOptions;
 
 use super::config::Config;
+use crate::ingest::Intake;
+use crate::problem::Result;
 use crate::store::{ConfiguredProblems, PrivateServer, Store};
+
+/// What to tell whoever has had secrets taken out of stored revisions.
+pub const ROTATE: &str =
+    "The old values stay in backups and the write-ahead log, and on disk until `VACUUM FULL`. Rotate the secrets.";
 
 pub struct Database {
     pub store: Arc<Store>,
@@ -34,13 +41,14 @@ impl Database {
         let database = Self::locate(config).await?;
         database.store.migrate().await?;
         database.register(earlier).await?;
+        database.upgrade_redaction(config).await?;
         for complaint in config.idle_secrets(&database.store.primary.registry().catalog) {
             tracing::warn!("{complaint}");
         }
         Ok(database)
     }
 
-    /// As [`Database::open`], but it writes nothing to a database that is migrated.
+    /// As [`Database::open`], but it writes nothing to a database that is migrated and scrubbed.
     pub async fn open_to_read(config: &Config) -> anyhow::Result<Self> {
         let database = Self::locate(config).await?;
         if database.store.migrate().await? > 0 || database.store.primary.refresh().await?.catalog.kinds().count() == 0 {
@@ -48,7 +56,19 @@ impl Database {
         } else if !config.kinds.is_empty() {
             database.store.check_rules(&database.store.primary.registry().catalog)?;
         }
+        database.upgrade_redaction(config).await?;
         Ok(database)
+    }
+
+    /// Applies this release's redaction rules to what an older release has stored.
+    pub async fn upgrade_redaction(&self, config: &Config) -> anyhow::Result<()> {
+        if !config.redaction.defaults || !self.store.has_outdated_redaction().await? {
+            return Ok(());
+        }
+        tracing::info!("applying new redaction rules to the stored history");
+        scrub_outdated(&self.store, &config.intake()).await.context(
+            "cannot redact what an older release has stored; run `fleetgraph migrate` as a user that may write",
+        )
     }
 
     pub async fn register(&self, earlier: ConfiguredProblems) -> anyhow::Result<()> {
@@ -68,6 +88,33 @@ impl Database {
         }
         Ok(())
     }
+}
+
+/// Redacts what replicas of an older release write during a rollout. It never ends.
+pub async fn follow_older_writers(store: &Store, intake: &Intake) {
+    let mut was_failing = false;
+    loop {
+        tokio::time::sleep(Duration::from_secs(2)).await;
+        // A database that does not answer is reported by its monitor.
+        if !store.has_outdated_redaction().await.unwrap_or(false) {
+            continue;
+        }
+        let outcome = scrub_outdated(store, intake).await;
+        if let Err(problem) = &outcome
+            && !was_failing
+        {
+            tracing::warn!("cannot redact what an older release has stored, and will try again: {problem}");
+        }
+        was_failing = outcome.is_err();
+    }
+}
+
+async fn scrub_outdated(store: &Store, intake: &Intake) -> Result<()> {
+    let scrubbed = store.scrub_outdated(&|kind, object| intake.prepare(kind, object)).await?;
+    if scrubbed.changed > 0 {
+        tracing::warn!("redacted {} of {} revisions from an older release. {ROTATE}", scrubbed.changed, scrubbed.seen);
+    }
+    Ok(())
 }
 
 /// No error quotes the URL, which may hold a password.

@@ -3,7 +3,7 @@
 use anyhow::ensure;
 
 use super::config::Config;
-use super::database::Database;
+use super::database::{Database, ROTATE};
 use super::{Usage, say, stored_time};
 use crate::store::ConfiguredProblems;
 use crate::time::Time;
@@ -20,6 +20,7 @@ pub async fn migrate(config: Config) -> anyhow::Result<()> {
     let database = Database::locate(&config).await?;
     let applied = database.store.migrate().await?;
     database.register(ConfiguredProblems::Replace).await?;
+    database.upgrade_redaction(&config).await?;
     database.store.complete(&database.store.primary.registry().catalog).await?;
     say(format_args!("The database is up to date; migrations applied: {applied}."))
 }
@@ -35,12 +36,10 @@ pub async fn prune(flags: PruneFlags, mut config: Config) -> anyhow::Result<()> 
 
 pub async fn scrub(config: Config) -> anyhow::Result<()> {
     let (database, intake) = (Database::open(&config, ConfiguredProblems::Keep).await?, config.intake());
-    let (seen, changed) = database.store.scrub(|kind, object| intake.prepare(kind, object)).await?;
-    say(format_args!("Redacted {changed} of {seen} revisions."))?;
-    if changed > 0 {
-        say(
-            "The old values stay in backups and the write-ahead log, and on disk until `VACUUM FULL`. Rotate the secrets.",
-        )?;
+    let scrubbed = database.store.scrub(&|kind, object| intake.prepare(kind, object)).await?;
+    say(format_args!("Redacted {} of {} revisions.", scrubbed.changed, scrubbed.seen))?;
+    if scrubbed.changed > 0 {
+        say(ROTATE)?;
     }
     Ok(())
 }

@@ -11,7 +11,7 @@ use itertools::Itertools;
 use tokio::net::TcpListener;
 
 use super::config::{Config, check_kind, prefer};
-use super::database::Database;
+use super::database::{Database, follow_older_writers};
 use super::{Usage, interruption};
 use crate::access::Access;
 use crate::api::{self, Exposure, Gateway, Tls, check_origin};
@@ -141,6 +141,7 @@ pub async fn run(flags: Flags, config: Config) -> anyhow::Result<()> {
     let server = tokio::spawn(api::serve(gateway.clone(), listener, tls));
     let background = tokio::spawn({
         let (store, gateway, mirrors) = (store.clone(), gateway.clone(), mirrors.clone());
+        let intake = config.intake();
         async move {
             let has_replica = !Arc::ptr_eq(&store.primary, &store.reads);
             tokio::join!(
@@ -150,6 +151,7 @@ pub async fn run(flags: Flags, config: Config) -> anyhow::Result<()> {
                 gateway.run(),
                 OptionFuture::from(mirrors.as_ref().map(Mirrors::run)),
                 OptionFuture::from((!config.no_mirror).then(|| maintain(&store, config.retention))),
+                OptionFuture::from(config.redaction.defaults.then(|| follow_older_writers(&store, &intake))),
                 OptionFuture::from(private.map(supervise)),
             );
         }

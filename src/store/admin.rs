@@ -1,16 +1,10 @@
-//! What operators do to stored data: rename and remove sources, and scrub documents.
+//! What operators do to stored data: rename and remove sources.
 
-use std::collections::BTreeSet;
+use sqlx::AssertSqlSafe;
 
-use serde_json::Value;
-use sqlx::{AssertSqlSafe, Row};
-
-use super::backfill::store_indexes;
 use super::lease::announce;
 use super::pool::Transaction;
-use super::{Record, SOURCE_SHIFT, SourceId, Store};
-use crate::catalog::{Kind, KindId};
-use crate::json;
+use super::{SOURCE_SHIFT, SourceId, Store};
 use crate::problem::{Problem, Result};
 
 impl Store {
@@ -62,75 +56,6 @@ impl Store {
             }
         }
     }
-
-    /// Puts every stored document through `prepare` again. Returns how many there are, and how many changed.
-    pub async fn scrub(&self, prepare: impl Fn(&Kind, Value) -> Result<Record, String>) -> Result<(u64, u64)> {
-        let (mut after, mut seen, mut changed) = (0_i64, 0, 0);
-        let mut rewritten = BTreeSet::new();
-        loop {
-            let mut transaction = self.writes.write().await?;
-            let page = "
-                SELECT r.id, r.kind, (SELECT body::text FROM document d WHERE d.id = r.id), l.hash, l.fresh::text
-                FROM revision r LEFT JOIN live l USING (id) WHERE r.id > $1 ORDER BY r.id LIMIT 100";
-            let rows = sqlx::query(page).bind(after).fetch_all(&mut *transaction).await?;
-            transaction.commit().await?;
-            if rows.is_empty() {
-                self.rework_problems(&rewritten).await?;
-                return Ok((seen, changed));
-            }
-            let catalog = self.primary.refresh().await?.catalog.clone();
-            for row in rows {
-                let kind = catalog.kind(row.try_get::<KindId, _>(1)?);
-                let again = |text: &str| {
-                    let old = json::parse(text).map_err(Problem::internal)?;
-                    let record = prepare(kind, old.clone()).map_err(Problem::internal)?;
-                    Ok::<_, Problem>((json::parse(&record.body).is_ok_and(|new| new != old), record))
-                };
-                after = row.try_get(0)?;
-                seen += 1;
-                let (differs, record) = again(row.try_get(2)?)?;
-                let fresh = row.try_get::<Option<&str>, _>(4)?.map(again).transpose()?;
-                if differs || fresh.as_ref().is_some_and(|(differs, _)| *differs) {
-                    changed += 1;
-                    rewritten.insert(kind.id);
-                    let mut transaction = self.writes.write().await?;
-                    store_indexes(&mut transaction, kind, catalog.index_version, &[after], &[&record.index]).await?;
-                    rewrite(&mut transaction, after, &record, row.try_get(3)?, fresh.map(|(_, fresh)| fresh)).await?;
-                    transaction.commit().await?;
-                }
-            }
-        }
-    }
-}
-
-/// Replaces a revision's document. `fresh` is what replaces its current row's, as it was at `live_hash`.
-async fn rewrite(
-    transaction: &mut Transaction,
-    id: i64,
-    record: &Record,
-    live_hash: Option<uuid::Uuid>,
-    fresh: Option<Record>,
-) -> Result<()> {
-    // If noise has refreshed the object meanwhile, it falls back to its revision rather than keep what is unscrubbed.
-    let rewrite = "
-        WITH documents AS (UPDATE document SET body = $2::jsonb WHERE id = $1), revisions AS (
-            UPDATE revision SET hash = $3, labels = $4::jsonb WHERE id = $1
-        )
-        UPDATE live SET labels = $4::jsonb, digest = $5,
-            fresh = CASE WHEN hash = $6 THEN $7::jsonb END, hash = coalesce(CASE WHEN hash = $6 THEN $8 END, $3)
-        WHERE id = $1";
-    sqlx::query(rewrite)
-        .bind(id)
-        .bind(&record.body)
-        .bind(record.hash)
-        .bind(&record.labels)
-        .bind(record.digest)
-        .bind(live_hash)
-        .bind(fresh.as_ref().map(|fresh| &fresh.body))
-        .bind(fresh.as_ref().map(|fresh| fresh.hash))
-        .execute(&mut **transaction)
-        .await?;
-    Ok(())
 }
 
 fn of_source(key: &str, source: SourceId) -> String {

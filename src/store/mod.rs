@@ -13,6 +13,7 @@ mod problems;
 mod read;
 mod registry;
 mod retention;
+mod scrub;
 mod sql;
 mod timestamps;
 mod usage;

@@ -17,8 +17,6 @@ use crate::time::Time;
 pub enum Reason {
     /// The rules have changed, or the relations that they follow. No problem is served until that is done.
     NewRules,
-    /// Documents were rewritten, which messages may quote.
-    NewDocuments,
     /// A kind that the rules read was listed in a source for the first time.
     FirstList(SourceId, Time),
 }
@@ -37,7 +35,7 @@ struct Task {
 pub async fn enqueue(connection: &mut PgConnection, kinds: &BTreeSet<KindId>, reason: Reason) -> Result<()> {
     let (source, since) = match reason {
         Reason::FirstList(source, time) => (Some(source), time),
-        Reason::NewRules | Reason::NewDocuments => (None, Time::EARLIEST),
+        Reason::NewRules => (None, Time::EARLIEST),
     };
     let enqueue = "
         INSERT INTO problem_backlog (source_id, kind, since, outdated)
@@ -45,6 +43,28 @@ pub async fn enqueue(connection: &mut PgConnection, kinds: &BTreeSet<KindId>, re
         WHERE s.id = coalesce($1, s.id) AND EXISTS (SELECT FROM revision r WHERE r.kind = wanted.kind AND r.source = s.name OFFSET 0)";
     let enqueue = sqlx::query(enqueue).bind(source).bind(Vec::from_iter(kinds.iter().copied())).bind(since);
     enqueue.bind(matches!(reason, Reason::NewRules)).execute(connection).await?;
+    Ok(())
+}
+
+/// Adds the problems that read some rewritten kinds, as their messages may quote the old documents. The tasks of a
+/// scrub's batches merge into one for each kind.
+pub async fn enqueue_after_scrub(
+    connection: &mut PgConnection,
+    registry: &Registry,
+    source: SourceId,
+    rewritten: &BTreeSet<KindId>,
+    since: Time,
+) -> Result<()> {
+    let readers = registry.rulebook.kinds().iter().filter(|problems| !problems.kinds_read().is_disjoint(rewritten));
+    let kinds: Vec<KindId> = readers.map(|problems| problems.kind).collect();
+    let enqueue = "
+        WITH earlier AS (
+            DELETE FROM problem_backlog WHERE source_id = $1 AND kind = ANY ($2) AND after_scrub RETURNING kind, since
+        )
+        INSERT INTO problem_backlog (source_id, kind, since, outdated, after_scrub)
+        SELECT $1, wanted.kind, least($3, (SELECT min(since) FROM earlier WHERE kind = wanted.kind)), false, true
+        FROM unnest($2) AS wanted (kind)";
+    sqlx::query(enqueue).bind(source).bind(kinds).bind(since).execute(connection).await?;
     Ok(())
 }
 
@@ -74,19 +94,8 @@ impl Store {
         Ok(())
     }
 
-    /// Works out again the problems that read some kinds, whose documents have been rewritten.
-    pub(in crate::store) async fn rework_problems(&self, rewritten: &BTreeSet<KindId>) -> Result<()> {
-        let registry = self.primary.registry();
-        let readers = registry.rulebook.kinds().iter().filter(|problems| !problems.kinds_read().is_disjoint(rewritten));
-        let kinds = readers.map(|problems| problems.kind).collect();
-        let mut transaction = self.writes.write().await?;
-        enqueue(&mut transaction, &kinds, Reason::NewDocuments).await?;
-        transaction.commit().await?;
-        self.complete_problems().await
-    }
-
     async fn catch_up(&self, source: SourceId) -> Result<()> {
-        let Some((mut transaction, source)) = self.lock_for_problems(source).await? else { return Ok(()) };
+        let Some((mut transaction, source)) = self.lock_out_writer(source).await? else { return Ok(()) };
         let Registry { catalog, rulebook, .. } = &*self.primary.refresh().await?;
         let counts = sqlx::query_as("SELECT problems_seq, last_seq FROM source WHERE id = $1").bind(source.id);
         let (done, last) = counts.fetch_one(&mut *transaction).await?;
@@ -98,7 +107,7 @@ impl Store {
 
     /// Does the next objects of a task. Returns whether it can go on.
     async fn advance_task(&self, task: i64, source: SourceId) -> Result<bool> {
-        let Some((mut transaction, source)) = self.lock_for_problems(source).await? else { return Ok(false) };
+        let Some((mut transaction, source)) = self.lock_out_writer(source).await? else { return Ok(false) };
         let read = sqlx::query_as("SELECT * FROM problem_backlog WHERE id = $1").bind(task);
         let task: Option<Task> = read.fetch_optional(&mut *transaction).await?;
         // Rules that change after this bring a task of their own.
@@ -131,7 +140,7 @@ impl Store {
     }
 
     /// Waits for the source's writer, and keeps it out. None if the source has been removed.
-    async fn lock_for_problems(&self, id: SourceId) -> Result<Option<(Transaction, Source)>> {
+    pub(in crate::store) async fn lock_out_writer(&self, id: SourceId) -> Result<Option<(Transaction, Source)>> {
         let mut transaction = self.writes.write().await?;
         let lock = sqlx::query_scalar("SELECT name FROM source WHERE id = $1 FOR NO KEY UPDATE").bind(id);
         let name: Option<String> = lock.fetch_optional(&mut *transaction).await?;

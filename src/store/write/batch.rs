@@ -256,7 +256,8 @@ impl Writer {
         let refreshed: Vec<_> = refreshed.collect();
         if !refreshed.is_empty() {
             let refresh = "
-                UPDATE live SET hash = new.hash, fresh = new.body::jsonb FROM unnest($1, $2, $3) AS new (id, hash, body) WHERE live.id = new.id";
+                UPDATE live SET hash = new.hash, redacted_hash = new.hash, fresh = new.body::jsonb
+                FROM unnest($1, $2, $3) AS new (id, hash, body) WHERE live.id = new.id";
             sqlx::query(refresh)
                 .bind(column(&refreshed, |(id, _)| *id))
                 .bind(column(&refreshed, |(_, record)| record.hash))

@@ -15,6 +15,7 @@ use super::columns::{Columns, column};
 use super::pool::Transaction;
 use super::problems::Evaluator;
 use super::registry::CHANNEL;
+use super::scrub::REDACTION_VERSION;
 use super::{Registry, SOURCE_SHIFT, Source};
 use crate::catalog::{Index, Kind, KindId};
 use crate::json;
@@ -142,8 +143,14 @@ impl Writer {
     /// Logs the revisions and commits. `head` is locked last, so positions are in commit order.
     async fn commit(mut self) -> Result<()> {
         self.update_problems().await?;
-        let seal = sqlx::query("UPDATE source SET last_seq = $2, problems_seq = $2, sealed_at = $3 WHERE id = $1");
-        seal.bind(self.source.id).bind(self.last_seq).bind(self.clock).execute(&mut *self.transaction).await?;
+        // `redacted_seq` keeps up unless an older release has left revisions that are still to be scrubbed.
+        let seal = "
+            UPDATE source SET last_seq = $2, problems_seq = $2, sealed_at = $3,
+                redaction_version = CASE WHEN last_seq = 0 THEN $4 ELSE redaction_version END,
+                redacted_seq = CASE WHEN last_seq = 0 OR (redaction_version, redacted_seq) = ($4, last_seq) THEN $2 ELSE redacted_seq END
+            WHERE id = $1";
+        let seal = sqlx::query(seal).bind(self.source.id).bind(self.last_seq).bind(self.clock).bind(REDACTION_VERSION);
+        seal.execute(&mut *self.transaction).await?;
         if self.runs.is_empty() && !self.announces {
             return self.transaction.commit().await;
         }

@@ -1,6 +1,7 @@
 //! Secrets reach neither the database nor a log, and all else reads back as it was given.
 
 mod cases;
+mod upgrade;
 
 use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
