@@ -84,31 +84,39 @@ groups:
         annotations:
           summary: At this rate the database outgrows its disk within two weeks.
 
-      # A problem is what a rule in the catalog or the config file finds. Imported sources have problems too, which
-      # never end by themselves: leave such a source out with a matcher on `source`.
+      # A problem is what a rule in the catalog or the config file finds. Those of an imported source never end by
+      # themselves, so they raise no alert.
       - alert: FleetgraphClustersDown
-        expr: max by (source, rule) (fleetgraph_problems{rule=~"cluster-unavailable|cluster-failed"}) > 0
+        expr: |
+          max by (source, rule) (fleetgraph_problems{rule=~"cluster-unavailable|cluster-failed"}) > 0
+            unless on (source) fleetgraph_kind_state{state="IMPORTED"} == 1
         for: 5m
         labels: {severity: critical}
         annotations:
           summary: "Clusters are unavailable or have failed in {{ $labels.source }}: {{ $value }} of {{ $labels.rule }}."
 
       - alert: FleetgraphInstallsFailing
-        expr: max by (source, rule) (fleetgraph_problems{rule=~"install-failed|host-failed|host-stuck"}) > 0
+        expr: |
+          max by (source, rule) (fleetgraph_problems{rule=~"install-failed|host-failed|host-stuck"}) > 0
+            unless on (source) fleetgraph_kind_state{state="IMPORTED"} == 1
         for: 5m
         labels: {severity: warning}
         annotations:
           summary: "Installations have failed or are stuck in {{ $labels.source }}: {{ $value }} of {{ $labels.rule }}."
 
       - alert: FleetgraphVMsFailing
-        expr: max by (source, rule) (fleetgraph_problems{rule=~"vm-failed|vm-without-node"}) > 0
+        expr: |
+          max by (source, rule) (fleetgraph_problems{rule=~"vm-failed|vm-without-node"}) > 0
+            unless on (source) fleetgraph_kind_state{state="IMPORTED"} == 1
         for: 10m
         labels: {severity: warning}
         annotations:
           summary: "VMs have failed or have no node in {{ $labels.source }}: {{ $value }} of {{ $labels.rule }}."
 
       - alert: FleetgraphPoliciesViolated
-        expr: max by (source, rule) (fleetgraph_problems{rule="policy-violated"}) > 0
+        expr: |
+          max by (source, rule) (fleetgraph_problems{rule="policy-violated"}) > 0
+            unless on (source) fleetgraph_kind_state{state="IMPORTED"} == 1
         for: 30m
         labels: {severity: warning}
         annotations:
@@ -122,6 +130,7 @@ groups:
             rule!~"vm-failed|vm-without-node",
             rule!~"policy-violated"
           }) > 0
+            unless on (source) fleetgraph_kind_state{state="IMPORTED"} == 1
         for: 1h
         labels: {severity: info}
         annotations:

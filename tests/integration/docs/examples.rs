@@ -104,6 +104,7 @@ pages! {
     rest: "docs/rest.md",
     history: "docs/history.md",
     reports: "docs/reports.md",
+    problems: "docs/problems.md",
     operations: "docs/operations.md",
 }
 
