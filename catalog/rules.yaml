@@ -71,9 +71,9 @@
   memberOf:
     kind: Cluster
     name:
+      - metadata.labels['cluster.x-k8s.io/cluster-name']
       - machine.spec.clusterName
       - machine.metadata.labels['cluster.x-k8s.io/cluster-name']
-      - metadata.labels['cluster.x-k8s.io/cluster-name']
   relations:
     machine:
       description: The Machine that owns the VM or, while none does, the one that names it.

@@ -69,13 +69,15 @@ pub struct Feed {
     shared: Cache<Place, Arc<Batch>>,
 }
 
-/// A subscription, a viewer, a position in the log, and what else a read from there depends on.
-type Place = (blake3::Hash, String, i64, i64);
+/// A subscription, a viewer, a place in the log, and for a live query the registry's generation.
+type Place = (blake3::Hash, String, ChangeCursor, i64);
 
 /// What one look at the log found.
 struct Tick {
     after: i64,
     until: i64,
+    /// Of the position `until`. None if the log was not read.
+    era: Option<i64>,
     /// None if that is too much to say.
     touched: Option<BTreeSet<Touch>>,
 }
@@ -105,18 +107,19 @@ impl Feed {
             let (after, announced) = (*self.head.borrow(), *positions.borrow_and_update());
             let look = async {
                 let mut reader = gateway.store.primary.reader(&Viewer::Unrestricted, &gateway.limits).await?;
-                Ok(Tick { after, until: reader.position(), touched: reader.touched_since(after).await? })
+                let ChangeCursor { position: until, era, .. } = reader.cursor(reader.position());
+                Ok(Tick { after, until, era: Some(era), touched: reader.touched_since(after).await? })
             };
             let is_followed = self.head.receiver_count() > 0;
             let tick = match if is_followed && announced != after { gateway.in_time(look).await.ok() } else { None } {
                 Some(tick) => tick,
                 // A notification may arrive after a look has already seen past it.
                 None if is_followed && announced < after => continue,
-                None => Tick { after, until: announced, touched: None },
+                None => Tick { after, until: announced, era: None, touched: None },
             };
             let until = tick.until;
             if let Some(mut ticks) = self.ticks.write().ok().filter(|_| until != after) {
-                // The log goes back only when a backup is restored.
+                // The log goes back only in a failover or a restore.
                 ticks.truncate(if until > after { TICKS_KEPT } else { 0 });
                 ticks.push_front(tick);
                 drop(ticks);
@@ -130,13 +133,13 @@ impl Feed {
         }
     }
 
-    /// The head, if no change after `position` is one that `concerns`.
-    fn skip(&self, position: i64, concerns: impl Fn(&Touch) -> bool) -> Option<i64> {
+    /// The head, if no change after the cursor is one that `concerns`, and all are of the cursor's era.
+    fn skip(&self, cursor: ChangeCursor, concerns: impl Fn(&Touch) -> bool) -> Option<i64> {
         let ticks = self.ticks.read().ok()?;
         for tick in ticks.iter() {
-            if tick.touched.as_ref()?.iter().any(&concerns) {
+            if tick.era != Some(cursor.era) || tick.touched.as_ref()?.iter().any(&concerns) {
                 return None;
-            } else if tick.after <= position {
+            } else if tick.after <= cursor.position {
                 return Some(ticks.front()?.until);
             }
         }
@@ -219,9 +222,9 @@ impl Follower {
                 if moved.await.is_err() {
                     continue;
                 }
-                let unconcerned = self.gateway.feed.skip(position, |touch| self.is_concerned(touch));
+                let unconcerned = self.gateway.feed.skip(self.cursor, |touch| self.is_concerned(touch));
                 if let Some(head) = unconcerned.filter(|_| !self.is_orphaned()) {
-                    self.cursor = ChangeCursor { position: head, floor: 0, ..self.cursor };
+                    self.cursor = ChangeCursor { position: head, pruned: 0, ..self.cursor };
                     continue;
                 }
             }
@@ -257,11 +260,14 @@ impl Follower {
 
     fn place(&self) -> Place {
         let Self { gateway, subscription, cursor, .. } = self;
-        let (position, more) = match subscription.changes {
-            Some(_) => (cursor.position, cursor.floor),
-            None => (cursor.position.max(*self.head.borrow()), gateway.store.primary.registry().generation),
+        let (cursor, generation) = match subscription.changes {
+            Some(_) => (*cursor, 0),
+            None => {
+                let position = cursor.position.max(*self.head.borrow());
+                (ChangeCursor { position, ..*cursor }, gateway.store.primary.registry().generation)
+            }
         };
-        (subscription.key, self.caller.viewer.watching().identity().to_owned(), position, more)
+        (subscription.key, self.caller.viewer.watching().identity().to_owned(), cursor, generation)
     }
 
     async fn read(&mut self) -> Result<()> {
@@ -289,7 +295,7 @@ impl Follower {
             }
         };
         // A read that found the log at its end must not answer for that place once the log has grown.
-        if self.subscription.changes.is_some() && batch.cursor.position == place.2 {
+        if self.subscription.changes.is_some() && batch.cursor.position == place.2.position {
             shared.invalidate(&place).await;
         }
         Ok(batch)

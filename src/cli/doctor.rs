@@ -17,7 +17,7 @@ use crate::cluster::{Cluster, Fault};
 use crate::json;
 use crate::query::{Moment, Paging, Selection, Viewer};
 use crate::reports::kinds_to_add;
-use crate::store::{Parents, Registry, Store};
+use crate::store::{CANNOT_WRITE, Parents, Registry, Store};
 
 const MAPPINGS: &str = "operatorresourcemappings.devops.turbonomic.io";
 
@@ -108,6 +108,9 @@ async fn check_database(config: &Config, findings: &mut Findings) -> anyhow::Res
         "database: reachable and up to date, with {}",
         counted(registry.sources.len() as u64, "source")
     ))?;
+    if let Err(problem) = database.store.check_room().await {
+        findings.fault(format_args!("database: {problem}\nAdd disk space, then shorten the retention or prune."))?;
+    }
     for source in &registry.sources {
         let behind = source
             .kinds
@@ -115,12 +118,17 @@ async fn check_database(config: &Config, findings: &mut Findings) -> anyhow::Res
             .filter(|status| status.state.is_behind())
             .into_group_map_by(|status| (status.state.as_str(), &status.error));
         for ((state, error), kinds) in behind.into_iter().sorted_by_key(|(key, _)| *key) {
-            findings.note(format_args!(
+            let finding = format!(
                 "stored source {}: {} {state}{}",
                 source.name,
                 counted(kinds.len() as u64, "kind"),
                 error.as_ref().map(|error| format!(": {error}")).unwrap_or_default()
-            ))?;
+            );
+            if error.as_ref().is_some_and(|error| error.starts_with(CANNOT_WRITE)) {
+                findings.fault(finding)?;
+            } else {
+                findings.note(finding)?;
+            }
         }
         if source.imported {
             let entries = stored_mapping_entries(&database.store, &source.name).await?;

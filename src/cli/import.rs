@@ -48,10 +48,11 @@ pub async fn run(flags: Flags, mut config: Config) -> anyhow::Result<()> {
         .source
         .or(config.source.take())
         .ok_or_else(|| Usage("name the series of imports with --source NAME".into()))?;
-    let at = flags.at.or(config.at.take()).map(|text| stored_time("--at", &text)).transpose()?;
-    let options = ImportOptions {
+    let at = flags.at.or(config.at.take());
+    let read_at = || at.as_deref().map(|text| stored_time("--at", text)).transpose();
+    let mut options = ImportOptions {
         source: check_source_name(&source).map_err(Usage)?,
-        at,
+        at: read_at()?,
         prune: flags.prune.unwrap_or(config.prune),
         namespace: flags.namespace.or(config.namespace.take()).unwrap_or_else(|| "default".into()),
         kinds: config.resources(),
@@ -61,6 +62,8 @@ pub async fn run(flags: Flags, mut config: Config) -> anyhow::Result<()> {
         path.metadata().with_context(|| format!("cannot read {}", path.display()))?;
     }
     let (interrupted, database) = (interruption()?, Database::open(&config, ConfiguredProblems::Keep).await?);
+    // An age counts from the database's time, which is known only now.
+    options.at = read_at()?;
     let summary = tokio::select! {
         imported = ingest::import(&database.store, config.intake(), options) => imported.context("nothing was imported")?,
         () = interrupted => bail!("interrupted; nothing was imported"),

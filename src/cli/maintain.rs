@@ -28,9 +28,14 @@ pub async fn migrate(config: Config) -> anyhow::Result<()> {
 pub async fn prune(flags: PruneFlags, mut config: Config) -> anyhow::Result<()> {
     let before =
         flags.before.or(config.before.take()).ok_or_else(|| Usage("give the new cut-off with --before TIME".into()))?;
-    let before = stored_time("--before", &before)?;
-    ensure!(before <= Time::now(), "--before {before} is in the future");
-    let (cutoff, dropped) = Database::open_to_read(&config).await?.store.prune(before).await?;
+    stored_time("--before", &before)?;
+    let database = Database::open_to_read(&config).await?;
+    database.store.primary.refresh().await?;
+    // Only now is the database's time known. An age counts from the earlier of the two clocks.
+    let now = Time::now().min(Time::here());
+    let before = Time::parse(&before, now)?;
+    ensure!(before <= now, "--before {before} is in the future");
+    let (cutoff, dropped) = database.store.prune(before).await?;
     say(format_args!("History now starts at {cutoff}; revisions dropped: {dropped}."))
 }
 

@@ -17,8 +17,8 @@ use crate::access::Access;
 use crate::api::{self, Exposure, Gateway, Tls, check_origin};
 use crate::cluster::{Cluster, ClusterChoice, Named, check_source_name};
 use crate::ingest::Mirrors;
-use crate::store::{ConfiguredProblems, PrivateServer, Store};
-use crate::time::{Period, Time};
+use crate::store::{ConfiguredProblems, PrivateServer, Retention, Store};
+use crate::time::Period;
 
 const RECONCILE_EVERY: Duration = Duration::from_secs(6 * 3600);
 
@@ -241,14 +241,16 @@ async fn maintain(store: &Store, retention: Option<Period>) {
         }
     };
     let prune = async {
-        while let Some(retention) = retention {
-            let pruned = store.prune(retention.times(-1, Time::now()).unwrap_or(Time::EARLIEST)).await;
+        let Some(period) = retention else { return };
+        let mut retention = Retention::new(period);
+        loop {
+            let pruned = retention.prune(store).await;
             match &pruned {
                 Ok((cutoff, dropped)) => tracing::debug!(%cutoff, dropped, "pruned"),
                 Err(problem) => tracing::warn!("cannot prune: {problem}"),
             }
             let longest = Duration::from_secs(if pruned.is_ok() { 3600 } else { 60 });
-            tokio::time::sleep((retention.duration() / 10).clamp(Duration::from_secs(1), longest)).await;
+            tokio::time::sleep((period.duration() / 10).clamp(Duration::from_secs(1), longest)).await;
         }
     };
     tokio::join!(complete, prune);

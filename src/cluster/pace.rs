@@ -12,6 +12,8 @@ const ABSENCE: Duration = Duration::from_secs(1);
 #[derive(Clone, Copy, Debug)]
 pub struct Heard {
     pub arrived: Instant,
+    /// Earlier than `arrived` if what was read may have lain in the socket.
+    pub sent_after: Instant,
     /// None until the watch has caught up.
     pub complete_until: Option<Instant>,
 }
@@ -20,6 +22,8 @@ pub(super) struct Pace {
     /// When the watch opened, or its reader came back from an absence.
     behind_since: Instant,
     looked: Instant,
+    /// When the reader last looked before an absence, until it has caught up.
+    unread_since: Option<Instant>,
     /// When data last came, if any has.
     fed: Option<Instant>,
     caught_up: bool,
@@ -29,7 +33,7 @@ pub(super) struct Pace {
 impl Pace {
     pub fn new() -> Self {
         let now = Instant::now();
-        Self { behind_since: now, looked: now, fed: None, caught_up: false, complete_until: None }
+        Self { behind_since: now, looked: now, unread_since: None, fed: None, caught_up: false, complete_until: None }
     }
 
     /// Notes a wait for data that began at `asked`. Returns whether the watch has only now caught up.
@@ -37,13 +41,20 @@ impl Pace {
         let (now, was_behind) = (Instant::now(), !self.caught_up);
         // What ends a long silence may be the start of a stalled link's backlog.
         let ends_silence = got_data && self.fed.replace(now).is_none_or(|fed| now - fed > ABSENCE);
+        let looked = std::mem::replace(&mut self.looked, now);
+        if now - looked > ABSENCE {
+            self.unread_since.get_or_insert(looked);
+        } else if !got_data {
+            self.unread_since = None;
+        }
         // Until a watch has delivered something, a busy server may still refuse it with 410.
-        if now - std::mem::replace(&mut self.looked, now) > ABSENCE || ends_silence || self.fed.is_none() {
+        if now - looked > ABSENCE || ends_silence || self.fed.is_none() {
             (self.behind_since, self.caught_up) = (now, false);
             return false;
         }
         let was_idle = now - asked > REAL_WAIT;
         self.caught_up |= !got_data || was_idle && now - self.behind_since > REPLAY;
+        self.unread_since.take_if(|_| self.caught_up);
         // Silence on a link that has stalled proves nothing, so only its beginning counts.
         if self.caught_up && was_idle && (got_data || was_behind) {
             self.complete_until = Some(if got_data { now } else { asked });
@@ -57,7 +68,11 @@ impl Pace {
     }
 
     pub fn heard(&self) -> Heard {
-        Heard { arrived: self.looked, complete_until: self.complete_until }
+        Heard {
+            arrived: self.looked,
+            sent_after: self.unread_since.unwrap_or(self.looked),
+            complete_until: self.complete_until,
+        }
     }
 }
 

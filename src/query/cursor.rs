@@ -2,8 +2,8 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 use super::plan::Selection;
 use crate::catalog::KindId;
@@ -67,27 +67,33 @@ pub fn not_of_this_list(cursor: &str) -> Problem {
 }
 
 /// A place in one database's log.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
 pub struct ChangeCursor {
     pub database: u64,
     pub position: i64,
-    /// The log's floor when the cursor was made, if that was past it: what went before then was never owed.
-    pub floor: i64,
+    /// For a position below the log's floor, how far pruning had got when the cursor was made: what went before
+    /// then was never owed.
+    pub pruned: i64,
+    /// Tells the position from the same one in commits that were lost. The log's first era is 0, and is left out.
+    #[serde(default)]
+    pub era: i64,
 }
 
 impl ChangeCursor {
     pub fn write(self) -> String {
-        encode("change", &(self.database, self.position, self.floor))
+        match self.era {
+            0 => encode("change", &(self.database, self.position, self.pruned)),
+            era => encode("change", &(self.database, self.position, self.pruned, era)),
+        }
     }
 
     pub fn read(cursor: &str) -> Result<Self> {
-        let (database, position, floor) = decode("change", cursor).ok_or_else(|| {
+        decode("change", cursor).ok_or_else(|| {
             let cursor = excerpt(cursor);
             Problem::bad_request(format!(
                 "`{cursor}` is not a change cursor; pass a `changeCursor` or a change's `cursor`"
             ))
-        })?;
-        Ok(Self { database, position, floor })
+        })
     }
 }
 

@@ -28,7 +28,7 @@ impl Store {
     /// Removes a source with its history, unless a gateway is mirroring it.
     pub async fn remove_source(&self, name: &str) -> Result<()> {
         let (mut transaction, id) = self.seize(name).await?;
-        let remove = sqlx::query("DELETE FROM source WHERE id = $1 AND lease_until < now()").bind(id);
+        let remove = sqlx::query("DELETE FROM source WHERE id = $1 AND NOT is_held(lease_until)").bind(id);
         if remove.execute(&mut *transaction).await?.rows_affected() == 0 {
             return Err(Problem::bad_request(format!(
                 "a gateway is mirroring `{name}`; stop it or take the source out of its settings, then try again"

@@ -3,6 +3,7 @@
 use sqlx::{AssertSqlSafe, Connection, PgConnection};
 
 use super::columns::{Columns, column};
+use super::noise::{self, Refreshed};
 use super::sql::slots;
 use super::{Store, pool};
 use crate::catalog::{Catalog, Index, Kind};
@@ -113,5 +114,19 @@ pub(super) async fn store_indexes(
          UPDATE live l SET ({names}) = ({revised}) FROM revised WHERE l.id = revised.id",
         columns.rows()
     );
-    columns.run(update, connection).await
+    columns.run(update, connection).await?;
+
+    let fresh = sqlx::query_as(
+        "SELECT id, fresh::text, (fresh #> '{metadata,labels}')::text FROM live WHERE id = ANY ($1) AND fresh IS NOT NULL",
+    );
+    let fresh: Vec<(i64, String, Option<String>)> = fresh.bind(ids).fetch_all(&mut *connection).await?;
+    let indexes = fresh.iter().map(|(_, body, _)| Ok(kind.index(&json::parse(body).map_err(Problem::internal)?)));
+    let indexes = indexes.collect::<Result<Vec<_>>>()?;
+    let rows = fresh.iter().zip(&indexes).map(|((id, _, labels), index)| Refreshed {
+        id: *id,
+        labels: labels.as_deref(),
+        index,
+    });
+    noise::index(connection, kind, &Vec::from_iter(rows)).await?;
+    Ok(())
 }

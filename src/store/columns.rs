@@ -92,9 +92,9 @@ impl Columns {
         self.columns.iter().map(|(name, values)| format!("{values} AS {name}")).join(", ")
     }
 
-    pub async fn run(self, text: String, connection: &mut PgConnection) -> Result<()> {
-        sqlx::query_with(AssertSqlSafe(text), self.arguments).execute(connection).await?;
-        Ok(())
+    /// Returns the number of rows written.
+    pub async fn run(self, text: String, connection: &mut PgConnection) -> Result<u64> {
+        Ok(sqlx::query_with(AssertSqlSafe(text), self.arguments).execute(connection).await?.rows_affected())
     }
 }
 

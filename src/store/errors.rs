@@ -2,6 +2,10 @@
 
 use crate::problem::{Code, Problem};
 
+pub(super) fn is_disk_full(error: &sqlx::Error) -> bool {
+    error.as_database_error().is_some_and(|refusal| refusal.code().is_some_and(|code| code == "53100"))
+}
+
 /// sqlx would add the line in PostgreSQL's own source code.
 pub(super) fn words(error: &sqlx::Error) -> String {
     error.as_database_error().map_or_else(|| error.to_string(), |refusal| refusal.message().into())
@@ -27,6 +31,7 @@ impl From<sqlx::Error> for Problem {
             "57" if code == "57014" => {
                 Self::new(Code::TimedOut, "the query took too long; narrow it, or filter on indexed paths")
             }
+            "53" if is_disk_full(&error) => Self::unavailable(format!("the database's disk is full: {message}")),
             "08" | "25" | "28" | "3D" | "40" | "53" | "55" | "57" | "58" => {
                 Self::unavailable(format!("the database is unavailable: {message}"))
             }

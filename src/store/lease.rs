@@ -1,15 +1,20 @@
 //! Sources, and the leases that give each to one replica at a time.
 
-use std::time::Duration;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering};
+use std::time::{Duration, Instant};
 
+use sqlx::PgConnection;
 use uuid::Uuid;
 
-use super::pool::Transaction;
+use super::dating::Dating;
+use super::write_faults::Purpose;
 use super::{SourceId, Store};
-use crate::problem::{Problem, Result};
+use crate::problem::{Code, Problem, Result};
+use crate::time::{Time, clock};
 
 /// A lease that is not renewed for this long is free for another replica to take.
-pub(super) const TERM: &str = "interval '10 s'";
+const TERM: &str = "interval '10 s'";
 /// Any lease that is free for this long is taken, also by a replica that has more than its share.
 const GRACE: &str = "interval '3 s'";
 const LOCK_TIMEOUT: Duration = Duration::from_secs(2);
@@ -24,7 +29,36 @@ pub struct Source {
 #[derive(Clone, Debug)]
 pub struct Lease {
     pub source: Source,
-    pub(super) epoch: i64,
+    /// A failover can take an epoch back, and another replica then gets the same one.
+    holder: Replica,
+    epoch: i64,
+    /// The source's count of commits, as the database has last confirmed it.
+    commits: Arc<AtomicI64>,
+}
+
+impl Lease {
+    pub(super) fn note_commit(&self, commits: i64) {
+        self.commits.fetch_max(commits, Ordering::SeqCst);
+    }
+}
+
+pub enum Renewal {
+    /// With how many more sources this replica has than another that could take this one.
+    Held {
+        surplus: i64,
+    },
+    Ended(String),
+}
+
+/// A source whose row is locked under its lease.
+#[derive(sqlx::FromRow)]
+pub(super) struct Held {
+    pub last_seq: i64,
+    pub problems_seq: i64,
+    commits: i64,
+    sealed_at: Option<Time>,
+    /// The time to date its next revision by.
+    pub clock: Time,
 }
 
 /// This process, as the other replicas know it.
@@ -38,8 +72,8 @@ impl Replica {
 }
 
 /// Makes readers look at the catalog and the sources again.
-pub(super) async fn announce(transaction: &mut Transaction) -> Result<()> {
-    sqlx::query("UPDATE head SET generation = generation + 1").execute(&mut **transaction).await?;
+pub(super) async fn announce(connection: &mut PgConnection) -> Result<()> {
+    sqlx::query("UPDATE head SET generation = generation + 1").execute(connection).await?;
     Ok(())
 }
 
@@ -112,19 +146,29 @@ impl Store {
     pub async fn heartbeat(&self, replica: Replica, sources: &[SourceId]) -> Result<()> {
         let mut transaction = self.leases.write().await?;
         let beat = "
-            WITH gone AS (DELETE FROM replica WHERE seen_at < now() - interval '1 hour' AND id <> $1)
+            WITH gone AS (DELETE FROM replica WHERE seen_at NOT BETWEEN now() - interval '1 hour' AND now() + interval '1 hour' AND id <> $1)
             INSERT INTO replica VALUES ($1, $2, now()) ON CONFLICT (id) DO UPDATE SET sources = $2, seen_at = now()";
         sqlx::query(beat).bind(replica.0).bind(sources).execute(&mut *transaction).await?;
         transaction.commit().await
     }
 
     /// Takes a source's lease if it is free, and no replica with fewer sources is there to take it.
+    /// It is NOT_FOUND if the database has lost the source.
     pub async fn acquire(&self, replica: Replica, source: &Source) -> Result<Option<Lease>> {
+        let taken = self.take_lease(replica, source).await;
+        match &taken {
+            Ok(_) => self.write_faults.forget(source.id),
+            Err(problem) => _ = self.note_write_fault(source, Purpose::Lease, problem),
+        }
+        taken
+    }
+
+    async fn take_lease(&self, replica: Replica, source: &Source) -> Result<Option<Lease>> {
         let mut transaction = self.leases.write_with(&lock_settings()).await?;
         let take = format!(
             "UPDATE source SET epoch = epoch + 1, holder = $1, lease_until = now() + {TERM}
-             WHERE id = $2 AND NOT imported AND (holder = $1 OR lease_until < now() - {GRACE} OR lease_until < now() AND {} <= 0)
-             RETURNING epoch, name",
+             WHERE id = $2 AND NOT imported AND (holder = $1 OR NOT is_held(lease_until) AND (NOT is_held(lease_until + {GRACE}) OR {} <= 0))
+             RETURNING epoch, name, commits",
             surplus()
         );
         let taken = sqlx::query_as(sqlx::AssertSqlSafe(take))
@@ -140,32 +184,86 @@ impl Store {
             sqlx::query(doubt).bind(source.id).execute(&mut *transaction).await?;
             announce(&mut transaction).await?;
         }
+        let exists = sqlx::query_scalar("SELECT EXISTS (SELECT FROM source WHERE id = $1)").bind(source.id);
+        let exists: bool = exists.fetch_one(&mut *transaction).await?;
         transaction.commit().await?;
-        Ok(taken.map(|(epoch, name)| Lease { source: Source { id: source.id, name }, epoch }))
+        if !exists {
+            return Err(Problem::not_found(format!("the source `{}` is no longer in the database", source.name)));
+        }
+        Ok(taken.map(|(epoch, name, commits)| Lease {
+            source: Source { id: source.id, name },
+            holder: replica,
+            epoch,
+            commits: Arc::new(AtomicI64::new(commits)),
+        }))
     }
 
-    /// Extends a lease. Returns how many more sources this replica has than another that could take this one,
-    /// or None if the lease is lost.
-    pub async fn renew(&self, replica: Replica, lease: &Lease) -> Result<Option<i64>> {
+    pub async fn renew(&self, lease: &Lease) -> Result<Renewal> {
+        match self.extend(lease).await {
+            Ok(surplus) => {
+                self.write_faults.succeeded(lease.source.id, Purpose::Lease);
+                Ok(Renewal::Held { surplus })
+            }
+            Err(problem) if problem.code == Code::Forbidden => Ok(Renewal::Ended(problem.message)),
+            Err(problem) => {
+                self.note_write_fault(&lease.source, Purpose::Lease, &problem);
+                Err(problem)
+            }
+        }
+    }
+
+    async fn extend(&self, lease: &Lease) -> Result<i64> {
         let mut transaction = self.leases.write_with(&lock_settings()).await?;
-        let renew = format!(
-            "UPDATE source SET lease_until = now() + {TERM}, sealed_at = greatest(sealed_at, clock_timestamp())
-             WHERE id = $2 AND epoch = $3 RETURNING {}",
-            surplus()
-        );
-        let renew =
-            sqlx::query_scalar(sqlx::AssertSqlSafe(renew)).bind(replica.0).bind(lease.source.id).bind(lease.epoch);
-        let surplus = renew.fetch_optional(&mut *transaction).await?;
+        self.hold(&mut transaction, lease).await?;
+        let surplus = sqlx::query_scalar(sqlx::AssertSqlSafe(format!("SELECT {}", surplus())));
+        let surplus = surplus.bind(lease.holder.0).bind(lease.source.id).fetch_one(&mut *transaction).await?;
         transaction.commit().await?;
         Ok(surplus)
+    }
+
+    /// The fence: extends a lease under a row lock that lasts until the commit.
+    ///
+    /// It is FORBIDDEN once the lease has passed to another replica. It is so too if the database lacks a commit
+    /// that it has confirmed, as after a failover: the mirror must then start over from the stored checkpoints.
+    pub(super) async fn hold(&self, connection: &mut PgConnection, lease: &Lease) -> Result<Held> {
+        let hold = format!(
+            "WITH locked AS MATERIALIZED (
+                 SELECT id, sealed_at FROM source WHERE id = $1 AND epoch = $2 AND holder = $3 FOR NO KEY UPDATE
+             ), timed AS MATERIALIZED (SELECT *, clock_timestamp() AS clock FROM locked)
+             UPDATE source s SET lease_until = clock + {TERM}, sealed_at = greatest(timed.sealed_at, clock)
+             FROM timed WHERE s.id = $1 RETURNING last_seq, problems_seq, commits, timed.sealed_at, clock"
+        );
+        let (confirmed, asked) = (lease.commits.load(Ordering::SeqCst), Instant::now());
+        let hold = sqlx::query_as(sqlx::AssertSqlSafe(hold)).bind(lease.source.id).bind(lease.epoch);
+        let held: Option<Held> = hold.bind(lease.holder.0).fetch_optional(&mut *connection).await?;
+        let held = held.ok_or_else(|| Problem::new(Code::Forbidden, "another replica has taken over"))?;
+        if held.commits < confirmed {
+            tracing::warn!(
+                source = lease.source.name,
+                "the database has lost its last commits, as in a failover or restore; going back to what it has"
+            );
+            return Err(Problem::new(Code::Forbidden, "the database has lost commits"));
+        }
+        clock::follow(held.clock, asked);
+        let mut dating = Dating { connection, source: &lease.source, registry: &self.primary.registry() };
+        Ok(Held { clock: dating.next(held.sealed_at, held.clock).await?, ..held })
+    }
+
+    /// Returns the error to show, if the fault has lasted. A database that is down is the monitor's to report.
+    pub(super) fn note_write_fault(&self, source: &Source, purpose: Purpose, problem: &Problem) -> Option<String> {
+        if self.primary.outage().is_some() { None } else { self.write_faults.failed(source, purpose, problem) }
     }
 
     /// Frees one source for a replica that has fewer.
     pub async fn release(&self, lease: &Lease) -> Result<()> {
         let mut transaction = self.leases.write().await?;
-        let free =
-            "UPDATE source SET epoch = epoch + 1, holder = NULL, lease_until = now() WHERE id = $1 AND epoch = $2";
-        sqlx::query(free).bind(lease.source.id).bind(lease.epoch).execute(&mut *transaction).await?;
+        let free = "UPDATE source SET epoch = epoch + 1, holder = NULL, lease_until = now() WHERE id = $1 AND epoch = $2 AND holder = $3";
+        sqlx::query(free)
+            .bind(lease.source.id)
+            .bind(lease.epoch)
+            .bind(lease.holder.0)
+            .execute(&mut *transaction)
+            .await?;
         transaction.commit().await
     }
 
@@ -191,9 +289,9 @@ fn lock_settings() -> String {
 /// How many more sources the replica `$1` holds than the least busy other one that can mirror the source `$2`.
 fn surplus() -> String {
     let load =
-        |replica| format!("(SELECT count(*) FROM source s WHERE s.holder = {replica} AND s.lease_until >= now())");
+        |replica| format!("(SELECT count(*) FROM source s WHERE s.holder = {replica} AND is_held(s.lease_until))");
     format!(
-        "coalesce({} - (SELECT min({}) FROM replica r WHERE r.id <> $1 AND $2 = ANY (r.sources) AND r.seen_at > now() - {GRACE}), 0)",
+        "coalesce({} - (SELECT min({}) FROM replica r WHERE r.id <> $1 AND $2 = ANY (r.sources) AND r.seen_at BETWEEN now() - {GRACE} AND now() + {GRACE}), 0)",
         load("$1"),
         load("r.id")
     )

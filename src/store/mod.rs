@@ -3,10 +3,14 @@
 mod admin;
 mod backfill;
 mod columns;
+mod dating;
+mod eras;
 mod errors;
+mod gaps;
 mod kinds;
 mod lease;
 mod migrate;
+mod noise;
 mod pool;
 mod private;
 mod problems;
@@ -19,6 +23,7 @@ mod timestamps;
 mod usage;
 mod views;
 mod write;
+mod write_faults;
 
 use std::sync::Arc;
 
@@ -26,15 +31,19 @@ use sqlx::ConnectOptions;
 use sqlx::postgres::PgConnectOptions;
 
 pub use kinds::ConfiguredProblems;
-pub use lease::{Lease, Replica, Source};
+pub use lease::{Lease, Renewal, Replica, Source};
 pub use private::PrivateServer;
 pub use read::*;
 pub use registry::{Endpoint, Registry, SyncState};
-pub use write::{Checkpoint, Event, Import, Progress, Record, Tally, Update};
+pub use retention::Retention;
+pub use write::{Checkpoint, Event, Import, Progress, Record, Tally, Timing, Update};
+pub use write_faults::CANNOT_WRITE;
 
 use crate::catalog::KindRules;
 use crate::problem::{Code, Problem, Result};
 use pool::Pool;
+use registry::Role;
+use write_faults::WriteFaults;
 
 pub type SourceId = i32;
 
@@ -64,6 +73,7 @@ pub struct Store {
     rules: Vec<KindRules>,
     options: PgConnectOptions,
     catalog_turn: tokio::sync::Mutex<()>,
+    write_faults: Arc<WriteFaults>,
     pub primary: Arc<Endpoint>,
     /// Where queries go: a streaming replica, or else the primary.
     pub reads: Arc<Endpoint>,
@@ -84,15 +94,19 @@ impl Store {
         };
         let options = adjust(primary);
         let cache = Arc::new(DocumentCache::new(tuning.cache_bytes));
-        let endpoint = |options: &PgConnectOptions| Arc::new(Endpoint::new(options, tuning.connections, cache.clone()));
-        let primary = endpoint(&options);
-        let reads = replica.map_or_else(|| primary.clone(), |replica| endpoint(&adjust(replica)));
+        let write_faults = Arc::<WriteFaults>::default();
+        let endpoint = |role, options: &PgConnectOptions| {
+            Arc::new(Endpoint::new(role, options, tuning.connections, cache.clone(), write_faults.clone()))
+        };
+        let primary = endpoint(Role::Primary, &options);
+        let reads = replica.map_or_else(|| primary.clone(), |replica| endpoint(Role::Replica, &adjust(replica)));
         Self {
             writes: Pool::new(&options, tuning.connections / 2),
             leases: Pool::new(&options, 2),
             rules,
             options,
             catalog_turn: Default::default(),
+            write_faults,
             primary,
             reads,
         }

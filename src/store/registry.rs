@@ -1,7 +1,7 @@
 //! What a process knows of a database between queries: its catalog, its sources and how fresh they are.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use sqlx::postgres::{PgConnectOptions, PgListener, PgPoolOptions, PgRow};
 use sqlx::types::Json;
@@ -9,13 +9,15 @@ use sqlx::{PgConnection, Row};
 use tokio::sync::watch;
 use uuid::Uuid;
 
+use super::eras::Eras;
 use super::pool::{PATIENCE, Pool, Transaction};
 use super::read::Unused;
+use super::write_faults::WriteFaults;
 use super::{DocumentCache, SourceId, kinds};
 use crate::catalog::{Catalog, Kind, Resource};
 use crate::problem::{Problem, Result};
 use crate::query::Rulebook;
-use crate::time::Time;
+use crate::time::{Time, clock};
 
 /// Notifications only make a process look sooner than this.
 const POLL: Duration = Duration::from_secs(1);
@@ -59,6 +61,8 @@ pub struct Head {
     pub generation: i64,
     pub cutoff: Option<Time>,
     pub floor: i64,
+    /// Grows whenever pruning takes changes out of the log.
+    pub pruned: i64,
 }
 
 #[derive(Debug, Default)]
@@ -66,6 +70,12 @@ pub struct Registry {
     pub generation: i64,
     /// Tells this database's cursors from another's.
     pub(super) database: u64,
+    pub(super) eras: Eras,
+    /// Whether the server replays another's commits, and so may lack the latest.
+    pub(super) is_standby: bool,
+    /// Whether noise has made some current row's indexed values differ from its revision's.
+    pub(super) has_indexed_noise: bool,
+    write_faults: Arc<WriteFaults>,
     pub catalog: Arc<Catalog>,
     pub rulebook: Arc<Rulebook>,
     /// Whether new rules are still being applied to the stored problems.
@@ -92,6 +102,7 @@ pub struct KindStatus {
     pub confirmed_at: Option<Time>,
     pub error: Option<String>,
     pub set_aside: i64,
+    pub set_aside_since: Option<Time>,
     /// One of the objects that were set aside, with the reason.
     pub set_aside_example: Option<String>,
 }
@@ -108,24 +119,39 @@ impl SourceStatus {
     }
 }
 
+#[derive(sqlx::FromRow)]
+struct Facts {
+    generation: i64,
+    catalog_version: i64,
+    database_id: Uuid,
+    is_standby: bool,
+    has_outdated_problems: bool,
+    has_indexed_noise: bool,
+}
+
 impl Registry {
     pub(super) async fn load(connection: &mut PgConnection, known: &Self) -> Result<Self> {
-        let head = "SELECT generation, catalog_version, database_id, EXISTS (SELECT FROM problem_backlog WHERE outdated) FROM head";
-        let (generation, catalog_version, database, has_outdated_problems): (i64, i64, Uuid, bool) =
+        let head = "
+            SELECT generation, catalog_version, database_id, pg_is_in_recovery() AS is_standby,
+                   EXISTS (SELECT FROM problem_backlog WHERE outdated) AS has_outdated_problems,
+                   (SELECT min(id) FROM live WHERE has_indexed_noise) IS NOT NULL AS has_indexed_noise
+            FROM head";
+        let Facts { generation, catalog_version, database_id, is_standby, has_outdated_problems, has_indexed_noise } =
             sqlx::query_as(head).fetch_one(&mut *connection).await?;
-        let database = database.as_u64_pair().1;
-        let unchanged = (catalog_version, database) == (known.catalog.version, known.database);
+        let (database, eras) = (database_id.as_u64_pair().1, Eras::load(connection).await?);
+        let unchanged =
+            (catalog_version, database, eras.last()) == (known.catalog.version, known.database, known.eras.last());
         let catalog = if unchanged { known.catalog.clone() } else { Arc::new(kinds::load(connection).await?) };
         let rulebook = if unchanged { known.rulebook.clone() } else { Arc::new(Rulebook::of(&catalog)?) };
         // Nobody is left to record that a mirror died, so that shows in its lease. So does a streaming replica's lag.
         let statuses = "
             SELECT s.id, s.name, s.imported, y.resource,
                    CASE WHEN s.imported OR y.state IN ('STALE', 'FORBIDDEN') THEN y.state
-                        WHEN s.lease_until < now() OR y.state <> 'SYNCING' AND y.confirmed_at < now() - interval '80 s' THEN 'STALE'
+                        WHEN NOT is_held(s.lease_until) OR y.state <> 'SYNCING' AND y.confirmed_at < now() - interval '80 s' THEN 'STALE'
                         ELSE y.state END,
                    y.served ->> 'version', y.confirmed_at,
-                   coalesce(y.error, CASE WHEN NOT s.imported AND s.lease_until < now() THEN 'no gateway is mirroring this source' END),
-                   a.count, a.example, s.cluster_uid
+                   coalesce(y.error, CASE WHEN NOT s.imported AND NOT is_held(s.lease_until) THEN 'no gateway is mirroring this source' END),
+                   a.count, a.example, s.cluster_uid, y.set_aside_since
             FROM source s LEFT JOIN sync y ON y.source_id = s.id,
                  LATERAL (SELECT count(*), min(key || ': ' || value) AS example FROM jsonb_each_text(y.set_aside)) a
             ORDER BY s.name, y.resource";
@@ -142,10 +168,25 @@ impl Registry {
                 });
             }
             if let (Some(source), Some(resource)) = (sources.last_mut(), row.try_get(3)?) {
-                source.kinds.push(kind_status(resource, &row)?);
+                let mut status = kind_status(resource, &row)?;
+                if let Some(error) = known.write_faults.error(id, &status.resource) {
+                    (status.state, status.error) = (SyncState::Stale, Some(error));
+                }
+                source.kinds.push(status);
             }
         }
-        Ok(Self { generation, database, catalog, rulebook, has_outdated_problems, sources })
+        Ok(Self {
+            generation,
+            database,
+            eras,
+            is_standby,
+            has_indexed_noise,
+            write_faults: known.write_faults.clone(),
+            catalog,
+            rulebook,
+            has_outdated_problems,
+            sources,
+        })
     }
 
     pub fn source(&self, name: &str) -> Option<&SourceStatus> {
@@ -162,6 +203,7 @@ fn kind_status(resource: String, row: &PgRow) -> Result<KindStatus> {
         confirmed_at: row.try_get(6)?,
         error: row.try_get(7)?,
         set_aside: row.try_get(8)?,
+        set_aside_since: row.try_get(11)?,
         set_aside_example: row.try_get(9)?,
     })
 }
@@ -174,8 +216,16 @@ pub(super) async fn served(connection: &mut PgConnection, source: SourceId) -> R
     Ok(served.into_iter().map(|resource| resource.0).collect())
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Role {
+    /// Its clock is the gateway's too.
+    Primary,
+    Replica,
+}
+
 /// One PostgreSQL server that answers queries.
 pub struct Endpoint {
+    role: Role,
     pub(super) pool: Pool,
     pub(super) cache: Arc<DocumentCache>,
     /// Apart from the pool, so that a busy gateway is not taken for a lost database.
@@ -189,13 +239,20 @@ pub struct Endpoint {
 }
 
 impl Endpoint {
-    pub(super) fn new(options: &PgConnectOptions, connections: usize, cache: Arc<DocumentCache>) -> Self {
+    pub(super) fn new(
+        role: Role,
+        options: &PgConnectOptions,
+        connections: usize,
+        cache: Arc<DocumentCache>,
+        write_faults: Arc<WriteFaults>,
+    ) -> Self {
         Self {
+            role,
             pool: Pool::new(options, connections),
             cache,
             monitor: Pool::new(options, 1),
             options: options.clone(),
-            registry: watch::Sender::default(),
+            registry: watch::Sender::new(Arc::new(Registry { write_faults, ..Registry::default() })),
             position: watch::Sender::default(),
             unused: Unused::default(),
             outage: watch::Sender::default(),
@@ -239,14 +296,27 @@ impl Endpoint {
             "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL search_path = fleetgraph; SET LOCAL jit = off; \
              SET LOCAL client_connection_check_interval = 500; SET LOCAL statement_timeout = {}; \
              SET LOCAL hash_mem_multiplier = 8; \
-             SELECT position, generation, floor, (extract(epoch FROM cutoff) * 1000000)::bigint FROM head",
+             SELECT position, generation, floor, floor + prunings AS pruned, era, \
+             (extract(epoch FROM cutoff) * 1000000)::bigint AS cutoff, \
+             (extract(epoch FROM clock_timestamp()) * 1000000)::bigint AS now FROM head",
             timeout.as_millis().min(i32::MAX as u128)
         );
+        let asked = Instant::now();
         let (mut transaction, rows) = pool.begin(&opening).await?;
         let row = rows.first().ok_or_else(|| Problem::internal("the table `head` is empty"))?;
-        let cutoff = row.try_get::<Option<i64>, _>(3)?.map(Time);
-        let head = Head { position: row.try_get(0)?, generation: row.try_get(1)?, floor: row.try_get(2)?, cutoff };
+        if self.role == Role::Primary {
+            clock::follow(Time(row.try_get("now")?), asked);
+        }
+        let head = Head {
+            position: row.try_get("position")?,
+            generation: row.try_get("generation")?,
+            cutoff: row.try_get::<Option<i64>, _>("cutoff")?.map(Time),
+            floor: row.try_get("floor")?,
+            pruned: row.try_get("pruned")?,
+        };
         let mut registry = self.registry();
+        // After a failover or a restore, the same generation may stand for another state.
+        let reload = reload || registry.eras.last() != row.try_get::<i64, _>("era")?;
         if reload || registry.generation != head.generation {
             let known =
                 std::mem::replace(&mut registry, Arc::new(Registry::load(&mut transaction, &self.registry()).await?));
@@ -265,12 +335,15 @@ impl Endpoint {
     }
 
     async fn look(&self, pool: &Pool, reload: bool) -> Result<Arc<Registry>> {
+        let known_before = *self.position.borrow();
         let (transaction, head, registry) = self.snapshot(pool, PATIENCE, reload).await?;
         transaction.commit().await?;
-        self.position.send_if_modified(|position| {
-            let moved = *position < head.position || (reload && *position > head.position);
-            moved.then(|| *position = head.position).is_some()
-        });
+        // A commit that was announced during the look is only newer than the snapshot. One from before it is lost.
+        if reload && head.position < known_before {
+            self.position.send_replace(head.position);
+        } else {
+            self.advance(head.position);
+        }
         Ok(registry)
     }
 

@@ -212,10 +212,6 @@ fn prepare_again(catalog: &Catalog, stored: &Stored, prepare: Prepare) -> Result
 }
 
 async fn store_rewrites(connection: &mut PgConnection, catalog: &Catalog, rewrites: &[Rewrite]) -> Result<()> {
-    for (kind, rewrites) in rewrites.iter().into_group_map_by(|rewrite| rewrite.kind) {
-        let (ids, indexes) = (column(&rewrites, |new| new.id), column(&rewrites, |new| &new.record.index));
-        store_indexes(connection, catalog.kind(kind), catalog.index_version, &ids, &indexes).await?;
-    }
     let rewrite = "
         WITH new AS (
             SELECT * FROM unnest($1, $2, $3, $4, $5, $6, $7) AS new (id, body, hash, labels, digest, fresh, fresh_hash)
@@ -235,7 +231,11 @@ async fn store_rewrites(connection: &mut PgConnection, catalog: &Catalog, rewrit
         .bind(column(rewrites, |new| new.record.digest))
         .bind(column(rewrites, |new| new.fresh.as_ref().map(|fresh| fresh.body.as_str())))
         .bind(column(rewrites, |new| new.fresh.as_ref().map(|fresh| fresh.hash)))
-        .execute(connection)
+        .execute(&mut *connection)
         .await?;
+    for (kind, rewrites) in rewrites.iter().into_group_map_by(|rewrite| rewrite.kind) {
+        let (ids, indexes) = (column(&rewrites, |new| new.id), column(&rewrites, |new| &new.record.index));
+        store_indexes(connection, catalog.kind(kind), catalog.index_version, &ids, &indexes).await?;
+    }
     Ok(())
 }

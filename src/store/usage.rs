@@ -4,8 +4,9 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::Endpoint;
+use super::errors::is_disk_full;
 use super::pool::PATIENCE;
+use super::{Endpoint, Store};
 use crate::catalog::KindId;
 use crate::problem::Result;
 use crate::query::{ProblemSelection, Viewer};
@@ -20,6 +21,19 @@ pub struct Usage {
     pub objects: HashMap<(KindId, String), i64>,
     /// Open problems, by source and rule. None while new rules are being applied.
     pub problems: Option<HashMap<(String, String), i64>>,
+}
+
+impl Store {
+    /// Fails if the disk is full. It writes a megabyte to a temporary table, and rolls that back.
+    pub async fn check_room(&self) -> Result<()> {
+        let mut transaction = self.writes.write().await?;
+        let probe = "CREATE TEMPORARY TABLE room AS SELECT repeat('x', 1000) FROM generate_series(1, 1000)";
+        match sqlx::raw_sql(probe).execute(&mut *transaction).await {
+            Err(error) if is_disk_full(&error) => Err(error.into()),
+            // A user who may only read cannot find out.
+            _ => Ok(()),
+        }
+    }
 }
 
 impl Endpoint {

@@ -227,7 +227,8 @@ fn gaps_view() -> String {
     ];
     let from = "(SELECT source_id, resource, since, until FROM fleetgraph.gap UNION ALL
                  SELECT y.source_id, y.resource, y.confirmed_at, 'infinity' FROM fleetgraph.sync y JOIN fleetgraph.source s ON s.id = y.source_id
-                 WHERE NOT s.imported AND (y.state NOT IN ('LIVE', 'NOT_INSTALLED') OR s.lease_until < now())) g
+                 WHERE NOT s.imported AND (y.state NOT IN ('LIVE', 'NOT_INSTALLED') OR NOT fleetgraph.is_held(s.lease_until)) UNION ALL
+                 SELECT source_id, resource, set_aside_since, 'infinity' FROM fleetgraph.sync WHERE set_aside <> '{}') g
                 JOIN fleetgraph.source s ON s.id = g.source_id";
     create("gaps", "The times for which changes may have been missed.", &columns.map(Column::from), from)
 }

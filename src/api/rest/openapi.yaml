@@ -179,7 +179,7 @@ components:
         violatedPolicies: {type: array, items: {type: object}}
         triggeredAutomations: {type: array, items: {type: object}}
         problemCount: {type: integer}
-        problems: {type: array, items: {$ref: "#/components/schemas/FleetProblem"}}
+        problems: {type: array, items: {type: object, allOf: [{$ref: "#/components/schemas/FleetProblem"}]}}
     FleetProblem:
       type: object
       required: [rule, report, source, cluster, kind, namespace, name, message, since, until]

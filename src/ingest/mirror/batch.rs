@@ -16,7 +16,7 @@ use crate::ingest::Intake;
 use crate::json;
 use crate::metrics::METRICS;
 use crate::problem::{Code, Problem, excerpt};
-use crate::store::{Event, Progress, Tally, Update};
+use crate::store::{Event, Progress, Tally, Timing, Update};
 
 /// A write that takes longer has a dead connection.
 const WRITE_PATIENCE: Duration = Duration::from_secs(30);
@@ -26,8 +26,7 @@ pub(super) struct Batch {
     /// The catalog that the events were prepared under, and their kind.
     pub kind: Option<(Arc<Catalog>, KindId)>,
     pub events: Vec<Event>,
-    /// Whether some of them happened during an outage.
-    pub replayed: bool,
+    pub timing: Timing,
     /// By `NAMESPACE/NAME`.
     pub set_aside: BTreeMap<String, String>,
 }
@@ -126,7 +125,7 @@ impl KindMirror {
                 events,
                 set_aside: &batch.set_aside,
                 progress,
-                replayed: batch.replayed,
+                timing: batch.timing,
                 heard,
             };
             let outcome = tokio::time::timeout(WRITE_PATIENCE, store.record(&self.lease, &update)).await;
@@ -180,7 +179,7 @@ impl KindMirror {
             let events = batch.events.drain(..batch.events.len() / 2).collect();
             tally = self
                 .commit(
-                    Batch { kind: batch.kind.clone(), events, replayed: batch.replayed, ..Batch::default() },
+                    Batch { kind: batch.kind.clone(), events, timing: batch.timing, ..Batch::default() },
                     Progress::Unchanged,
                     heard,
                 )

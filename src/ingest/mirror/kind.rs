@@ -21,7 +21,7 @@ use crate::cluster::{Backoff, Cluster, Fault, Heard, Served, Signal};
 use crate::ingest::intake::address_hash;
 use crate::metrics::{Labels, METRICS};
 use crate::problem::{Code, Problem};
-use crate::store::{Event, Lease, Progress, SyncState};
+use crate::store::{Event, Lease, Progress, SyncState, Timing};
 
 /// How often a CRD is looked at for its installation, change or removal.
 const CRD_POLL: Duration = Duration::from_secs(8);
@@ -231,7 +231,7 @@ impl KindMirror {
 
     async fn absent(&mut self) -> Result<State, Stop> {
         if let Ok(kind) = self.mirrors.store.primary.registry().catalog.named(&self.resource) {
-            self.sweep(kind.id, &Seen::default()).await?;
+            self.sweep(kind.id, &Seen::default(), Timing::Listed).await?;
         }
         self.commit(Batch::default(), Progress::Absent, Some(Instant::now())).await?;
         self.healthy();
@@ -290,12 +290,13 @@ impl KindMirror {
     ) -> Result<bool, Stop> {
         let in_gap = listing.as_ref().is_some_and(|(_, in_gap)| *in_gap);
         let (mut arrivals, mut heard, mut outcome) = (Vec::new(), None, Ok(signals.is_empty()));
-        let mut replayed = false;
+        let (mut replayed, mut sent) = (false, None);
         let oldest = signals.first().map(|(heard, _)| heard.arrived);
         for (at, signal) in signals {
             let reached = match signal {
                 Signal::Event(event) => {
                     replayed |= self.was_missed(&event.version);
+                    sent.get_or_insert(at.sent_after);
                     arrivals.push(Arrival { object: event.object, deleted: event.deleted, after_gap: false });
                     event.version
                 }
@@ -318,7 +319,9 @@ impl KindMirror {
         let Some(heard) = heard else { return outcome };
         let has_events = !arrivals.is_empty();
         let mut batch = if has_events { self.prepare(target, arrivals).await? } else { Batch::default() };
-        batch.replayed = replayed;
+        if let Some(sent) = sent {
+            batch.timing = if replayed { Timing::Replayed } else { Timing::Watched(sent) };
+        }
         if let Some((seen, _)) = listing {
             // An object that the list has yet to bring was not created just now.
             for event in batch.events.iter_mut().filter(|_| in_gap) {

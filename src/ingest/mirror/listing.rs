@@ -12,7 +12,7 @@ use crate::catalog::KindId;
 use crate::cluster::Fault;
 use crate::ingest::intake::address_hash;
 use crate::metrics::METRICS;
-use crate::store::{Checkpoint, Event, Progress};
+use crate::store::{Checkpoint, Event, Progress, Timing};
 
 /// The names that a list has passed, and those that the watch beside it has written since, which are newer.
 #[derive(Default)]
@@ -28,6 +28,7 @@ impl KindMirror {
         METRICS.lists.get_or_create(&self.labels()).inc();
         // A list at an earlier version says nothing of the time since, which only the watch can confirm.
         let (path, mut heard) = (target.served.path(), at.is_none().then(Instant::now));
+        let (begun, timing) = (Instant::now(), if at.is_some() { Timing::Reconciled } else { Timing::Listed });
         let mut pages = self.cluster().list(path.clone(), None, at.clone());
         let mut page = pages.items.recv().await.ok_or(Stop::Deposed)?;
         if let Some(at) = at
@@ -46,6 +47,7 @@ impl KindMirror {
             let (items, is_last) = page.map(|page| (page.items, page.is_last))?;
             let arrivals = items.into_iter().map(|object| Arrival { object, deleted: false, after_gap: true });
             let mut batch = self.prepare(&target, arrivals.collect()).await?;
+            batch.timing = timing;
             seen.listed.extend(batch.addresses().map(|(namespace, name)| address_hash(namespace, name)));
             batch.events.retain(|event| !seen.watched.contains(&address_hash(event.address().0, event.address().1)));
             found += self.commit(batch, Progress::Unchanged, heard).await?.revisions();
@@ -65,12 +67,13 @@ impl KindMirror {
                 }
             };
         }
-        found += self.sweep(target.kind, &seen).await?;
+        found += self.sweep(target.kind, &seen, timing).await?;
         let checkpoint = Checkpoint { resource_version: version, crd_stamp: target.served.stamp.clone() };
         let progress = Progress::Listed {
             served: &target.served.offer.resource,
             checkpoint: &checkpoint,
-            gap: at.is_none() || found > 0,
+            begun,
+            gap: at.is_none(),
         };
         self.commit(Batch::default(), progress, heard).await?;
         self.mirrors.store.analyze_after(found).await.ok();
@@ -88,7 +91,7 @@ impl KindMirror {
     }
 
     /// Records as deleted what a complete list has not seen. Returns how many that was.
-    pub(super) async fn sweep(&self, kind: KindId, seen: &Seen) -> Result<u64, Stop> {
+    pub(super) async fn sweep(&self, kind: KindId, seen: &Seen, timing: Timing) -> Result<u64, Stop> {
         let catalog = self.mirrors.store.primary.registry().catalog.clone();
         let (mut after, mut swept) = (Default::default(), 0);
         loop {
@@ -100,7 +103,8 @@ impl KindMirror {
             let events: Vec<_> =
                 missing.map(|(namespace, name)| Event::Missing { namespace, name, after_gap: true }).collect();
             for events in events.chunks(100) {
-                let batch = Batch { kind: Some((catalog.clone(), kind)), events: events.to_vec(), ..Batch::default() };
+                let batch =
+                    Batch { kind: Some((catalog.clone(), kind)), events: events.to_vec(), timing, ..Batch::default() };
                 swept += self.commit(batch, Progress::Unchanged, None).await?.deleted;
             }
         }

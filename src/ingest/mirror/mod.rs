@@ -15,7 +15,7 @@ use super::Intake;
 use crate::cluster::{Backoff, Cluster};
 use crate::metrics::METRICS;
 use crate::problem::{Code, Problem, Result};
-use crate::store::{Lease, Replica, Source, Store};
+use crate::store::{Lease, Renewal, Replica, Source, Store};
 
 /// How often leases are renewed, and free ones looked for.
 const BEAT: Duration = Duration::from_secs(1);
@@ -91,6 +91,17 @@ impl Mirrors {
         Ok(source)
     }
 
+    /// A failover or a restore may have lost the source, or some of its kinds.
+    async fn register_again(&self, index: usize) {
+        let uids: Vec<_> = self.sources.iter().map(|mirrored| mirrored.registration()?.1).collect();
+        while let Err(problem) = in_time(self.register(index, &uids)).await {
+            if problem.code != Code::Unavailable {
+                return tracing::warn!(source = self.sources[index].cluster.name, "{problem}");
+            }
+            sleep(BEAT).await;
+        }
+    }
+
     /// Never ends. Once it has been dropped, call [`Mirrors::resign`].
     pub async fn run(self: &Arc<Self>) {
         let heartbeat = async {
@@ -121,9 +132,11 @@ impl Mirrors {
                     leading.set(1.0);
                     self.lead(index, &lease).await;
                     leading.set(0.0);
+                    self.register_again(index).await;
                     backoff.reset();
                 }
                 Ok(None) => backoff.reset(),
+                Err(problem) if problem.code == Code::NotFound => self.register_again(index).await,
                 Err(problem) if problem.code == Code::Unavailable => {}
                 Err(_) => backoff.wait(None).await,
             }
@@ -140,18 +153,18 @@ impl Mirrors {
         let renew = async {
             loop {
                 sleep(BEAT * 2).await;
-                match in_time(self.store.renew(self.replica, lease)).await {
-                    Ok(None) => return "another replica has taken over",
-                    Ok(Some(surplus)) if surplus > 1 && fastrand::bool() => {
-                        return "handing over to a replica with fewer sources";
+                match in_time(self.store.renew(lease)).await {
+                    Ok(Renewal::Ended(reason)) => return reason,
+                    Ok(Renewal::Held { surplus }) if surplus > 1 && fastrand::bool() => {
+                        return "handing over to a replica with fewer sources".into();
                     }
-                    Ok(Some(_)) | Err(_) => {}
+                    Ok(Renewal::Held { .. }) | Err(_) => {}
                 }
             }
         };
         let reason = tokio::select! {
             reason = renew => reason,
-            _ = kinds.join_next() => "the lease is lost",
+            _ = kinds.join_next() => "the lease is lost".into(),
         };
         tracing::info!(source = lease.source.name, "no longer mirroring: {reason}");
         kinds.shutdown().await;

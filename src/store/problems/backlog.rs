@@ -17,8 +17,8 @@ use crate::time::Time;
 pub enum Reason {
     /// The rules have changed, or the relations that they follow. No problem is served until that is done.
     NewRules,
-    /// A kind that the rules read was listed in a source for the first time.
-    FirstList(SourceId, Time),
+    /// From then on, a source has a first list of a kind that the rules read, or its revisions have other dates.
+    Since(SourceId, Time),
 }
 
 #[derive(FromRow)]
@@ -34,7 +34,7 @@ struct Task {
 /// Adds to the backlog, for each source that has objects of the kinds.
 pub async fn enqueue(connection: &mut PgConnection, kinds: &BTreeSet<KindId>, reason: Reason) -> Result<()> {
     let (source, since) = match reason {
-        Reason::FirstList(source, time) => (Some(source), time),
+        Reason::Since(source, time) => (Some(source), time),
         Reason::NewRules => (None, Time::EARLIEST),
     };
     let enqueue = "

@@ -128,5 +128,6 @@ pub async fn replace(
         columns.names(""),
         columns.rows()
     );
-    columns.run(replace, connection).await
+    columns.run(replace, connection).await?;
+    Ok(())
 }

@@ -100,8 +100,8 @@ impl Reader {
     }
 
     pub fn cursor(&self, position: i64) -> ChangeCursor {
-        let floor = if position < self.head.floor { self.head.floor } else { 0 };
-        ChangeCursor { database: self.registry.database, position, floor }
+        let pruned = if position < self.head.floor { self.head.pruned } else { 0 };
+        ChangeCursor { database: self.registry.database, position, pruned, era: self.registry.eras.of(position) }
     }
 
     /// Where to subscribe from to miss nothing that this reader does not see.
@@ -109,18 +109,22 @@ impl Reader {
         self.cursor(self.head.position).write()
     }
 
-    /// The position that a caller's cursor stands for, if nothing that came after it has been pruned.
+    /// The position that a caller's cursor stands for, if that is still in the log, with all that came after it.
     pub fn position_of(&self, cursor: &str) -> Result<i64> {
         let cursor = ChangeCursor::read(cursor)?;
+        let is_ahead = cursor.position > self.head.position;
         if cursor.database != self.registry.database {
             Err(Problem::bad_request(
                 "the cursor is from another database; list again, and go on from the new `changeCursor`",
             ))
-        } else if cursor.position > self.head.position {
-            Err(Problem::bad_request(
-                "the cursor is ahead of this database, which may have been restored or be lagging; list again",
+        } else if is_ahead && self.registry.is_standby {
+            Err(Problem::bad_request("the cursor is ahead of this replica of the database; try again, or list again"))
+        } else if is_ahead || cursor.era != self.registry.eras.of(cursor.position) {
+            Err(Problem::new(
+                Code::HistoryExpired,
+                "the cursor is from changes that the database has lost in a failover or a restore; list again",
             ))
-        } else if cursor.position < self.head.floor && cursor.floor != self.head.floor {
+        } else if cursor.position < self.head.floor && cursor.pruned != self.head.pruned {
             let cutoff = self.head.cutoff.unwrap_or(Time::EARLIEST);
             Err(Problem::new(
                 Code::HistoryExpired,

@@ -61,7 +61,13 @@ impl Gap {
 
 impl Reader {
     pub async fn coverage(&mut self) -> Result<Coverage> {
-        let mut gaps = if self.unsettled { Vec::new() } else { self.gaps(false).await? };
+        if self.unsettled && self.consulted.iter().any(|(.., span)| span.is_some()) {
+            // The other parts of the reply still owe their gaps, and a later snapshot has those too.
+            let (snapshot, _) =
+                self.endpoint.unless_down(self.endpoint.fresh_snapshot(self.limits.query_time())).await?;
+            (self.snapshot, self.unsettled) = (Some(snapshot), false);
+        }
+        let mut gaps = self.gaps(false).await?;
         gaps.extend(self.noted.gaps.iter().cloned());
         gaps.sort();
         gaps.dedup();
@@ -188,9 +194,11 @@ impl Reader {
                     // Nobody has observed what is still to come.
                     Some(_) => (Some(now), None),
                 };
+                let set_aside = source.kind(kind).filter(|status| status.set_aside > 0);
+                let set_aside = set_aside.map(|status| (status.set_aside_since.map(Time::less_delivery), None));
                 let own =
                     closed.iter().filter(|gap| (gap.0, gap.1) == (source.id, &resource)).map(|gap| (gap.2, gap.3));
-                let all = own.chain([open]).map(|(since, until)| Gap {
+                let all = own.chain([open]).chain(set_aside).map(|(since, until)| Gap {
                     source: source.name.clone(),
                     kind: kind.name().into(),
                     since,

@@ -69,6 +69,10 @@ impl Endpoint {
     pub async fn reader(self: &Arc<Self>, viewer: &Viewer, limits: &Arc<Limits>) -> Result<Reader> {
         let (snapshot, registry) = self.unless_down(self.fresh_snapshot(limits.query_time())).await?;
         let sights = matches!(viewer, Viewer::Governed { .. }).then(HashMap::new);
+        let imported =
+            registry.sources.iter().filter(|source| source.imported).map(|source| source.name.clone()).collect();
+        let visibility =
+            Visibility { sights, imported, has_indexed_noise: registry.has_indexed_noise, ..Visibility::default() };
         Ok(Reader {
             head: snapshot.head,
             snapshot: Some(snapshot),
@@ -77,7 +81,7 @@ impl Endpoint {
             registry,
             viewer: viewer.clone(),
             limits: limits.clone(),
-            visibility: Visibility { sights, ..Visibility::default() },
+            visibility,
             moment: Moment::Now,
             span: None,
             consulted: BTreeSet::new(),
@@ -217,7 +221,7 @@ impl Reader {
         let asked =
             self.visibility.sources.iter().map(|source| self.viewer.sight_of_one(source, kind, namespace, name));
         let sights = HashMap::from([(selection.kind, try_join_all(asked).await?)]);
-        Ok(Some(Visibility { sources: self.visibility.sources.clone(), every_source: false, sights: Some(sights) }))
+        Ok(Some(Visibility { every_source: false, sights: Some(sights), ..self.visibility.clone() }))
     }
 
     /// What the viewer may list of a kind in the first source in focus.

@@ -126,6 +126,9 @@ impl Builder<'_> {
     /// An equality in the form that a database index serves, where there is one.
     fn indexed_equality(&mut self, scope: &Scope, operand: &Operand, values: &[Value]) -> Option<String> {
         let Origin::Stored(path) = &operand.origin else { return None };
+        if !self.is_indexed(scope) {
+            return None;
+        }
         if let (Some(["metadata", "labels", key]), Type::String, 1..=8) =
             (path.keys().as_deref(), operand.value_type, values.len())
         {

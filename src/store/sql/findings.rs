@@ -129,7 +129,9 @@ impl Builder<'_> {
         let belongs = self.filter(scope, &membership.filter);
         let is_own = |name: &&Operand| Reach::of(&Default::default(), [*name]).relations.is_empty();
         let own_name = self.first_text(scope, membership.name.iter().filter(is_own));
-        let name = self.first_text(scope, &membership.name);
+        // The object's own word comes first, so that a related object that a viewer may not see cannot hide it.
+        let related_name = self.first_text(scope, membership.name.iter().filter(|name| !is_own(name)));
+        let name = format!("coalesce({own_name}, {related_name})");
         let namespace = match &membership.namespace {
             Some(namespace) => self.value(scope, namespace),
             None => format!("{}.namespace", scope.alias),

@@ -36,11 +36,15 @@ const MAX_VALUES: usize = 20_000;
 const MAX_TABLES: usize = 2000;
 
 /// Which sources a statement reads, and what its viewer may see of them.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Visibility {
     pub sources: Vec<String>,
     /// Whether those are all that there are.
     pub every_source: bool,
+    /// The names of all imported sources.
+    pub imported: Vec<String>,
+    /// Whether noise has made some current row's indexed values differ from its revision's.
+    pub has_indexed_noise: bool,
     /// For each kind, the sight of each source. None for an unrestricted viewer; a kind that is missing is hidden.
     pub sights: Option<HashMap<KindId, Vec<Sight>>>,
 }
@@ -82,7 +86,7 @@ impl Statement {
 impl Visibility {
     /// Everything in one source.
     pub fn of_source(name: &str) -> Self {
-        Self { sources: vec![name.into()], every_source: false, sights: None }
+        Self { sources: vec![name.into()], ..Self::default() }
     }
 }
 
@@ -242,16 +246,20 @@ impl<'a> Builder<'a> {
             if let Some(grants) = grants {
                 let names = self.texts(grants.iter().map(|grant| &grant.name));
                 case += &format!(" AND {alias}.namespace = ANY ({names})");
-                if !matches!(scope.clock, Clock::Live) {
-                    // An object that is still there is in the namespace as it is now, whatever its dates say.
+                let is_imported = self.visibility.imported.contains(source);
+                if is_imported || !matches!(scope.clock, Clock::Live) {
                     let since = self.bind(grants.iter().map(|grant| grant.created_at).collect::<Vec<_>>());
-                    let same = ["kind", "source", "namespace", "name", "uid"]
-                        .map(|column| format!("l.{column} = {alias}.{column}"));
-                    case += &format!(
-                        " AND (coalesce({alias}.created_at, {alias}.valid_from) >= ({since})[array_position({names}, {alias}.namespace)] \
-                         OR EXISTS (SELECT FROM live l WHERE {} OFFSET 0))",
-                        same.join(" AND ")
+                    let mut is_this_tenants = format!(
+                        "coalesce({alias}.created_at, {alias}.valid_from) >= ({since})[array_position({names}, {alias}.namespace)]"
                     );
+                    if !is_imported {
+                        // An object that is still there is in the namespace as it is now, whatever its dates say.
+                        let same = ["kind", "source", "namespace", "name", "uid"]
+                            .map(|column| format!("l.{column} = {alias}.{column}"));
+                        is_this_tenants +=
+                            &format!(" OR EXISTS (SELECT FROM live l WHERE {} OFFSET 0)", same.join(" AND "));
+                    }
+                    case += &format!(" AND ({is_this_tenants})");
                 }
             }
             cases.push(case);

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde_json::Value;
 
 use super::scope::Lookups;
-use super::{Builder, Scope, slots};
+use super::{Builder, Clock, Scope, slots};
 use crate::catalog::{Attribute, Operand, Origin, Path, Slot, Step, Type};
 
 impl Builder<'_> {
@@ -78,15 +78,21 @@ impl Builder<'_> {
         }
     }
 
+    /// Whether the scope's rows have the labels and indexed values of the documents that they stand for. The present
+    /// with its deleted objects is read from `revision`, which noise does not reach.
+    pub(super) fn is_indexed(&self, scope: &Scope) -> bool {
+        !(self.visibility.has_indexed_noise && matches!(scope.clock, Clock::At { deleted: Some(_), .. }))
+    }
+
     pub(super) fn slot(&self, scope: &Scope, path: &Path, value_type: Type) -> Option<(usize, &Slot)> {
-        let mut slots = self.catalog.kind(scope.kind).complete_slots();
+        let mut slots = self.catalog.kind(scope.kind).complete_slots().filter(|_| self.is_indexed(scope));
         slots.find(|(_, slot)| slot.path == *path && slot.value_type == value_type && slot.members.is_empty())
     }
 
     /// The slot that holds the list at `path` with these fields of its items.
     pub(super) fn list_slot(&self, scope: &Scope, path: &[Step], members: &[&str]) -> Option<String> {
         let has = |slot: &Slot| members.iter().all(|member| slot.members.iter().any(|kept| kept == member));
-        let mut slots = self.catalog.kind(scope.kind).complete_slots();
+        let mut slots = self.catalog.kind(scope.kind).complete_slots().filter(|_| self.is_indexed(scope));
         let (position, _) = slots.find(|(_, slot)| slot.path.0 == path && !slot.members.is_empty() && has(slot))?;
         Some(slots::value(&format!("{}.", scope.alias), self.catalog.kind(scope.kind), position))
     }
@@ -94,7 +100,7 @@ impl Builder<'_> {
     /// The smallest jsonb value of the row that has `path` inside it, and the path from there.
     pub(super) fn holder(&mut self, scope: &Scope, path: &Path) -> (String, Path) {
         let steps = path.0.as_slice();
-        if steps.iter().map(Step::key).take(2).eq([Some("metadata"), Some("labels")]) {
+        if self.is_indexed(scope) && steps.iter().map(Step::key).take(2).eq([Some("metadata"), Some("labels")]) {
             return (format!("{}.labels", scope.alias), Path(steps[2..].to_vec()));
         }
         let (list, rest) = steps.split_at(steps.iter().take_while(|step| step.key().is_some()).count());
@@ -154,9 +160,10 @@ impl Builder<'_> {
     /// Binds a path in PostgreSQL's own path language.
     fn jsonpath(&mut self, path: &Path, ending: &str) -> String {
         let key = |key: &String| format!(".{}", Value::from(key.as_str()));
-        // A lax path takes a single value for a list of one. A strict one stops at the first item that lacks a key.
+        // A lax path takes a single value for a list of one, and a list for its items. A strict one stops at the first
+        // item that lacks a key, except after `**`, which at level 0 is the value itself.
         let is_single = path.0.iter().all(|step| matches!(step, Step::Key(_) | Step::Index(_)));
-        let mut text = String::from(if is_single { "strict $" } else { "$" });
+        let mut text = String::from(if is_single { "strict $" } else { "strict $.**{0}" });
         let mut after_entries = false;
         for step in &path.0 {
             text += &match step {
@@ -170,7 +177,9 @@ impl Builder<'_> {
                 }
                 Step::Index(index) if *index < 0 => format!("[last - {}]", index.unsigned_abs() - 1),
                 Step::Index(index) => format!("[{index}]"),
-                Step::Items => "[*]".into(),
+                Step::Items if after_entries => String::new(),
+                // A list's items, or a map's values.
+                Step::Items => ".**{1}".into(),
                 Step::Values => ".*".into(),
                 Step::Entries => " ? (@.type() == \"object\").keyvalue()".into(),
                 Step::Match(tests) => {
@@ -181,7 +190,7 @@ impl Builder<'_> {
                             None => format!("exists(@{field})"),
                         }
                     });
-                    format!("[*] ? ({})", tests.join(" && "))
+                    format!("{} ? ({})", if after_entries { "" } else { "[*]" }, tests.join(" && "))
                 }
             };
             after_entries = *step == Step::Entries;

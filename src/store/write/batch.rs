@@ -12,6 +12,7 @@ use crate::catalog::Kind;
 use crate::json;
 use crate::problem::{Problem, Result};
 use crate::store::ChangeType;
+use crate::store::noise::{self, Refreshed};
 use crate::time::Time;
 
 type Address<'a> = (&'a str, &'a str);
@@ -218,7 +219,8 @@ impl Writer {
             same.join(", "),
             columns.rows()
         );
-        columns.run(insert, &mut self.transaction).await
+        columns.run(insert, &mut self.transaction).await?;
+        Ok(())
     }
 
     async fn update_live(
@@ -264,6 +266,13 @@ impl Writer {
                 .bind(column(&refreshed, |(_, record)| record.body.as_str()))
                 .execute(&mut *self.transaction)
                 .await?;
+            let rows = column(&refreshed, |(id, record)| Refreshed {
+                id: *id,
+                labels: record.labels.as_deref(),
+                index: &record.index,
+            });
+            let has_changed = noise::index(&mut self.transaction, kind, &rows).await?;
+            self.announces |= has_changed && !self.registry.has_indexed_noise;
         }
         Ok(())
     }

@@ -7,8 +7,10 @@ use sqlx::types::Json;
 use super::{Event, Tally, Writer};
 use crate::catalog::{Catalog, Kind, Resource};
 use crate::problem::{Problem, Result};
+use crate::store::dating::Dating;
 use crate::store::{Source, SourceId, Store};
 use crate::time::Time;
+use crate::time::clock::TOLERANCE;
 
 pub struct Import(Writer);
 
@@ -37,7 +39,7 @@ impl Store {
         let clock = at.unwrap_or(now.max(newest.unwrap_or(now)));
         let refusal = if !imported {
             format!("`{name}` is a live source, and a source is either live or imported; choose another --source")
-        } else if at.is_some_and(|at| at > now.max(Time::now())) {
+        } else if at.is_some_and(|at| at > now + TOLERANCE) {
             format!("--at {clock} is in the future")
         } else if let Some(newest) = newest.filter(|newest| clock < *newest) {
             format!(
@@ -102,9 +104,14 @@ impl Import {
     }
 
     pub async fn commit(mut self) -> Result<()> {
+        let (Writer { transaction, source, registry, clock, .. }, now) = (&mut self.0, Time::now());
+        if *clock > now + TOLERANCE {
+            Dating { connection: transaction, source, registry }.mark_ahead(*clock, now).await?;
+        }
         self.0.update_problems().await?;
         // From here on `head` is locked, which every source's writes need.
         sqlx::raw_sql("SET LOCAL idle_in_transaction_session_timeout = '8s'").execute(&mut *self.0.transaction).await?;
-        self.0.commit().await
+        self.0.commit().await?;
+        Ok(())
     }
 }

@@ -9,14 +9,14 @@ use std::sync::Arc;
 use uuid::Uuid;
 
 pub use import::Import;
-pub use mirror::{Checkpoint, Progress, Update};
+pub use mirror::{Checkpoint, Progress, Timing, Update};
 
 use super::columns::{Columns, column};
 use super::pool::Transaction;
 use super::problems::Evaluator;
 use super::registry::CHANNEL;
 use super::scrub::REDACTION_VERSION;
-use super::{Registry, SOURCE_SHIFT, Source};
+use super::{Registry, SOURCE_SHIFT, Source, eras};
 use crate::catalog::{Index, Kind, KindId};
 use crate::json;
 use crate::problem::{Problem, Result};
@@ -141,19 +141,29 @@ impl Writer {
     }
 
     /// Logs the revisions and commits. `head` is locked last, so positions are in commit order.
-    async fn commit(mut self) -> Result<()> {
+    /// Returns the source's count of commits.
+    async fn commit(mut self) -> Result<i64> {
         self.update_problems().await?;
         // `redacted_seq` keeps up unless an older release has left revisions that are still to be scrubbed.
-        let seal = "
-            UPDATE source SET last_seq = $2, problems_seq = $2, sealed_at = $3,
+        let seal = format!(
+"UPDATE source SET last_seq = $2, problems_seq = $2, sealed_at = $3, commits = commits + 1,
                 redaction_version = CASE WHEN last_seq = 0 THEN $4 ELSE redaction_version END,
                 redacted_seq = CASE WHEN last_seq = 0 OR (redaction_version, redacted_seq) = ($4, last_seq) THEN $2 ELSE redacted_seq END
-            WHERE id = $1";
-        let seal = sqlx::query(seal).bind(self.source.id).bind(self.last_seq).bind(self.clock).bind(REDACTION_VERSION);
-        seal.execute(&mut *self.transaction).await?;
-        if self.runs.is_empty() && !self.announces {
-            return self.transaction.commit().await;
+            WHERE id = $1 RETURNING commits, {}", eras::is_current());
+        let seal = sqlx::query_as(sqlx::AssertSqlSafe(seal)).bind(self.source.id).bind(self.last_seq).bind(self.clock);
+        let (commits, is_same_era): (i64, bool) =
+            seal.bind(REDACTION_VERSION).fetch_one(&mut *self.transaction).await?;
+        if !is_same_era {
+            eras::begin(&mut self.transaction).await?;
         }
+        if !self.runs.is_empty() || self.announces {
+            self.log().await?;
+        }
+        self.transaction.commit().await?;
+        Ok(commits)
+    }
+
+    async fn log(&mut self) -> Result<()> {
         let log = "
             WITH moved AS (
                 UPDATE head SET position = position + $1, generation = generation + $2::int RETURNING position, index_version, cutoff
@@ -185,6 +195,6 @@ impl Writer {
                 ));
             }
         }
-        self.transaction.commit().await
+        Ok(())
     }
 }

@@ -6,11 +6,12 @@ use anyhow::{Result, ensure};
 use lab::{Client, Cluster, Gateway, Proxy, Scratch, User, eventually, free_port};
 use serde_json::{Value, json};
 
-use super::account::{grant, on_agents};
+use super::account::{Account, grant, on_agents};
 use super::stream::Socket;
 use super::{GUARDED, addresses, agent, await_agents, config_file};
-use crate::history::series::pick;
+use crate::history::series::{pick, with};
 use crate::stage::{self, BINARY, POSTGRES, error_code};
+use jiff::Timestamp;
 
 fn in_source(client: &Client, source: &str) -> Result<Value> {
     client.graphql(
@@ -168,5 +169,26 @@ fn a_stream_ends_when_its_governor_stays_away() -> Result<()> {
     assert_eq!(socket.receive()?["type"], "next");
     proxy.cut();
     assert_eq!(error_code(&json!({"errors": socket.receive()?["payload"]})), "UNAVAILABLE");
+    Ok(())
+}
+
+#[test]
+fn an_import_hides_what_a_namespace_held_for_an_earlier_tenant() -> Result<()> {
+    let (hub, database) = (&GUARDED.cluster, POSTGRES.new_database()?);
+    let tenant = Account::new(hub, "later-tenant")?;
+    tenant.grant(Some("relet"), on_agents(&["list"]))?;
+    let created = |address, time: String| with(agent(address), "metadata.creationTimestamp", time);
+    let objects =
+        [created("relet/old", "2020-01-01T00:00:00Z".into()), created("relet/new", Timestamp::now().to_string())];
+    stage::import(&database, "dump", &objects, &[])?;
+    let gateway = GUARDED.reader(&database, json!({"governedBy": {"dump": "hub"}}), &[])?;
+
+    let user = tenant.at(&gateway);
+    await_agents(&user, &["relet/new"])?;
+    for path in ["changes", "agents?asOf=now", "agents?includeDeleted=true", "namespaces/relet/agents/old/history"] {
+        let reply = user.get(&format!("/api/v1/{path}"))?;
+        assert!(!reply.body.contains("2020-01-01"), "{path} gives {reply:?}");
+    }
+    assert_eq!(user.get("/api/v1/namespaces/relet/agents/old")?.status, 404);
     Ok(())
 }

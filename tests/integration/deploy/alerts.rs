@@ -28,7 +28,7 @@ fn every_metric_and_label_in_the_rules_is_exported() -> Result<()> {
     assert!(!rules.is_empty());
     eventually(|| {
         let exported = gateway.get("/metrics")?.success()?.body;
-        for expression in rules.iter().map(|rule| rule["expr"].as_str().unwrap()) {
+        for expression in rules.iter().flat_map(|rule| rule["expr"].as_str().unwrap().split("unless")) {
             let labels = label.captures_iter(expression).filter_map(|found| found.get(1).or(found.get(2)));
             let labels: Vec<_> = labels.flat_map(|names| names.as_str().split(", ")).collect();
             ensure!(metric.is_match(expression), "{expression} names no metric");

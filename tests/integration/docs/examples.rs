@@ -34,6 +34,12 @@ fn demo() -> Result<Demo> {
     let mut simulation = Simulation::new(1, 12, Detail::Rich, time_at(31 * DAY).parse()?);
     for age in [31 * DAY, 12 * DAY, ROLLOUT, ROLLOUT - 10, ROLLOUT - 15, 0] {
         let time = time_at(age);
+        if age == 12 * DAY {
+            // Enough for some VMs to be replaced.
+            for days in (13..20).rev() {
+                simulation.step(time_at(days * DAY).parse()?);
+            }
+        }
         if age == ROLLOUT {
             simulation.step_with_rollout(time.parse()?);
         } else {

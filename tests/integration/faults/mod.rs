@@ -3,6 +3,7 @@
 mod connections;
 mod crds;
 mod database;
+mod gaps;
 mod identity;
 mod lists;
 mod memory;

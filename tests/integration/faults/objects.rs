@@ -10,7 +10,7 @@ use super::scene::{EAST, Scene, metric};
 use super::things::{NAMESPACE, Things};
 
 /// Sent as text, which the tests' own JSON parser would refuse. Returns the nested part.
-fn create_nested(widgets: &Things, name: &str, depth: usize) -> Result<String> {
+pub fn create_nested(widgets: &Things, name: &str, depth: usize) -> Result<String> {
     let nested = format!("{}1{}", r#"{"a":"#.repeat(depth), "}".repeat(depth));
     let mut object = widgets.object(name, 1);
     object["spec"]["extra"] = "NESTED".into();

@@ -4,6 +4,7 @@ mod coverage;
 mod feed;
 pub mod live;
 mod model;
+mod noise;
 mod past;
 mod retention;
 pub mod series;

@@ -98,3 +98,22 @@ fn retention_moves_the_cut_off_by_itself() -> Result<()> {
     assert_eq!(gateway.get("/api/v1/agents?asOf=-6d")?.json()?["items"][0]["spec"]["role"], "master");
     Ok(())
 }
+
+#[test]
+fn a_cursor_expires_when_a_later_prune_takes_changes_from_below_a_backdated_import() -> Result<()> {
+    let database = POSTGRES.new_database()?;
+    let states = [(40, "worker"), (80, "master"), (120, "arbiter")];
+    record_in(&database, "a", &states.map(|(at, role)| (at, vec![host("n/a", None, role)])))?;
+    record_in(&database, "b", &[(0, vec![host("n/b", None, "worker")])])?;
+    let prune = |at| BINARY.run(&["prune", "--before", &minute(at), "--database-url", &database.url()]);
+    prune(20)?;
+    let gateway = reader(&database, &[])?;
+    let first = gateway.get("/api/v1/changes")?.json()?["items"][0]["cursor"].take();
+    let cursor = first.as_str().unwrap_or_default();
+
+    prune(30)?;
+    let rest = gateway.get_with("/api/v1/changes", &[("after", cursor)])?.json()?;
+    assert_eq!(pick(&rest["items"], "object.spec.role"), json!([["master"], ["arbiter"]]));
+    prune(100)?;
+    refuses(&gateway, cursor, ("HISTORY_EXPIRED", 410), "cut-off")
+}

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::history::live::await_mirrored;
 use crate::history::series::{ARCHIVE, host, minute, pick, record, record_in, with};
-use crate::stage::{BINARY, HUB, POSTGRES, await_state, items, mirror, reader};
+use crate::stage::{BINARY, HUB, POSTGRES, await_state, error_code, items, mirror, reader};
 
 fn time(value: &Value) -> Result<Timestamp> {
     Ok(value.as_str().with_context(|| format!("{value} is no time"))?.parse()?)
@@ -113,5 +113,17 @@ fn changes_that_are_replayed_after_an_outage_lie_in_a_gap_and_complete_no_stay()
             assert_eq!(&gateway.graphql(query, json!({"from": from}))?["extensions"]["gaps"], expected, "{query}");
         }
     }
+    Ok(())
+}
+
+#[test]
+fn a_field_that_fails_leaves_the_gaps_of_the_others() -> Result<()> {
+    record("failing", &[(0, (0..100).map(|number| host(&format!("n/a{number}"), None, "worker")).collect())])?;
+    let query = r#"query($at: DateTime) {
+        agents(source: "failing", asOf: $at) { totalCount }
+        agentTimeline(source: "failing", by: ["metadata.name"], since: "-7d", step: "2m") { count } }"#;
+    let reply = ARCHIVE.graphql(query, json!({"at": minute(-60)}))?;
+    assert_eq!(error_code(&reply), "LIMIT_EXCEEDED");
+    assert_eq!(pick(&reply["extensions"]["gaps"], "source kind"), json!([["failing", "Agent"]]));
     Ok(())
 }

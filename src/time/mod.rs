@@ -1,5 +1,7 @@
 //! Instants at PostgreSQL's precision, and the ways in which callers write times, ages and steps.
 
+pub mod clock;
+
 use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
@@ -24,8 +26,18 @@ impl Time {
     /// Later than every revision.
     pub const LATEST: Self = Self(RANGE.end - 1);
 
+    /// By the database's clock, once that has been read.
     pub fn now() -> Self {
+        clock::now()
+    }
+
+    /// By this machine's clock, which is good only for a second opinion.
+    pub fn here() -> Self {
         Self(Timestamp::now().as_microsecond())
+    }
+
+    pub fn distance(self, other: Self) -> Duration {
+        Duration::from_micros(self.0.abs_diff(other.0))
     }
 
     /// Reads a time as objects hold it: RFC 3339 and nothing else. The SQL function `as_time` is its twin.
@@ -123,6 +135,22 @@ impl Calendar {
 fn date(text: &str) -> Option<Time> {
     let date = text.parse::<Date>().ok().filter(|_| text.len() == 10)?;
     Time::checked(date.to_zoned(TimeZone::UTC).ok()?.timestamp().as_microsecond())
+}
+
+impl std::ops::Add<Duration> for Time {
+    type Output = Self;
+
+    fn add(self, later: Duration) -> Self {
+        Self(self.0.saturating_add(later.as_micros().try_into().unwrap_or(i64::MAX)))
+    }
+}
+
+impl std::ops::Sub<Duration> for Time {
+    type Output = Self;
+
+    fn sub(self, earlier: Duration) -> Self {
+        Self(self.0.saturating_sub(earlier.as_micros().try_into().unwrap_or(i64::MAX)))
+    }
 }
 
 impl fmt::Display for Time {
