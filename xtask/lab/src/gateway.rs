@@ -10,7 +10,7 @@ use std::{env, fs};
 use anyhow::{Context, Result};
 use serde_json::Value;
 
-use crate::{Client, Process, Scratch, Signal, User, free_port, output_of};
+use crate::{Client, Clock, Process, Scratch, Signal, User, free_port, output_of};
 
 /// Where a `fleetgraph` binary is.
 #[derive(Clone, Debug)]
@@ -54,8 +54,19 @@ pub struct Gateway {
 impl Gateway {
     /// Serves on a free port, and waits until it is ready.
     pub fn start(binary: &Binary, database_url: &str, flags: &[&str]) -> Result<Self> {
+        Self::start_command(binary.command(), database_url, flags)
+    }
+
+    /// As [`Self::start`], with `clock` as its wall clock.
+    pub fn start_with_clock(binary: &Binary, clock: &Clock, database_url: &str, flags: &[&str]) -> Result<Self> {
+        let mut command = binary.command();
+        clock.govern(&mut command);
+        Self::start_command(command, database_url, flags)
+    }
+
+    fn start_command(command: Command, database_url: &str, flags: &[&str]) -> Result<Self> {
         let address = SocketAddr::from((Ipv4Addr::LOCALHOST, free_port()?));
-        let gateway = Self::spawn(binary.command(), address, ["--database-url", database_url].iter().chain(flags))?;
+        let gateway = Self::spawn(command, address, ["--database-url", database_url].iter().chain(flags))?;
         gateway.wait_until_ready()?;
         Ok(gateway)
     }

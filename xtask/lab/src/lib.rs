@@ -5,6 +5,7 @@
 //! The gateway is only ever run as a binary.
 
 pub mod browser;
+mod clock;
 mod cluster;
 pub mod fleet;
 mod gateway;
@@ -20,11 +21,12 @@ pub mod tools;
 mod wait;
 mod watchdog;
 
+pub use clock::Clock;
 pub use cluster::{Cluster, EtcdSnapshot, User};
 pub use gateway::{Binary, Gateway};
 pub use http::{Client, Reply};
 pub use port::free_port;
-pub use postgres::{Database, Postgres};
+pub use postgres::{Backup, Database, Disk, FaultyPostgres, LaggingStandby, Postgres};
 pub use process::{Process, Signal, output_of};
 pub use proxy::Proxy;
 pub use scratch::Scratch;

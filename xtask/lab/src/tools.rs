@@ -18,6 +18,8 @@ pub enum ToolSet {
     Helm,
     Compose,
     Node,
+    /// libfaketime, which gives a process a clock of its own.
+    Faketime,
 }
 
 impl ToolSet {
@@ -33,7 +35,17 @@ impl ToolSet {
 
     /// The path of one of the set's programs, installed if need be.
     pub fn program(self, name: &str) -> Result<PathBuf> {
-        let path = self.install()?.join(name);
+        self.file(&Path::new("bin").join(name))
+    }
+
+    /// The path of one of the set's shared libraries, installed if need be.
+    pub fn library(self, name: &str) -> Result<PathBuf> {
+        self.file(&Path::new("lib").join(name))
+    }
+
+    fn file(self, inside_prefix: &Path) -> Result<PathBuf> {
+        self.install()?;
+        let path = self.prefix().join(inside_prefix);
         ensure!(path.exists(), "{} is missing; delete {} to install it again", path.display(), self.prefix().display());
         Ok(path)
     }
@@ -71,6 +83,7 @@ impl ToolSet {
             Self::Postgres(version) => format!("postgres-{version}"),
             Self::Helm => "helm".into(),
             Self::Compose => "compose".into(),
+            Self::Faketime => "faketime".into(),
             Self::Node => "node".to_string(),
         })
     }
@@ -81,6 +94,7 @@ impl ToolSet {
             Self::Postgres(version) => vec![format!("postgresql={version}")],
             Self::Helm => vec!["kubernetes-helm".into()],
             Self::Compose => vec!["docker-compose".into()],
+            Self::Faketime => vec!["libfaketime".into()],
             Self::Node => vec!["nodejs>=22".into()],
         }
     }

@@ -1,5 +1,9 @@
 //! A real PostgreSQL server.
 
+mod backup;
+mod disk;
+mod faulty;
+
 use std::env;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -8,6 +12,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Result, ensure};
 
+pub use self::backup::{Backup, LaggingStandby};
+pub use self::disk::Disk;
+pub use self::faulty::FaultyPostgres;
 use crate::tools::{ToolSet, is_open_to_all};
 use crate::{Process, Scratch, Signal, eventually, free_port, output_of};
 
@@ -51,10 +58,8 @@ impl Postgres {
     }
 
     fn initialise(version: ToolSet, settings: &[&str]) -> Result<Self> {
-        let home = Home::new(version.install()?)?;
-        let options = ["--username=postgres", "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync"];
-        output_of(home.command("initdb").args(options))?;
-        Self::serve(home, SETTINGS.iter().chain(settings).map(ToString::to_string).collect())
+        let home = Home::initialised(version)?;
+        Self::serve(home.command("postgres"), home, with_defaults(settings))
     }
 
     /// Starts a streaming replica of this server. Reach its databases with [`Database::at_port`].
@@ -62,12 +67,11 @@ impl Postgres {
         let home = Home::new(self.home.programs.clone())?;
         let options = ["--pgdata=data", "--write-recovery-conf", "--checkpoint=fast", "--no-sync"];
         output_of(home.command("pg_basebackup").args(options).args(["--dbname", &self.superuser().url()]))?;
-        Self::serve(home, self.settings.clone())
+        Self::serve(home.command("postgres"), home, self.settings.clone())
     }
 
-    fn serve(home: Home, settings: Vec<String>) -> Result<Self> {
+    fn serve(mut command: Command, home: Home, settings: Vec<String>) -> Result<Self> {
         let port = free_port()?;
-        let mut command = home.command("postgres");
         command.args(["-h", "127.0.0.1", "-p", &port.to_string()]);
         command.args(settings.iter().flat_map(|setting| ["-c", setting]));
         // SIGKILL would leave its backends and its shared memory behind.
@@ -166,6 +170,10 @@ impl Database {
     }
 }
 
+fn with_defaults(settings: &[&str]) -> Vec<String> {
+    SETTINGS.iter().chain(settings).map(ToString::to_string).collect()
+}
+
 /// A server's folder and programs, both within reach of the user who runs it.
 struct Home {
     folder: Scratch,
@@ -183,6 +191,13 @@ impl Home {
         };
         std::os::unix::fs::chown(folder.path(), owner, owner)?;
         Ok(Self { folder, programs, owner })
+    }
+
+    fn initialised(version: ToolSet) -> Result<Self> {
+        let home = Self::new(version.install()?)?;
+        let options = ["--username=postgres", "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync"];
+        output_of(home.command("initdb").args(options))?;
+        Ok(home)
     }
 
     fn command(&self, program: &str) -> Command {
