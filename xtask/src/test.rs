@@ -16,7 +16,6 @@ pub fn run(_: &Options) -> Result<()> {
     // Here rather than in the first test that needs them, where nobody would see the progress.
     ToolSet::Servers.install()?;
     ToolSet::chosen_postgres()?.install()?;
-    ToolSet::Faketime.install()?;
     lab::browser::chromium()?;
     // As typed, since clap swallows a leading `--`, which cargo needs.
     let arguments = env::args_os().skip(2);

@@ -1,7 +1,7 @@
-//! A wall clock that one process reads in place of the machine's, through libfaketime.
+//! A wall clock that one process reads in place of the machine's.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 use std::process::Command;
 use std::time::Duration;
@@ -9,11 +9,11 @@ use std::time::Duration;
 use anyhow::Result;
 
 use crate::Scratch;
-use crate::tools::ToolSet;
+use crate::preload::Preload;
 
 /// It shows the true time until it is set ahead. Monotonic clocks and the times of files always stay true.
 pub struct Clock {
-    library: PathBuf,
+    library: Preload,
     folder: Scratch,
 }
 
@@ -23,17 +23,17 @@ impl Clock {
     }
 
     pub(crate) fn inside(folder: Scratch) -> Result<Self> {
-        let clock = Self { library: ToolSet::Faketime.library("faketime/libfaketimeMT.so.1")?, folder };
+        let clock = Self { library: Preload::clock(&folder)?, folder };
         clock.set_true()?;
         Ok(clock)
     }
 
     /// Steps to this far ahead of the true time, and runs on from there.
     pub fn set_ahead(&self, lead: Duration) -> Result<()> {
-        // A rename, so that no process reads half a file.
-        let next = self.folder.write("offset.next", format!("+{}\n", lead.as_secs()))?;
-        fs::set_permissions(&next, fs::Permissions::from_mode(0o644))?;
-        Ok(fs::rename(next, self.file())?)
+        // A rename, so that the link is never missing.
+        let next = self.folder.join("next-lead");
+        symlink(lead.as_secs().to_string(), &next)?;
+        Ok(fs::rename(next, self.link())?)
     }
 
     pub fn set_true(&self) -> Result<()> {
@@ -42,12 +42,11 @@ impl Clock {
 
     /// Makes the command and its children read this clock.
     pub(crate) fn govern(&self, command: &mut Command) {
-        command.env("LD_PRELOAD", &self.library).env("FAKETIME_TIMESTAMP_FILE", self.file());
-        // Without the cache, a step reaches all of a server's processes at the same moment.
-        command.env("FAKETIME_NO_CACHE", "1").env("DONT_FAKE_MONOTONIC", "1").env("NO_FAKE_STAT", "1");
+        self.library.add_to(command);
+        command.env("LAB_CLOCK_LEAD", self.link());
     }
 
-    fn file(&self) -> PathBuf {
-        self.folder.join("offset")
+    fn link(&self) -> PathBuf {
+        self.folder.join("lead")
     }
 }

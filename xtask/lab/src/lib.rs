@@ -12,6 +12,7 @@ mod gateway;
 mod http;
 mod port;
 mod postgres;
+mod preload;
 mod process;
 mod proxy;
 pub mod release;

@@ -18,8 +18,6 @@ pub enum ToolSet {
     Helm,
     Compose,
     Node,
-    /// libfaketime, which gives a process a clock of its own.
-    Faketime,
 }
 
 impl ToolSet {
@@ -35,17 +33,7 @@ impl ToolSet {
 
     /// The path of one of the set's programs, installed if need be.
     pub fn program(self, name: &str) -> Result<PathBuf> {
-        self.file(&Path::new("bin").join(name))
-    }
-
-    /// The path of one of the set's shared libraries, installed if need be.
-    pub fn library(self, name: &str) -> Result<PathBuf> {
-        self.file(&Path::new("lib").join(name))
-    }
-
-    fn file(self, inside_prefix: &Path) -> Result<PathBuf> {
-        self.install()?;
-        let path = self.prefix().join(inside_prefix);
+        let path = self.install()?.join(name);
         ensure!(path.exists(), "{} is missing; delete {} to install it again", path.display(), self.prefix().display());
         Ok(path)
     }
@@ -83,7 +71,6 @@ impl ToolSet {
             Self::Postgres(version) => format!("postgres-{version}"),
             Self::Helm => "helm".into(),
             Self::Compose => "compose".into(),
-            Self::Faketime => "faketime".into(),
             Self::Node => "node".to_string(),
         })
     }
@@ -94,7 +81,6 @@ impl ToolSet {
             Self::Postgres(version) => vec![format!("postgresql={version}")],
             Self::Helm => vec!["kubernetes-helm".into()],
             Self::Compose => vec!["docker-compose".into()],
-            Self::Faketime => vec!["libfaketime".into()],
             Self::Node => vec!["nodejs>=22".into()],
         }
     }

@@ -1,27 +1,22 @@
 //! A disk that one PostgreSQL server finds full on demand. It needs neither root nor a mount.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use crate::{Scratch, output_of};
+use crate::Scratch;
+use crate::preload::Preload;
 
 pub struct Disk {
-    library: PathBuf,
+    library: Preload,
     marker: PathBuf,
 }
 
 impl Disk {
-    /// Builds the preload library, with the C compiler that Rust links with.
     pub(super) fn inside(folder: &Scratch) -> Result<Self> {
-        let source = folder.write("full_disk.c", include_str!("full_disk.c"))?;
-        let library = folder.join("full_disk.so");
-        output_of(Command::new("cc").args(["-shared", "-fPIC", "-o"]).arg(&library).arg(source).arg("-ldl"))?;
-        fs::set_permissions(&library, fs::Permissions::from_mode(0o755))?;
-        Ok(Self { library, marker: folder.join("disk-is-full") })
+        Ok(Self { library: Preload::full_disk(folder)?, marker: folder.join("disk-is-full") })
     }
 
     /// From now on, a statement that must grow a table or an index fails with SQLSTATE 53100. Reads work, and so do
@@ -34,13 +29,9 @@ impl Disk {
         fs::remove_file(&self.marker).context("cannot free the disk")
     }
 
-    /// Makes the command write to this disk. It keeps any other preload library that the command has.
+    /// Makes the command and its children write to this disk.
     pub(super) fn govern(&self, command: &mut Command) {
-        let mut libraries = self.library.clone().into_os_string();
-        if let Some((_, Some(others))) = command.get_envs().find(|(key, _)| *key == "LD_PRELOAD") {
-            libraries.push(":");
-            libraries.push(others);
-        }
-        command.env("LD_PRELOAD", libraries).env("LAB_DISK_FULL", &self.marker);
+        self.library.add_to(command);
+        command.env("LAB_DISK_FULL", &self.marker);
     }
 }

@@ -8,7 +8,7 @@ use super::{Disk, Home, Postgres};
 use crate::Clock;
 use crate::tools::ToolSet;
 
-/// It is also a [`Postgres`]. It is slower than a plain one, as each reading of its clock reads a file. Linux only.
+/// It is also a [`Postgres`]. Linux only.
 pub struct FaultyPostgres {
     server: Postgres,
     pub clock: Clock,
