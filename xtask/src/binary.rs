@@ -1,11 +1,18 @@
 //! Building the gateway.
 
 use std::env;
+use std::path::Path;
 use std::process::Stdio;
 
 use anyhow::{Context, Result, ensure};
 use lab::{Binary, tools};
 use serde_json::Value;
+
+/// A binary that is built already.
+pub fn existing(path: &Path) -> Result<Binary> {
+    ensure!(path.is_file(), "{} is no file", path.display());
+    Ok(Binary::new(std::path::absolute(path)?))
+}
 
 /// The binary that `FLEETGRAPH_BIN` names, or else one built with the given cargo profile.
 pub fn build(profile: &str) -> Result<Binary> {

@@ -1,14 +1,17 @@
 //! The faults. Each mends itself, and those with different targets overlap.
 
 use std::fmt;
+use std::sync::mpsc::Sender;
 use std::thread::sleep;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use fastrand::Rng;
-use lab::{Gateway, Proxy, eventually_within};
+use jiff::Timestamp;
+use lab::{Clock, Gateway, Proxy, eventually_within};
 
-use super::rig::{GATEWAYS, Rig, SOURCES, Target};
+use super::record::Failover;
+use super::rig::{GATEWAYS, Replica, Rig, SOURCES, Target};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
@@ -25,10 +28,14 @@ enum Kind {
     DelaySource,
     CutDatabase,
     StallDatabase,
+    FailOver,
+    DatabaseClock,
+    GatewayClock,
+    FullDisk,
 }
 
-/// How many of 50 faults are of each kind. Those that stop a mirror for long are rare, so that watches do most work.
-const MIX: [(Kind, usize, &str); 13] = [
+/// How many of 58 faults are of each kind. Those that stop a mirror for long are rare, so that watches do most work.
+const MIX: [(Kind, usize, &str); 17] = [
     (Kind::Kill, 6, "kill a gateway"),
     (Kind::Terminate, 6, "terminate a gateway"),
     (Kind::Pause, 6, "pause a gateway"),
@@ -42,7 +49,14 @@ const MIX: [(Kind, usize, &str); 13] = [
     (Kind::DelaySource, 2, "delay a source's connections"),
     (Kind::CutDatabase, 5, "cut a gateway off from the database"),
     (Kind::StallDatabase, 4, "stall a gateway's database connections"),
+    (Kind::FailOver, 2, "fail over to a standby that lacks the last commits"),
+    (Kind::DatabaseClock, 2, "set the database's clock a day ahead"),
+    (Kind::GatewayClock, 2, "set a gateway's clock 60 days ahead"),
+    (Kind::FullDisk, 2, "fill the database's disk"),
 ];
+const DAY: Duration = Duration::from_hours(24);
+/// Added to a full disk's length, as writes only fail once the free space in the tables' pages is used up.
+const TIME_TO_FILL_PAGES: Duration = Duration::from_secs(1);
 const PAST_THE_LEASE: Duration = Duration::from_secs(13);
 
 pub struct Fault {
@@ -53,15 +67,15 @@ pub struct Fault {
     length: Duration,
 }
 
-/// The mix is dealt in rounds, so that a run of 13 faults already has one of each kind.
+/// The mix is dealt in rounds, so that a run of 17 faults already has one of each kind.
 pub fn plan(count: usize, rng: &mut Rng) -> Vec<Fault> {
     let most = MIX.iter().map(|(_, share, _)| *share).max().unwrap_or_default();
     let deck = (0..most).flat_map(|round| MIX.into_iter().filter(move |(_, share, _)| round < *share));
     let faults = deck.cycle().take(count).map(|(kind, _, label)| {
         let targets = match kind {
-            Kind::Kill | Kind::Terminate => GATEWAYS - 1,
+            Kind::Kill | Kind::Terminate | Kind::DatabaseClock | Kind::GatewayClock => GATEWAYS - 1,
             Kind::Pause | Kind::Hang | Kind::CutDatabase | Kind::StallDatabase => GATEWAYS,
-            Kind::CrashPostgres => 1,
+            Kind::CrashPostgres | Kind::FailOver | Kind::FullDisk => 1,
             _ => SOURCES.len(),
         };
         Fault { kind, label, target: rng.usize(..targets), length: Duration::from_millis(rng.u64(100..2500)) }
@@ -77,7 +91,7 @@ pub fn summary(faults: &[Fault]) -> String {
 }
 
 impl Fault {
-    pub fn cause(&self, rig: &Rig) -> Result<()> {
+    pub fn cause(&self, rig: &Rig, failovers: &Sender<Failover>) -> Result<()> {
         let (replica, source) = (|| &rig.replicas[self.target], || &rig.sources[self.target]);
         match self.kind {
             Kind::Kill => self.end(&replica().gateway, Gateway::kill),
@@ -111,7 +125,41 @@ impl Fault {
             Kind::DelaySource => self.spoil(&source().link, |link| link.delay(Duration::from_millis(200))),
             Kind::CutDatabase => self.spoil(&replica().database_link, Proxy::cut),
             Kind::StallDatabase => self.spoil(&replica().database_link, Proxy::stall),
+            Kind::FailOver => Ok(failovers.send(self.fail_over(rig)?)?),
+            Kind::DatabaseClock => {
+                let _turns = (replica().gateway.await_turn(), rig.postgres.await_turn());
+                self.set_ahead(&rig.postgres.clock, DAY, replica())
+            }
+            Kind::GatewayClock => {
+                let _turn = replica().gateway.await_turn();
+                self.set_ahead(&replica().clock, 60 * DAY, replica())
+            }
+            Kind::FullDisk => {
+                let _turn = rig.postgres.await_turn();
+                rig.postgres.disk.fill()?;
+                sleep(TIME_TO_FILL_PAGES + self.length);
+                rig.postgres.disk.free()
+            }
         }
+    }
+
+    fn fail_over(&self, rig: &Rig) -> Result<Failover> {
+        let _turn = rig.postgres.await_turn();
+        let since = Timestamp::now();
+        let standby = rig.postgres.lagging_standby()?;
+        sleep(self.length);
+        rig.postgres.fail_over(standby)?;
+        Ok(Failover { since, until: Timestamp::now() })
+    }
+
+    /// A gateway prunes when it starts, so one is restarted while the clock is wrong.
+    fn set_ahead(&self, clock: &Clock, lead: Duration, replica: &Replica) -> Result<()> {
+        replica.gateway.process().ensure_running()?;
+        clock.set_ahead(lead)?;
+        replica.gateway.terminate()?;
+        start_again(&replica.gateway)?;
+        sleep(self.length);
+        clock.set_true()
     }
 
     fn end(&self, gateway: &Target<Gateway>, end: impl Fn(&Gateway) -> Result<()>) -> Result<()> {
@@ -119,8 +167,7 @@ impl Fault {
         gateway.process().ensure_running()?;
         end(gateway)?;
         sleep(self.length);
-        // It refuses to start while the database is down, and is then started again, as a kubelet would.
-        eventually_within(Duration::from_secs(120), || gateway.restart())
+        start_again(gateway)
     }
 
     fn spoil(&self, link: &Target<Proxy>, spoil: impl Fn(&Proxy)) -> Result<()> {
@@ -130,6 +177,11 @@ impl Fault {
         link.restore();
         Ok(())
     }
+}
+
+/// It refuses to start while the database is down, and is then started again, as a kubelet would.
+fn start_again(gateway: &Gateway) -> Result<()> {
+    eventually_within(Duration::from_secs(120), || gateway.restart())
 }
 
 fn pause(gateway: &Target<Gateway>, length: Duration) -> Result<()> {

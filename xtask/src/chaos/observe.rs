@@ -1,8 +1,6 @@
 //! What the gateways say, through their public APIs only.
 
-use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::Duration;
-use std::{iter, thread};
 
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
@@ -10,7 +8,7 @@ use lab::{Client, eventually_within};
 use serde_json::{Value, json};
 
 use super::churn::{Change, Objects};
-use super::rig::{Rig, SOURCES};
+use super::rig::SOURCES;
 
 const FIELDS: &str = "source metadata { name uid } version";
 
@@ -27,11 +25,17 @@ pub struct Gap {
     pub until: Timestamp,
 }
 
+/// The reply to a query with `asOf`.
+pub enum Answer {
+    Given { time: Timestamp, objects: Objects, gaps: Vec<Gap> },
+    Refused { time: Timestamp, errors: String },
+}
+
 fn items(list: &Value) -> &[Value] {
     list.as_array().map_or(&[], Vec::as_slice)
 }
 
-fn text(value: &Value) -> Result<String> {
+pub fn text(value: &Value) -> Result<String> {
     value.as_str().map(String::from).with_context(|| format!("{value} is no text"))
 }
 
@@ -45,7 +49,7 @@ fn change_of(object: &Value, deleted: bool) -> Result<Change> {
     })
 }
 
-fn entry_of(change: &Value) -> Result<Entry> {
+pub fn entry_of(change: &Value) -> Result<Entry> {
     let after_gap = change["afterGap"] == true;
     Ok(Entry { change: change_of(&change["object"], change["type"] == "DELETED")?, after_gap })
 }
@@ -62,7 +66,10 @@ pub fn await_live(gateway: &Client) -> Result<()> {
 }
 
 pub fn objects(gateway: &Client) -> Result<Objects> {
-    let data = gateway.query(&format!("{{ providers(first: 1000) {{ nodes {{ {FIELDS} }} }} }}"), json!({}))?;
+    objects_of(&gateway.query(&format!("{{ providers(first: 1000) {{ nodes {{ {FIELDS} }} }} }}"), json!({}))?)
+}
+
+fn objects_of(data: &Value) -> Result<Objects> {
     let changes = items(&data["providers"]["nodes"]).iter().map(|object| change_of(object, false));
     changes.map(|change| change.map(|change| ((change.source.clone(), change.name.clone()), change))).collect()
 }
@@ -84,60 +91,30 @@ pub fn history(gateway: &Client) -> Result<Vec<Entry>> {
     }
 }
 
-/// The gaps that an answer about the whole run admits to.
-pub fn gaps(gateway: &Client, since: Timestamp) -> Result<Vec<Gap>> {
-    let query = r#"query($since: DateTime!) { providerTimeInState(path: "type", since: $since) { totalSeconds } }"#;
-    let reply = gateway.graphql(query, json!({"since": since.to_string()}))?;
-    ensure!(reply.get("errors").is_none(), "cannot read the gaps: {reply}");
+/// Every gap in the Providers' history.
+pub fn gaps(gateway: &Client) -> Result<Vec<Gap>> {
+    gaps_of(&gateway.query(r#"{ gaps(kinds: ["Provider"]) { source since until } }"#, json!({}))?["gaps"])
+}
+
+fn gaps_of(list: &Value) -> Result<Vec<Gap>> {
     let time = |value: &Value, open| value.as_str().map_or(Ok(open), str::parse);
-    let gaps = items(&reply["extensions"]["gaps"]).iter().map(|gap| {
+    let gaps = items(list).iter().map(|gap| {
         let (since, until) = (time(&gap["since"], Timestamp::MIN)?, time(&gap["until"], Timestamp::MAX)?);
         Ok(Gap { source: text(&gap["source"])?, since, until })
     });
     gaps.collect()
 }
 
-/// A client that follows the changes, and takes its last cursor to the next gateway whenever its stream ends.
-pub struct Subscriber(Receiver<Entry>);
+pub fn cutoff(gateway: &Client) -> Result<Option<Timestamp>> {
+    let data = gateway.query("{ historyCutoff }", json!({}))?;
+    Ok(data["historyCutoff"].as_str().map(str::parse).transpose()?)
+}
 
-impl Subscriber {
-    /// It moves on by itself too, or it would settle on the gateway that is never ended.
-    const STAY: usize = 500;
-
-    pub fn start(rig: &Rig) -> Result<Self> {
-        let data = rig.survivor().query("{ providers { changeCursor } }", json!({}))?;
-        let mut cursor = text(&data["providers"]["changeCursor"])?;
-        let gateways: Vec<_> = rig.replicas.iter().map(|replica| Client::new(replica.gateway.url())).collect();
-        let (sender, entries) = mpsc::channel();
-        // It ends with the process.
-        thread::spawn(move || {
-            for gateway in gateways.iter().cycle() {
-                if Self::follow(gateway, &mut cursor, &sender).is_err() {
-                    thread::sleep(Duration::from_millis(100));
-                }
-            }
-        });
-        Ok(Self(entries))
+pub fn as_of(gateway: &Client, time: Timestamp) -> Result<Answer> {
+    let query = format!(r#"{{ providers(first: 1000, asOf: "{time:.6}") {{ nodes {{ {FIELDS} }} }} }}"#);
+    let reply = gateway.graphql(&query, json!({}))?;
+    if let Some(errors) = reply.get("errors") {
+        return Ok(Answer::Refused { time, errors: errors.to_string() });
     }
-
-    fn follow(gateway: &Client, cursor: &mut String, sender: &Sender<Entry>) -> Result<()> {
-        for line in gateway.lines(&format!("/api/v1/changes?watch=true&after={cursor}"))?.take(Self::STAY) {
-            let line = line?;
-            if !line.trim().is_empty() {
-                let change: Value = serde_json::from_str(&line)?;
-                let entry = entry_of(&change)?;
-                *cursor = text(&change["cursor"])?;
-                sender.send(entry)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// All that it has received, once that is as much as expected or no more comes.
-    pub fn finish(self, expected: usize) -> Vec<Entry> {
-        let within = |seconds| self.0.recv_timeout(Duration::from_secs(seconds)).ok();
-        let mut entries: Vec<_> = iter::from_fn(|| within(30)).take(expected).collect();
-        entries.extend(iter::from_fn(|| within(1)));
-        entries
-    }
+    Ok(Answer::Given { time, objects: objects_of(&reply["data"])?, gaps: gaps_of(&reply["extensions"]["gaps"])? })
 }

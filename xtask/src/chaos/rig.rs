@@ -5,7 +5,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::{env, fs};
 
 use anyhow::Result;
-use lab::{Binary, Cluster, Gateway, Postgres, Proxy, Scratch, User};
+use lab::{Binary, Clock, Cluster, FaultyPostgres, Gateway, Proxy, Scratch, User};
 
 pub const SOURCES: [&str; 2] = ["east", "west"];
 /// The last one is never ended, as only a process that lasts the whole run can show a leak.
@@ -13,11 +13,13 @@ pub const GATEWAYS: usize = 3;
 pub const NAMESPACE: &str = "churn";
 /// The cache is full early in the run, so that it does not look like a leak.
 const CONFIG: &str = "database: {cacheBytes: 1000000}";
+/// Longer than a run, so that nothing is due to be pruned, and shorter than the leads of the wrong clocks.
+const RETENTION: &str = "--retention=20h";
 
 pub struct Rig {
     pub replicas: Vec<Replica>,
     pub sources: Vec<Source>,
-    pub postgres: Target<Postgres>,
+    pub postgres: Target<FaultyPostgres>,
     _folder: Scratch,
 }
 
@@ -29,6 +31,8 @@ pub struct Source {
 pub struct Replica {
     pub gateway: Target<Gateway>,
     pub database_link: Target<Proxy>,
+    /// The gateway's wall clock. Its faults take the gateway's turn.
+    pub clock: Clock,
 }
 
 /// Something that has one fault at a time.
@@ -57,11 +61,12 @@ impl<T> std::ops::Deref for Target<T> {
 
 impl Rig {
     pub fn start(binary: &Binary) -> Result<Self> {
-        let (folder, postgres) = (Scratch::new("chaos")?, Postgres::start()?);
+        let (folder, postgres) = (Scratch::new("chaos")?, FaultyPostgres::start()?);
         let database = postgres.new_database()?;
         let mut crds = binary.crds()?;
         crds.retain(|crd| crd["spec"]["names"]["kind"] == "Provider");
         let mut flags = vec![format!("--config={}", folder.write("fleetgraph.yaml", CONFIG)?.display())];
+        flags.push(RETENTION.into());
         let mut sources = Vec::new();
         for name in SOURCES {
             let cluster = Cluster::start(name)?;
@@ -75,8 +80,9 @@ impl Rig {
         let flags: Vec<_> = flags.iter().map(String::as_str).collect();
         let replicas = (0..GATEWAYS).map(|_| {
             let link = Proxy::start(postgres.port())?;
-            let gateway = Gateway::start(binary, &database.at_port(link.port()).url(), &flags)?;
-            Ok(Replica { gateway: Target::new(gateway), database_link: Target::new(link) })
+            let clock = Clock::new()?;
+            let gateway = Gateway::start_with_clock(binary, &clock, &database.at_port(link.port()).url(), &flags)?;
+            Ok(Replica { gateway: Target::new(gateway), database_link: Target::new(link), clock })
         });
         let replicas = replicas.collect::<Result<_>>()?;
         Ok(Self { replicas, sources, postgres: Target::new(postgres), _folder: folder })
@@ -86,13 +92,14 @@ impl Rig {
         &self.replicas[GATEWAYS - 1].gateway
     }
 
-    /// Copies the gateways' logs to a folder that outlasts the run.
+    /// Copies the logs of the gateways and the database to a folder that outlasts the run.
     pub fn keep_logs(&self) -> Result<PathBuf> {
         let folder = env::temp_dir().join(format!("fleetgraph-chaos-{:08x}", fastrand::u32(..)));
         fs::create_dir(&folder)?;
         for (index, replica) in self.replicas.iter().enumerate() {
             fs::write(folder.join(format!("gateway-{}.log", index + 1)), replica.gateway.log())?;
         }
+        fs::write(folder.join("postgres.log"), self.postgres.process().log())?;
         Ok(folder)
     }
 }

@@ -3,19 +3,41 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt;
 
+use jiff::{SignedDuration, Timestamp};
+
+use super::as_of::Findings;
 use super::churn::{Objects, Write, final_objects};
-use super::observe::{Entry, Gap};
+use super::observe::{Answer, Entry, Gap};
+use super::record::Record;
+use super::subscriber::Stream;
 
 const EXAMPLES: usize = 5;
 
+/// What the gateways say once every fault is mended.
+pub struct Observed {
+    pub objects: Objects,
+    /// Why a source did not become live again.
+    pub not_live: Option<anyhow::Error>,
+    pub history: Vec<Entry>,
+    pub stream: Stream,
+    pub gaps: Vec<Gap>,
+    pub cutoff: Option<Timestamp>,
+    /// Answers for times during the run.
+    pub past: Vec<Answer>,
+    /// The answer for a time after the mirror had converged, which no gap excuses.
+    pub present: Answer,
+}
+
 pub struct Verdict {
-    counts: [(&'static str, usize); 6],
+    counts: [(&'static str, usize); 10],
     /// Each way to break the promise, with its cases.
-    breaches: [(&'static str, Vec<String>); 6],
+    breaches: [(&'static str, Vec<String>); 12],
 }
 
 impl Verdict {
-    pub fn of(writes: &[Write], mirror: &Objects, history: &[Entry], stream: &[Entry], gaps: &[Gap]) -> Self {
+    pub fn of(record: &Record, observed: &Observed, allowed_lag: SignedDuration) -> Self {
+        let Observed { objects: mirror, history, gaps, .. } = observed;
+        let (writes, stream) = (&record.writes, &observed.stream.entries);
         let expected = final_objects(writes);
         let names: BTreeSet<_> = expected.keys().chain(mirror.keys()).collect();
         let differing = names.into_iter().map(|name| (mirror.get(name), expected.get(name)));
@@ -41,6 +63,15 @@ impl Verdict {
         });
         let unequal = (0..history.len().max(stream.len())).map(|index| (stream.get(index), history.get(index)));
 
+        let withdrawn = &observed.stream.withdrawn;
+        let wrongly_withdrawn = withdrawn.iter().filter(|withdrawn| !record.may_have_lost(withdrawn));
+        let past = Findings::of(writes, &observed.past, allowed_lag);
+        let wrong_present = match &observed.present {
+            Answer::Given { objects, .. } if *objects == expected => Vec::new(),
+            Answer::Given { time, .. } => vec![format!("{time}: the objects are not the current ones")],
+            Answer::Refused { time, errors } => vec![format!("{time}: {errors}")],
+        };
+
         let listed = history.iter().filter(|entry| entry.after_gap).count();
         let counts = [
             ("changes written", writes.len()),
@@ -49,14 +80,24 @@ impl Verdict {
             ("missing inside a marked gap", excused.len()),
             ("marked gaps, the first lists included", gaps.len()),
             ("received by the subscriber", stream.len()),
+            ("withdrawn from it, as their cursors had expired", withdrawn.len()),
+            ("asOf answers for a source that are right", past.right),
+            ("ms that the slowest of those lags, unless it names a gap", past.longest_lag.as_millis() as usize),
+            ("asOf answers for a source that differ inside a gap that they name", past.excused),
         ];
         let breaches = [
             ("objects that differ", cases(differing)),
+            ("failures to become live again", observed.not_live.iter().map(|error| format!("{error:#}")).collect()),
             ("changes repeated", repeated),
             ("changes missing outside a marked gap", cases(lost)),
             ("changes out of order", cases(reordered)),
             ("changes that nobody made", cases(history.iter().filter(|entry| !written.contains(&entry.change)))),
             ("places where stream and history differ", cases(unequal.filter(|(got, logged)| got != logged))),
+            ("cursors that expired though no failover lost them", cases(wrongly_withdrawn)),
+            ("asOf answers that are wrong and name no gap", past.wrong),
+            ("asOf queries refused", past.refused),
+            ("wrong answers for asOf now", wrong_present),
+            ("cut-offs that drop history of the run", cases(observed.cutoff.iter().filter(|at| **at > record.since))),
         ];
         Self { counts, breaches }
     }
@@ -86,8 +127,6 @@ impl fmt::Display for Verdict {
 
 #[cfg(test)]
 mod tests {
-    use jiff::Timestamp;
-
     use super::*;
     use crate::chaos::churn::Change;
 
@@ -101,8 +140,19 @@ mod tests {
         let write = |n| Write { change: change(n), sent: at(n as i64), confirmed: at(n as i64) };
         let [history, stream] = [history, stream]
             .map(|serials| serials.iter().map(|n| Entry { change: change(*n), after_gap: false }).collect::<Vec<_>>());
-        let gaps = [Gap { source: gap.0.into(), since: at(gap.1), until: at(gap.2) }];
-        let verdict = Verdict::of(&[1, 2, 3].map(write), &final_objects(&[write(mirror)]), &history, &stream, &gaps);
+        let gaps = vec![Gap { source: gap.0.into(), since: at(gap.1), until: at(gap.2) }];
+        let record = Record { since: at(0), writes: [1, 2, 3].map(write).into(), failovers: Vec::new() };
+        let observed = Observed {
+            objects: final_objects(&[write(mirror)]),
+            not_live: None,
+            history,
+            stream: Stream { entries: stream, withdrawn: Vec::new() },
+            gaps,
+            cutoff: None,
+            past: Vec::new(),
+            present: Answer::Given { time: at(9), objects: final_objects(&record.writes), gaps: Vec::new() },
+        };
+        let verdict = Verdict::of(&record, &observed, SignedDuration::ZERO);
         verdict.breaches.iter().filter(|(_, cases)| !cases.is_empty()).map(|(label, _)| *label).collect()
     }
 
