@@ -1,5 +1,6 @@
 //! Mirroring real API servers.
 
+mod database_faults;
 mod kinds;
 mod restarts;
 mod sources;
