@@ -6,15 +6,18 @@
 
 #define _GNU_SOURCE
 #include <stdlib.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
 #include <time.h>
 #include <unistd.h>
 
-static const char *lead_link;
+/* A copy, since PostgreSQL writes its process title over the original environment. */
+static char *lead_link;
 
 __attribute__((constructor)) static void find_link(void) {
-    lead_link = getenv("LAB_CLOCK_LEAD");
+    const char *path = getenv("LAB_CLOCK_LEAD");
+    if (path != NULL) lead_link = strdup(path);
 }
 
 static time_t lead(void) {
