@@ -5,12 +5,14 @@
 //! The gateway is only ever run as a binary.
 
 pub mod browser;
+mod clock;
 mod cluster;
 pub mod fleet;
 mod gateway;
 mod http;
 mod port;
 mod postgres;
+mod preload;
 mod process;
 mod proxy;
 pub mod release;
@@ -20,11 +22,12 @@ pub mod tools;
 mod wait;
 mod watchdog;
 
+pub use clock::Clock;
 pub use cluster::{Cluster, EtcdSnapshot, User};
 pub use gateway::{Binary, Gateway};
 pub use http::{Client, Reply};
 pub use port::free_port;
-pub use postgres::{Database, Postgres};
+pub use postgres::{Backup, Database, Disk, FaultyPostgres, LaggingStandby, Postgres};
 pub use process::{Process, Signal, output_of};
 pub use proxy::Proxy;
 pub use scratch::Scratch;
