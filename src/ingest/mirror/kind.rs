@@ -296,7 +296,7 @@ impl KindMirror {
             let reached = match signal {
                 Signal::Event(event) => {
                     replayed |= self.was_missed(&event.version);
-                    sent.get_or_insert(at.sent_after);
+                    sent.get_or_insert_with(|| self.mirrors.sources[self.index].link.sent_after(at));
                     arrivals.push(Arrival { object: event.object, deleted: event.deleted, after_gap: false });
                     event.version
                 }

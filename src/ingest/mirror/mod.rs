@@ -2,6 +2,7 @@
 
 mod batch;
 mod kind;
+mod link;
 mod listing;
 
 use std::sync::{Arc, Mutex};
@@ -35,6 +36,7 @@ pub struct Mirrors {
 
 struct Mirrored {
     cluster: Arc<Cluster>,
+    link: link::Link,
     /// The source, and the cluster's uid if that has been checked against it.
     registration: Mutex<Option<(Source, Option<String>)>>,
 }
@@ -64,7 +66,11 @@ impl Mirrors {
     ) -> Result<Arc<Self>> {
         let sources = clusters
             .iter()
-            .map(|cluster| Mirrored { cluster: cluster.clone(), registration: Mutex::default() })
+            .map(|cluster| Mirrored {
+                cluster: cluster.clone(),
+                link: link::Link::default(),
+                registration: Mutex::default(),
+            })
             .collect();
         let mirrors = Self { store, intake, resources, reconcile_every, replica: Replica::new(), sources };
         let uids = join_all(clusters.iter().map(|cluster| timeout(Duration::from_secs(3), cluster.uid()))).await;
@@ -162,7 +168,9 @@ impl Mirrors {
                 }
             }
         };
+        let Mirrored { cluster, link, .. } = &self.sources[index];
         let reason = tokio::select! {
+            never = link.keep_probing(cluster) => never,
             reason = renew => reason,
             _ = kinds.join_next() => "the lease is lost".into(),
         };

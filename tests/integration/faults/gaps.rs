@@ -47,6 +47,19 @@ fn a_change_that_waited_for_a_paused_gateway_is_in_a_gap() -> Result<()> {
 }
 
 #[test]
+fn a_change_that_a_stalled_link_held_back_is_in_a_gap() -> Result<()> {
+    let scene = &Scene::start(&EAST, &[])?;
+    scene.source_link.stall();
+    scene.widgets.put("a", 1)?;
+    let changed = Timestamp::now();
+    sleep(DELAY * 2);
+    scene.source_link.restore();
+    scene.widgets.expect(&scene.gateway, &["a=1"])?;
+    assert!(is_in_gap(scene, changed)?);
+    Ok(())
+}
+
+#[test]
 fn what_a_reconcile_finds_may_date_from_the_list_before() -> Result<()> {
     let folder = Scratch::new("config")?;
     let config = format!("--config={}", folder.write("fleetgraph.yaml", "reconcileEvery: 10s")?.display());
