@@ -3,10 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, anyhow, bail};
-use sqlx::postgres::PgConnectOptions;
+use anyhow::Context;
 
 use super::config::Config;
+use super::database_url::parse;
 use crate::ingest::Intake;
 use crate::problem::Result;
 use crate::store::{ConfiguredProblems, PrivateServer, Store};
@@ -115,14 +115,4 @@ async fn scrub_outdated(store: &Store, intake: &Intake) -> Result<()> {
         tracing::warn!("redacted {} of {} revisions from an older release. {ROTATE}", scrubbed.changed, scrubbed.seen);
     }
     Ok(())
-}
-
-/// No error quotes the URL, which may hold a password.
-fn parse(url: &str, flag: &str) -> anyhow::Result<PgConnectOptions> {
-    if !url.starts_with("postgres://") && !url.starts_with("postgresql://") {
-        bail!("{flag} must be a URL such as postgres://USER:PASSWORD@HOST:5432/DATABASE");
-    }
-    url.parse().map_err(|error| {
-        anyhow!("{flag} is malformed ({error}); characters such as @, / and # in a password must be percent-encoded")
-    })
 }

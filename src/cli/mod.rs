@@ -2,6 +2,7 @@
 
 mod config;
 mod database;
+mod database_url;
 mod doctor;
 mod import;
 mod logging;

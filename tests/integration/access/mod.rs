@@ -1,6 +1,7 @@
 //! Who may read what: Kubernetes RBAC on every path to the data, the guards before it, and TLS.
 
 mod account;
+mod database_tls;
 mod exports;
 mod exposure;
 mod hidden;
