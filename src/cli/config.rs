@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::{Context, anyhow};
 use serde::{Deserialize, Deserializer};
 
-use super::{Usage, logging, serve};
+use super::{Usage, logging, problem_rules, serve};
 use crate::access::AccessSettings;
 use crate::catalog::{BUILTIN_RULES, Catalog, KindRules};
 use crate::cluster::Named;
@@ -21,6 +21,10 @@ const USUAL_FILE: &str = "fleetgraph.yaml";
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Config {
+    /// The file that this was read from, if there is one.
+    #[serde(skip)]
+    pub file: Option<PathBuf>,
+
     pub database_url: Option<String>,
     pub read_database_url: Option<String>,
     pub data_dir: Option<PathBuf>,
@@ -140,6 +144,8 @@ impl Config {
         for resource in config.kinds.iter_mut().map(|rules| &mut rules.resource).chain(&mut config.kind) {
             *resource = check_kind(resource).map_err(wrong)?;
         }
+        problem_rules::check_names(&config.kinds).map_err(|problem| wrong(problem.message))?;
+        config.file = Some(file.into());
         Ok(config)
     }
 

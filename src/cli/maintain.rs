@@ -19,7 +19,8 @@ pub struct PruneFlags {
 pub async fn migrate(config: Config) -> anyhow::Result<()> {
     let database = Database::locate(&config).await?;
     let applied = database.store.migrate().await?;
-    database.register(ConfiguredProblems::Replace).await?;
+    let earlier = if config.file.is_some() { ConfiguredProblems::Replace } else { ConfiguredProblems::Keep };
+    database.register(earlier).await?;
     database.upgrade_redaction(&config).await?;
     database.store.complete(&database.store.primary.registry().catalog).await?;
     say(format_args!("The database is up to date; migrations applied: {applied}."))

@@ -7,6 +7,7 @@ mod doctor;
 mod import;
 mod logging;
 mod maintain;
+mod problem_rules;
 mod serve;
 mod source;
 

@@ -110,3 +110,33 @@ fn a_rule_that_cannot_work_is_refused_at_the_start_with_its_key() -> Result<()> 
     }
     Ok(())
 }
+
+#[test]
+fn a_misspelt_switch_off_or_report_is_refused_with_or_without_a_mirror() -> Result<()> {
+    let (database, folder) = (POSTGRES.new_database()?, Scratch::new("rules")?);
+    migrate(&database, &json!({}))?;
+    let sound = json!({"spec": {"approved": {"eq": false}}});
+    for (rules, hint) in [
+        (json!({"host-stuk": null}), "did you mean `host-stuck`"),
+        (json!({"vm-failed": null}), "problems.vm-failed"),
+        (json!({"my-rule": {"where": sound, "report": "nonsense"}}), "unknown report `nonsense`"),
+    ] {
+        let config = config_file(&folder, &for_agents(rules.clone()))?;
+        for mode in ["--no-mirror=true", "--no-mirror=false"] {
+            let refusal = Gateway::start(&BINARY, &database.url(), &[mode, "--config", &config]).err();
+            let refusal = format!("{:#}", refusal.unwrap_or_else(|| panic!("{rules} was accepted with {mode}")));
+            assert!(refusal.contains(hint), "{rules}: {refusal}");
+        }
+    }
+    migrate(&database, &for_agents(json!({"my-rule": {"where": sound, "report": "blocked-hosts"}})))
+}
+
+#[test]
+fn migrate_without_a_config_file_keeps_the_rules() -> Result<()> {
+    let database = POSTGRES.new_database()?;
+    record_in(&database, "dump", &[(0, vec![spare("slow", false)])])?;
+    migrate(&database, &unapproved("30m"))?;
+    BINARY.run(&["migrate", "--database-url", &database.url()])?;
+    assert_eq!(database.sql("SELECT rule FROM reporting.problems")?, "host-unapproved");
+    Ok(())
+}
