@@ -10,6 +10,7 @@ mod cluster;
 mod ingest;
 mod json;
 mod metrics;
+mod open_files;
 mod problem;
 mod quantity;
 mod query;

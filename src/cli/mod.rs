@@ -146,6 +146,7 @@ fn dispatch(Cli { command, shared }: Cli) -> anyhow::Result<()> {
     let mut config = Config::load(shared.config.as_deref())?;
     config.take_database(shared.database_url, shared.data_dir)?;
     logging::start(shared.log_format.or(config.log_format), shared.log_level.or(config.log_level));
+    crate::open_files::raise_limit();
     // Objects nest 256 deep and queries 64, and the code that walks them recurses.
     let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(16 << 20).build()?;
     let outcome = runtime.block_on(runtime.spawn(async move {

@@ -8,7 +8,8 @@ use std::time::Duration;
 use anyhow::{Context, anyhow, bail};
 use kube::config::{KubeConfigOptions, Kubeconfig};
 
-use super::Cluster;
+use super::{Cluster, cause};
+use crate::open_files::OutOfFiles;
 
 /// `[NAME=]VALUE`.
 #[derive(Clone, Debug, serde::Deserialize)]
@@ -156,8 +157,11 @@ fn read_one(file: &Path) -> anyhow::Result<Kubeconfig> {
     if std::fs::File::open(file)?.take(1).read_to_end(&mut Vec::new())? == 0 {
         return Ok(Kubeconfig::default());
     }
-    // The parser's later lines show the file, with its tokens.
-    Kubeconfig::read_from(file).map_err(|error| anyhow!("{}", error.to_string().lines().next().unwrap_or_default()))
+    Kubeconfig::read_from(file).map_err(|error| match OutOfFiles::behind(&error) {
+        Some(cause) => cause.into(),
+        // The parser's later lines show the file, with its tokens.
+        None => anyhow!("{}", error.to_string().lines().next().unwrap_or_default()),
+    })
 }
 
 impl Credentials {
@@ -169,7 +173,10 @@ impl Credentials {
             Self::Context { files, context } => {
                 let options = KubeConfigOptions { context: Some(context.clone()), ..KubeConfigOptions::default() };
                 let config = kube::Config::from_custom_kubeconfig(read(files)?, &options).await;
-                config.map_err(|error| anyhow!("the context `{context}` is incomplete: {error}"))?
+                config.map_err(|error| match OutOfFiles::behind(&error) {
+                    Some(cause) => cause.into(),
+                    None => anyhow!("the context `{context}` is incomplete: {error}"),
+                })?
             }
         };
         // The mirror has its own deadlines and backoff, and must see each failure to report it.
@@ -181,11 +188,10 @@ impl Credentials {
     }
 
     pub(super) async fn connect(&self) -> Result<kube::Client, String> {
-        let config = self.config().await.map_err(|error| format!("{error:#}"))?;
+        let config = self.config().await.map_err(|error| cause::describe_settings(&error))?;
         // It may run a credential plugin.
-        let client =
-            tokio::task::spawn_blocking(|| kube::Client::try_from(config)).await.map_err(|error| error.to_string())?;
-        // What follows a plugin's failure is its output, which may hold a token.
-        client.map_err(|error| error.to_string().split(": Output").next().unwrap_or_default().into())
+        let client = tokio::task::spawn_blocking(|| kube::Client::try_from(config)).await;
+        let client = client.map_err(|_| "setting up its client was interrupted")?;
+        client.map_err(|error| cause::describe(&error))
     }
 }

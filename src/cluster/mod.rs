@@ -1,5 +1,6 @@
-//! One Kubernetes API server. Every request has a deadline, and no error quotes an object.
+//! One Kubernetes API server. Every request has a deadline, and no error quotes an object or a credential.
 
+mod cause;
 mod discovery;
 mod kubeconfig;
 mod pace;
@@ -65,8 +66,7 @@ impl Fault {
     }
 
     fn unreachable(error: &(dyn std::error::Error + 'static)) -> Self {
-        let root = std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error);
-        Self::Unreachable(excerpt(root.to_string().lines().next().unwrap_or_default()).into())
+        Self::Unreachable(cause::describe(error))
     }
 }
 

@@ -39,7 +39,7 @@ fn a_source_that_hangs_from_the_start_holds_up_neither_the_gateway_nor_its_recov
 }
 
 /// Writes the cluster's kubeconfig with another user, and with a copy of its CA file as `ca.crt`.
-fn kubeconfig_in(folder: &Scratch, user: Value) -> Result<PathBuf> {
+pub fn kubeconfig_in(folder: &Scratch, user: Value) -> Result<PathBuf> {
     let mut config: Value = serde_json::from_slice(&fs::read(EAST.kubeconfig())?)?;
     let authority = &mut config["clusters"][0]["cluster"]["certificate-authority"];
     *authority = json!(folder.write("ca.crt", fs::read(authority.as_str().unwrap_or_default())?)?);

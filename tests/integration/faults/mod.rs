@@ -8,6 +8,8 @@ mod lists;
 mod memory;
 mod objects;
 mod observability;
+mod open_files;
+mod plugins;
 mod replies;
 pub mod scene;
 mod scripted;
