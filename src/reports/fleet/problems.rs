@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::{FleetCluster, FleetPage};
 use crate::catalog::ClusterKind;
-use crate::problem::{Problem, Result};
+use crate::problem::{Problem, Result, excerpt};
 use crate::query::{Clusters, Criteria, Moment, Open, Paging, ProblemSelection, Selection};
 use crate::store::{FleetProblem, Parents, Reader, Row};
 use crate::time::Time;
@@ -41,25 +41,60 @@ impl ProblemRequest<'_> {
         if let Clusters::InNamespace { namespace, name, is_managed } = &mut clusters {
             *is_managed = namespace == name || !has_namesake_at_home(reader, name, open).await?;
         }
-        Ok(ProblemSelection { open, rules: self.rules.iter().map(|rule| rule.to_string()).collect(), clusters })
+        let rules = self.rules.iter().map(|rule| rule.to_string()).collect();
+        let selection = ProblemSelection { open, rules, clusters };
+        if let Some(cluster) = self.cluster
+            && !is_cluster_known(reader, &selection).await?
+        {
+            reader.warn(format!("cluster: no cluster `{}` is known at the time asked about", excerpt(cluster)));
+        }
+        Ok(selection)
     }
+}
+
+/// Whether the selection's cluster has an object or a problem. A host can name a cluster that has no object.
+async fn is_cluster_known(reader: &mut Reader, selection: &ProblemSelection) -> Result<bool> {
+    let (names, namespace) = match &selection.clusters {
+        Clusters::AnyOrNone => return Ok(true),
+        Clusters::Named(names) => (names.as_slice(), None),
+        Clusters::InNamespace { namespace, name, .. } => (std::slice::from_ref(name), Some(namespace)),
+    };
+    if reader.count_problems(&ProblemSelection { rules: Vec::new(), ..selection.clone() }).await? > 0 {
+        return Ok(true);
+    }
+    for (name, kind) in names.iter().cartesian_product(ClusterKind::ALL) {
+        for row in namesakes(reader, kind, name, selection.open).await? {
+            // A hub keeps each ManagedCluster's objects in a namespace of its name.
+            let home = if kind == ClusterKind::ManagedCluster { &row.name } else { &row.namespace };
+            if namespace.is_none_or(|namespace| namespace == home) {
+                return Ok(true);
+            }
+        }
+    }
+    Ok(false)
 }
 
 /// Whether a cluster in the namespace of its own name had the ManagedCluster, at any of the times asked about.
 async fn has_namesake_at_home(reader: &mut Reader, name: &str, open: Open) -> Result<bool> {
-    let (catalog, named) = (reader.catalog(), json!({"metadata": {"name": {"eq": name}}}));
-    let criteria = Criteria { where_clause: Some(&named), ..Criteria::default() };
-    let since = if let Open::During(window, _) = open { Some(window.since) } else { None };
     for kind in [ClusterKind::ClusterDeployment, ClusterKind::Cluster] {
-        let namesakes = Selection::matching(catalog.named(kind.name())?, criteria, &catalog)?;
-        let namesakes = Selection { include_deleted: since.is_some(), ..namesakes };
-        let rows = reader.page(Parents::Root, &namesakes, &Paging::first(reader.limits().reply_objects)).await?.rows;
-        reader.forget_objects();
-        if rows.iter().any(|row| row.namespace == name && (!row.deleted || Some(row.observed_at) > since)) {
+        if namesakes(reader, kind, name, open).await?.iter().any(|row| row.namespace == name) {
             return Ok(true);
         }
     }
     Ok(false)
+}
+
+/// The objects of a kind and name that existed at any of the times asked about.
+async fn namesakes(reader: &mut Reader, kind: ClusterKind, name: &str, open: Open) -> Result<Vec<Row>> {
+    let (catalog, named) = (reader.catalog(), json!({"metadata": {"name": {"eq": name}}}));
+    let criteria = Criteria { where_clause: Some(&named), ..Criteria::default() };
+    let since = if let Open::During(window, _) = open { Some(window.since) } else { None };
+    let selection = Selection::matching(catalog.named(kind.name())?, criteria, &catalog)?;
+    let selection = Selection { include_deleted: since.is_some(), ..selection };
+    let mut rows = reader.page(Parents::Root, &selection, &Paging::first(reader.limits().reply_objects)).await?.rows;
+    reader.forget_objects();
+    rows.retain(|row| !row.deleted || Some(row.observed_at) > since);
+    Ok(rows)
 }
 
 /// All the problems that a selection matches, newest first.

@@ -39,8 +39,8 @@ const ADOPTED: &str = "cluster is adding hosts to existing";
 struct Deployment {
     object: Identity,
     key: Vec<Value>,
-    /// The uid of its AgentClusterInstall.
-    install: Option<String>,
+    /// Its AgentClusterInstall.
+    install: Option<Identity>,
     /// By Hive's own timestamps. Hive gives a cluster that it adopts no start.
     span: Option<Span>,
     is_adopted: bool,
@@ -49,26 +49,38 @@ struct Deployment {
 /// An AgentClusterInstall that has completed.
 struct Install {
     object: Identity,
-    /// The uid of the last ClusterDeployment that named it.
-    deployment: Option<String>,
+    /// The last ClusterDeployment that named it.
+    deployment: Option<Identity>,
     span: Span,
     is_adopted: bool,
 }
 
+/// The object at the other end of a relation. Its uid alone would not do, as imported copies may share one.
+fn related(from: &Identity, [namespace, name, uid]: [&Value; 3]) -> Option<Identity> {
+    Some(Identity {
+        source: from.source.clone(),
+        namespace: namespace.as_str()?.into(),
+        name: name.as_str()?.into(),
+        uid: uid.as_str()?.into(),
+    })
+}
+
 async fn deployments(context: &mut Context<'_>) -> Result<Vec<Deployment>> {
     let paths = [
+        "install.metadata.namespace",
+        "install.metadata.name",
         "install.metadata.uid",
         "metadata.creationTimestamp",
         "status.installStartedTimestamp",
         "status.installedTimestamp",
     ];
     let mut all = Vec::new();
-    let take = |Found { object, values: [install, created, started, installed], key }: Found<4>| {
+    let take = |Found { object, values: [namespace, name, uid, created, started, installed], key }: Found<6>| {
         let (created, started, installed) = (time(&created), time(&started), time(&installed));
         all.push(Deployment {
             object: object.identity.clone(),
             key,
-            install: install.as_str().map(String::from),
+            install: related(&object.identity, [&namespace, &name, &uid]),
             span: started.zip(installed).filter(|(start, end)| start <= end),
             is_adopted: started.is_none() && installed.zip(created).is_some_and(|(end, created)| end <= created),
         });
@@ -77,23 +89,29 @@ async fn deployments(context: &mut Context<'_>) -> Result<Vec<Deployment>> {
     Ok(all)
 }
 
-const INSTALL_PATHS: [&str; 5] = [
+const INSTALL_PATHS: [&str; 7] = [
     "metadata.creationTimestamp",
     "status.conditions[?(@.type=='Completed')].status",
     "status.conditions[?(@.type=='Completed')].lastTransitionTime",
     "cluster.metadata.uid",
     "cluster.spec.installed",
+    "cluster.metadata.namespace",
+    "cluster.metadata.name",
 ];
 
 /// The first completion counts, as the condition's time moves whenever its message does.
-fn completion(life: &[Stretch<5>]) -> Option<Install> {
-    let is_complete = |stretch: &&Stretch<5>| stretch.values[1] == "True";
+fn completion(life: &[Stretch<7>]) -> Option<Install> {
+    let is_complete = |stretch: &&Stretch<7>| stretch.values[1] == "True";
     let [created, _, completed, ..] = &life.iter().find(is_complete)?.values;
     let mut with_deployment = life.iter().filter(|stretch| !stretch.values[3].is_null());
     let first = with_deployment.clone().next();
+    let deployment = with_deployment.next_back().and_then(|last| {
+        let [.., uid, _, namespace, name] = &last.values;
+        related(&last.segment.object, [namespace, name, uid])
+    });
     Some(Install {
         object: (*life[0].segment.object).clone(),
-        deployment: with_deployment.next_back().and_then(|last| last.values[3].as_str()).map(String::from),
+        deployment,
         span: (time(created)?, time(completed)?),
         is_adopted: first.is_some_and(|first| first.values[4] == true && !is_complete(&first)),
     })
@@ -129,17 +147,15 @@ fn span_of(install: &Install, deployment: Option<&Deployment>) -> Option<Span> {
 /// ClusterDeployment or be taken over by a new one.
 async fn finished(context: &mut Context<'_>) -> Result<Vec<(Vec<Value>, Span)>> {
     let deployments = deployments(context).await?;
-    let by_uid: HashMap<_, _> = deployments.iter().map(|one| ((&one.object.source, &one.object.uid), one)).collect();
-    let by_install: HashMap<_, _> =
-        deployments.iter().filter_map(|one| Some(((&one.object.source, one.install.as_ref()?), one))).collect();
+    let by_identity: HashMap<_, _> = deployments.iter().map(|one| (&one.object, one)).collect();
+    let by_install: HashMap<_, _> = deployments.iter().filter_map(|one| Some((one.install.as_ref()?, one))).collect();
     let address = |object: &Identity| Identity { uid: String::new(), ..object.clone() };
     // Selectors and `by` are about the ClusterDeployment, so an install that has none counts only without them.
     let takes_all = context.selection.filter.is_empty() && context.by.is_empty();
     let (mut all, mut counted) = (Vec::new(), HashMap::<Identity, Vec<Span>>::new());
     for install in installs(&mut context.about("AgentClusterInstall")?).await? {
-        let source = &install.object.source;
-        let last = install.deployment.as_ref().and_then(|uid| by_uid.get(&(source, uid)));
-        let deployment = last.or_else(|| by_install.get(&(source, &install.object.uid))).copied();
+        let last = install.deployment.as_ref().and_then(|identity| by_identity.get(identity));
+        let deployment = last.or_else(|| by_install.get(&install.object)).copied();
         let Some(span) = span_of(&install, deployment) else { continue };
         if let Some(deployment) = deployment {
             counted.entry(address(&deployment.object)).or_default().push(span);

@@ -5,6 +5,7 @@ mod lists;
 mod live;
 mod random;
 mod rules;
+mod unknown_cluster;
 mod visibility;
 
 use anyhow::{Result, ensure};

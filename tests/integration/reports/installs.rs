@@ -118,3 +118,16 @@ fn an_install_that_is_called_complete_again_keeps_its_first_time() -> Result<()>
     assert_eq!(installs(100)?, json!([]));
     Ok(())
 }
+
+#[test]
+fn copies_that_share_a_uid_are_separate_installs() -> Result<()> {
+    let copy = |name, end| {
+        let times = json!({"installStartedTimestamp": minute(1), "installedTimestamp": minute(end)});
+        let deployment = [("metadata.uid", json!("one-deployment")), ("status", times)];
+        amended(by_agents(name, "True", end), [&deployment, &[("metadata.uid", json!("one-install"))]])
+    };
+    record("copies", &[(60, [copy("first", 20), copy("second", 40)].concat())])?;
+    let by_name = rows("cluster-installs", "copies", (0, 100), &[("by", "metadata.name")])?;
+    assert_eq!(pick(&by_name, "count maxSeconds"), json!([[1, 1200], [1, 2400]]));
+    Ok(())
+}
