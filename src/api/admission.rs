@@ -32,8 +32,8 @@ pub struct Turn<'a> {
 }
 
 impl Admission {
-    /// A quarter of the connections is for subscriptions. An export keeps one while its client reads, so those are
-    /// held to a quarter too.
+    /// A quarter of the connections is for subscriptions. An export keeps one until it has read its last match,
+    /// so those are held to a quarter too.
     pub fn new(limits: &Limits, connections: usize) -> Self {
         let quarter = (connections / 4).max(1);
         let running = connections.saturating_sub(quarter).max(1);

@@ -16,11 +16,12 @@ use tokio::sync::{OwnedSemaphorePermit, watch};
 
 use super::Gateway;
 use super::guard::Caller;
+use super::spool::Parcel;
 use crate::catalog::KindId;
 use crate::metrics::METRICS;
 use crate::problem::{Code, Problem, Result};
 use crate::query::cursor::ChangeCursor;
-use crate::query::{Moment, Paging, Viewer};
+use crate::query::{Moment, Paging, Room, Viewer};
 use crate::store::{Change, ChangeFilter, Reader, Touch};
 
 /// Changes that a stream reads at a time.
@@ -31,8 +32,10 @@ const REVIEW: Duration = Duration::from_secs(5);
 /// How long a stream waits for a cluster to say what its caller may see.
 const GOVERNOR_PATIENCE: Duration = Duration::from_secs(10);
 const RETRY_PAUSE: Duration = Duration::from_secs(1);
-/// The least time between two results of a live query.
+/// The least time between two runs of a live query, and so between two of its results.
 const LIVE_PAUSE: Duration = Duration::from_millis(50);
+/// How long a batch is kept for other streams that ask the same.
+const SHARED_FOR: Duration = Duration::from_secs(2);
 
 /// For each open stream, the log is left alone for so long after a commit. Every message that is sent by itself costs
 /// a system call, so many streams get their changes a few at a time.
@@ -40,7 +43,7 @@ const PAUSE_PER_STREAM: Duration = Duration::from_micros(25);
 const LONGEST_PAUSE: Duration = Duration::from_millis(250);
 
 /// Each item is the messages that are ready together.
-pub type Messages = BoxStream<'static, Result<Vec<Bytes>>>;
+pub type Messages = BoxStream<'static, Result<Vec<Parcel>>>;
 
 /// Makes a transport's messages of changes, or a live query's one message if there are none to give.
 pub trait Render: Send + Sync + 'static {
@@ -81,7 +84,9 @@ struct Tick {
 }
 
 struct Batch {
-    messages: Vec<Bytes>,
+    messages: Vec<Parcel>,
+    /// The hash of a live query's result. None for changes.
+    result: Option<blake3::Hash>,
     /// Where the next read starts.
     cursor: ChangeCursor,
     /// The kinds whose changes concern the stream.
@@ -91,9 +96,9 @@ struct Batch {
 impl Default for Feed {
     fn default() -> Self {
         let size = |_: &_, batch: &Arc<Batch>| {
-            (256 + batch.messages.iter().map(Bytes::len).sum::<usize>()).try_into().unwrap_or(u32::MAX)
+            (256 + batch.messages.iter().map(Parcel::size).sum::<usize>()).try_into().unwrap_or(u32::MAX)
         };
-        let shared = Cache::builder().weigher(size).max_capacity(16 << 20).time_to_live(Duration::from_secs(2));
+        let shared = Cache::builder().weigher(size).max_capacity(16 << 20).time_to_live(SHARED_FOR);
         Self { ticks: RwLock::default(), head: watch::Sender::default(), shared: shared.build() }
     }
 }
@@ -130,6 +135,14 @@ impl Feed {
         }
     }
 
+    /// The cache drops old batches only while it is in use, and until then they keep their place in the spool.
+    pub async fn expire_batches(&self) {
+        loop {
+            tokio::time::sleep(SHARED_FOR).await;
+            self.shared.run_pending_tasks().await;
+        }
+    }
+
     /// The head, if no change after `position` is one that `concerns`.
     fn skip(&self, position: i64, concerns: impl Fn(&Touch) -> bool) -> Option<i64> {
         let ticks = self.ticks.read().ok()?;
@@ -151,9 +164,11 @@ struct Follower {
     head: watch::Receiver<i64>,
     cursor: ChangeCursor,
     kinds: BTreeSet<KindId>,
-    waiting: Vec<Bytes>,
-    /// A live query's last result.
-    last: Option<Bytes>,
+    waiting: Vec<Parcel>,
+    /// The hash of a live query's last result.
+    last: Option<blake3::Hash>,
+    /// When the last read ended.
+    read_at: Instant,
     reviewed: Instant,
     _permit: OwnedSemaphorePermit,
 }
@@ -181,6 +196,7 @@ impl Gateway {
             kinds: BTreeSet::new(),
             waiting: Vec::new(),
             last: None,
+            read_at: Instant::now(),
             reviewed: Instant::now(),
             _permit: permit,
         };
@@ -196,7 +212,7 @@ impl Gateway {
 }
 
 impl Follower {
-    async fn next(&mut self) -> Result<Vec<Bytes>> {
+    async fn next(&mut self) -> Result<Vec<Parcel>> {
         let mut failing_since = None;
         loop {
             let is_live_query = self.subscription.changes.is_none();
@@ -225,6 +241,9 @@ impl Follower {
                     continue;
                 }
             }
+            if is_live_query {
+                tokio::time::sleep_until((self.read_at + LIVE_PAUSE).into()).await;
+            }
             match self.read().await {
                 // The log keeps the stream's place through an outage of the database.
                 Err(problem) if problem.code == Code::Unavailable => tokio::time::sleep(RETRY_PAUSE).await,
@@ -235,9 +254,6 @@ impl Follower {
                     tokio::time::sleep(RETRY_PAUSE).await
                 }
                 result => failing_since = result.map(|()| None)?,
-            }
-            if is_live_query && self.waiting.is_empty() {
-                tokio::time::sleep(LIVE_PAUSE).await;
             }
         }
     }
@@ -266,6 +282,7 @@ impl Follower {
 
     async fn read(&mut self) -> Result<()> {
         let batch = self.shared_batch().await?;
+        self.read_at = Instant::now();
         self.take(&batch);
         // A stream that lags takes what others have read since, and sends it all at once. That is how it catches up.
         while self.subscription.changes.is_some()
@@ -284,7 +301,8 @@ impl Follower {
         let batch = match shared.get(&place).await {
             Some(batch) => batch,
             None => {
-                let read = Box::pin(self.gateway.in_time(self.new_batch()));
+                let room = self.gateway.rooms.room();
+                let read = Box::pin(self.gateway.in_room(&room, || self.gateway.in_time(self.new_batch(&room))));
                 shared.try_get_with(place.clone(), read).await.map_err(Arc::<Problem>::unwrap_or_clone)?
             }
         };
@@ -295,10 +313,11 @@ impl Follower {
         Ok(batch)
     }
 
-    async fn new_batch(&self) -> Result<Arc<Batch>> {
+    async fn new_batch(&self, room: &Room) -> Result<Arc<Batch>> {
         let Self { gateway, subscription, cursor, .. } = self;
         let _turn = gateway.admission.evaluations.acquire().await;
         let mut reader = gateway.store.primary.reader(&self.caller.viewer.watching(), &gateway.limits).await?;
+        reader.room = room.clone();
         let (mut position, mut changes) = (reader.position(), Vec::new());
         if let Some(wanted) = &subscription.changes {
             reader.focus(subscription.source.as_deref(), Moment::Now)?;
@@ -313,16 +332,19 @@ impl Follower {
             .changes
             .as_ref()
             .map_or_else(|| reader.kinds_read(), |wanted| wanted.kinds.iter().copied().collect());
-        Ok(Arc::new(Batch { messages, cursor: reader.cursor(position), kinds }))
+        let result = messages.first().filter(|_| subscription.changes.is_none()).map(|result| blake3::hash(result));
+        let messages = gateway.spool.keep_all(messages).await?;
+        Ok(Arc::new(Batch { messages, result, cursor: reader.cursor(position), kinds }))
     }
 
     fn take(&mut self, batch: &Batch) {
         self.cursor = batch.cursor;
         self.kinds.clone_from(&batch.kinds);
-        let is_live_query = self.subscription.changes.is_none();
-        let is_news =
-            |message: &&Bytes| !is_live_query || self.last.replace((*message).clone()).as_ref() != Some(message);
-        self.waiting.extend(batch.messages.iter().filter(is_news).cloned());
+        let is_repeated = batch.result.is_some() && batch.result == self.last;
+        if !is_repeated {
+            self.last = batch.result;
+            self.waiting.extend_from_slice(&batch.messages);
+        }
     }
 }
 

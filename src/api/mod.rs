@@ -13,6 +13,7 @@ mod outflow;
 mod reply;
 mod rest;
 mod server;
+mod spool;
 mod tls;
 mod unread;
 
@@ -44,7 +45,7 @@ use crate::access::Access;
 use crate::ingest::Intake;
 use crate::metrics::METRICS;
 use crate::problem::{Problem, Result};
-use crate::query::Limits;
+use crate::query::{Limits, Room, Rooms};
 use crate::store::{Reader, Store};
 use guard::Caller;
 
@@ -60,6 +61,10 @@ pub struct Gateway {
     access: Option<Access>,
     exposure: Exposure,
     admission: admission::Admission,
+    /// For replies while they are built.
+    rooms: Rooms,
+    /// For replies once they are built.
+    spool: spool::Spool,
     schemas: graphql::Schemas,
     feed: feed::Feed,
     /// Ends the open streams.
@@ -79,6 +84,8 @@ impl Gateway {
     ) -> Arc<Self> {
         Arc::new(Self {
             admission: admission::Admission::new(&limits, connections),
+            rooms: Rooms::new(limits.reply_bytes),
+            spool: spool::Spool::new(limits.spool_bytes),
             store,
             intake,
             limits: Arc::new(limits),
@@ -96,13 +103,35 @@ impl Gateway {
         let access = futures_util::future::OptionFuture::from(self.access.as_ref().map(Access::run));
         // Building the schema takes long enough to notice, so the first query should find it done.
         let schema = async { self.schemas.of(&self.store.reads.registry().catalog).await.ok() };
-        tokio::join!(self.feed.follow_log(self), access, schema);
+        tokio::join!(self.feed.follow_log(self), self.feed.expire_batches(), access, schema);
     }
 
-    /// Runs a request's work in its turn and within the time limit.
-    async fn answer<T>(&self, caller: &Caller, work: impl Future<Output = Result<T>>) -> Result<T> {
-        let _turn = self.admission.enter(&caller.key).await?;
-        self.in_time(work).await
+    /// Runs a request's work in its turn, within the time limit and within `room`.
+    async fn answer<T, F>(&self, caller: &Caller, room: &Room, work: impl Fn() -> F) -> Result<T>
+    where
+        F: Future<Output = Result<T>>,
+    {
+        self.in_room(room, || async {
+            let _turn = self.admission.enter(&caller.key).await?;
+            self.in_time(work()).await
+        })
+        .await
+    }
+
+    /// Repeats work that runs out of room. It waits for more without a turn or a connection, so small requests pass.
+    async fn in_room<T, F>(&self, room: &Room, work: impl Fn() -> F) -> Result<T>
+    where
+        F: Future<Output = Result<T>>,
+    {
+        let deadline = tokio::time::Instant::now() + self.limits.query_time();
+        loop {
+            let outcome = work().await;
+            if !room.ran_out() {
+                return outcome;
+            }
+            drop(outcome);
+            tokio::time::timeout_at(deadline, room.enlarge()).await.map_err(|_| Room::crowded())?;
+        }
     }
 
     async fn in_time<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
@@ -115,8 +144,10 @@ impl Gateway {
         tokio::time::timeout(self.limits.query_time(), work).await.map_err(late)?
     }
 
-    async fn reader(&self, caller: &Caller) -> Result<Reader> {
-        self.store.reads.reader(&caller.viewer, &self.limits).await
+    async fn reader(&self, caller: &Caller, room: &Room) -> Result<Reader> {
+        let mut reader = self.store.reads.reader(&caller.viewer, &self.limits).await?;
+        reader.room = room.clone();
+        Ok(reader)
     }
 
     fn router(self: &Arc<Self>) -> Router {

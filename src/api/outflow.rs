@@ -6,6 +6,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::Gateway;
 use super::feed::Messages;
+use super::spool::Parcel;
 use crate::problem::Problem;
 
 /// Messages that are ready together are joined up to this size, as each part of a body has its own cost.
@@ -16,17 +17,25 @@ const PIECE_BYTES: usize = 16 << 10;
 pub struct Framing(pub &'static str, pub &'static str);
 
 impl Framing {
-    pub fn pieces(self, messages: Vec<Bytes>) -> impl Iterator<Item = Bytes> {
+    /// Short messages are copied and joined. A long one is passed on as it is, between its frame's two parts.
+    pub fn frame(self, messages: Vec<Parcel>) -> impl Iterator<Item = Parcel> {
+        let Self(before, after) = self;
         let mut messages = messages.into_iter();
-        std::iter::from_fn(move || {
-            let mut piece = Vec::with_capacity(if messages.len() == 0 { 0 } else { 2048 });
-            while piece.len() < PIECE_BYTES
+        let runs = std::iter::from_fn(move || {
+            let mut joined = Vec::with_capacity(if messages.len() == 0 { 0 } else { 2048 });
+            while joined.len() < PIECE_BYTES
                 && let Some(message) = messages.next()
             {
-                [self.0.as_bytes(), &message, self.1.as_bytes()].iter().for_each(|part| piece.extend_from_slice(part));
+                joined.extend_from_slice(before.as_bytes());
+                let Some(short) = message.as_piece() else {
+                    return Some(vec![Parcel::Memory(joined.into()), message, after.into()]);
+                };
+                joined.extend_from_slice(short);
+                joined.extend_from_slice(after.as_bytes());
             }
-            (!piece.is_empty()).then(|| piece.into())
-        })
+            (!joined.is_empty()).then(|| vec![Parcel::Memory(joined.into())])
+        });
+        runs.flatten()
     }
 }
 
@@ -38,15 +47,15 @@ impl Gateway {
         mut messages: Messages,
         framing: Framing,
         failure: fn(Problem) -> Bytes,
-    ) -> BoxStream<'static, Bytes> {
+    ) -> BoxStream<'static, Parcel> {
         let (sender, receiver) = tokio::sync::mpsc::channel(1);
         let task = tokio::spawn(self.stopping.clone().run_until_cancelled_owned(async move {
             while let Some(ready) = messages.next().await {
-                sender.send(ready.unwrap_or_else(|problem| vec![failure(problem)])).await.ok();
+                sender.send(ready.unwrap_or_else(|problem| vec![failure(problem).into()])).await.ok();
             }
         }));
         let state = (receiver, AbortOnDropHandle::new(task));
         let batches = stream::unfold(state, async |mut state| Some((state.0.recv().await?, state)));
-        batches.flat_map(move |ready| stream::iter(framing.pieces(ready))).boxed()
+        batches.flat_map(move |ready| stream::iter(framing.frame(ready))).boxed()
     }
 }

@@ -1,7 +1,5 @@
 //! The parts of replies that the APIs share: statuses, errors, ETags, warnings and streams.
 
-use std::convert::Infallible;
-
 use axum::body::Body;
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
@@ -11,6 +9,7 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::UNBUFFERED;
+use super::spool::Parcel;
 use crate::problem::{Code, Problem};
 use crate::store::Coverage;
 
@@ -85,8 +84,8 @@ pub fn tagged(request: &HeaderMap, media_type: &'static str, body: impl Into<Byt
 }
 
 /// A reply that stays open, each of whose parts is sent as it comes.
-pub fn live(media_type: &'static str, parts: impl Stream<Item = Bytes> + Send + 'static) -> Response {
-    let mut response = with_body(StatusCode::OK, media_type, Body::from_stream(parts.fuse().map(Ok::<_, Infallible>)));
+pub fn live(media_type: &'static str, parts: impl Stream<Item = Parcel> + Send + 'static) -> Response {
+    let mut response = with_body(StatusCode::OK, media_type, Body::from_stream(parts.flat_map(Parcel::pieces).fuse()));
     response.headers_mut().insert(UNBUFFERED, HeaderValue::from_static("no"));
     response
 }

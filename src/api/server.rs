@@ -1,6 +1,7 @@
-//! Accepts connections. axum's own server has no deadline for a client's headers.
+//! Accepts connections. axum's own server has no deadline for a client's headers, or for a write.
 
 use std::net::SocketAddr;
+use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,8 +12,9 @@ use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpStream};
 use tokio::time::timeout;
+use tokio_io_timeout::TimeoutWriter;
 
 use super::{Gateway, Tls, unread};
 
@@ -31,7 +33,7 @@ pub async fn serve(gateway: Arc<Gateway>, listener: TcpListener, tls: Option<Tls
                 continue;
             }
         };
-        socket.set_nodelay(true).ok();
+        let socket = with_write_deadline(socket, gateway.limits.write_time());
         let (gateway, router, tls) = (gateway.clone(), router.clone(), tls.clone());
         connections.spawn(async move {
             let Some(tls) = tls else { return converse(&gateway, router, socket, peer).await };
@@ -43,6 +45,17 @@ pub async fn serve(gateway: Arc<Gateway>, listener: TcpListener, tls: Option<Tls
     drop(listener);
     connections.close();
     timeout(GRACE, connections.wait()).await.ok();
+}
+
+/// A write fails once it has made no progress for `patience`. A connection with nothing to write has no deadline.
+fn with_write_deadline(socket: TcpStream, patience: Duration) -> Pin<Box<TimeoutWriter<TcpStream>>> {
+    socket.set_nodelay(true).ok();
+    // Linux would queue megabytes, and accept no more until a third of them had gone. A slow client would seem stalled.
+    #[cfg(target_os = "linux")]
+    socket2::SockRef::from(&socket).set_tcp_notsent_lowat(128 << 10).ok();
+    let mut socket = TimeoutWriter::new(socket);
+    socket.set_timeout(Some(patience));
+    Box::pin(socket)
 }
 
 async fn converse(

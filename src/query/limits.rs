@@ -16,11 +16,15 @@ pub struct Limits {
     pub page_size: usize,
     pub reply_objects: usize,
     pub reply_bytes: usize,
+    /// Temporary files for the replies that wait for their clients, all together.
+    pub spool_bytes: u64,
     pub timeline_steps: usize,
     pub query_seconds: u64,
     pub subscriptions_per_socket: usize,
     /// How long a client may take to send its headers, and again its body.
     pub request_seconds: u64,
+    /// How long a client may take nothing of what is being sent to it.
+    pub write_seconds: u64,
     /// Requests that may run or wait at once. More are turned away.
     pub concurrent_requests: usize,
     pub concurrent_requests_per_caller: usize,
@@ -37,10 +41,12 @@ impl Default for Limits {
             page_size: 1000,
             reply_objects: 100_000,
             reply_bytes: 128 << 20,
+            spool_bytes: 4 << 30,
             timeline_steps: 10_000,
             query_seconds: 30,
             subscriptions_per_socket: 100,
             request_seconds: 10,
+            write_seconds: 60,
             concurrent_requests: 1024,
             concurrent_requests_per_caller: 256,
             streams: 20_000,
@@ -58,6 +64,10 @@ impl Limits {
 
     pub fn query_time(&self) -> Duration {
         Duration::from_secs(self.query_seconds.min(FOR_EVER_SECONDS))
+    }
+
+    pub fn write_time(&self) -> Duration {
+        Duration::from_secs(self.write_seconds.min(FOR_EVER_SECONDS))
     }
 
     pub fn request_time(&self) -> Duration {

@@ -6,6 +6,7 @@ use super::request::{Prepared, error_entry};
 use super::selection::Selected;
 use crate::json;
 use crate::problem::{Code, Problem, Result};
+use crate::query::Room;
 use crate::store::too_large;
 
 const MAX_ERRORS: usize = 100;
@@ -85,19 +86,24 @@ pub struct Objects<'a> {
     request: &'a Prepared,
     cells: Vec<Cell>,
     failed: Vec<bool>,
-    /// How many more bytes they may take.
-    room: usize,
+    /// The bytes that they have together.
+    size: usize,
+    room: Room,
 }
 
 impl<'a> Objects<'a> {
-    pub fn new(count: usize, request: &'a Prepared) -> Self {
-        Self { request, cells: vec![Cell::default(); count], failed: vec![false; count], room: request.reply_bytes }
+    pub fn new(count: usize, request: &'a Prepared, room: Room) -> Self {
+        Self { request, cells: vec![Cell::default(); count], failed: vec![false; count], size: 0, room }
     }
 
     /// Adds members that are already written, as `"key":value,"key":value`.
     pub fn add_written(&mut self, index: usize, parts: &[&[u8]]) -> Result<()> {
         let length = parts.iter().map(|part| part.len()).sum::<usize>() + 1;
-        self.room = self.room.checked_sub(length).ok_or_else(|| too_large(self.request.reply_bytes))?;
+        self.size += length;
+        if self.size > self.request.reply_bytes {
+            return Err(too_large(self.request.reply_bytes));
+        }
+        self.room.fit(self.size)?;
         let json = &mut self.cells[index].json;
         // A relation often follows the stored fields, and should find room.
         json.reserve(length + if json.is_empty() { 192 } else { 1 });

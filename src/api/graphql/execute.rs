@@ -14,7 +14,7 @@ use crate::catalog::{Catalog, Kind};
 use crate::json;
 use crate::problem::{Problem, Result};
 use crate::query::cursor::ObjectId;
-use crate::query::{Moment, Selection};
+use crate::query::{Moment, Room, Selection};
 use crate::reports::{self, ReportRequest};
 use crate::store::{Coverage, Parents, Reader};
 use crate::time::Calendar;
@@ -30,9 +30,10 @@ pub struct Executor<'a> {
 }
 
 impl Gateway {
-    pub(super) async fn query(&self, caller: &Caller, request: &Prepared) -> Result<Vec<u8>> {
-        self.answer(caller, async {
-            let mut reader = self.reader(caller).await?;
+    /// Keep `room` until the reply is in the spool.
+    pub(super) async fn query(&self, caller: &Caller, request: &Prepared, room: &Room) -> Result<Vec<u8>> {
+        self.answer(caller, room, || async {
+            let mut reader = self.reader(caller, room).await?;
             let catalog = reader.catalog();
             let data = Executor { gateway: self, request, reader: &mut reader, catalog: &catalog, live_ids: false }
                 .run()
@@ -64,7 +65,7 @@ pub fn response(data: &Cell, coverage: &Coverage) -> Vec<u8> {
 
 impl<'a> Executor<'a> {
     pub fn objects_of(&self, count: usize) -> Objects<'a> {
-        Objects::new(count, self.request)
+        Objects::new(count, self.request, self.reader.room.clone())
     }
 
     /// The `data` of a query.
@@ -80,6 +81,10 @@ impl<'a> Executor<'a> {
                 }
                 _ => self.root(&selected).await,
             };
+            // The whole reply is about to be built again.
+            if self.reader.room.ran_out() {
+                return Err(Room::crowded());
+            }
             // Whatever went wrong, the other root fields stand.
             data.add(&selected, Ok(vec![value.unwrap_or_else(|problem| Cell::failed(&problem, &selected, request))]))?;
         }

@@ -4,9 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::Body;
-use axum::extract::{FromRequestParts, State, WebSocketUpgrade};
-use axum::response::{IntoResponse, Response};
-use bytes::Bytes;
+use axum::extract::State;
+use axum::response::Response;
 use futures_util::{FutureExt, StreamExt, stream};
 use http::request::Parts;
 use http::{HeaderMap, HeaderValue, Method, StatusCode, header};
@@ -17,11 +16,14 @@ use super::request::{Refusal, Request};
 use super::socket;
 use crate::api::guard::{self, Caller};
 use crate::api::outflow::Framing;
+use crate::api::spool::Parcel;
 use crate::api::{Gateway, reply};
 use crate::problem::{Code, Problem, Result};
 use crate::query::Limits;
 
 const NEXT: Framing = Framing("event: next\ndata: ", "\n\n");
+/// Clients ignore it.
+const COMMENT: &str = ":\n\n";
 const KEEP_ALIVE: Duration = Duration::from_secs(12);
 
 #[derive(Clone, Copy, PartialEq)]
@@ -70,8 +72,7 @@ pub async fn schema_file(State(gateway): State<Arc<Gateway>>, headers: HeaderMap
 pub async fn handle(State(gateway): State<Arc<Gateway>>, request: axum::extract::Request) -> Response {
     let (mut parts, body) = request.into_parts();
     if parts.headers.get(header::UPGRADE).is_some_and(|upgrade| upgrade.as_bytes().eq_ignore_ascii_case(b"websocket")) {
-        let upgrade = WebSocketUpgrade::from_request_parts(&mut parts, &()).await;
-        return upgrade.map_or_else(IntoResponse::into_response, |upgrade| socket::accept(gateway, upgrade, &parts));
+        return socket::accept(gateway, &mut parts).boxed().await;
     }
     let Some(format) = Format::of(&parts.headers) else {
         let problem =
@@ -94,11 +95,16 @@ pub async fn handle(State(gateway): State<Arc<Gateway>>, request: axum::extract:
         if prepared.operation.is_subscription() {
             return Err(Problem::bad_request("a subscription needs a WebSocket, or `Accept: text/event-stream`").into());
         }
-        Ok::<_, Refusal>(gateway.query(&caller, &prepared).await?)
+        let room = gateway.rooms.room();
+        let body = gateway.query(&caller, &prepared, &room).await?;
+        let response = match parts.method {
+            Method::GET => reply::tagged(&parts.headers, format.media_type(), body),
+            _ => reply::with_body(StatusCode::OK, format.media_type(), body),
+        };
+        Ok::<_, Refusal>(gateway.spool.keep_reply(response).await?)
     };
     match answered.await {
-        Ok(body) if parts.method == Method::GET => reply::tagged(&parts.headers, format.media_type(), body),
-        Ok(body) => reply::with_body(StatusCode::OK, format.media_type(), body),
+        Ok(response) => response,
         Err(refusal) if parts.method == Method::GET && request.query.trim_start().starts_with("mutation") => {
             format.refuse(StatusCode::METHOD_NOT_ALLOWED, refusal)
         }
@@ -185,19 +191,16 @@ async fn events(gateway: Arc<Gateway>, caller: &Caller, request: &Request) -> Re
         Err(refusal) if matches!(refusal.problem.code, Code::Unavailable | Code::Unreviewed | Code::Throttled) => {
             return Format::Events.refuse(refusal.problem.status(), refusal);
         }
-        Err(refusal) => stream::iter(NEXT.pieces(vec![refusal.body().into()])).boxed(),
+        Err(refusal) => stream::iter(NEXT.frame(vec![Parcel::Memory(refusal.body().into())])).boxed(),
     };
     let kept_alive =
         stream::unfold(results, async |mut results| match tokio::time::timeout(KEEP_ALIVE, results.next()).await {
             Ok(result) => Some((result?, results)),
-            Err(_) => Some((Bytes::from_static(b":\n\n"), results)),
+            Err(_) => Some((Parcel::from(COMMENT), results)),
         });
     // A stream that is cut short by a shutdown is not complete, and its client should connect again.
     let end = stream::once(async move {
-        Bytes::from_static(if gateway.stopping.is_cancelled() { b":\n\n" } else { b"event: complete\ndata:\n\n" })
+        Parcel::from(if gateway.stopping.is_cancelled() { COMMENT } else { "event: complete\ndata:\n\n" })
     });
-    reply::live(
-        "text/event-stream; charset=utf-8",
-        stream::iter([Bytes::from_static(b":\n\n")]).chain(kept_alive).chain(end),
-    )
+    reply::live("text/event-stream; charset=utf-8", stream::iter([Parcel::from(COMMENT)]).chain(kept_alive).chain(end))
 }

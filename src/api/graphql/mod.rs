@@ -18,6 +18,7 @@ mod shaping;
 mod size;
 mod socket;
 mod subscribe;
+mod upgrade;
 
 pub use self::http::{handle, schema_file};
 pub use schema::{Schemas, sdl};

@@ -4,20 +4,23 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::extract::WebSocketUpgrade;
-use axum::extract::ws::{CloseFrame, Message, WebSocket};
 use axum::response::{IntoResponse, Response};
+use bytes::Bytes;
 use futures_util::{SinkExt, StreamExt};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, interval_at, sleep};
+use tokio_tungstenite::tungstenite::protocol::CloseFrame;
+use tokio_tungstenite::tungstenite::{self, Message};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::http::too_large;
 use super::request::{Refusal, Request};
+use super::upgrade::{Upgrade, WebSocket, feed_text};
 use crate::api::Gateway;
 use crate::api::guard::{self, Caller};
+use crate::api::spool::Parcel;
 use crate::problem::{Code, Problem, excerpt};
 
 const PROTOCOL: &str = "graphql-transport-ws";
@@ -39,10 +42,16 @@ type Closing = (u16, String);
 /// What an operation's task has for the client.
 struct Outgoing {
     id: Arc<str>,
-    text: String,
-    is_last: bool,
-    /// Whether the caller's token has been revoked.
-    is_forbidden: bool,
+    content: Content,
+}
+
+enum Content {
+    /// A result, and the start of the message that has it as its payload.
+    Next { head: Bytes, payload: Parcel },
+    /// The operation's last message.
+    Last(String),
+    /// The caller's token has been revoked.
+    Forbidden,
 }
 
 struct Session {
@@ -55,72 +64,85 @@ struct Session {
     outbox: mpsc::Sender<Outgoing>,
 }
 
-pub fn accept(gateway: Arc<Gateway>, upgrade: WebSocketUpgrade, request: &http::request::Parts) -> Response {
+pub async fn accept(gateway: Arc<Gateway>, request: &mut http::request::Parts) -> Response {
+    let upgrade = match Upgrade::of(request, PROTOCOL).await {
+        Ok(upgrade) => upgrade,
+        Err(refusal) => return *refusal,
+    };
     let permit = match gateway.admission.stream() {
         Ok(permit) => permit,
         Err(problem) => return problem.into_response(),
     };
     // A message somewhat over the limit is read, so that the client can be told why it is refused.
     let size = gateway.limits.body_bytes.saturating_mul(4);
-    let upgrade = upgrade.protocols([PROTOCOL]).max_message_size(size).max_frame_size(size).read_buffer_size(4096);
     let (authorization, peer) =
         (guard::authorization(&request.headers).map(String::from), guard::peer(&request.extensions));
     let awaited = gateway.connections.token();
-    upgrade.on_upgrade(async move |mut socket| {
+    let response = upgrade.response();
+    tokio::spawn(async move {
+        let has_protocol = upgrade.protocol.is_some();
+        let Some(mut socket) = upgrade.socket(size).await else { return };
         let (outbox, messages) = mpsc::channel(16);
         let mut session = Session { gateway, authorization, peer, caller: None, operations: HashMap::new(), outbox };
-        if let Err((code, reason)) = session.run(&mut socket, messages).await {
-            let frame = CloseFrame { code, reason: reason[..reason.floor_char_boundary(120)].into() };
+        let ending = if has_protocol {
+            session.run(&mut socket, messages).await
+        } else {
+            Err((4406, format!("Subprotocol not acceptable: use {PROTOCOL}")))
+        };
+        if let Err((code, reason)) = ending {
+            let frame = CloseFrame { code: code.into(), reason: reason[..reason.floor_char_boundary(120)].into() };
             tokio::time::timeout(Duration::from_secs(1), socket.send(Message::Close(Some(frame)))).await.ok();
         }
-        tokio::time::timeout(Duration::from_secs(1), socket.close()).await.ok();
+        tokio::time::timeout(Duration::from_secs(1), SinkExt::close(&mut socket)).await.ok();
         drop((permit, awaited));
-    })
+    });
+    response
 }
 
 impl Session {
     /// Ends well when the client closes the socket.
     async fn run(&mut self, socket: &mut WebSocket, mut messages: mpsc::Receiver<Outgoing>) -> Result<(), Closing> {
-        if socket.protocol().is_none() {
-            return Err((4406, format!("Subprotocol not acceptable: use {PROTOCOL}")));
-        }
         let gateway = self.gateway.clone();
         let mut initialisation = std::pin::pin!(sleep(gateway.limits.request_time()));
         let mut stopping = std::pin::pin!(gateway.stopping.cancelled());
         let mut keep_alive = interval_at(Instant::now() + KEEP_ALIVE, KEEP_ALIVE);
         keep_alive.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
         loop {
-            let reply = tokio::select! {
+            let fed = tokio::select! {
                 () = &mut stopping => return Err((1001, "The gateway is shutting down".into())),
                 () = &mut initialisation, if self.caller.is_none() => return Err((4408, "Connection initialisation timeout".into())),
-                _ = keep_alive.tick() => Some(Message::Ping(Default::default())),
-                Some(message) = messages.recv() => self.pass_on(message)?,
-                received = socket.recv() => match received {
-                    Some(Ok(Message::Text(text))) => self.receive(&text).await?.map(|reply| Message::text(reply.to_string())),
+                _ = keep_alive.tick() => socket.feed(Message::Ping(Bytes::new())).await,
+                Some(message) = messages.recv() => match self.pass_on(message) {
+                    Some(Content::Next { head, payload }) => feed_text(socket, head, payload, "}").await,
+                    Some(Content::Last(text)) => socket.feed(Message::text(text)).await,
+                    Some(Content::Forbidden) => return Err((4403, "Forbidden".into())),
+                    None => Ok(()),
+                },
+                received = socket.next() => match received {
+                    Some(Ok(Message::Text(text))) => match self.receive(&text).await? {
+                        Some(reply) => socket.feed(Message::text(reply.to_string())).await,
+                        None => Ok(()),
+                    },
                     Some(Ok(Message::Binary(_))) => return Err((4400, "Messages must be text".into())),
-                    Some(Ok(Message::Ping(_) | Message::Pong(_))) => None,
-                    Some(Err(error)) if error.to_string().contains("too long") => return Err((1009, "LIMIT_EXCEEDED: the message is too large".into())),
+                    Some(Ok(Message::Ping(_) | Message::Pong(_) | Message::Frame(_))) => Ok(()),
+                    Some(Err(tungstenite::Error::Capacity(_))) => return Err((1009, "LIMIT_EXCEEDED: the message is too large".into())),
                     Some(Ok(Message::Close(_)) | Err(_)) | None => return Ok(()),
                 },
             };
             // Messages that are ready go out in one write.
-            let fed = futures_util::future::OptionFuture::from(reply.map(|reply| socket.feed(reply))).await;
-            if fed.is_some_and(|fed| fed.is_err()) || (messages.is_empty() && socket.flush().await.is_err()) {
+            if fed.is_err() || (messages.is_empty() && socket.flush().await.is_err()) {
                 return Ok(());
             }
         }
     }
 
-    fn pass_on(&mut self, message: Outgoing) -> Result<Option<Message>, Closing> {
-        if message.is_forbidden {
-            return Err((4403, "Forbidden".into()));
+    /// None if the client has ended the operation since. It may even have used its id again.
+    fn pass_on(&mut self, Outgoing { id, content }: Outgoing) -> Option<Content> {
+        let is_current = self.operations.get_key_value(&id).is_some_and(|(current, _)| Arc::ptr_eq(current, &id));
+        if is_current && matches!(content, Content::Last(_)) {
+            self.operations.remove(&id);
         }
-        // The client may have ended the operation since, and even have used its id again.
-        let is_current = self.operations.get_key_value(&message.id).is_some_and(|(id, _)| Arc::ptr_eq(id, &message.id));
-        if is_current && message.is_last {
-            self.operations.remove(&message.id);
-        }
-        Ok(is_current.then(|| Message::text(message.text)))
+        (is_current || matches!(content, Content::Forbidden)).then_some(content)
     }
 
     async fn receive(&mut self, text: &str) -> Result<Option<Value>, Closing> {
@@ -209,17 +231,19 @@ async fn operate(
 ) {
     let run = async {
         let mut messages = gateway.start(&gateway.identify_again(&caller).await?, &request).await?;
-        let head = format!("{{\"id\":{},\"type\":\"next\",\"payload\":", json!(*id));
+        let head = Bytes::from(format!("{{\"id\":{},\"type\":\"next\",\"payload\":", json!(*id)));
         while let Some(batch) = messages.next().await {
-            for message in batch? {
-                let text = [&head, &*String::from_utf8_lossy(&message), "}"].concat();
-                outbox.send(Outgoing { id: id.clone(), text, is_last: false, is_forbidden: false }).await.ok();
+            for payload in batch? {
+                let content = Content::Next { head: head.clone(), payload };
+                outbox.send(Outgoing { id: id.clone(), content }).await.ok();
             }
         }
         Ok::<_, Refusal>(())
     };
-    let outcome = run.await;
-    let is_forbidden = outcome.as_ref().is_err_and(|refusal| refusal.problem.code == Code::Unauthenticated);
-    let last = outcome.map_or_else(|refusal| error(&id, refusal), |()| json!({"id": *id, "type": "complete"}));
-    outbox.send(Outgoing { id, text: last.to_string(), is_last: true, is_forbidden }).await.ok();
+    let content = match run.await {
+        Ok(()) => Content::Last(json!({"id": *id, "type": "complete"}).to_string()),
+        Err(refusal) if refusal.problem.code == Code::Unauthenticated => Content::Forbidden,
+        Err(refusal) => Content::Last(error(&id, refusal).to_string()),
+    };
+    outbox.send(Outgoing { id, content }).await.ok();
 }

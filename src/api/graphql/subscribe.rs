@@ -20,7 +20,9 @@ impl Gateway {
     pub(super) async fn start(self: &Arc<Self>, caller: &Caller, request: &Request) -> Result<Messages, Refusal> {
         let prepared = self.prepare(caller, request).await?;
         if !prepared.operation.is_subscription() {
-            return Ok(stream::iter([Ok(vec![self.query(caller, &prepared).await?.into()])]).boxed());
+            let room = self.rooms.room();
+            let result = self.spool.keep(self.query(caller, &prepared, &room).await?.into()).await?;
+            return Ok(stream::iter([Ok(vec![result])]).boxed());
         }
         let selected =
             prepared.root_fields().pop().ok_or_else(|| Problem::bad_request("the subscription selects no field"))?;

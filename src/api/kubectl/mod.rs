@@ -18,7 +18,7 @@ use super::{Gateway, reply};
 use crate::catalog::{Catalog, Resource};
 use crate::json;
 use crate::problem::{Code, Problem, Result, excerpt};
-use crate::query::{Criteria, Moment, Paging, Selection};
+use crate::query::{Criteria, Moment, Paging, Room, Selection};
 use crate::store::{Parents, Reader};
 use table::View;
 
@@ -29,6 +29,7 @@ struct Call {
     parameters: Parameters,
     source: String,
     moment: Moment,
+    room: Room,
 }
 
 /// The objects that a path names.
@@ -77,14 +78,15 @@ pub async fn handle(
         };
         let call = Call {
             parameters: Parameters::parse(&uri, &gateway.limits)?,
+            room: gateway.rooms.room(),
             gateway,
             caller,
             headers,
             source: source.into(),
             moment,
         };
-        match call.gateway.answer(&call.caller, call.route(rest)).await? {
-            Ok(response) => Ok(response),
+        match call.gateway.answer(&call.caller, &call.room, || call.route(rest)).await? {
+            Ok(response) => call.gateway.spool.keep_reply(response).await,
             Err(start) => watch::stream(&call, start).await,
         }
     };
@@ -104,7 +106,7 @@ pub async fn handle(
 impl Call {
     /// The reply, or the start of a watch, which outlasts the request's turn.
     async fn route(&self, path: &[&str]) -> Result<Result<Response, watch::Start>> {
-        let mut reader = self.gateway.reader(&self.caller).await?;
+        let mut reader = self.gateway.reader(&self.caller, &self.room).await?;
         reader.focus(Some(&self.source), self.moment)?;
         let (registry, catalog) = (reader.registry().clone(), reader.catalog());
         let mut served = reader.served(registry.source(&self.source).map_or(0, |source| source.id)).await?;

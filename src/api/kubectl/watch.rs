@@ -12,6 +12,7 @@ use super::table::View;
 use super::{Call, Target, status};
 use crate::api::feed::{Render, Subscription};
 use crate::api::outflow::Framing;
+use crate::api::spool::Parcel;
 use crate::api::{Gateway, reply};
 use crate::catalog::{Operand, Path, Type};
 use crate::problem::{Code, Problem, Result};
@@ -21,7 +22,7 @@ use crate::store::{Change, ChangeFilter, Parents, Reader};
 
 pub struct Start {
     /// The objects as they are, for a watch that did not list first.
-    existing: Vec<Bytes>,
+    existing: Vec<Parcel>,
     subscription: Subscription,
 }
 
@@ -81,6 +82,7 @@ pub async fn start(call: &Call, reader: &mut Reader, target: Target, view: View)
     };
     let key = blake3::hash(format!("kubectl {} {view:?} {selection:?}", call.source).as_bytes());
     let (source, changes) = (Some(call.source.clone()), Some(ChangeFilter::of(selection)));
+    let existing = call.gateway.spool.keep_all(existing).await?;
     Ok(Start {
         existing,
         subscription: Subscription { key, source, changes, after: Some(after), render: Box::new(view) },

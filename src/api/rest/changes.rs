@@ -183,7 +183,7 @@ pub async fn watch(call: &Call) -> Result<Response> {
     call.accept(takes::WATCH, &[Format::Ndjson, Format::Json])?;
     let parameters = &call.parameters;
     let wanted =
-        call.gateway.answer(&call.caller, async { wanted(call, &call.gateway.reader(&call.caller).await?) }).await?;
+        call.gateway.answer(&call.caller, &call.room, || async { wanted(call, &call.reader().await?) }).await?;
     let subscription = Subscription {
         key: blake3::hash(&json::to_vec(&("rest", &wanted.kinds, &wanted.namespace, parameters.source()))),
         source: parameters.source().map(String::from),

@@ -1,22 +1,22 @@
-//! Replies of any length, read in batches and streamed.
+//! Replies of any length. They are read from the database at its pace, and sent from the spool at the client's.
 
-use std::time::Duration;
+use std::io;
 
 use axum::body::Body;
 use axum::response::Response;
-use bytes::Bytes;
 use futures_util::future::BoxFuture;
+use futures_util::{StreamExt, TryStreamExt, stream};
 use http::StatusCode;
-use tokio::sync::mpsc;
+use tokio::sync::{OwnedSemaphorePermit, mpsc, watch};
 
 use super::Call;
 use super::format::Format;
+use crate::api::guard::Caller;
+use crate::api::spool::Parcel;
 use crate::api::{Gateway, reply};
-use crate::problem::{Problem, Result};
-use crate::store::Reader;
-
-/// An export holds a snapshot of the database, so a client that takes nothing for this long is cut off.
-const STALL: Duration = Duration::from_secs(60);
+use crate::problem::Result;
+use crate::query::Room;
+use crate::store::{Reader, UsedRights};
 
 /// What an export reads.
 pub trait Batches: Send + 'static {
@@ -31,40 +31,89 @@ impl Call {
     }
 }
 
-/// Streams every match from one snapshot, a batch at a time, as fast as the client takes them.
+/// Streams every match from one snapshot, which is released as soon as the last batch has been read.
 pub async fn export(call: &Call, mut reader: Reader, format: Format, mut batches: impl Batches) -> Result<Response> {
-    let (first, mut has_more) = batches.read(&call.gateway, &mut reader).await?;
+    let (first, has_more) = batches.read(&call.gateway, &mut reader).await?;
     if !has_more {
         return call.reply(&mut reader, format, first).await;
     }
-    let (permit, coverage) = (call.gateway.admission.export().await?, reader.coverage().await?);
-    let (sender, receiver) = mpsc::channel::<Option<Bytes>>(1);
+    let (turn, coverage) = (call.gateway.admission.export().await?, reader.coverage().await?);
+    // A later batch cannot be built again if room runs out. The turns for exports limit how many are built at once.
+    reader.room = Room::default();
+    let (backlog, waiting) = mpsc::unbounded_channel();
+    backlog.send(call.gateway.spool.keep(first.into()).await?).ok();
+    let (rights, used_rights) = watch::channel(reader.used_rights());
+    let reading = Reading { reader, batches, backlog, rights, _turn: turn };
+
+    let (client, parts) = mpsc::channel(1);
     let (gateway, caller) = (call.gateway.clone(), call.caller.clone());
-    let write = async move {
-        let _permit = permit;
-        let mut lines = first;
-        while tokio::time::timeout(STALL, sender.send(Some(lines.into()))).await.is_ok_and(|sent| sent.is_ok()) {
-            if !has_more {
-                drop(reader);
-                sender.send(None).await.ok();
-                return Ok(());
+    tokio::spawn(async move {
+        let both =
+            async { tokio::try_join!(reading.run(&gateway), send(&gateway, &caller, waiting, used_rights, &client)) };
+        tokio::select! {
+            () = client.closed() => {}
+            outcome = both => match outcome {
+                Ok(_) => _ = client.send(Part::End).await,
+                Err(problem) => tracing::warn!("an export broke off: {problem}"),
             }
-            reader.check_rights(&gateway.identify_again(&caller).await?.viewer).await?;
-            (lines, has_more) = batches.read(&gateway, &mut reader).await?;
-        }
-        Ok::<_, Problem>(())
-    };
-    tokio::spawn(async move { write.await.inspect_err(|problem| tracing::warn!("an export broke off: {problem}")) });
-    // Unless the writer says that it is done, the reply is broken off, so that no client takes a part for the whole.
-    let body = futures_util::stream::unfold(Some(receiver), async |receiver| {
-        let mut receiver = receiver?;
-        match receiver.recv().await {
-            Some(lines) => Some((Ok(lines?), Some(receiver))),
-            None => Some((Err(std::io::Error::other("the export broke off")), None)),
         }
     });
-    Ok(reply::warn(
-        reply::with_body(StatusCode::OK, format.media_type(), Body::from_stream(futures_util::StreamExt::fuse(body))),
-        &coverage,
-    ))
+    Ok(reply::warn(reply::with_body(StatusCode::OK, format.media_type(), body(parts)), &coverage))
+}
+
+/// The half of an export that uses the database. It never waits for the client.
+struct Reading<B> {
+    reader: Reader,
+    batches: B,
+    /// The spool bounds it.
+    backlog: mpsc::UnboundedSender<Parcel>,
+    /// Those that all batches so far have used.
+    rights: watch::Sender<UsedRights>,
+    _turn: OwnedSemaphorePermit,
+}
+
+impl<B: Batches> Reading<B> {
+    async fn run(mut self, gateway: &Gateway) -> Result<()> {
+        let mut spool = gateway.spool.appender();
+        loop {
+            let (lines, has_more) = self.batches.read(gateway, &mut self.reader).await?;
+            self.rights.send_replace(self.reader.used_rights());
+            self.backlog.send(spool.append(lines.into()).await?).ok();
+            if !has_more {
+                return Ok(());
+            }
+        }
+    }
+}
+
+enum Part {
+    Lines(Parcel),
+    End,
+}
+
+/// Passes on each batch when the client is ready for it, if the caller may still see it.
+async fn send(
+    gateway: &Gateway,
+    caller: &Caller,
+    mut backlog: mpsc::UnboundedReceiver<Parcel>,
+    rights: watch::Receiver<UsedRights>,
+    client: &mpsc::Sender<Part>,
+) -> Result<()> {
+    while let Some(lines) = backlog.recv().await {
+        let Ok(slot) = client.reserve().await else { break };
+        let used = rights.borrow().clone();
+        used.check(&gateway.identify_again(caller).await?.viewer).await?;
+        slot.send(Part::Lines(lines));
+    }
+    Ok(())
+}
+
+/// Without [`Part::End`] the reply is broken off, so that no client takes a part for the whole.
+fn body(parts: mpsc::Receiver<Part>) -> Body {
+    let parcels = stream::try_unfold(parts, async |mut parts| match parts.recv().await {
+        Some(Part::Lines(lines)) => Ok(Some((lines, parts))),
+        Some(Part::End) => Ok(None),
+        None => Err(io::Error::other("the export broke off")),
+    });
+    Body::from_stream(parcels.map_ok(Parcel::pieces).try_flatten().fuse())
 }

@@ -137,7 +137,7 @@ async fn annotate(
     };
     let mut objects: Vec<_> = objects.iter().zip(rows).map(with_meta).collect();
     let limit = reader.limits().reply_bytes;
-    let mut room = limit.saturating_sub(objects.iter().map(Vec::len).sum());
+    let mut left = limit.saturating_sub(objects.iter().map(Vec::len).sum());
     for (index, (name, (edge, further))) in includes.0.iter().enumerate() {
         let found = reader.follow(edge, rows).await?;
         // Many rows lead to the same few objects.
@@ -147,7 +147,8 @@ async fn annotate(
         for (object, found) in objects.iter_mut().zip(&found) {
             let items = found.iter().filter_map(|row| Some(&items[distinct.get_index_of(&(row.id, row.moment))?]));
             let length = items.clone().map(|item| item.len() + 1).sum::<usize>() + key.len() + 8;
-            room = room.checked_sub(length).ok_or_else(|| too_large(limit))?;
+            left = left.checked_sub(length).ok_or_else(|| too_large(limit))?;
+            reader.room.fit(limit - left)?;
             object.reserve(length);
             let [open, close]: [&[u8]; 2] =
                 if edge.many { [b"[", b"]"] } else { [if found.is_empty() { b"null" } else { b"" }, b""] };

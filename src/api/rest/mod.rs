@@ -28,6 +28,7 @@ use super::outflow::Framing;
 use super::{Gateway, reply};
 use crate::catalog::{Catalog, Kind};
 use crate::problem::{Code, Problem, Result};
+use crate::query::Room;
 use crate::store::Reader;
 use format::Format;
 
@@ -38,6 +39,7 @@ struct Call {
     uri: Uri,
     headers: HeaderMap,
     parameters: Parameters,
+    room: Room,
 }
 
 pub async fn handle(
@@ -48,13 +50,15 @@ pub async fn handle(
 ) -> Result<Response> {
     let segments = segments(uri.path())?;
     let segments: Vec<_> = segments.iter().skip(2).map(String::as_str).collect();
-    let call = Call { parameters: Parameters::parse(&uri, &gateway.limits)?, gateway, caller, uri, headers };
+    let parameters = Parameters::parse(&uri, &gateway.limits)?;
+    let call = Call { parameters, room: gateway.rooms.room(), gateway, caller, uri, headers };
     match segments[..] {
         ["changes"] if call.parameters.flag("watch")? == Some(true) => return changes::watch(&call).boxed().await,
         ["problems"] if call.parameters.flag("watch")? == Some(true) => return problems::watch(&call).boxed().await,
         _ => {}
     }
-    let mut response = call.gateway.answer(&call.caller, call.route(&segments)).await?;
+    let response = call.gateway.answer(&call.caller, &call.room, || call.route(&segments)).await?;
+    let mut response = call.gateway.spool.keep_reply(response).await?;
     response.headers_mut().append(http::header::VARY, http::HeaderValue::from_static("accept"));
     Ok(response)
 }
@@ -62,7 +66,7 @@ pub async fn handle(
 impl Call {
     /// Futures are boxed, or every request would copy the size of the largest.
     async fn route(&self, segments: &[&str]) -> Result<Response> {
-        let mut reader = self.gateway.reader(&self.caller).await?;
+        let mut reader = self.reader().await?;
         let catalog = reader.catalog();
         let (namespace, plural, rest) = match *segments {
             ["sources"] => return overview::sources(self, &mut reader).boxed().await,
@@ -103,6 +107,10 @@ impl Call {
             [name, relation] => objects::related(self, reader, kind, (namespace, name), relation).boxed().await,
             _ => Err(no_route()),
         }
+    }
+
+    async fn reader(&self) -> Result<Reader> {
+        self.gateway.reader(&self.caller, &self.room).await
     }
 
     /// Checks the parameters against a route's, and chooses among its formats.

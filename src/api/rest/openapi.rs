@@ -34,10 +34,11 @@ pub async fn public_openapi(State(gateway): State<Arc<Gateway>>, headers: Header
 }
 
 async fn respond(gateway: Arc<Gateway>, catalog: Arc<Catalog>, headers: &HeaderMap) -> Result<Response> {
+    let (limits, needs_token) = (gateway.limits.clone(), gateway.access.is_some());
     let built = tokio::task::spawn_blocking(move || {
-        document(&catalog, &gateway.limits, gateway.access.is_some()).map(|document| json::to_vec(&document))
+        document(&catalog, &limits, needs_token).map(|document| json::to_vec(&document))
     });
-    Ok(reply::tagged(headers, "application/json", built.await.map_err(Problem::internal)??))
+    gateway.spool.keep_reply(reply::tagged(headers, "application/json", built.await.map_err(Problem::internal)??)).await
 }
 
 fn schema(name: &str) -> Value {

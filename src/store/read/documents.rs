@@ -87,6 +87,7 @@ impl Reader {
         let missing = rows.iter().zip(&cached).filter(|(_, cached)| cached.is_none()).map(|(row, _)| row);
         let missing: Vec<_> = missing.unique_by(|row| row.hash).collect();
         let (limit, mut fetched, mut out, mut total) = (self.limits.reply_bytes, HashMap::new(), Vec::new(), 0);
+        let room = self.room.clone();
         if !missing.is_empty() {
             let mut keep = |hash, document: Value| {
                 out.clear();
@@ -95,6 +96,7 @@ impl Reader {
                 if total > limit {
                     return Err(too_large(limit));
                 }
+                room.fit(total)?;
                 let bytes = Arc::<[u8]>::from(out.as_slice());
                 cache.0.insert((hash, fingerprint), bytes.clone());
                 fetched.insert(hash, bytes);
@@ -104,7 +106,12 @@ impl Reader {
         }
         let all = rows.iter().zip(cached).map(|(row, cached)| cached.or_else(|| fetched.get(&row.hash).cloned()));
         let all: Vec<_> = all.collect::<Option<_>>().ok_or_else(|| Problem::internal("a revision has no document"))?;
-        if all.iter().map(|bytes| bytes.len()).sum::<usize>() > limit { Err(too_large(limit)) } else { Ok(all) }
+        let total: usize = all.iter().map(|bytes| bytes.len()).sum();
+        if total > limit {
+            return Err(too_large(limit));
+        }
+        room.fit(total)?;
+        Ok(all)
     }
 
     /// Hands over the wanted parts of each row's document, with its hash.

@@ -10,6 +10,7 @@ mod lists;
 mod mappings;
 mod parents;
 mod problems;
+mod rights;
 mod row;
 mod segments;
 mod snapshots;
@@ -29,6 +30,7 @@ pub use lists::{Export, Page};
 pub use mappings::Mapping;
 pub use parents::Parents;
 pub use problems::{FleetProblem, ProblemPage};
+pub use rights::UsedRights;
 pub use row::{Identity, Row};
 pub use segments::Segment;
 use snapshots::Snapshot;
@@ -38,7 +40,7 @@ use super::registry::{self, Endpoint, Head, Registry};
 use super::sql::{Builder, Statement, Visibility};
 use crate::catalog::{Catalog, KindId, Resource};
 use crate::problem::{Code, Problem, Result};
-use crate::query::{Limits, Moment, Reach, Selection, Sight, Viewer, Window};
+use crate::query::{Limits, Moment, Reach, Room, Selection, Sight, Viewer, Window};
 use crate::time::Time;
 
 /// A first and a last time, both included.
@@ -63,6 +65,8 @@ pub struct Reader {
     /// What the reply must admit besides the coverage of those kinds.
     noted: Coverage,
     objects: usize,
+    /// For the reply that is built from what it reads.
+    pub room: Room,
 }
 
 impl Endpoint {
@@ -83,6 +87,7 @@ impl Endpoint {
             consulted: BTreeSet::new(),
             noted: Coverage::default(),
             objects: 0,
+            room: Room::default(),
         })
     }
 
@@ -193,18 +198,6 @@ impl Reader {
                 .iter()
                 .map(|source| self.viewer.sight(source, self.registry.catalog.kind(kind)));
             sights.insert(kind, try_join_all(asked).await?);
-        }
-        Ok(())
-    }
-
-    /// Fails if the viewer has lost a right that this reader has used. A long export asks this as it goes.
-    pub async fn check_rights(&mut self, viewer: &Viewer) -> Result<()> {
-        for (kind, sights) in self.visibility.sights.iter().flatten() {
-            for (source, had) in self.visibility.sources.iter().zip(sights) {
-                if !viewer.sight(source, self.registry.catalog.kind(*kind)).await?.includes(had) {
-                    return Err(Problem::new(Code::Forbidden, "the caller's rights have changed"));
-                }
-            }
         }
         Ok(())
     }

@@ -5,6 +5,7 @@ mod replies;
 mod requests;
 mod slow_clients;
 mod transport;
+pub mod unread;
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::process::Command;

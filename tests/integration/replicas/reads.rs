@@ -9,7 +9,8 @@ use serde_json::json;
 use super::pgbouncer::PgBouncer;
 use crate::faults::scene::{EAST, serve};
 use crate::faults::things::Kind;
-use crate::stage::{POSTGRES, reader};
+use crate::limits::unread::{AGENTS, EXPORT, bulky_fleet};
+use crate::stage::{POSTGRES, import, reader};
 
 #[test]
 fn queries_go_to_a_streaming_replica_whose_lag_shows_as_staleness() -> Result<()> {
@@ -43,6 +44,33 @@ fn queries_go_to_a_streaming_replica_whose_lag_shows_as_staleness() -> Result<()
     assert_eq!(next_remote()?, "MODIFIED a=2");
     widgets.expect(&gateway, &["a=2"])?;
     widgets.await_state(&gateway, "east", "LIVE").map(drop)
+}
+
+#[test]
+fn a_slow_export_lets_the_replica_replay_and_still_shows_one_moment() -> Result<()> {
+    let primary = Postgres::start()?;
+    let (database, fleet) = (primary.new_database()?, bulky_fleet());
+    import(&database, "dump", &fleet, &[])?;
+    let standby = primary.replica()?;
+    let copy = database.at_port(standby.port());
+    let gateway = reader(&database, &["--read-database-url", &copy.url()])?;
+    let mut export = gateway.with_header("Accept-Encoding", "identity").lines(EXPORT)?;
+    export.next().transpose()?;
+
+    eventually(|| {
+        let held = copy
+            .sql("SELECT count(*) FROM pg_stat_activity WHERE backend_xmin IS NOT NULL AND pid <> pg_backend_pid()")?;
+        ensure!(held == "0", "{held} snapshots are held");
+        Ok(())
+    })?;
+    // Replaying this vacuum would have to wait for any snapshot that still sees the deleted rows, and then end it.
+    import(&database, "dump", &fleet[..1], &["--prune"])?;
+    database.sql("VACUUM fleetgraph.live")?;
+    standby.catch_up_with(&primary)?;
+    assert_eq!(gateway.query("{ agents { totalCount } }", json!({}))?["agents"]["totalCount"], 1);
+
+    assert_eq!(export.try_fold(1, |count, line| line.map(|_| count + 1))?, AGENTS);
+    Ok(())
 }
 
 #[test]

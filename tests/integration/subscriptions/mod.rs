@@ -2,5 +2,6 @@
 
 mod changes;
 mod clients;
+mod pace;
 mod protocol;
 pub mod socket;
