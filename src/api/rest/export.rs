@@ -38,12 +38,12 @@ pub async fn export(call: &Call, mut reader: Reader, format: Format, mut batches
         return call.reply(&mut reader, format, first).await;
     }
     let (turn, coverage) = (call.gateway.admission.export().await?, reader.coverage().await?);
-    // A later batch cannot be built again if room runs out. The turns for exports limit how many are built at once.
-    reader.room = Room::default();
+    // A later batch cannot be built again if room runs out. So it takes none, and the first one's room is kept for it.
+    let room = std::mem::take(&mut reader.room);
     let (backlog, waiting) = mpsc::unbounded_channel();
     backlog.send(call.gateway.spool.keep(first.into()).await?).ok();
     let (rights, used_rights) = watch::channel(reader.used_rights());
-    let reading = Reading { reader, batches, backlog, rights, _turn: turn };
+    let reading = Reading { reader, batches, backlog, rights, _turn: turn, _room: room };
 
     let (client, parts) = mpsc::channel(1);
     let (gateway, caller) = (call.gateway.clone(), call.caller.clone());
@@ -70,6 +70,7 @@ struct Reading<B> {
     /// Those that all batches so far have used.
     rights: watch::Sender<UsedRights>,
     _turn: OwnedSemaphorePermit,
+    _room: Room,
 }
 
 impl<B: Batches> Reading<B> {

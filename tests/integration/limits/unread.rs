@@ -8,10 +8,11 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use itertools::Itertools;
-use lab::{Database, Gateway, eventually, free_port};
+use lab::{Database, Gateway, Scratch, eventually, free_port};
 use serde_json::{Value, json};
 
-use super::{capped, still_answers};
+use super::still_answers;
+use crate::access::config_file;
 use crate::access::stream::Socket;
 use crate::stage::objects::object;
 use crate::stage::{self, BINARY, POSTGRES};
@@ -22,6 +23,8 @@ pub const EXPORT: &str = "/api/v1/agents?format=ndjson&include=cluster";
 const PAGE: &str = "/api/v1/agents?limit=1000&include=cluster";
 const QUERY: &str = "{agents(first:1000){nodes{cluster{raw}}}}";
 const CLUSTER_BYTES: usize = 50_000;
+/// The Helm chart allows 1 GiB.
+const MOST_MEMORY: u64 = 700_000_000;
 
 static DATABASE: LazyLock<Database> = LazyLock::new(|| {
     let database = POSTGRES.new_database().expect("a database is made");
@@ -35,6 +38,19 @@ pub fn bulky_fleet() -> Vec<Value> {
     let agents = (0..AGENTS).map(|number| object("Agent", &format!("bulky/a{number}"), spec.clone()));
     let site = object("ClusterDeployment", "bulky/site", json!({"spec": {"baseDomain": "d".repeat(CLUSTER_BYTES)}}));
     agents.chain([site]).collect()
+}
+
+/// It has no cap on memory, as a cap also counts the address space that the allocator keeps after large replies.
+fn serve(config: Value) -> Result<Gateway> {
+    let folder = Scratch::new("config")?;
+    stage::reader(&DATABASE, &["--config", &config_file(&folder, &config)?])
+}
+
+fn stayed_small(gateway: &Gateway) -> Result<()> {
+    let peak = gateway.peak_memory()?;
+    println!("the gateway's memory peaked at {} MB", peak / 1_000_000);
+    ensure!(peak < MOST_MEMORY, "the gateway took {peak} bytes");
+    still_answers(gateway)
 }
 
 fn graphql(operation: &str) -> String {
@@ -84,7 +100,7 @@ fn agents_in(reply: &Value) -> usize {
 
 #[test]
 fn unread_replies_of_a_gigabyte_fit_in_little_memory_and_arrive_whole() -> Result<()> {
-    let gateway = capped(&DATABASE, json!({"limits": {"writeSeconds": 600}}), &[])?;
+    let gateway = serve(json!({"limits": {"writeSeconds": 600}}))?;
     let (mut replies, mut streams, mut sockets) = (Vec::new(), Vec::new(), Vec::new());
     for round in 0..4 {
         replies.push(Unread::get(&gateway, &graphql(QUERY))?);
@@ -104,12 +120,12 @@ fn unread_replies_of_a_gigabyte_fit_in_little_memory_and_arrive_whole() -> Resul
     assert_eq!(agents_in(&serde_json::from_str(last.split("\r\n\r\n").last().unwrap_or_default())?), AGENTS);
     let events = streams.swap_remove(3).rest()?;
     assert!(events.len() > AGENTS * CLUSTER_BYTES && events.contains("event: complete"));
-    still_answers(&gateway)
+    stayed_small(&gateway)
 }
 
 #[test]
 fn large_replies_that_are_asked_for_at_once_are_built_in_turn() -> Result<()> {
-    let gateway = capped(&DATABASE, json!({"limits": {"querySeconds": 600, "replyBytes": 64 << 20}}), &[])?;
+    let gateway = serve(json!({"limits": {"querySeconds": 600}}))?;
     let paths = [graphql(QUERY), PAGE.into()];
     let replies: Vec<_> = thread::scope(|scope| {
         let clients = paths.iter().cycle().take(12).map(|path| scope.spawn(|| Unread::get(&gateway, path)));
@@ -121,12 +137,12 @@ fn large_replies_that_are_asked_for_at_once_are_built_in_turn() -> Result<()> {
         assert_eq!(reply.status, 200);
         assert!(reply.rest()?.len() > AGENTS * CLUSTER_BYTES);
     }
-    still_answers(&gateway)
+    stayed_small(&gateway)
 }
 
 #[test]
 fn a_full_spool_refuses_only_large_replies_until_a_client_leaves() -> Result<()> {
-    let gateway = capped(&DATABASE, json!({"limits": {"spoolBytes": 1 << 20}}), &[])?;
+    let gateway = serve(json!({"limits": {"spoolBytes": 1 << 20}}))?;
     let in_memory = Unread::get(&gateway, PAGE)?;
     assert_eq!(in_memory.status, 200);
     for path in [PAGE, &graphql(QUERY)] {
@@ -165,7 +181,7 @@ fn a_temporary_folder_that_cannot_be_written_is_named() -> Result<()> {
 
 #[test]
 fn a_client_that_takes_nothing_is_cut_off() -> Result<()> {
-    let gateway = capped(&DATABASE, json!({"limits": {"writeSeconds": 1}}), &[])?;
+    let gateway = serve(json!({"limits": {"writeSeconds": 1}}))?;
     let live = format!("subscription {QUERY}");
     let replies = [Unread::get(&gateway, PAGE)?, Unread::get(&gateway, EXPORT)?];
     let mut socket = Socket::ready(&gateway, None)?;
@@ -183,7 +199,7 @@ fn a_client_that_takes_nothing_is_cut_off() -> Result<()> {
 
 #[test]
 fn a_slow_reader_and_a_quiet_stream_are_not_cut_off() -> Result<()> {
-    let gateway = capped(&DATABASE, json!({"limits": {"writeSeconds": 5}}), &[])?;
+    let gateway = serve(json!({"limits": {"writeSeconds": 5}}))?;
     let mut quiet = Socket::ready(&gateway, None)?;
     let mut slow = Unread::get(&gateway, PAGE)?;
     // 150 kB/s, for twice the deadline.
@@ -200,7 +216,7 @@ fn a_slow_reader_and_a_quiet_stream_are_not_cut_off() -> Result<()> {
 #[test]
 fn slow_downloads_do_not_keep_other_exports_out() -> Result<()> {
     // Four connections make one turn for exports.
-    let gateway = capped(&DATABASE, json!({"database": {"connections": 4}, "limits": {"writeSeconds": 600}}), &[])?;
+    let gateway = serve(json!({"database": {"connections": 4}, "limits": {"writeSeconds": 600}}))?;
     let client = gateway.with_header("Accept-Encoding", "identity");
     let downloads: Vec<_> = (0..4).map(|_| client.lines(EXPORT)).try_collect()?;
     for mut lines in downloads.into_iter().rev() {
