@@ -26,6 +26,8 @@ services:
     # It must be able to read the kubeconfig, which usually only its owner can.
     user: ${GATEWAY_USER:-1000:1000}
     read_only: true
+    # Large replies wait here for slow clients.
+    volumes: [/tmp]
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]
     environment:
