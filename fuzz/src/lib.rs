@@ -14,7 +14,7 @@ pub mod problem;
 pub mod quantity;
 #[path = "../../src/query/mod.rs"]
 pub mod query;
-#[path = "../../src/time.rs"]
+#[path = "../../src/time/mod.rs"]
 pub mod time;
 
 pub static CATALOG: std::sync::LazyLock<catalog::Catalog> = std::sync::LazyLock::new(catalog::Catalog::builtin);

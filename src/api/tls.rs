@@ -27,8 +27,7 @@ struct Files {
 
 impl Tls {
     pub fn new(certificate: PathBuf, key: PathBuf) -> anyhow::Result<Self> {
-        #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but it is what kube and sqlx link here")]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
         let builder = ServerConfig::builder_with_provider(provider.clone())
             .with_safe_default_protocol_versions()?
             .with_no_client_auth();

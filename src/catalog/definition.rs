@@ -8,7 +8,8 @@ use super::names::{COMMON_FIELDS, Names, legal, pascal_case};
 use super::path::Path;
 use super::problems::{MemberOf, ProblemRule, ProblemRules};
 use super::rules::{Derived, RelationRule};
-use super::shape::{self, Object, Shape, Type};
+use super::openapi::summary;
+use super::shape::{Object, Shape, Type};
 
 pub type KindId = i16;
 
@@ -118,6 +119,16 @@ impl Resource {
         if self.group.is_empty() { self.plural.clone() } else { format!("{}.{}", self.plural, self.group) }
     }
 
+    pub fn is_builtin(&self) -> bool {
+        let name = self.name();
+        super::BUILTIN_RULES.iter().any(|rules| rules.resource == name)
+    }
+
+    /// Where an API server has its group and version: `api/v1` or `apis/GROUP/VERSION`.
+    pub fn api_path(&self) -> String {
+        format!("{}/{}", if self.group.is_empty() { "api" } else { "apis" }, self.api_version())
+    }
+
     pub fn api_version(&self) -> String {
         if self.group.is_empty() { self.version.clone() } else { format!("{}/{}", self.group, self.version) }
     }
@@ -166,7 +177,7 @@ impl Offer {
             status_subresource: of_version("subresources").get("status").is_some(),
             columns: Deserialize::deserialize(of_version("additionalPrinterColumns")).unwrap_or_default(),
         };
-        Some(Self::new(resource, shape::summary(&schema_of(chosen)), shape))
+        Some(Self::new(resource, summary(&schema_of(chosen)), shape))
     }
 
     pub fn new(resource: Resource, description: String, shape: Option<Shape>) -> Self {

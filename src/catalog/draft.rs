@@ -52,10 +52,11 @@ impl<'a> Draft<'a> {
         }
     }
 
-    /// Adds a kind as a source presents it, or the fields that the catalog lacks of it.
+    /// Adds a kind as a source presents it, or takes its scope and the fields that the catalog lacks of it.
     pub fn add(&mut self, offer: Offer) {
         let index = self.find_or_add(&offer);
         let known = &mut self.definitions[index].resource;
+        known.namespaced = offer.resource.namespaced;
         known.columns.clone_from(&offer.resource.columns);
         let short_names = offer.resource.short_names.iter().filter(|name| !known.short_names.contains(name)).cloned();
         known.short_names.extend(short_names.collect::<Vec<_>>());

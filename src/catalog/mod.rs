@@ -4,7 +4,9 @@ mod builtin;
 mod definition;
 mod draft;
 mod index;
+mod kubernetes;
 mod names;
+mod openapi;
 mod operand;
 mod path;
 mod problems;
@@ -18,13 +20,15 @@ pub use builtin::{METADATA, RULES as BUILTIN_RULES};
 pub use definition::{Column, Definition, HAS_PROBLEM, KindId, Offer, Resource, Roots, Slot, group_of, version_rank};
 pub use draft::Draft;
 pub use index::Index;
-pub use names::pluralise;
+pub use kubernetes::KubernetesKind;
+pub use names::{plural_guesses, pluralise};
 pub use operand::{Attribute, COMMON_OPERANDS, Operand, Origin};
 pub use path::{Comparison, ItemTest, Path, Step, split_list};
 pub use problems::{ClusterKind, FirstOf, MemberOf, ProblemCase, ProblemRule};
 pub use relation::{Edge, Hop, Link, Relation, Route};
 pub use rules::KindRules;
-pub use shape::{Field, Object, Shape, Type, summary};
+pub use openapi::summary;
+pub use shape::{Field, Object, Shape, Type};
 
 use crate::problem::{Problem, Result};
 
@@ -93,20 +97,26 @@ impl Catalog {
         self.kinds().find(|kind| kind.id == id)
     }
 
-    /// The kind of this GraphQL name or `PLURAL.GROUP`, or else the first that Kubernetes calls so.
+    /// The kind of this GraphQL name or `PLURAL.GROUP`, or else the preferred one that Kubernetes calls so.
     pub fn named(&self, name: &str) -> Result<&Kind> {
-        let found = self
-            .kinds()
-            .find(|kind| kind.is_called(name))
-            .or_else(|| self.kinds().find(|kind| kind.resource.kind == name));
+        let found = self.kinds().find(|kind| kind.is_called(name));
+        let found = found.or_else(|| self.preferred(|resource| resource.kind == name));
         found.ok_or_else(|| Problem::unknown("kind", name, self.kinds().map(|kind| kind.name())))
     }
 
-    /// The kind that kubectl would take `name` for. Of two with one plural, the older has it.
+    /// The kind that kubectl would take `name` for. `PLURAL.GROUP` always leads to its kind.
     pub fn by_plural(&self, name: &str) -> Option<&Kind> {
-        let find = |matches: &dyn Fn(&Resource) -> bool| self.kinds().find(|kind| matches(&kind.resource));
-        find(&|resource| resource.plural == name || resource.name() == name).or_else(|| {
-            find(&|resource| resource.singular == name || resource.short_names.iter().any(|short| short == name))
+        self.preferred(|resource| resource.name() == name || resource.plural == name)
+            .or_else(|| self.preferred(|resource| resource.singular == name))
+            .or_else(|| self.preferred(|resource| resource.short_names.iter().any(|short| short == name)))
+    }
+
+    /// Of the kinds that share a name: the core group's, then Kubernetes' others, as in kubectl. Then a built-in
+    /// one, so that adding a kind moves none of those, and then the first group in the alphabet.
+    fn preferred(&self, matches: impl Fn(&Resource) -> bool) -> Option<&Kind> {
+        self.kinds().filter(|kind| matches(&kind.resource)).min_by_key(|kind| {
+            let group = &kind.resource.group;
+            (!group.is_empty(), !kubernetes::has_group(group), !kind.resource.is_builtin(), group)
         })
     }
 

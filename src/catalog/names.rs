@@ -183,6 +183,12 @@ pub fn pluralise(word: &str) -> String {
     }
 }
 
+/// What the plural of a kind may be, where no CRD or server says.
+pub fn plural_guesses(kind: &str) -> [String; 3] {
+    let singular = kind.to_lowercase();
+    [pluralise(&singular), format!("{singular}s"), singular]
+}
+
 impl Roots {
     /// The root fields for a type, whose plural follows the resource's where the name ends in its kind.
     pub fn for_type(name: &str, kind: &str, plural: &str) -> Self {

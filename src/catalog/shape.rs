@@ -1,13 +1,10 @@
-//! Field trees: the types of a kind's values, as a CRD or an OpenAPI document gives them.
+//! Field trees: the types of a kind's values.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::path::Path;
 use crate::time::Time;
-
-/// Below this many levels a value is free-form. It also ends OpenAPI's recursive references.
-const MAX_LEVELS: usize = 18;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -166,11 +163,6 @@ impl Shape {
         }
     }
 
-    /// Reads an OpenAPI schema, looking up its `$ref`s in `components`.
-    pub fn from_openapi(schema: &Value, components: &Value) -> Self {
-        read_schema(schema, components, 0)
-    }
-
     /// The shape that holds two versions' values. Where they disagree, that is free-form.
     pub fn union(self, other: Self) -> Self {
         match (self, other) {
@@ -193,81 +185,4 @@ impl Shape {
             _ => Self::Leaf(Type::Json),
         }
     }
-
-    pub fn to_openapi(&self) -> Value {
-        use serde_json::json;
-        match self {
-            Self::Leaf(Type::String) => json!({"type": "string"}),
-            Self::Leaf(Type::Time) => json!({"type": "string", "format": "date-time"}),
-            Self::Leaf(Type::Int32) => json!({"type": "integer", "format": "int32"}),
-            Self::Leaf(Type::Int64) => json!({"type": "integer", "format": "int64"}),
-            Self::Leaf(Type::Float) => json!({"type": "number"}),
-            Self::Leaf(Type::Boolean) => json!({"type": "boolean"}),
-            Self::Leaf(Type::IntOrString) => json!({"x-kubernetes-int-or-string": true}),
-            Self::Leaf(Type::Json | Type::Object | Type::List) => json!({"x-kubernetes-preserve-unknown-fields": true}),
-            Self::List(item) => json!({"type": "array", "items": item.to_openapi()}),
-            Self::StringMap => json!({"type": "object", "additionalProperties": {"type": "string"}}),
-            Self::Map { value, .. } => json!({"type": "object", "additionalProperties": value.to_openapi()}),
-            Self::Object(object) => object.to_openapi(),
-        }
-    }
-}
-
-impl Object {
-    pub fn to_openapi(&self) -> Value {
-        let properties = self.fields.iter().map(|field| {
-            let mut schema = field.shape.to_openapi();
-            schema["description"] = field.description.as_str().into();
-            (field.key.clone(), schema)
-        });
-        serde_json::json!({"type": "object", "properties": properties.collect::<Value>()})
-    }
-}
-
-fn read_schema(schema: &Value, components: &Value, level: usize) -> Shape {
-    let inner = |schema| read_schema(schema, components, level + 1);
-    let reference = schema["$ref"].as_str().or(schema["allOf"][0]["$ref"].as_str());
-    let schema = reference.and_then(|reference| components.get(reference.rsplit('/').next()?)).unwrap_or(schema);
-    let either =
-        schema["oneOf"].as_array().is_some_and(|options| options.iter().any(|option| option["type"] == "string"));
-    if level > MAX_LEVELS {
-        return Shape::Leaf(Type::Json);
-    } else if schema["x-kubernetes-int-or-string"] == true || schema["format"] == "int-or-string" || either {
-        return Shape::Leaf(Type::IntOrString);
-    }
-    Shape::Leaf(match (schema["type"].as_str(), schema["format"].as_str()) {
-        (Some("string"), Some("date-time" | "datetime")) => Type::Time,
-        (Some("string"), _) => Type::String,
-        (Some("integer"), Some("int32")) => Type::Int32,
-        (Some("integer"), _) => Type::Int64,
-        (Some("number"), _) => Type::Float,
-        (Some("boolean"), _) => Type::Boolean,
-        (Some("array"), _) => {
-            return Shape::List(Box::new(match inner(&schema["items"]) {
-                // Filter types are named for at most two levels of lists.
-                Shape::List(item) if matches!(*item, Shape::List(_) | Shape::Map { .. }) => Shape::Leaf(Type::Json),
-                item => item,
-            }));
-        }
-        _ => match (schema["properties"].as_object(), &schema["additionalProperties"]) {
-            (Some(properties), _) if properties.keys().any(|key| key != "managedFields") => {
-                let fields = properties.iter().filter(|(key, _)| *key != "managedFields");
-                let fields = fields.map(|(key, schema)| Field {
-                    list_keys: Deserialize::deserialize(&schema["x-kubernetes-list-map-keys"]).unwrap_or_default(),
-                    ..Field::new(key, &summary(schema), inner(schema))
-                });
-                return Shape::Object(Object { name: String::new(), fields: fields.collect() });
-            }
-            (_, values @ Value::Object(_)) => return Shape::map_of(inner(values)),
-            _ => Type::Json,
-        },
-    })
-}
-
-/// The first sentence of a schema's description. Whole ones would make the SDL megabytes long.
-pub fn summary(schema: &Value) -> String {
-    let words = schema["description"].as_str().unwrap_or_default().split_whitespace();
-    let text = words.collect::<Vec<_>>().join(" ").replace(|c: char| c.is_control() || c == '\\', "").replace('"', "'");
-    let end = text.find(". ").map_or(text.len(), |at| at + 1);
-    text[..text.floor_char_boundary(end.min(300))].to_owned()
 }

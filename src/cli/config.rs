@@ -37,6 +37,8 @@ pub struct Config {
     #[serde(deserialize_with = "one_or_many")]
     pub context: Vec<Named>,
     pub in_cluster: Option<String>,
+    #[serde(deserialize_with = "one_or_many")]
+    pub namespaces: Vec<String>,
     pub no_mirror: bool,
     #[serde(deserialize_with = "one_or_many")]
     pub kind: Vec<String>,
@@ -111,6 +113,15 @@ pub fn check_kind(text: &str) -> Result<String, String> {
     }
 }
 
+pub fn check_namespace(name: &str) -> Result<String, String> {
+    let is_allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
+    if (1..=63).contains(&name.len()) && name.chars().all(is_allowed) {
+        Ok(name.into())
+    } else {
+        Err(format!("`{name}` cannot name a namespace, which has up to 63 lower-case letters, digits and `-`"))
+    }
+}
+
 /// Without a snippet of the file, or a URL that was taken for a key, as either could show the database's password.
 fn explain(error: &serde_saphyr::Error, key: &str) -> String {
     let mut message = error.without_snippet().render_with_formatter(&serde_saphyr::UserMessageFormatter);
@@ -130,11 +141,11 @@ impl Config {
         };
         let mut text = String::new();
         let read = std::fs::File::open(file)
-            .and_then(|opened| encoding_rs_io::DecodeReaderBytes::new(opened).read_to_string(&mut text));
+            .and_then(|opened| encoding_rs_io::DecodeReaderBytesBuilder::new().strip_bom(true).build(opened).read_to_string(&mut text));
         read.with_context(|| format!("cannot read the config file {}", file.display()))?;
         let wrong = |cause: String| anyhow!("the config file {} is wrong: {cause}", file.display());
         let mut track = serde_path_to_error::Track::new();
-        let parsed = serde_saphyr::with_deserializer_from_str(text.trim_start_matches('\u{feff}'), |yaml| {
+        let parsed = serde_saphyr::with_deserializer_from_str(&text, |yaml| {
             or_default(serde_path_to_error::Deserializer::new(yaml, &mut track))
         });
         let mut config: Self = parsed.map_err(|error| wrong(explain(&error, &track.path().to_string())))?;
@@ -143,6 +154,9 @@ impl Config {
         }
         for resource in config.kinds.iter_mut().map(|rules| &mut rules.resource).chain(&mut config.kind) {
             *resource = check_kind(resource).map_err(wrong)?;
+        }
+        for namespace in &config.namespaces {
+            check_namespace(namespace).map_err(wrong)?;
         }
         problem_rules::check_names(&config.kinds).map_err(|problem| wrong(problem.message))?;
         config.file = Some(file.into());
@@ -172,6 +186,17 @@ impl Config {
     pub fn resources(&self) -> Vec<String> {
         let ruled = BUILTIN_RULES.iter().chain(&self.kinds).map(|rules| &rules.resource);
         itertools::Itertools::unique(ruled.chain(&self.kind)).cloned().collect()
+    }
+
+    /// The same for a live source. With `--namespace`, a built-in kind that has none is left out unless `--kind` names it.
+    pub fn watched_resources(&self) -> Vec<String> {
+        let mut resources = self.resources();
+        if !self.namespaces.is_empty() {
+            let builtin = Catalog::builtin();
+            let is_cluster_scoped = |resource: &str| builtin.named(resource).is_ok_and(|kind| !kind.resource.namespaced);
+            resources.retain(|resource| self.kind.contains(resource) || !is_cluster_scoped(resource));
+        }
+        resources
     }
 
     /// What is wrong with each `secrets` path that its kind's schema lacks. That is no error, as a newer CRD may

@@ -13,7 +13,8 @@ use super::serve::{self, Auth, Flags};
 use super::{counted, say};
 use crate::access::Access;
 use crate::api::Tls;
-use crate::cluster::{Cluster, Fault};
+use crate::cluster::{Cluster, Fault, Served};
+use crate::ingest::OUTSIDE_NAMESPACES;
 use crate::json;
 use crate::query::{Moment, Paging, Selection, Viewer};
 use crate::reports::kinds_to_add;
@@ -65,7 +66,7 @@ pub async fn run(flags: Flags, config: Config) -> anyhow::Result<()> {
     {
         findings.fault(format_args!("TLS: {error:#}"))?;
     }
-    let clusters = match serve::clusters(&config).await {
+    let clusters = match serve::clusters(&config) {
         Ok(clusters) if clusters.is_empty() => findings
             .note("there is no cluster to mirror; pass --kubeconfig FILE or set KUBECONFIG")
             .map(|()| clusters)?,
@@ -138,6 +139,10 @@ async fn check_database(config: &Config, findings: &mut Findings) -> anyhow::Res
             )?;
         }
         for example in source.kinds.iter().filter_map(|status| status.set_aside_example.as_ref()) {
+            if example.ends_with(OUTSIDE_NAMESPACES) {
+                findings.note(format_args!("stored source {}: {example}", source.name))?;
+                continue;
+            }
             findings.fault(format_args!(
                 "stored source {}: set aside {example}\nMend or delete that object in the cluster.",
                 source.name
@@ -148,8 +153,8 @@ async fn check_database(config: &Config, findings: &mut Findings) -> anyhow::Res
 }
 
 /// The entries of every OperatorResourceMapping in a cluster.
-async fn mapping_entries(cluster: &Arc<Cluster>, path: String) -> Result<Vec<Value>, Fault> {
-    let (mut pages, mut entries) = (cluster.list(path, None, None), Vec::new());
+async fn mapping_entries(cluster: &Arc<Cluster>, served: &Served) -> Result<Vec<Value>, Fault> {
+    let (mut pages, mut entries) = (cluster.list_mirrored(served, None), Vec::new());
     while let Some(page) = pages.items.recv().await {
         for mapping in page?.items.iter().filter_map(|item| json::parse(item.get()).ok()) {
             entries.extend(mapping["status"]["ownerValues"].as_array().into_iter().flatten().cloned());
@@ -169,16 +174,32 @@ async fn stored_mapping_entries(store: &Store, source: &str) -> anyhow::Result<V
     Ok(lists.iter().filter_map(Value::as_array).flatten().cloned().collect())
 }
 
-async fn may(cluster: &Cluster, verbs: &[&str], resource: &str, name: &str) -> Result<bool, Fault> {
+/// Without a namespace, whether the gateway may do so in the whole cluster.
+async fn may(cluster: &Cluster, verbs: &[&str], resource: &str, namespace: &str, name: &str) -> Result<bool, Fault> {
     let (plural, group) = resource.split_once('.').unwrap_or((resource, ""));
     for verb in verbs {
-        let attributes =
-            json!({"resourceAttributes": {"verb": verb, "group": group, "resource": plural, "name": name}});
-        if cluster.review("authorization.k8s.io", "SelfSubjectAccessReview", attributes).await?["allowed"] != true {
+        let attributes = json!({"verb": verb, "group": group, "resource": plural, "namespace": namespace, "name": name});
+        let spec = json!({"resourceAttributes": attributes});
+        if cluster.review("authorization.k8s.io", "SelfSubjectAccessReview", spec).await?["allowed"] != true {
             return Ok(false);
         }
     }
     Ok(true)
+}
+
+/// Where the gateway must be granted `list` and `watch` on a resource, if it lacks them anywhere.
+async fn missing_role(cluster: &Cluster, served: &Served) -> Result<Option<String>, Fault> {
+    let resource = served.offer.resource.name();
+    if cluster.namespaces.is_empty() || !served.offer.resource.namespaced {
+        let is_allowed = may(cluster, &["list", "watch"], &resource, "", "").await?;
+        return Ok((!is_allowed).then(|| "a ClusterRole, or pass --namespace".into()));
+    }
+    for namespace in &cluster.namespaces {
+        if !may(cluster, &["list", "watch"], &resource, namespace, "").await? {
+            return Ok(Some(format!("a Role of the namespace {namespace}")));
+        }
+    }
+    Ok(None)
 }
 
 async fn check_cluster(
@@ -201,30 +222,31 @@ async fn check_cluster(
         _ => {}
     }
     let (mut ready, mut absent) = (0, Vec::new());
-    for resource in config.resources().iter().filter(|_| !config.no_mirror) {
-        let served = cluster.discover(resource).await?;
-        // A CRD's group has a dot in it.
-        if served.is_none() && resource.matches('.').count() < 2 {
-            findings.fault(format_args!(
-                "source {name}: there is no {resource}\nWrite its plural and group as `kubectl api-resources -o name` does."
-            ))?;
-        } else if served.is_none() {
-            absent.push(resource.clone());
-        } else if served.as_ref().is_some_and(|served| !served.can_be_watched) {
+    for resource in config.watched_resources().iter().filter(|_| !config.no_mirror) {
+        let Some(served) = cluster.discover(resource).await? else {
+            // A CRD's group has a dot in it.
+            if resource.matches('.').count() < 2 {
+                findings.fault(format_args!(
+                    "source {name}: there is no {resource}\nWrite its plural and group as `kubectl api-resources -o name` does."
+                ))?;
+            } else {
+                absent.push(resource.clone());
+            }
+            continue;
+        };
+        if !served.can_be_watched {
             findings.fault(format_args!(
                 "source {name}: the API server has no watch for {resource}, so it cannot be mirrored\nLeave that kind out."
             ))?;
-        } else if may(cluster, &["list", "watch"], resource, "").await? {
+        } else if let Some(role) = missing_role(cluster, &served).await? {
+            findings.fault(format_args!("source {name}: may not read {resource}\nGrant `list` and `watch` on it in {role}."))?;
+        } else {
             ready += 1;
-            if let Some(served) = served.filter(|_| resource == MAPPINGS) {
-                let (entries, mirrored) = (mapping_entries(cluster, served.path()).await?, config.resources());
+            if resource == MAPPINGS {
+                let (entries, mirrored) = (mapping_entries(cluster, &served).await?, config.resources());
                 let is_mirrored = |resource: &str| mirrored.iter().any(|known| known == resource);
                 findings.kinds_to_add(name, kinds_to_add(&entries, &registry.catalog, is_mirrored))?;
             }
-        } else {
-            findings.fault(format_args!(
-                "source {name}: may not read {resource}\nGrant `list` and `watch` on it in a ClusterRole."
-            ))?;
         }
     }
     if !config.no_mirror {
@@ -236,7 +258,7 @@ async fn check_cluster(
             absent.join(", ")
         ))?;
     }
-    if !may(cluster, &["get"], "customresourcedefinitions.apiextensions.k8s.io", &config.resources()[0]).await? {
+    if !may(cluster, &["get"], "customresourcedefinitions.apiextensions.k8s.io", "", &config.resources()[0]).await? {
         findings.note(format_args!(
             "source {name}: may not read CRDs, so their changes and printer columns go unnoticed; grant `get` on them"
         ))?;
@@ -248,7 +270,7 @@ async fn check_cluster(
         .chain([(&["get", "list"][..], "namespaces")])
         .filter(|_| config.auth == Some(Auth::Kubernetes))
     {
-        if !may(cluster, verbs, resource, "").await? {
+        if !may(cluster, verbs, resource, "", "").await? {
             findings.fault(format_args!(
                 "source {name}: --auth kubernetes needs {resource}\nGrant `{}` on it in a ClusterRole.",
                 verbs.join("` and `")

@@ -21,7 +21,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Flags {
-    /// Files, folders, .gz and .tar.gz archives, or - for standard input
+    /// Files, folders, archives (tar, ZIP, gzip, xz, zstd, bzip2), or - for standard input
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// The name of this series of imports
@@ -109,9 +109,17 @@ fn report(summary: &Summary, source: &str) -> anyhow::Result<()> {
             counted(summary.skipped.values().sum(), "object")
         ))?;
     }
-    if summary.files.passed_over > 0 {
-        say(format_args!("Passed over {} with no Kubernetes objects.", counted(summary.files.passed_over, "file")))?;
-    }
+    let files = &summary.files;
+    let list = |heading: String, lines: &[String]| match lines {
+        [] => Ok(()),
+        _ => say(format_args!("{heading}\n  {}", lines.join("\n  "))),
+    };
+    let count = |lines: &[String]| counted(lines.len() as u64, "file");
+    list(format!("Passed over {} that cannot be read, with no mirrored kind:", count(&files.broken)), &files.broken)?;
+    list(format!("Passed over incomplete objects in {}:", count(&files.incomplete)), &files.incomplete)?;
+    let such_as = if files.passed_over > files.passed_over_examples.len() as u64 { ", such as" } else { "" };
+    let heading = format!("Passed over {} with no Kubernetes objects{such_as}:", counted(files.passed_over, "file"));
+    list(heading, &files.passed_over_examples)?;
     if summary.superseded > 0 {
         say(format_args!(
             "Passed over {} whose name comes again later in the input; the last wins.",

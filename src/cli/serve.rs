@@ -10,7 +10,7 @@ use futures_util::future::OptionFuture;
 use itertools::Itertools;
 use tokio::net::TcpListener;
 
-use super::config::{Config, check_kind, prefer};
+use super::config::{Config, check_kind, check_namespace, prefer};
 use super::database::{Database, follow_older_writers};
 use super::{Usage, interruption};
 use crate::access::Access;
@@ -52,6 +52,9 @@ pub struct Flags {
     /// Mirror the cluster that this pod runs in
     #[arg(long, env = "FLEETGRAPH_IN_CLUSTER", value_name = "NAME", value_parser = check_source_name)]
     in_cluster: Option<String>,
+    /// List and watch only this namespace, for credentials with no cluster-wide rights
+    #[arg(long, env = "FLEETGRAPH_NAMESPACES", value_name = "NAMESPACE", value_delimiter = ',', value_parser = check_namespace)]
+    namespace: Vec<String>,
     /// Only answer queries, and write nothing
     #[arg(long, env = "FLEETGRAPH_NO_MIRROR", num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL",
           value_parser = clap::builder::BoolishValueParser::new(), hide_possible_values = true)]
@@ -87,6 +90,7 @@ impl Flags {
         }
         prefer(self.context, &mut config.context);
         prefer(self.kind, &mut config.kind);
+        prefer(self.namespace, &mut config.namespaces);
         prefer(self.cors_origin, &mut config.cors_origin);
         Config {
             listen: self.listen.or(config.listen),
@@ -101,12 +105,16 @@ impl Flags {
     }
 }
 
-pub async fn clusters(config: &Config) -> anyhow::Result<Vec<Arc<Cluster>>> {
+pub fn clusters(config: &Config) -> anyhow::Result<Vec<Arc<Cluster>>> {
     let in_cluster = config.in_cluster.as_deref().map(check_source_name).transpose().map_err(Usage)?;
-    let clusters =
-        ClusterChoice { kubeconfigs: &config.kubeconfig, contexts: &config.context, in_cluster: in_cluster.as_deref() }
-            .resolve()
-            .await?;
+    let namespaces: Vec<_> = config.namespaces.iter().sorted().dedup().cloned().collect();
+    let choice = ClusterChoice {
+        kubeconfigs: &config.kubeconfig,
+        contexts: &config.context,
+        in_cluster: in_cluster.as_deref(),
+        namespaces: &namespaces,
+    };
+    let clusters = choice.resolve()?;
     if let Some(name) = clusters.iter().map(|cluster| &cluster.name).duplicates().next() {
         return Err(Usage(format!("two sources are named `{name}`; name each, as in --kubeconfig east=FILE")).into());
     }
@@ -190,7 +198,7 @@ async fn start(config: Config) -> anyhow::Result<Running> {
         _ => return Err(Usage("--tls-cert and --tls-key go together".into()).into()),
     };
     let needs_review = config.auth == Some(Auth::Kubernetes);
-    let clusters = if config.no_mirror && !needs_review { Vec::new() } else { clusters(&config).await? };
+    let clusters = if config.no_mirror && !needs_review { Vec::new() } else { clusters(&config)? };
     let access = needs_review.then(|| Access::new(&clusters, &config.access)).transpose()?;
     let bind = async || {
         TcpListener::bind(address)
@@ -212,7 +220,7 @@ async fn start(config: Config) -> anyhow::Result<Running> {
     } else if !config.no_mirror {
         let reconcile_every = config.reconcile_every.map_or(RECONCILE_EVERY, Period::duration);
         mirrors = Some(
-            Mirrors::prepare(store.clone(), intake.clone(), &clusters, config.resources(), reconcile_every).await?,
+            Mirrors::prepare(store.clone(), intake.clone(), &clusters, config.watched_resources(), reconcile_every).await?,
         );
     }
     store.primary.refresh().await?;

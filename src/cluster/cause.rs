@@ -2,7 +2,8 @@
 
 use std::error::Error;
 
-use kube::client::{AuthError, RustlsTlsError};
+use kube::client::AuthError;
+use rustls::CertificateError;
 
 use crate::open_files::OutOfFiles;
 use crate::problem::excerpt;
@@ -12,14 +13,32 @@ pub(super) fn describe(error: &(dyn Error + 'static)) -> String {
         return cause.to_string();
     }
     let causes = || std::iter::successors(Some(error), |&error| error.source());
-    if let Some(words) = causes().find_map(about_credentials) {
-        return words;
+    if let Some(error) = causes().find_map(|error| error.downcast_ref::<AuthError>()) {
+        return about_authentication(error);
     }
-    let root = causes().last().unwrap_or(error);
-    excerpt(root.to_string().lines().next().unwrap_or_default()).into()
+    let root = causes().last().unwrap_or(error).to_string();
+    let root = excerpt(root.lines().next().unwrap_or_default());
+    match causes().find_map(certificate_error) {
+        Some(CertificateError::NotValidForName | CertificateError::NotValidForNameContext { .. }) => {
+            format!("{root}; set `tls-server-name` in the kubeconfig to a name that the certificate has")
+        }
+        Some(CertificateError::UnknownIssuer | CertificateError::BadSignature) => {
+            format!("{root}; the kubeconfig's `certificate-authority` must be the one that signed it")
+        }
+        Some(_) => format!("{root}; the server needs an X.509 v3 certificate that is in date, with a key of usual strength"),
+        None => root.into(),
+    }
 }
 
-/// A parser's error quotes the file, which has tokens and a plugin's arguments and environment.
+/// `io::Error::source` skips the error that it wraps.
+fn certificate_error<'a>(error: &'a (dyn Error + 'static)) -> Option<&'a CertificateError> {
+    match error.downcast_ref() {
+        Some(rustls::Error::InvalidCertificate(cause)) => Some(cause),
+        _ => certificate_error(error.downcast_ref::<std::io::Error>()?.get_ref()?),
+    }
+}
+
+/// The error itself names files and entries of the gateway's machine, which are not for its callers.
 pub(super) fn describe_settings(error: &anyhow::Error) -> String {
     match OutOfFiles::behind(error.as_ref()) {
         Some(cause) => cause.to_string(),
@@ -27,34 +46,10 @@ pub(super) fn describe_settings(error: &anyhow::Error) -> String {
     }
 }
 
-/// Replaces the errors that may quote a token, a key, a proxy's password or whatever a plugin has printed.
-fn about_credentials(error: &(dyn Error + 'static)) -> Option<String> {
-    if let Some(error) = error.downcast_ref::<AuthError>() {
-        return Some(about_authentication(error));
-    }
-    if let Some(RustlsTlsError::InvalidIdentityPem(_)) = error.downcast_ref() {
-        return Some("the client certificate or its key is not valid PEM".into());
-    }
-    match error.downcast_ref()? {
-        kube::Error::ProxyProtocolUnsupported { .. } | kube::Error::ProxyProtocolDisabled { .. } => {
-            Some("the proxy's protocol is not supported".into())
-        }
-        _ => None,
-    }
-}
-
+/// The errors of an `auth-provider` may quote a token, or whatever its command has printed.
 fn about_authentication(error: &AuthError) -> String {
     const ADVICE: &str = "run kubectl with the source's kubeconfig to see why";
     match error {
-        AuthError::AuthExecStart(cause) => format!("the credential plugin cannot be started: {}", cause.kind()),
-        AuthError::AuthExecRun { out, .. } => format!("the credential plugin failed ({}); {ADVICE}", out.status),
-        AuthError::AuthExecParse(_)
-        | AuthError::ExecPluginFailed
-        | AuthError::MalformedTokenExpirationDate(_)
-        | AuthError::ParseTokenKey(_)
-        | AuthError::UnrefreshableTokenResponse => format!("the credential plugin's output is unusable; {ADVICE}"),
-        AuthError::InvalidBearerToken(_) => "the token has characters that a header cannot hold".into(),
-        AuthError::ReadTokenFile(cause, _) => format!("the token file cannot be read: {}", cause.kind()),
         AuthError::Oidc(_) => format!("the OIDC token cannot be read or refreshed; {ADVICE}"),
         _ => format!("the source's credentials cannot be used; {ADVICE}"),
     }

@@ -36,10 +36,13 @@ fn found(reply: Result<Value, Fault>) -> Result<Option<Value>, Fault> {
 }
 
 impl Served {
-    /// The path of the resource in all namespaces.
-    pub fn path(&self) -> String {
+    /// The path of the resource in one namespace, or in all.
+    pub(super) fn path(&self, namespace: Option<&str>) -> String {
         let Resource { group, version, plural, .. } = &self.offer.resource;
-        format!("/{}/{plural}", group_path(group, version))
+        match namespace {
+            Some(namespace) => format!("/{}/namespaces/{namespace}/{plural}", group_path(group, version)),
+            None => format!("/{}/{plural}", group_path(group, version)),
+        }
     }
 }
 
@@ -91,7 +94,7 @@ impl Cluster {
 
     /// The newest resource version, if the server's are numbers.
     pub async fn current_version(&self, served: &Served) -> Result<Option<u128>, Fault> {
-        let list = self.json(Method::GET, &format!("{}?limit=1", served.path()), METADATA_LIST, Vec::new()).await?;
+        let list = self.json(Method::GET, &format!("{}?limit=1", self.paths(served)[0]), METADATA_LIST, Vec::new()).await?;
         Ok(list["metadata"]["resourceVersion"].as_str().and_then(|current| current.parse().ok()))
     }
 

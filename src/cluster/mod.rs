@@ -1,10 +1,16 @@
 //! One Kubernetes API server. Every request has a deadline, and no error quotes an object or a credential.
 
 mod cause;
+mod choice;
+mod connection;
 mod discovery;
 mod kubeconfig;
+mod namespaces;
 mod pace;
+mod plugin;
+mod proxy;
 mod streams;
+mod tls;
 
 use std::sync::RwLock;
 use std::time::Duration;
@@ -15,7 +21,8 @@ use kube::client::Body;
 use serde_json::Value;
 
 pub use discovery::Served;
-pub use kubeconfig::{ClusterChoice, Named, check_source_name};
+pub use choice::{ClusterChoice, Named, check_source_name};
+pub use namespaces::newest_version;
 pub use pace::Heard;
 pub use streams::Signal;
 
@@ -34,9 +41,9 @@ pub struct Cluster {
     pub server: String,
     /// The name of its source, which differs if the database already knew the cluster under another.
     source: RwLock<String>,
-    credentials: kubeconfig::Credentials,
-    /// Dropped after a failure, so that rotated tokens and certificates are read again.
-    client: tokio::sync::Mutex<Option<kube::Client>>,
+    /// The only namespaces to list and watch. Empty for all.
+    pub namespaces: Vec<String>,
+    connection: connection::Connection,
 }
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -110,7 +117,7 @@ impl Cluster {
 
     async fn json(&self, method: Method, path: &str, accept: &str, body: Vec<u8>) -> Result<Value, Fault> {
         let bytes = self.bytes(method, path, accept, body, DEADLINE).await?;
-        json::parse(str::from_utf8(&bytes).unwrap_or_default()).map_err(Fault::Malformed)
+        json::parse(&String::from_utf8_lossy(&bytes)).map_err(Fault::Malformed)
     }
 
     /// The whole reply. Its headers may take `patience`, and each later part of it the usual deadline.
@@ -134,7 +141,8 @@ impl Cluster {
         let next = async {
             http_body_util::BodyExt::frame(reply).await.transpose().map_err(|error| Fault::unreachable(&error))
         };
-        Ok(self.watching_client(within(patience, next).await).await?.map(|frame| frame.into_data().unwrap_or_default()))
+        let frame = within(patience, next).await.inspect_err(|fault| self.reset_after(fault))?;
+        Ok(frame.map(|frame| frame.into_data().unwrap_or_default()))
     }
 
     async fn send(
@@ -149,8 +157,9 @@ impl Cluster {
         let request = request.header(header::CONTENT_TYPE, JSON).header(header::ACCEPT_ENCODING, "identity");
         let request = request.header(header::USER_AGENT, concat!("fleetgraph/", env!("CARGO_PKG_VERSION")));
         let request = request.body(body.into()).map_err(|error| Fault::Malformed(error.to_string()))?;
+        let client = self.connection.client().await.map_err(Fault::Unreachable)?;
         let exchange = async {
-            let reply = self.client().await?.send(request).await.map_err(|error| Fault::unreachable(&error))?;
+            let reply = client.send(request).await.map_err(|error| Fault::unreachable(&error))?;
             let (head, body) = reply.into_parts();
             if head.status.is_success() {
                 return Ok(body);
@@ -162,25 +171,14 @@ impl Cluster {
                 retry_after.map(Duration::from_secs),
             ))
         };
-        self.watching_client(within(patience, exchange).await).await
+        within(patience, exchange).await.inspect_err(|fault| self.reset_after(fault))
     }
 
-    /// Drops the client if its connections or its credentials have failed.
-    async fn watching_client<T>(&self, result: Result<T, Fault>) -> Result<T, Fault> {
-        if result
-            .as_ref()
-            .is_err_and(|fault| matches!(fault, Fault::Unreachable(_)) || fault.is(StatusCode::UNAUTHORIZED))
-        {
-            self.client.lock().await.take();
-        }
-        result
-    }
-
-    async fn client(&self) -> Result<kube::Client, Fault> {
-        let mut client = self.client.lock().await;
-        match &*client {
-            Some(client) => Ok(client.clone()),
-            None => Ok(client.insert(self.credentials.connect().await.map_err(Fault::Unreachable)?).clone()),
+    fn reset_after(&self, fault: &Fault) {
+        if fault.is(StatusCode::UNAUTHORIZED) {
+            self.connection.reset_credentials();
+        } else if matches!(fault, Fault::Unreachable(_)) {
+            self.connection.reset();
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Lists and watches, each read by a task of its own into a short queue, so that memory follows the page size.
 
 use std::sync::Arc;
+use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
@@ -28,7 +29,11 @@ pub struct Queue<T> {
 }
 
 impl<T: Send + 'static> Queue<T> {
-    fn filled_by<F: Future<Output = ()> + Send + 'static>(
+    pub(super) fn poll_next(&mut self, context: &mut Context) -> Poll<Option<T>> {
+        self.items.poll_recv(context)
+    }
+
+    pub(super) fn filled_by<F: Future<Output = ()> + Send + 'static>(
         capacity: usize,
         fill: impl FnOnce(mpsc::Sender<T>) -> F,
     ) -> Self {
@@ -58,6 +63,8 @@ pub struct WatchEvent {
     pub deleted: bool,
     pub object: Box<RawValue>,
     pub version: String,
+    /// Where the watch resumes after this event. For a watch of one path that is `version`.
+    pub resume_from: String,
 }
 
 #[derive(Default, Deserialize)]
@@ -240,7 +247,8 @@ impl Envelope {
             }
             "BOOKMARK" => Ok(Signal::Bookmark(version)),
             event_type => {
-                Ok(Signal::Event(WatchEvent { deleted: event_type == "DELETED", object: self.object, version }))
+                let (deleted, resume_from) = (event_type == "DELETED", version.clone());
+ Ok(Signal::Event(WatchEvent { deleted, object: self.object, version, resume_from }))
             }
         }
     }

@@ -46,7 +46,9 @@ impl Intake {
             text if text.contains('/') && key != "uid" => Err(format!("its metadata.{key} has a slash in it")),
             text => Ok(text.to_owned()),
         };
-        let namespace = if kind.resource.namespaced { identity("namespace")? } else { String::new() };
+        // The object's word counts, since the catalog's scope may be a guess, or that of another source's CRD.
+        let has_namespace = metadata.get("namespace").and_then(Value::as_str).is_some_and(|text| !text.is_empty());
+        let namespace = if has_namespace { identity("namespace")? } else { String::new() };
         let (name, uid) = (identity("name")?, identity("uid")?);
         self.redactor.redact(kind, &mut object);
         let metadata = &object["metadata"];

@@ -11,6 +11,6 @@ mod redact;
 pub use diff::{FieldChange, diff};
 pub use import::{ImportOptions, Summary, import};
 pub use intake::Intake;
-pub use mirror::Mirrors;
+pub use mirror::{Mirrors, OUTSIDE_NAMESPACES};
 pub use noise::NoiseSettings;
 pub use redact::RedactionSettings;

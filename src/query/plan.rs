@@ -70,8 +70,7 @@ impl Selection {
     }
 
     pub fn named(kind: &Kind, namespace: Option<&str>, name: &str) -> Self {
-        let namespace = namespace.filter(|_| kind.resource.namespaced).unwrap_or_default();
-        Self { namespace: Some(namespace.into()), name: Some(name.into()), ..Self::all(kind.id) }
+        Self { namespace: Some(namespace.unwrap_or_default().into()), name: Some(name.into()), ..Self::all(kind.id) }
     }
 
     pub fn matching(kind: &Kind, criteria: Criteria, catalog: &Catalog) -> Result<Self> {

@@ -21,6 +21,31 @@ pub fn fields(text: &str, kind: &Kind, catalog: &Catalog) -> Result<Filter> {
     })
 }
 
+/// A field selector as the API server reads it. A few of its fields are no paths, and a Boolean that is absent is false.
+pub fn kubernetes_fields(text: &str, kind: &Kind, catalog: &Catalog) -> Result<Filter> {
+    each_requirement(text, |requirement| {
+        let (field, rest) = requirement.split_at(Path::length_in(requirement));
+        let (comparison, written) = match Comparison::split(rest.trim_start()) {
+            Some((comparison @ (Comparison::Equal | Comparison::NotEqual), written)) => (comparison, written.trim()),
+            _ => return fields(requirement, kind, catalog),
+        };
+        let equals = |path: &str, value: &str| field_requirement(&format!("{path}={value}"), kind, catalog);
+        let is_boolean = || kind.operand(field, catalog).is_ok_and(|operand| operand.value_type == Type::Boolean);
+        let filter = match (kind.resource.name().as_str(), field, written) {
+            ("events", "source", _) => {
+                let reported = Filter::all([equals("raw.source.component", "")?, equals("reportingComponent", written)?]);
+                let has_component = !equals("raw.source.component", "")?;
+                Filter::Any(vec![Filter::all([has_component, equals("raw.source.component", written)?]), reported])
+            }
+            ("jobs.batch", "status.successful", "0") => equals("status.succeeded", "")?,
+            ("jobs.batch", "status.successful", _) => equals("status.succeeded", written)?,
+            ("nodes" | "pods", _, "false") if is_boolean() => !equals(field, "true")?,
+            _ => equals(field, written)?,
+        };
+        Ok(if comparison == Comparison::NotEqual { !filter } else { filter })
+    })
+}
+
 fn each_requirement(text: &str, read: impl Fn(&str) -> Result<Filter>) -> Result<Filter> {
     let requirements = split_list(text).into_iter().filter(|_| !text.trim().is_empty()).map(str::trim);
     let filters = requirements.map(|one| read(one).map_err(|problem| problem.within(format!("in `{}`", excerpt(one)))));

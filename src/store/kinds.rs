@@ -6,7 +6,7 @@ use std::sync::Arc;
 use sqlx::PgConnection;
 
 use super::problems::{self, Reason};
-use super::{Registry, Store};
+use super::{Registry, Store, scopes};
 use crate::catalog::{Catalog, Draft, KindId, Offer};
 use crate::problem::{Problem, Result};
 use crate::query::Rulebook;
@@ -34,6 +34,7 @@ impl Store {
     /// Stores what this release and its config know of kinds, and returns the catalog.
     pub async fn register_builtin_kinds(&self, earlier: ConfiguredProblems) -> Result<Arc<Catalog>> {
         let catalog = self.change_catalog(|base| self.extended(base, |draft| start(draft, earlier))).await?;
+        let catalog = self.learn(&scopes::corrections(&catalog)).await?;
         self.create_views(&catalog).await?;
         Ok(catalog)
     }
@@ -45,10 +46,14 @@ impl Store {
 
     /// Adds kinds as a source presents them.
     pub async fn learn(&self, offers: &[Offer]) -> Result<Arc<Catalog>> {
-        let known = self.primary.registry().catalog.kinds().count();
-        let add_offers = |draft: &mut Draft| offers.iter().for_each(|offer| draft.add(offer.clone()));
+        let before = self.primary.refresh().await?.catalog.clone();
+        let mut settled = Vec::new();
+        for offer in offers {
+            settled.push(self.settle_scope(&before, offer.clone()).await?);
+        }
+        let add_offers = |draft: &mut Draft| settled.iter().for_each(|offer| draft.add(offer.clone()));
         let catalog = self.change_catalog(|base| self.extended(base, add_offers)).await?;
-        if catalog.kinds().count() > known {
+        if catalog.kinds().count() > before.kinds().count() {
             self.create_views(&catalog).await?;
         }
         Ok(catalog)

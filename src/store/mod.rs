@@ -17,6 +17,7 @@ mod problems;
 mod read;
 mod registry;
 mod retention;
+mod scopes;
 mod scrub;
 mod sql;
 mod timestamps;

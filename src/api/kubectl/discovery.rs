@@ -8,10 +8,8 @@ use crate::catalog::{Resource, version_rank};
 pub fn answer(path: &[&str], served: &[Resource]) -> Option<Value> {
     let groups = || served.iter().map(|resource| resource.group.as_str()).filter(|group| !group.is_empty()).unique();
     match *path {
-        [] => Some(json!({"paths": ["/api", "/apis", "/version"]})),
-        ["version"] => Some(
-            json!({"major": "1", "minor": "34", "gitVersion": concat!("v1.34.0+fleetgraph-", env!("CARGO_PKG_VERSION"))}),
-        ),
+        [] => Some(json!({"paths": ["/api", "/apis", "/openapi/v3", "/version"]})),
+        ["version"] => Some(version()),
         ["api"] => {
             // kubectl complains of a version with no resources.
             let versions = Vec::from_iter(served.iter().any(|resource| resource.group.is_empty()).then_some("v1"));
@@ -28,6 +26,21 @@ pub fn answer(path: &[&str], served: &[Resource]) -> Option<Value> {
             .then(|| resources(name, version, served)),
         _ => None,
     }
+}
+
+/// Generated clients require every field.
+fn version() -> Value {
+    json!({
+        "major": "1",
+        "minor": "34",
+        "gitVersion": concat!("v1.34.0+fleetgraph-", env!("CARGO_PKG_VERSION")),
+        "gitCommit": "",
+        "gitTreeState": "",
+        "buildDate": "1970-01-01T00:00:00Z",
+        "goVersion": "",
+        "compiler": "rustc",
+        "platform": format!("{}/{}", std::env::consts::OS, std::env::consts::ARCH),
+    })
 }
 
 fn group(name: &str, served: &[Resource]) -> Value {

@@ -1,12 +1,15 @@
 //! A read-only Kubernetes API over one source, at `/k8s/{source}` and `/k8s/{source}/at/{time}`.
 
 mod discovery;
+mod openapi;
+mod review;
 mod table;
 mod watch;
 
 use std::sync::Arc;
 
 use axum::Extension;
+use axum::body::{Body, Bytes};
 use axum::extract::State;
 use axum::response::Response;
 use http::{HeaderMap, Method, StatusCode, Uri};
@@ -15,17 +18,21 @@ use serde_json::{Value, json};
 use super::guard::Caller;
 use super::rest::{Parameters, segments};
 use super::{Gateway, reply};
-use crate::catalog::{Catalog, Resource};
+use crate::catalog::{Catalog, Kind, Resource};
 use crate::json;
 use crate::problem::{Code, Problem, Result, excerpt};
-use crate::query::{Criteria, Moment, Paging, Room, Selection};
+use crate::query::{Criteria, Moment, Paging, Room, Selection, selector};
 use crate::store::{Parents, Reader};
 use table::View;
+
+const MAX_REVIEW_BYTES: usize = 64 << 10;
 
 struct Call {
     gateway: Arc<Gateway>,
     caller: Caller,
     headers: HeaderMap,
+    /// Only a review has one.
+    body: Bytes,
     parameters: Parameters,
     source: String,
     moment: Moment,
@@ -60,8 +67,10 @@ pub async fn handle(
     method: Method,
     uri: Uri,
     headers: HeaderMap,
+    body: Body,
 ) -> Response {
-    if method != Method::GET && method != Method::HEAD {
+    let is_review = method == Method::POST && uri.path().ends_with(&review::PATH.join("/"));
+    if method != Method::GET && method != Method::HEAD && !is_review {
         let (problem, code) = (Problem::bad_request("this is a read-only mirror"), StatusCode::METHOD_NOT_ALLOWED);
         return reply::with_body(code, "application/json", status(&problem, code).to_string());
     }
@@ -76,7 +85,12 @@ pub async fn handle(
             [_, source, ref rest @ ..] => (source, Moment::Now, rest),
             _ => return Err(not_found()),
         };
+        let body = gateway.in_time(async {
+            let too_large = |_| Problem::limit(format!("a request's body may have at most {MAX_REVIEW_BYTES} bytes"));
+            axum::body::to_bytes(body, MAX_REVIEW_BYTES).await.map_err(too_large)
+        });
         let call = Call {
+            body: body.await?,
             parameters: Parameters::parse(&uri, &gateway.limits)?,
             room: gateway.rooms.room(),
             gateway,
@@ -123,6 +137,14 @@ impl Call {
             served.extend(others.into_iter().map(|kind| kind.resource.clone()));
         }
         let (group, version, rest) = match *path {
+            _ if path == review::PATH => {
+                let review = review::answer(self, &served, &catalog).await?;
+                return Ok(Ok(reply::with_body(StatusCode::CREATED, "application/json", review.to_string())));
+            }
+            ["openapi", "v3", ref rest @ ..] => {
+                let document = openapi::answer(rest, &served, &catalog).ok_or_else(not_found)?;
+                return self.respond(&mut reader, json::to_vec(&document)).await.map(Ok);
+            }
             ["api", version, ref rest @ ..] if !rest.is_empty() => ("", version, rest),
             ["apis", group, version, ref rest @ ..] if !rest.is_empty() => (group, version, rest),
             _ => {
@@ -181,13 +203,12 @@ impl Call {
         catalog: &Catalog,
     ) -> Result<Target> {
         let kind = catalog.named(&resource.name())?;
-        let watching = self.parameters.flag("watch")? == Some(true);
-        let viewer = if watching { self.caller.viewer.watching() } else { self.caller.viewer.clone() };
-        let (verb, sight) = match name.filter(|_| !watching) {
-            Some(name) => ("get", viewer.sight_of_one(&self.source, kind, namespace.unwrap_or_default(), name).await?),
-            None => (if watching { "watch" } else { "list" }, viewer.sight(&self.source, kind).await?),
+        let verb = match name {
+            _ if self.parameters.flag("watch")? == Some(true) => "watch",
+            Some(_) => "get",
+            None => "list",
         };
-        if !sight.covers(namespace) {
+        if !self.may(verb, kind, namespace, name).await? {
             let scope = namespace.map_or("at the cluster scope".into(), |namespace| {
                 format!("in the namespace \"{}\"", excerpt(namespace))
             });
@@ -196,17 +217,23 @@ impl Call {
                 format!("{} is forbidden: the caller cannot {verb} it {scope}", resource.name()),
             ));
         }
-        let (label_selector, field_selector) =
-            (self.parameters.text("labelSelector"), self.parameters.text("fieldSelector"));
-        let selection = match name {
-            Some(name) => Selection::named(kind, namespace, name),
-            None => Selection::matching(
-                kind,
-                Criteria { namespace, label_selector, field_selector, ..Criteria::default() },
-                catalog,
-            )?,
+        if let Some(name) = name {
+            return Ok(Target { resource, selection: Selection::named(kind, namespace, name) });
+        }
+        let criteria = Criteria { namespace, label_selector: self.parameters.text("labelSelector"), ..Criteria::default() };
+        let fields = selector::kubernetes_fields(self.parameters.text("fieldSelector").unwrap_or_default(), kind, catalog);
+        let fields = fields.map_err(|problem| problem.within("fieldSelector"))?;
+        Ok(Target { resource, selection: Selection::matching(kind, criteria, catalog)?.and(fields) })
+    }
+
+    async fn may(&self, verb: &str, kind: &Kind, namespace: Option<&str>, name: Option<&str>) -> Result<bool> {
+        let viewer = &self.caller.viewer;
+        let sight = match (verb, name) {
+            ("watch", _) => viewer.watching().sight(&self.source, kind).await?,
+            ("get", Some(name)) => viewer.sight_of_one(&self.source, kind, namespace.unwrap_or_default(), name).await?,
+            _ => viewer.sight(&self.source, kind).await?,
         };
-        Ok(Target { resource, selection })
+        Ok(sight.covers(namespace))
     }
 
     async fn one(&self, reader: &mut Reader, target: &Target, view: &View) -> Result<Vec<u8>> {

@@ -44,6 +44,27 @@ impl View {
         Ok(self.table(vec![self.row(object)], &metadata))
     }
 
+    /// An object for a watch's event, with the version that the watch can resume from in place of the source's.
+    pub fn watched(&self, document: &[u8], version: &str) -> Result<Vec<u8>> {
+        let mut object = parse_document(document)?;
+        object["apiVersion"] = self.resource.api_version().into();
+        object["metadata"]["resourceVersion"] = version.into();
+        Ok(match self.table {
+            Some(_) => self.table(vec![self.row(object)], &json!({"resourceVersion": version})),
+            None => json::to_vec(&object),
+        })
+    }
+
+    /// The object of the BOOKMARK that follows a watch's initial events.
+    pub fn end_of_initial_events(&self, version: &str) -> Vec<u8> {
+        let metadata = json!({"resourceVersion": version, "annotations": {"k8s.io/initial-events-end": "true"}});
+        let object = json!({"apiVersion": self.resource.api_version(), "kind": self.resource.kind, "metadata": metadata});
+        match self.table {
+            Some(_) => self.table(vec![self.row(object)], &json!({"resourceVersion": version})),
+            None => json::to_vec(&object),
+        }
+    }
+
     pub fn list(&self, documents: &[Arc<[u8]>], metadata: &Value) -> Result<Vec<u8>> {
         if self.table.is_some() {
             let rows = documents.iter().map(|document| Ok(self.row(parse_document(document)?)));

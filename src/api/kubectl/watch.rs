@@ -1,5 +1,5 @@
-//! Watches. One resumes only from a list's `resourceVersion`: an object's own is the source's, which the log does
-//! not go by, so a client that tries one is told to list again.
+//! Watches. The `resourceVersion` of a list, and of the object in each event, is a change cursor. The source's own
+//! versions mean nothing to the log, so a watch from one is told that it has expired.
 
 use std::time::Duration;
 
@@ -16,7 +16,6 @@ use crate::api::spool::Parcel;
 use crate::api::{Gateway, reply};
 use crate::catalog::{Operand, Path, Type};
 use crate::problem::{Code, Problem, Result};
-use crate::query::cursor::ChangeCursor;
 use crate::query::{Filter, Moment, Paging, Test};
 use crate::store::{Change, ChangeFilter, Parents, Reader};
 
@@ -43,7 +42,7 @@ impl Render for View {
             changes
                 .iter()
                 .zip(documents)
-                .map(|(change, document)| Ok(event(change.change_type.as_str(), &self.one(&document)?)))
+                .map(|(change, document)| { let version = reader.cursor(change.position).write(); Ok(event(change.change_type.as_str(), &self.watched(&document, &version)?)) })
                 .collect()
         }
         .boxed()
@@ -53,8 +52,6 @@ impl Render for View {
 pub async fn start(call: &Call, reader: &mut Reader, target: Target, view: View) -> Result<Start> {
     if call.moment != Moment::Now {
         return Err(Problem::bad_request("the past does not change, so it cannot be watched"));
-    } else if call.parameters.flag("sendInitialEvents")? == Some(true) {
-        return Err(Problem::bad_request("sendInitialEvents is not supported; list, and then watch"));
     }
     let (mut selection, mut existing) = (target.selection, Vec::new());
     if let Some(name) = selection.name.take() {
@@ -63,23 +60,19 @@ pub async fn start(call: &Call, reader: &mut Reader, target: Target, view: View)
             Test::In(vec![name.into()]),
         ));
     }
-    let after = match call.parameters.text("resourceVersion").filter(|version| *version != "0") {
-        Some(version) if ChangeCursor::read(version).is_ok() => version.into(),
-        Some(_) => {
-            return Err(Problem::new(Code::HistoryExpired, "too old resource version: a watch starts from a list's"));
+    let from = call.parameters.text("resourceVersion").filter(|version| *version != "0");
+    let asks_for_initial_events = call.parameters.flag("sendInitialEvents")?;
+    let mut after = from.map_or_else(|| reader.change_cursor(), String::from);
+    if asks_for_initial_events.unwrap_or(from.is_none()) {
+        after = reader.change_cursor();
+        let page = reader.page(Parents::Root, &selection, &Paging::first(reader.limits().reply_objects + 1)).await?;
+        for document in reader.documents(&page.rows).await? {
+            existing.push(event("ADDED", &view.watched(&document, &after)?));
         }
-        None => {
-            let rows =
-                reader.page(Parents::Root, &selection, &Paging::first(reader.limits().reply_objects + 1)).await?.rows;
-            existing = reader
-                .documents(&rows)
-                .await?
-                .iter()
-                .map(|document| Ok(event("ADDED", &view.one(document)?)))
-                .collect::<Result<_>>()?;
-            reader.change_cursor()
-        }
-    };
+    }
+    if asks_for_initial_events == Some(true) {
+        existing.push(event("BOOKMARK", &view.end_of_initial_events(&after)));
+    }
     let key = blake3::hash(format!("kubectl {} {view:?} {selection:?}", call.source).as_bytes());
     let (source, changes) = (Some(call.source.clone()), Some(ChangeFilter::of(selection)));
     let existing = call.gateway.spool.keep_all(existing).await?;
@@ -93,7 +86,14 @@ pub async fn stream(call: &Call, start: Start) -> Result<Response> {
     let seconds =
         call.parameters.number("timeoutSeconds")?.filter(|seconds| *seconds > 0).map_or(u64::MAX, i64::unsigned_abs);
     let failure = |problem: Problem| event("ERROR", status(&problem, problem.status()).to_string().as_bytes());
-    let messages = call.gateway.follow(&call.caller, start.subscription).await?;
+    let messages = match call.gateway.follow(&call.caller, start.subscription).await {
+        // As from an API server, an unusable version is an event. Clients then list again.
+        Err(problem) if matches!(problem.code, Code::HistoryExpired | Code::BadRequest) => {
+            let expired = Problem::new(Code::HistoryExpired, format!("too old resource version: {}", problem.message));
+            return Ok(reply::with_body(http::StatusCode::OK, "application/json", failure(expired).to_vec()));
+        }
+        messages => messages?,
+    };
     let changes = call.gateway.outflow(messages, Framing::default(), failure);
     Ok(reply::live(
         "application/json",

@@ -98,7 +98,8 @@ impl Call {
             ["-", "timeline"] => aggregates::timeline(self, &mut reader, kind, namespace).boxed().await,
             ["-", "time-in-state"] => aggregates::time_in_state(self, &mut reader, kind, namespace).boxed().await,
             ["-", ..] => Err(no_route()),
-            _ if kind.resource.namespaced && namespace.is_none() => Err(Problem::not_found(format!(
+            // A kind whose scope was corrected may still have objects without a namespace.
+            _ if kind.resource.namespaced && namespace.is_none() && kind.resource.is_builtin() => Err(Problem::not_found(format!(
                 "{} is namespaced; one of them is at /api/v1/namespaces/NAMESPACE/{plural}/NAME",
                 kind.name()
             ))),

@@ -15,12 +15,12 @@ use serde_json::Value;
 use tokio::sync::mpsc;
 
 use super::intake::{Intake, address_hash};
-use super::manifests;
-use crate::catalog::{Catalog, Kind, KindId, Resource};
+use super::manifests::{self, MirroredKinds};
+use crate::catalog::{Catalog, Kind, KubernetesKind, Resource};
 use crate::store::{Event, Import, Store, Tally};
 use crate::time::Time;
 use prepare::Preparer;
-use spool::Spool;
+use spool::{Line, Spool};
 
 pub struct ImportOptions {
     pub paths: Vec<PathBuf>,
@@ -37,6 +37,7 @@ pub struct Summary {
     pub at: Time,
     pub files: manifests::Tally,
     pub loaded: BTreeMap<String, Tally>,
+    /// By `Kind.group`.
     pub skipped: BTreeMap<String, u64>,
     /// Objects that gave way to a later one of their name.
     pub superseded: u64,
@@ -46,13 +47,18 @@ pub async fn import(store: &Store, intake: Arc<Intake>, options: ImportOptions) 
     let options = Arc::new(options);
     // A refusal should not have to wait for a large input to be read.
     drop(store.begin_import(&options.source, options.at, &Catalog::default()).await?);
+    let known = store.primary.registry().catalog.clone();
+    let mirrored = mirrored_kinds(&known, &options.kinds);
     let spool = tokio::task::spawn_blocking({
-        let options = options.clone();
-        move || Spool::fill(&options)
+        let (options, mirrored) = (options.clone(), mirrored.clone());
+        move || Spool::fill(&options, &mirrored)
     });
     let spool = spool.await??;
-    anyhow::ensure!(spool.files.files > 0, "there are no Kubernetes objects in the input");
-    let catalog = store.learn(&spool.offers(&store.primary.registry().catalog, &options.kinds)).await?;
+    if spool.files.files == 0 {
+        let hint = spool.files.broken.iter().chain(&spool.files.incomplete).next();
+        anyhow::bail!("there are no Kubernetes objects in the input{}", hint.map_or(String::new(), |it| format!("; {it}")));
+    }
+    let catalog = store.learn(&spool.offers(&known, &mirrored)).await?;
     store.complete_problems().await?;
     let kinds: Vec<_> = spool.types.keys().map(|(group, kind)| catalog.by_group_and_kind(group, kind)).collect();
     let mut import = store.begin_import(&options.source, options.at, &catalog).await?;
@@ -63,22 +69,27 @@ pub async fn import(store: &Store, intake: Arc<Intake>, options: ImportOptions) 
         skipped: BTreeMap::new(),
         superseded: 0,
     };
-    for (((_, name), sample), kind) in spool.types.iter().zip(&kinds) {
+    let mut namespaced = HashSet::new();
+    for (((group, name), sample), kind) in spool.types.iter().zip(&kinds) {
         let Some(kind) = kind else {
-            *summary.skipped.entry(name.clone()).or_default() += sample.count;
+            summary.skipped.insert(if group.is_empty() { name.clone() } else { format!("{name}.{group}") }, sample.count);
             continue;
         };
         let crd = spool.crds.iter().rev().find(|crd| crd.resource.name() == kind.resource.name());
         let served =
             Resource { version: sample.version.clone(), ..crd.map_or(&kind.resource, |crd| &crd.resource).clone() };
+        if served.namespaced {
+            namespaced.insert(kind.id);
+        }
         import.cover(&served, crd.is_some()).await?;
         summary.loaded.insert(kind.name().into(), Tally::default());
     }
 
     summary.skipped.retain(|_, count| *count > 0);
 
-    let address = |&(type_index, namespaced, bare): &(u32, u64, u64)| {
-        kinds[type_index as usize].map(|kind| (kind.id, if kind.resource.namespaced { namespaced } else { bare }))
+    let address = |line: &Line| {
+        let kind = kinds[line.type_index as usize]?.id;
+        Some((kind, if namespaced.contains(&kind) { line.address_hash } else { line.name_hash }))
     };
     let mut present = HashSet::new();
     let mut chosen: Vec<_> = spool
@@ -91,7 +102,7 @@ pub async fn import(store: &Store, intake: Arc<Intake>, options: ImportOptions) 
     summary.superseded = (spool.lines.iter().filter_map(address).count() - present.len()) as u64;
     let progress = bar(Some(present.len() as u64), "storing {wide_bar} {human_pos}/{human_len} objects, {eta} left");
     let (sender, mut batches) = mpsc::channel(2);
-    let preparer = Preparer { catalog: catalog.clone(), intake, options: options.clone() };
+    let preparer = Preparer { catalog: catalog.clone(), intake, options: options.clone(), namespaced: namespaced.clone() };
     let preparing = tokio::task::spawn_blocking({
         let preparer = preparer.clone();
         move || preparer.run(spool.file, chosen, &sender)
@@ -103,30 +114,65 @@ pub async fn import(store: &Store, intake: Arc<Intake>, options: ImportOptions) 
         progress.inc(batch.events.len() as u64);
     }
     preparing.await??;
-    for kind in kinds.into_iter().flatten().filter(|_| options.prune) {
-        *summary.loaded.entry(kind.name().into()).or_default() += prune(&mut import, kind, &present).await?;
+    for (type_index, kind) in kinds.iter().enumerate() {
+        let Some(kind) = kind else { continue };
+        let tally = summary.loaded.entry(kind.name().into()).or_default();
+        if options.prune {
+            let is_gone = |namespace: &str, name: &str| !present.contains(&(kind.id, address_hash(namespace, name)));
+            *tally += delete(&mut import, kind, Among::All, is_gone).await?;
+        } else if namespaced.contains(&kind.id) {
+            // While the kind was taken for cluster-scoped, these objects were stored without their namespace.
+            let lines = spool.lines.iter().filter(|line| line.type_index as usize == type_index);
+            let names: HashSet<_> = lines.map(|line| line.name_hash).collect();
+            let is_replaced = |namespace: &str, name: &str| namespace.is_empty() && names.contains(&address_hash("", name));
+            *tally += delete(&mut import, kind, Among::WithoutNamespace, is_replaced).await?;
+        }
     }
     import.commit().await?;
     progress.finish_and_clear();
     Ok(summary)
 }
 
-/// Records as deleted the kind's objects that are not `present`.
-async fn prune(import: &mut Import, kind: &Kind, present: &HashSet<(KindId, u64)>) -> anyhow::Result<Tally> {
-    let (mut tally, mut after) = (Tally::default(), Default::default());
-    loop {
+/// The catalog's kinds, and as much as is known of those that `--kind` adds.
+fn mirrored_kinds(catalog: &Catalog, added: &[String]) -> MirroredKinds {
+    let added = added.iter().filter(|name| catalog.named(name).is_err()).map(|name| {
+        let (plural, group) = name.split_once('.').unwrap_or((name, ""));
+        match KubernetesKind::find(|own| own.name() == *name) {
+            Some(own) => own.resource.clone(),
+            None => Resource { group: group.into(), plural: plural.into(), ..Resource::default() },
+        }
+    });
+    MirroredKinds(catalog.kinds().map(|kind| kind.resource.clone()).chain(added).collect())
+}
+
+enum Among {
+    All,
+    WithoutNamespace,
+}
+
+/// Records as deleted the kind's objects whose namespace and name pass `is_gone`.
+async fn delete(
+    import: &mut Import,
+    kind: &Kind,
+    among: Among,
+    is_gone: impl Fn(&str, &str) -> bool,
+) -> anyhow::Result<Tally> {
+    let (mut tally, mut after) = (Tally::default(), <(String, String)>::default());
+    // Objects without a namespace come first.
+    while matches!(among, Among::All) || after.0.is_empty() {
         let addresses = import.addresses(kind, &after).await?;
-        let Some(last) = addresses.last().cloned() else { return Ok(tally) };
+        let Some(last) = addresses.last().cloned() else { break };
         after = last;
         let missing = addresses
             .into_iter()
-            .filter(|(namespace, name)| !present.contains(&(kind.id, address_hash(namespace, name))));
+            .filter(|(namespace, name)| is_gone(namespace, name));
         let events: Vec<_> =
             missing.map(|(namespace, name)| Event::Missing { namespace, name, after_gap: false }).collect();
         for events in events.chunks(100) {
             tally += import.apply(kind, events).await?;
         }
     }
+    Ok(tally)
 }
 
 fn bar(length: Option<u64>, template: &str) -> ProgressBar {

@@ -1,6 +1,6 @@
 //! Makes batches of events from an import's temporary file.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::sync::Arc;
@@ -34,6 +34,8 @@ pub struct Preparer {
     pub catalog: Arc<Catalog>,
     pub intake: Arc<Intake>,
     pub options: Arc<ImportOptions>,
+    /// The kinds that are namespaced in this input.
+    pub namespaced: HashSet<KindId>,
 }
 
 impl Preparer {
@@ -57,7 +59,7 @@ impl Preparer {
                 .for_each(|fields| fields.retain(|key, _| key != "_meta" && key != "_related"));
             let lacks_namespace = namespace_of(&object).is_none();
             if let Some(metadata) = object["metadata"].as_object_mut() {
-                if !kind.resource.namespaced {
+                if !self.namespaced.contains(&kind.id) {
                     metadata.shift_remove("namespace");
                 } else if lacks_namespace {
                     metadata.insert("namespace".into(), self.options.namespace.as_str().into());

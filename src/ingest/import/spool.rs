@@ -9,9 +9,9 @@ use anyhow::{Context, anyhow};
 use serde_json::Value;
 
 use super::{ImportOptions, bar, namespace_of};
-use crate::catalog::{Catalog, Offer, Resource, group_of, pluralise};
+use crate::catalog::{Catalog, KubernetesKind, Offer, Resource, group_of, plural_guesses};
 use crate::ingest::intake::address_hash;
-use crate::ingest::manifests;
+use crate::ingest::manifests::{self, MirroredKinds};
 use crate::json;
 
 /// Objects that wait to be written. One may take tens of megabytes.
@@ -25,10 +25,19 @@ pub struct Spool {
     /// A line an object: its origin as a JSON string, a tab, and its JSON.
     pub file: File,
     pub files: manifests::Tally,
-    /// For each line, its type's place in `types`, and hashes of its address with a namespace and without.
-    pub lines: Vec<(u32, u64, u64)>,
+    pub lines: Vec<Line>,
     pub types: indexmap::IndexMap<TypeName, Sample>,
     pub crds: Vec<Offer>,
+}
+
+/// What is kept in memory of one object.
+pub struct Line {
+    /// Its type's place in `types`.
+    pub type_index: u32,
+    /// Of its namespace and name.
+    pub address_hash: u64,
+    /// The same without a namespace, in case its kind turns out to be cluster-scoped.
+    pub name_hash: u64,
 }
 
 #[derive(Default)]
@@ -39,19 +48,21 @@ pub struct Sample {
 }
 
 impl Spool {
-    pub fn fill(options: &ImportOptions) -> anyhow::Result<Self> {
+    pub fn fill(options: &ImportOptions, mirrored: &MirroredKinds) -> anyhow::Result<Self> {
         // Writing and freeing an object take about as long as parsing it.
         let (sender, objects) = sync_channel(QUEUE);
         let writer = thread::spawn(move || write(objects));
         let (mut lines, mut types, mut crds) = (Vec::new(), indexmap::IndexMap::<TypeName, Sample>::new(), Vec::new());
         let progress = bar(manifests::total_bytes(&options.paths), "reading {wide_bar} {bytes}/{total_bytes}");
-        let files = manifests::read(&options.paths, &|bytes| progress.inc(bytes), &mut |object, origin| {
+        let files = manifests::read(&options.paths, mirrored, &|bytes| progress.inc(bytes), &mut |object, origin| {
             let [api_version, kind, name] = [&object["apiVersion"], &object["kind"], &object["metadata"]["name"]]
                 .map(|text| text.as_str().unwrap_or_default());
             let group = group_of(api_version);
             if (group, kind) == ("apiextensions.k8s.io", "CustomResourceDefinition") {
                 crds.extend(Offer::from_crd(&object));
-                return Ok(());
+                if !mirrored.has(Some(group), kind) {
+                    return Ok(());
+                }
             }
             let entry = types.entry((group.into(), kind.into()));
             let type_index = entry.index() as u32;
@@ -61,11 +72,11 @@ impl Spool {
             sample.count += 1;
             // Secrets are never mirrored, so they need not touch the disk.
             if (group, kind) != ("", "Secret") {
-                lines.push((
+                lines.push(Line {
                     type_index,
-                    address_hash(namespace_of(&object).unwrap_or(&options.namespace), name),
-                    address_hash("", name),
-                ));
+                    address_hash: address_hash(namespace_of(&object).unwrap_or(&options.namespace), name),
+                    name_hash: address_hash("", name),
+                });
                 sender.send((origin.to_string(), object))?;
             }
             Ok(())
@@ -77,34 +88,40 @@ impl Spool {
             .context("cannot write a temporary file; set TMPDIR to a folder with room for the unpacked input")?;
         let files = files?;
         for (api_version, kind) in &files.empty_lists {
-            let none = || Sample { version: version_of(api_version).into(), has_namespace: true, count: 0 };
+            let none = || Sample { version: version_of(api_version).into(), ..Sample::default() };
             types.entry((group_of(api_version).into(), kind.clone())).or_insert_with(none);
         }
         Ok(Self { file, files, lines, types, crds })
     }
 
-    /// The CRDs of mirrored kinds, and a bare offer for each wanted kind that has objects and no known schema.
-    pub fn offers(&self, catalog: &Catalog, wanted: &[String]) -> Vec<Offer> {
-        let is_mirrored = |resource: &Resource| {
-            wanted.contains(&resource.name()) || catalog.kinds().any(|kind| kind.resource.name() == resource.name())
-        };
+    /// What the input says of the mirrored kinds: their CRDs, and a guess for each that has no known schema.
+    pub fn offers(&self, catalog: &Catalog, mirrored: &MirroredKinds) -> Vec<Offer> {
+        let is_mirrored = |resource: &Resource| mirrored.0.iter().any(|wanted| wanted.name() == resource.name());
         let mut offers: Vec<_> = self.crds.iter().filter(|crd| is_mirrored(&crd.resource)).cloned().collect();
         for ((group, kind), sample) in &self.types {
-            let singular = kind.to_lowercase();
-            let resource = |plural: String| Resource {
-                group: group.clone(),
-                version: sample.version.clone(),
-                kind: kind.clone(),
-                plural,
-                singular: singular.clone(),
-                namespaced: sample.has_namespace,
-                ..Resource::default()
-            };
-            let known = catalog.by_group_and_kind(group, kind).is_some()
-                || offers.iter().any(|offer| (&offer.resource.group, &offer.resource.kind) == (group, kind));
-            let guesses = [pluralise(&singular), format!("{singular}s"), singular.clone()].map(resource);
-            let guess = guesses.into_iter().find(|guess| !known && wanted.contains(&guess.name()));
-            offers.extend(guess.map(|resource| Offer::new(resource, String::new(), None)));
+            let is_this = |resource: &Resource| (&resource.group, &resource.kind) == (group, kind);
+            if offers.iter().any(|offer| is_this(&offer.resource)) {
+                continue;
+            }
+            if let Some(known) = catalog.by_group_and_kind(group, kind) {
+                // One object with a namespace outweighs the earlier ones without.
+                if known.body.fields.is_empty() && sample.has_namespace {
+                    offers.push(Offer::new(Resource { namespaced: true, ..known.resource.clone() }, String::new(), None));
+                }
+            } else if let Some(own) = KubernetesKind::find(is_this) {
+                offers.extend(is_mirrored(&own.resource).then(|| own.offer()));
+            } else {
+                let guesses = plural_guesses(kind).map(|plural| Resource {
+                    group: group.clone(),
+                    version: sample.version.clone(),
+                    kind: kind.clone(),
+                    plural,
+                    singular: kind.to_lowercase(),
+                    namespaced: sample.has_namespace,
+                    ..Resource::default()
+                });
+                offers.extend(guesses.into_iter().find(is_mirrored).map(|guess| Offer::new(guess, String::new(), None)));
+            }
         }
         offers
     }

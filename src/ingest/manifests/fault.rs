@@ -6,13 +6,11 @@ use std::io;
 use anyhow::anyhow;
 
 pub enum Fault {
-    /// Not YAML or JSON, or past a limit. In a folder, this matters only if the file was meant as a manifest.
+    /// Not YAML or JSON, not an object that can be imported, or past a limit.
     Malformed { line: u64, reason: String },
-    /// Well formed, but not an object that can be imported.
-    Invalid { line: u64, reason: &'static str },
     /// The bytes could not be read or decompressed.
     Unreadable { line: u64, cause: io::Error },
-    /// No fault of the file: the sink or the temporary file failed.
+    /// No fault of the file: the sink or a temporary file failed.
     Aborted(anyhow::Error),
 }
 
@@ -21,15 +19,13 @@ impl Fault {
         Self::Malformed { line, reason: reason.to_string() }
     }
 
-    /// Appending one `kubectl get -o yaml` to another does this, and the last key winning would lose objects.
-    pub fn repeated_key(line: u64) -> Self {
-        Self::malformed(line, "a top-level key is repeated; if another object starts here, put a `---` line before it")
+    pub fn of_temporary_file(cause: impl Into<anyhow::Error>) -> Self {
+        Self::Aborted(cause.into().context("cannot use a temporary file; set TMPDIR to a folder with room for the input"))
     }
 
     pub fn in_file(self, file: &str) -> anyhow::Error {
         match self {
             Self::Malformed { line, reason } => anyhow!("{file}:{line}: {reason}"),
-            Self::Invalid { line, reason } => anyhow!("{file}:{line}: {reason}"),
             Self::Unreadable { line, cause } => {
                 anyhow!("{file}:{line}: cannot read further ({cause}); if it is cut short or damaged, copy it again")
             }

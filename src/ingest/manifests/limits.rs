@@ -14,16 +14,27 @@ pub const MAX_OBJECT_VALUES: usize = 1_000_000;
 pub const MAX_ALIAS_BYTES: usize = 4 * MIB;
 /// What aliases may add beyond that, for each byte of the file so far.
 pub const MAX_ALIAS_RATIO: usize = 50;
+/// The keys and values that the aliases of one document may repeat.
+pub const MAX_ALIASED_VALUES: usize = 4_000_000;
+/// What a value counts for besides its text, so that empty ones are not free.
+pub const BYTES_PER_VALUE: usize = 16;
 /// Archives and compression inside one another. A `.tar.gz` is two layers.
 pub const MAX_PACKING: usize = 8;
+/// What even the shortest file may unpack to.
+pub const MAX_UNPACKED_BYTES: u64 = 256 << 20;
+/// What a file may unpack to beyond that, for each of its bytes. One layer of gzip cannot reach this.
+pub const MAX_UNPACKED_RATIO: u64 = 2000;
+/// The memory of one xz or zstd decoder, as a power of two. Their highest presets need no more.
+pub const MAX_WINDOW_LOG: u32 = 27;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub enum Limit {
     Nesting,
     ObjectBytes,
     ObjectValues,
     Aliases,
     Packing,
+    Expansion,
 }
 
 impl fmt::Display for Limit {
@@ -38,35 +49,11 @@ impl fmt::Display for Limit {
                 MAX_ALIAS_BYTES / MIB
             ),
             Self::Packing => write!(f, "archives are nested deeper than the limit of {MAX_PACKING} layers"),
-        }
-    }
-}
-
-/// How much of an object has been read.
-#[derive(Clone, Copy, Default)]
-pub struct Size {
-    pub bytes: usize,
-    pub values: usize,
-    pub nesting: usize,
-}
-
-impl Size {
-    pub const ONE_VALUE: Self = Self { bytes: 0, values: 1, nesting: 0 };
-    pub const ONE_COLLECTION: Self = Self { bytes: 0, values: 1, nesting: 1 };
-
-    /// Counts a `part` that lies inside `depth` collections.
-    pub fn add(&mut self, part: Self, depth: usize) -> Result<(), Limit> {
-        self.bytes += part.bytes;
-        self.values += part.values;
-        self.nesting = self.nesting.max(depth + part.nesting);
-        if self.nesting > MAX_NESTING {
-            Err(Limit::Nesting)
-        } else if self.bytes > MAX_OBJECT_BYTES {
-            Err(Limit::ObjectBytes)
-        } else if self.values > MAX_OBJECT_VALUES {
-            Err(Limit::ObjectValues)
-        } else {
-            Ok(())
+            Self::Expansion => write!(
+                f,
+                "it unpacks to more than the limit of {} MiB and {MAX_UNPACKED_RATIO} times its size; unpack it first",
+                MAX_UNPACKED_BYTES >> 20
+            ),
         }
     }
 }

@@ -2,29 +2,37 @@
 //!
 //! Formats are told by content, and only one object is in memory at a time, however long its list.
 
+mod document;
 mod fault;
+mod head;
 mod json;
 mod limits;
+mod meter;
+mod mirrored;
 mod objects;
-mod scalar;
-mod sniff;
 #[cfg(test)]
 mod tests;
+mod text;
 mod unpack;
 mod yaml;
 
-use std::cell::Cell;
 use std::collections::HashSet;
-use std::fmt;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::{fmt, thread};
 
 use anyhow::{Context, Result};
 use serde_json::Value;
 use walkdir::WalkDir;
 
-use unpack::Unpacker;
+pub use mirrored::MirroredKinds;
+use unpack::{Expansion, Layer};
+
+/// The parsers recurse, and an unoptimised build needs this much for the deepest object that is allowed.
+const STACK_BYTES: usize = 64 << 20;
+/// A support bundle has thousands of logs, so only this many of the files without objects are named.
+const EXAMPLES: usize = 10;
 
 /// Where an object starts. A member of an archive is named like `dump.tar.gz/agents.yaml`.
 #[derive(Clone, Debug)]
@@ -39,18 +47,40 @@ impl fmt::Display for Origin {
     }
 }
 
-/// Each file counts once, on one side. An archive counts as its members.
+/// An archive counts as its members.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Tally {
     /// Files that held objects or an empty list.
     pub files: u64,
     /// Files in a folder or archive that held something else.
     pub passed_over: u64,
+    /// The names of the first of those.
+    pub passed_over_examples: Vec<String>,
+    /// `FILE:LINE: REASON` for each broken file that names no mirrored kind.
+    pub broken: Vec<String>,
+    /// The same for each file with an object that lacks its kind or name, and is not of a mirrored kind.
+    pub incomplete: Vec<String>,
     /// The `apiVersion` and item kind of each typed list that had no items, which says that there are none.
     pub empty_lists: Vec<(String, String)>,
 }
 
-type Sink<'a> = dyn FnMut(Value, &Origin) -> Result<()> + 'a;
+impl Tally {
+    fn pass_over(&mut self, file: &str) {
+        self.passed_over += 1;
+        if self.passed_over_examples.len() < EXAMPLES {
+            self.passed_over_examples.push(file.into());
+        }
+    }
+}
+
+type Sink<'a> = dyn FnMut(Value, &Origin) -> Result<()> + Send + 'a;
+
+struct Reader<'a, 's> {
+    mirrored: &'a MirroredKinds,
+    progress: &'a (dyn Fn(u64) + Sync),
+    sink: &'a mut Sink<'s>,
+    tally: Tally,
+}
 
 /// How a file came to be read, which decides whether it may hold something other than objects.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -79,43 +109,59 @@ pub fn total_bytes(paths: &[PathBuf]) -> Option<u64> {
 /// Hands each object to `sink`, in the order of the input, with `apiVersion`, `kind` and `metadata.name` as strings.
 ///
 /// `progress` is told how many more bytes were read from disk. An error of `sink` is returned as it is.
-pub fn read(paths: &[PathBuf], progress: &(dyn Fn(u64) + Sync), sink: &mut Sink<'_>) -> Result<Tally> {
+pub fn read(
+    paths: &[PathBuf],
+    mirrored: &MirroredKinds,
+    progress: &(dyn Fn(u64) + Sync),
+    sink: &mut Sink<'_>,
+) -> Result<Tally> {
     // A mistyped last path should not cost the time that the others take.
     for path in paths.iter().filter(|path| !is_standard_input(path)) {
         fs::metadata(path).with_context(|| cannot_read(path))?;
     }
-    let mut unpacker = Unpacker { sink, tally: Tally::default() };
-    for path in paths {
-        if is_standard_input(path) {
-            let mut input = Metered { inner: io::stdin().lock(), progress };
-            unpacker.read(&mut input, "(standard input)", Reached::Named, 0)?;
-        } else if path.is_dir() {
-            for entry in entries(path) {
-                let entry = entry.with_context(|| cannot_read(path))?;
-                if entry.is_file() {
-                    read_file(&entry, Reached::Found, progress, &mut unpacker)?;
-                } else {
-                    unpacker.tally.passed_over += 1;
-                }
-            }
-        } else {
-            read_file(path, Reached::Named, progress, &mut unpacker)?;
-        }
-    }
-    Ok(unpacker.tally)
+    let mut reader = Reader { mirrored, progress, sink, tally: Tally::default() };
+    thread::scope(|scope| {
+        let read_all = || paths.iter().try_for_each(|path| reader.read_path(path));
+        let reading = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, read_all)?;
+        reading.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })?;
+    Ok(reader.tally)
 }
 
-fn read_file(path: &Path, reached: Reached, progress: &dyn Fn(u64), unpacker: &mut Unpacker<'_, '_>) -> Result<()> {
-    let file = File::open(path).with_context(|| cannot_read(path))?;
-    let unread = Cell::new(file_length(path).unwrap_or(0));
-    let count = |bytes| {
-        unread.set(unread.get().saturating_sub(bytes));
-        progress(bytes);
-    };
-    unpacker.read(&mut Metered { inner: file, progress: &count }, &path.to_string_lossy(), reached, 0)?;
-    // A file that is passed over is not read to its end.
-    progress(unread.get());
-    Ok(())
+impl Reader<'_, '_> {
+    fn read_path(&mut self, path: &Path) -> Result<()> {
+        if is_standard_input(path) {
+            return self.read_stream(io::stdin().lock(), "(standard input)", Reached::Named).map(drop);
+        }
+        if !path.is_dir() {
+            return self.read_file(path, Reached::Named);
+        }
+        for entry in entries(path) {
+            let entry = entry.with_context(|| cannot_read(path))?;
+            if entry.is_file() {
+                self.read_file(&entry, Reached::Found)?;
+            } else {
+                self.tally.pass_over(&entry.to_string_lossy());
+            }
+        }
+        Ok(())
+    }
+
+    fn read_file(&mut self, path: &Path, reached: Reached) -> Result<()> {
+        let file = File::open(path).with_context(|| cannot_read(path))?;
+        let bytes_read = self.read_stream(file, &path.to_string_lossy(), reached)?;
+        // A file that is passed over is not read to its end.
+        (self.progress)(file_length(path).unwrap_or(0).saturating_sub(bytes_read));
+        Ok(())
+    }
+
+    /// Returns how many bytes it has read.
+    fn read_stream(&mut self, input: impl Read, file: &str, reached: Reached) -> Result<u64> {
+        let expansion = Expansion::default();
+        let mut input = Counted { input, progress: self.progress, expansion: &expansion };
+        self.unpack(&mut input, Layer { file, reached, depth: 0, expansion: &expansion })?;
+        Ok(expansion.packed.get())
+    }
 }
 
 /// Everything under `folder` that is not a folder, sorted. A folder that several links lead to is entered once.
@@ -151,15 +197,17 @@ fn cannot_read(path: &Path) -> String {
     format!("cannot read {}", path.display())
 }
 
-struct Metered<'a, R> {
-    inner: R,
-    progress: &'a dyn Fn(u64),
+struct Counted<'a, R> {
+    input: R,
+    progress: &'a (dyn Fn(u64) + Sync),
+    expansion: &'a Expansion,
 }
 
-impl<R: Read> Read for Metered<'_, R> {
+impl<R: Read> Read for Counted<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.inner.read(buffer)?;
+        let count = self.input.read(buffer)?;
         (self.progress)(count as u64);
+        self.expansion.packed.update(|packed| packed + count as u64);
         Ok(count)
     }
 }

@@ -9,6 +9,7 @@ use serde_json::json;
 
 use super::limits::{MAX_NESTING, MAX_OBJECT_BYTES, MAX_OBJECT_VALUES, MAX_PACKING};
 use super::*;
+use crate::catalog::Resource;
 
 const HEAD: &str = "apiVersion: x.io/v1\nkind: Agent\nmetadata: {name: a}\n";
 const JSON_HEAD: &str = r#"{"apiVersion":"x.io/v1","kind":"Agent","metadata":{"name":"a"}"#;
@@ -20,16 +21,23 @@ struct Loaded {
     tally: Tally,
 }
 
+fn agents() -> MirroredKinds {
+    MirroredKinds(vec![Resource { group: "x.io".into(), plural: "agents".into(), ..Resource::default() }])
+}
+
 fn load(folder: &Path, name: &str) -> Result<Loaded, String> {
     let relative = |text: String| text.replace(&format!("{}/", folder.display()), "");
     let paths = [folder.join(name)];
     let (mut objects, mut origins, done) = (Vec::new(), Vec::new(), AtomicU64::new(0));
-    let tally = read(&paths, &|bytes| _ = done.fetch_add(bytes, Ordering::Relaxed), &mut |object, origin| {
+    let mut tally = read(&paths, &agents(), &|bytes| _ = done.fetch_add(bytes, Ordering::Relaxed), &mut |object, origin| {
         objects.push(object);
         origins.push(relative(origin.to_string()));
         Ok(())
     })
     .map_err(|error| relative(format!("{error:#}")))?;
+    for names in [&mut tally.passed_over_examples, &mut tally.broken, &mut tally.incomplete] {
+        *names = names.drain(..).map(relative).collect();
+    }
     assert_eq!(total_bytes(&paths), Some(done.into_inner()));
     Ok(Loaded { objects, origins, tally })
 }
@@ -68,6 +76,29 @@ fn archive(members: &[(&str, &[u8])]) -> Vec<u8> {
     builder.into_inner().unwrap()
 }
 
+fn zip(members: &[(&str, &[u8])]) -> Vec<u8> {
+    let mut writer = zip::ZipWriter::new(io::Cursor::new(Vec::new()));
+    for (path, content) in members {
+        writer.start_file(*path, zip::write::SimpleFileOptions::default()).unwrap();
+        writer.write_all(content).unwrap();
+    }
+    writer.finish().unwrap().into_inner()
+}
+
+fn xz(content: &[u8]) -> Vec<u8> {
+    liblzma::encode_all(content, 0).unwrap()
+}
+
+fn zstd(content: &[u8]) -> Vec<u8> {
+    zstd::encode_all(content, 1).unwrap()
+}
+
+fn bzip2(content: &[u8]) -> Vec<u8> {
+    let mut packed = Vec::new();
+    bzip2::read::BzEncoder::new(content, bzip2::Compression::fast()).read_to_end(&mut packed).unwrap();
+    packed
+}
+
 fn utf16(text: &str, to_bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
     format!("\u{feff}{text}").encode_utf16().flat_map(to_bytes).collect()
 }
@@ -77,14 +108,12 @@ fn files_as_people_save_them_read_like_clean_ones() {
     let (a, b) = (agent("a", json!("höst")), agent("b", json!(1)));
     let yaml_b = "apiVersion: x.io/v1\nkind: Agent\nmetadata:\n  name: b\nspec: 1\n";
     let yaml = format!("# note\n---\n{HEAD}spec: höst\n---\n\n---\n{yaml_b}...\n");
-    let forms: [Vec<u8>; 11] = [
+    let forms: [Vec<u8>; 9] = [
         format!("\u{feff}{}", yaml.replace('\n', "\r\n")).into(),
         utf16(&yaml, u16::to_le_bytes),
-        utf16(&yaml, u16::to_le_bytes).split_off(2),
-        utf16(&format!("{a}{b}"), u16::to_be_bytes).split_off(2),
         utf16(&format!("{a:#}{b:#}"), u16::to_be_bytes),
         format!("\u{feff}{HEAD}spec: höst\n---\n\u{feff}{yaml_b}").into(),
-        format!("// note\n{a}\n# note\n\u{feff}{b}").into(),
+        format!("# note\n{a}\n---\n{b}").into(),
         format!("{a}\n---\n{yaml_b}").into(),
         format!("{{apiVersion: x.io/v1, kind: Agent, metadata: {{name: a}}, spec: höst}}\n---\n{b}").into(),
         json!({"kind": "List", "items": [{"kind": "List", "items": [a]}, b]}).to_string().into(),
@@ -101,7 +130,7 @@ fn scalars_mean_what_kubectl_means() {
         "2024-01-02T03:04:05Z": "2024-01-02T03:04:05Z", "2024-01-02": "2024-01-02", "=": "=", "'1'": "1",
         "\"true\"": "true", "!!str 1": "1", "!!int '1'": 1, "9223372036854775807": i64::MAX,
         "-9223372036854775808": i64::MIN, "0644": 420, "0x1f": 31, "1_000": 1000, "1e+06": 1e6, "-0.5": -0.5,
-        "yes": true, "off": false, "~": null, "": null, "n": "n", "089": "089", "12e3": "12e3", "0x": "0x",
+        "yes": true, "off": false, "~": null, "": null, "n": "n", "'yes'": "yes", "12e3": 12e3, "12e3456": "12e3456", "0x": "0x",
         "10.0.0.1": "10.0.0.1", "52:54:00": "52:54:00", ".inf": ".inf", "500m": "500m", "|\n  1\n": "1\n",
         "{1: a, true: b, 1.50: c}": {"1": "a", "true": "b", "1.50": "c"},
         "[&a {p: 1, q: 1}, {q: 2, <<: [*a, {p: 3, r: 3}]}]": [{"p": 1, "q": 1}, {"p": 1, "q": 2, "r": 3}],
@@ -136,7 +165,7 @@ fn an_empty_list_is_a_manifest_and_an_object_may_have_items() {
 
 #[test]
 fn other_files_are_passed_over_in_a_folder_and_refused_by_name() {
-    let others: [&[u8]; 13] = [
+    let others: [&[u8]; 12] = [
         b"",
         b"\x7fELF\0\0\xff",
         b"<html><body>kind: Agent</body></html>",
@@ -149,14 +178,10 @@ fn other_files_are_passed_over_in_a_folder_and_refused_by_name() {
         b"replicas: 3\n",
         b"apiVersion: v1\nkind: Config\nusers: []\n",
         b"apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\n",
-        b"apiVersion: v1\nbaseDomain: example.com\nmetadata: {name: a}\n",
     ];
     for (index, content) in others.iter().enumerate() {
-        assert_eq!(
-            found(content).unwrap().tally,
-            Tally { files: 0, passed_over: 1, ..Tally::default() },
-            "file {index}"
-        );
+        let tally = found(content).unwrap().tally;
+        assert_eq!((tally.files, tally.passed_over_examples), (0, vec!["f".into()]), "file {index}");
         assert!(named(content).unwrap_err().starts_with("f:"), "file {index}");
     }
 }
@@ -166,15 +191,16 @@ fn a_broken_manifest_is_named_with_its_line_and_never_quoted() {
     let packed = gzip(format!("{HEAD}spec: hunter2\n"));
     let mut damaged = archive(&[("a", HEAD.as_bytes()), ("hunter2", b"")]);
     damaged[1024 + 148..1024 + 156].copy_from_slice(b"hunter2 ");
-    let cases: [(Vec<u8>, &str); 13] = [
-        (HEAD.replace(' ', "\u{a0}").into(), "f:1: a no-break space"),
+    let cases: [(Vec<u8>, &str); 14] = [
+        (HEAD.replace(' ', "\u{a0}").into(), "f:1: this is plain text"),
+        (utf16(HEAD, u16::to_le_bytes).split_off(2), "f:1: not text in UTF-8, or in UTF-16 with a byte order mark"),
         ("kind: Agent\nmetadata: {name: [\n".into(), "f:2: not valid YAML"),
         (format!("{HEAD}spec: *hunter2\n").into(), "f:4: not valid YAML"),
         (format!("{HEAD}{HEAD}").into(), "f:4: a top-level key is repeated"),
         (format!("{HEAD}spec: a\0hunter2\n").into(), "f:4: not text"),
         ([HEAD.as_bytes(), b"spec: hunter2\xe9\n"].concat(), "f:4: not text"),
         (
-            format!("{HEAD}---\napiVersion: v1\nkind: Agent\nspec: hunter2\n").into(),
+            format!("{HEAD}---\napiVersion: x.io/v1\nkind: Agent\nspec: hunter2\n").into(),
             "f:5: the object has no metadata.name",
         ),
         ("kind: Agent\nmetadata: {name: hunter2}\n".into(), "f:1: the object has no apiVersion"),
@@ -188,6 +214,58 @@ fn a_broken_manifest_is_named_with_its_line_and_never_quoted() {
         let error = found(content).unwrap_err();
         assert!(error.starts_with(expected) && !error.contains("hunter2"), "{error}, not {expected}");
     }
+}
+
+#[test]
+fn a_broken_file_of_other_kinds_is_named_and_passed_over() {
+    let cases = [
+        ("apiVersion: v1\nkind: Service\nmetadata:\n  name: {{ .Values.name }}\n", "f:4: not valid YAML: a key is not text"),
+        ("apiVersion: y.io/v1\nkind: Agent\nip: ***HIDDEN***\n", "f:3: not valid YAML: a value starts with `*`"),
+        ("apiVersion: x.io/v1\nkind: AgentServiceConfig\nspec: 'cut", "f:3: not valid YAML"),
+        ("{\"kind\":\"PodList\",\"apiVersion\":\"v1\",\"items\":[]}\n==== START logs", "f:2: not valid JSON"),
+    ];
+    for (content, expected) in cases {
+        let tally = found(content).unwrap().tally;
+        assert!(matches!(&tally.broken[..], [only] if only.starts_with(expected)), "{tally:?}");
+        assert!(tally.empty_lists.is_empty(), "a broken list must not prune");
+        assert!(named(content).unwrap_err().starts_with(expected));
+        let padding = "# padding\n".repeat(20_000);
+        assert!(found(format!("{content}\n{padding}---\n{HEAD}")).is_err(), "{content} hides an Agent");
+    }
+}
+
+#[test]
+fn an_incomplete_object_of_another_kind_is_named_and_the_rest_is_read() {
+    for (other, expected) in [
+        ("apiVersion: batch/v1\nkind: Job\nmetadata: {generateName: a-}", "f:1: the object has no metadata.name"),
+        ("metadata: {name: a}\nspec: {}", "f:1: the object has no kind"),
+    ] {
+        let loaded = found(format!("{other}\n---\n{HEAD}")).unwrap();
+        assert_eq!(loaded.objects.len(), 1);
+        assert!(matches!(&loaded.tally.incomplete[..], [only] if only.starts_with(expected)), "{loaded:?}");
+    }
+}
+
+#[test]
+fn every_packing_is_read_inside_every_other() {
+    let packings: [fn(&[u8]) -> Vec<u8>; 6] =
+        [|text| gzip(text), xz, zstd, bzip2, |text| archive(&[("in", text)]), |text| zip(&[("in", text)])];
+    for (outer, inner) in itertools::iproduct!(packings, packings) {
+        let packed = outer(&inner(HEAD.as_bytes()));
+        assert_eq!(found(&packed).unwrap().objects.len(), 1);
+    }
+    for pack in packings {
+        let packed = pack(HEAD.as_bytes());
+        let inside_the_content = packed.len().min(540) - 4;
+        assert!(found(&packed[..inside_the_content]).is_err());
+    }
+}
+
+#[test]
+fn a_bomb_is_refused() {
+    let zeros = zstd(&vec![0; 8 << 20]).repeat(100);
+    let bomb = zstd(&[zstd(&archive(&[("a", HEAD.as_bytes())])), zeros].concat());
+    assert!(found(bomb).unwrap_err().contains("more than the limit of 256 MiB"));
 }
 
 #[test]
@@ -205,7 +283,8 @@ fn folders_are_read_in_order_through_links_and_archives() {
     symlink(at("self"), at("self")).unwrap();
     let loaded = load(folder.path(), "").unwrap();
     assert_eq!(loaded.origins, ["a.tar.gz/in/one.gz:1", "b/x:2", "c:1"]);
-    assert_eq!(loaded.tally, Tally { files: 3, passed_over: 4, ..Tally::default() });
+    assert_eq!((loaded.tally.files, loaded.tally.passed_over), (3, 4));
+    assert_eq!(loaded.tally.passed_over_examples, ["a.tar.gz/in/log", "b/log", "dangling", "self"]);
     assert!(load(folder.path(), "missing").unwrap_err().starts_with("cannot read missing"));
     assert_eq!(total_bytes(&[at("c"), "-".into()]), None);
 }
@@ -252,7 +331,7 @@ fn what_is_past_a_limit_is_refused_by_its_name() {
 fn an_error_of_the_sink_ends_the_read() {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("f"), HEAD).unwrap();
-    let error = read(&[folder.path().into()], &|_| {}, &mut |_, _| anyhow::bail!("full")).unwrap_err();
+    let error = read(&[folder.path().into()], &agents(), &|_| {}, &mut |_, _| anyhow::bail!("full")).unwrap_err();
     assert_eq!(error.to_string(), "full");
 }
 

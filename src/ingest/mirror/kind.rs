@@ -17,7 +17,7 @@ use super::Mirrors;
 use super::batch::{Arrival, Batch};
 use super::listing::Seen;
 use crate::catalog::KindId;
-use crate::cluster::{Backoff, Cluster, Fault, Heard, Served, Signal};
+use crate::cluster::{Backoff, Cluster, Fault, Heard, Served, Signal, newest_version};
 use crate::ingest::intake::address_hash;
 use crate::metrics::{Labels, METRICS};
 use crate::problem::{Code, Problem};
@@ -197,7 +197,7 @@ impl KindMirror {
         let store = &self.mirrors.store;
         let kind = store.learn(std::slice::from_ref(&served.offer)).await?.named(&self.resource)?.id;
         let checkpoint = store.checkpoint(&self.lease, &self.resource).await?;
-        let checkpoint = checkpoint.filter(|checkpoint| checkpoint.crd_stamp == served.stamp && !self.must_list);
+        let checkpoint = checkpoint.filter(|checkpoint| checkpoint.crd_stamp == self.cluster().checkpoint_stamp(&served) && !self.must_list);
         let target = Arc::new(Target { served, kind });
         match checkpoint {
             Some(checkpoint) => {
@@ -213,7 +213,7 @@ impl KindMirror {
 
     fn resume(&mut self, target: Arc<Target>, version: String, current: Option<u128>) -> State {
         // After an etcd restore, a watch from a version that is still to come would get 200 and silence.
-        if current.zip(version.parse().ok()).is_some_and(|(current, version)| current < version) {
+        if current.zip(newest_version(&version)).is_some_and(|(current, version)| current < version) {
             tracing::warn!(
                 source = self.lease.source.name,
                 kind = self.resource,
@@ -246,7 +246,7 @@ impl KindMirror {
     }
 
     async fn watch(&mut self, target: Arc<Target>, mut version: String) -> Result<State, Stop> {
-        let mut signals = self.cluster().watch(&target.served.path(), &version);
+        let mut signals = self.cluster().watch_mirrored(&target.served, &version);
         let cluster = self.cluster().clone();
         let mut crd_changed = std::pin::pin!(async {
             loop {
@@ -298,7 +298,7 @@ impl KindMirror {
                     replayed |= self.was_missed(&event.version);
                     sent.get_or_insert_with(|| self.mirrors.sources[self.index].link.sent_after(at));
                     arrivals.push(Arrival { object: event.object, deleted: event.deleted, after_gap: false });
-                    event.version
+                    event.resume_from
                 }
                 Signal::Bookmark(reached) => reached,
                 Signal::Quiet => String::new(),

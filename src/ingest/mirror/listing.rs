@@ -14,6 +14,9 @@ use crate::ingest::intake::address_hash;
 use crate::metrics::METRICS;
 use crate::store::{Checkpoint, Event, Progress, Timing};
 
+/// Why stored objects are neither swept nor kept up to date. Setting them aside marks every answer with a gap.
+pub const OUTSIDE_NAMESPACES: &str = "they are outside --namespace, and no longer updated";
+
 /// The names that a list has passed, and those that the watch beside it has written since, which are newer.
 #[derive(Default)]
 pub(super) struct Seen {
@@ -27,9 +30,9 @@ impl KindMirror {
     pub(super) async fn list(&mut self, target: Arc<Target>, at: Option<String>) -> Result<State, Stop> {
         METRICS.lists.get_or_create(&self.labels()).inc();
         // A list at an earlier version says nothing of the time since, which only the watch can confirm.
-        let (path, mut heard) = (target.served.path(), at.is_none().then(Instant::now));
+        let mut heard = at.is_none().then(Instant::now);
         let (begun, timing) = (Instant::now(), if at.is_some() { Timing::Reconciled } else { Timing::Listed });
-        let mut pages = self.cluster().list(path.clone(), None, at.clone());
+        let mut pages = self.cluster().list_mirrored(&target.served, at.clone());
         let mut page = pages.items.recv().await.ok_or(Stop::Deposed)?;
         if let Some(at) = at
             .as_ref()
@@ -55,7 +58,7 @@ impl KindMirror {
                 break;
             }
             page = loop {
-                let signals = &mut watch.get_or_insert_with(|| self.cluster().watch(&path, &version)).items;
+                let signals = &mut watch.get_or_insert_with(|| self.cluster().watch_mirrored(&target.served, &version)).items;
                 let mut received = Vec::new();
                 tokio::select! {
                     page = pages.items.recv() => break page.ok_or(Stop::Deposed)?,
@@ -68,7 +71,11 @@ impl KindMirror {
             };
         }
         found += self.sweep(target.kind, &seen, timing).await?;
-        let checkpoint = Checkpoint { resource_version: version, crd_stamp: target.served.stamp.clone() };
+        if target.served.offer.resource.namespaced != self.mirrors.store.primary.registry().catalog.kind(target.kind).resource.namespaced {
+            // The sweep may have taken the last objects of the kind's earlier scope.
+            self.mirrors.store.learn(std::slice::from_ref(&target.served.offer)).await?;
+        }
+        let checkpoint = Checkpoint { resource_version: version, crd_stamp: self.cluster().checkpoint_stamp(&target.served) };
         let progress = Progress::Listed {
             served: &target.served.offer.resource,
             checkpoint: &checkpoint,
@@ -98,6 +105,12 @@ impl KindMirror {
             let addresses = self.mirrors.store.addresses(&self.lease, catalog.kind(kind), &after).await?;
             let Some(last) = addresses.last().cloned() else { return Ok(swept) };
             after = last;
+            let (addresses, outside): (Vec<_>, Vec<_>) =
+                addresses.into_iter().partition(|(namespace, _)| self.cluster().covers(namespace));
+            if !outside.is_empty() {
+                let set_aside = outside.iter().map(|(namespace, _)| (format!("{namespace}/*"), OUTSIDE_NAMESPACES.into()));
+                self.commit(Batch { set_aside: set_aside.collect(), ..Batch::default() }, Progress::Unchanged, None).await?;
+            }
             let is_seen = |hash| seen.listed.contains(&hash) || seen.watched.contains(&hash);
             let missing = addresses.into_iter().filter(|(namespace, name)| !is_seen(address_hash(namespace, name)));
             let events: Vec<_> =

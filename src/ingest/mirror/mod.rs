@@ -12,6 +12,8 @@ use futures_util::future::{join_all, try_join_all};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
+pub use listing::OUTSIDE_NAMESPACES;
+
 use super::Intake;
 use crate::cluster::{Backoff, Cluster};
 use crate::metrics::METRICS;

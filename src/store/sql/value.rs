@@ -57,7 +57,10 @@ impl Builder<'_> {
         let (alias, resource) = (&scope.alias, &self.catalog.kind(scope.kind).resource);
         match (path.keys().as_deref(), value_type) {
             (Some(["metadata", column @ ("name" | "uid")]), Type::String) => format!("{alias}.{column}"),
-            (Some(["metadata", "namespace"]), Type::String) if resource.namespaced => format!("{alias}.namespace"),
+            // Only a namespaced kind that is not built in can have objects without a namespace.
+            (Some(["metadata", "namespace"]), Type::String) if resource.namespaced && resource.is_builtin() => {
+                format!("{alias}.namespace")
+            }
             (Some(["metadata", "namespace"]), Type::String) => format!("nullif({alias}.namespace, '')"),
             (Some(["metadata", "creationTimestamp"]), Type::Time) => format!("micros({alias}.created_at)"),
             (Some(["kind"]), Type::String) => collated(self.text(&resource.kind), Type::String),

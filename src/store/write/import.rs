@@ -97,7 +97,7 @@ impl Import {
             )
             INSERT INTO sync (source_id, resource, state, confirmed_at, served) VALUES ($1, $2, 'IMPORTED', $3, $4)
             ON CONFLICT (source_id, resource) DO UPDATE
-            SET confirmed_at = $3, served = CASE WHEN $5 THEN $4 ELSE jsonb_set(sync.served, '{version}', $4 -> 'version') END";
+            SET confirmed_at = $3, served = CASE WHEN $5 THEN $4 ELSE sync.served || jsonb_build_object('version', $4 -> 'version', 'namespaced', $4 -> 'namespaced') END";
         let cover = sqlx::query(cover).bind(self.0.source.id).bind(served.name()).bind(self.0.clock).bind(Json(served));
         cover.bind(from_crd).execute(&mut *self.0.transaction).await?;
         Ok(())

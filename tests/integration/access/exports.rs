@@ -17,6 +17,8 @@ const CLUSTER_BYTES: usize = 16_000;
 #[test]
 fn an_export_breaks_off_when_its_right_or_its_token_is_revoked() -> Result<()> {
     let database = POSTGRES.new_database()?;
+    // What was imported before a namespace was created is not its tenant's.
+    GUARDED.cluster.create_namespace("exported")?;
     let spec = json!({"spec": {"clusterDeploymentName": {"namespace": "exported", "name": "site"}}});
     let agents = (0..AGENTS).map(|number| object("Agent", &format!("exported/a{number}"), spec.clone()));
     let site = object("ClusterDeployment", "exported/site", json!({"spec": {"baseDomain": "d".repeat(CLUSTER_BYTES)}}));

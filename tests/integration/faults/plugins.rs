@@ -63,12 +63,10 @@ fn nothing_of_a_failed_plugin_is_shown_stored_or_logged() -> Result<()> {
         expect_error(cause)?;
     }
 
-    // A token that is about to expire is refreshed for each request. Building a client runs the plugin three times,
-    // so the fourth run is a refresh.
-    let soon = Timestamp::now() + SignedDuration::from_secs(30);
-    let expiring = printing(json!({"token": User::Mirror.token(), "expirationTimestamp": soon.to_string()}));
-    let runs = folder.join("runs").display().to_string();
-    set_script(&format!("echo >> {runs}; if [ $(($(wc -l < {runs}) % 4)) = 0 ]; then {}; fi\n{expiring}", failing(4)))?;
+    let soon = Timestamp::now() + SignedDuration::from_secs(1);
+    set_script(&printing(json!({"token": User::Mirror.token(), "expirationTimestamp": soon.to_string()})))?;
+    widgets.await_state(&gateway, "east", "LIVE")?;
+    set_script(&failing(4))?;
     expect_error("the credential plugin failed (exit status: 4)")?;
 
     plugin["args"] = json!(format!("--token={SECRET}"));

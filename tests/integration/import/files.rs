@@ -56,11 +56,17 @@ fn files_as_people_save_them_read_like_clean_ones() -> Result<()> {
         ("pod.yaml", "apiVersion: v1\nkind: Pod\nmetadata: {name: p}\n".into()),
         ("current.log", "I1207 10:00:00 started: {[\n".into()),
         ("core", vec![0x7f, 0, 0xff, 0xfe, 1]),
+        ("job.yaml", "apiVersion: batch/v1\nkind: Job\nmetadata: {name: j}\n---\nmetadata: {name: k}\n".into()),
+        ("template.yaml", "apiVersion: v1\nkind: Service\nmetadata: {{ .Values.metadata }}\n".into()),
     ] {
         folder.write(name, content)?;
     }
     let summary = output_of(&mut import(&database, folder.path()))?;
-    assert!(["12 added", "1 Pod", "Passed over 2 files"].iter().all(|part| summary.contains(part)), "{summary}");
+    for part in
+        ["12 added", "1 Job.batch, 1 Pod", "Passed over 2 files", "current.log", "template.yaml:3", "job.yaml:5"]
+    {
+        assert!(summary.contains(part), "{summary}");
+    }
     let piped = File::open(elsewhere.write("piped", yaml("m"))?)?;
     assert!(import(&database, Path::new("-")).args(["--namespace", "other"]).stdin(piped).output()?.status.success());
 

@@ -1,5 +1,7 @@
 //! The real kubectl, aimed at `/k8s`.
 
+mod clients;
+
 use std::process::Command;
 
 use anyhow::{Result, ensure};
@@ -10,8 +12,8 @@ use serde_json::{Value, json};
 
 use crate::history::live::{MIRROR, await_mirrored};
 use crate::history::series::{ARCHIVE, deployment, host, minute, pick, record, with};
-use crate::stage::HUB;
 use crate::stage::objects::object;
+use crate::stage::{HUB, POSTGRES, import, reader};
 
 struct Kubectl {
     server: String,
@@ -79,6 +81,10 @@ fn it_prints_what_the_api_server_would() -> Result<()> {
         mirror.run("get agents -n kubectl --field-selector spec.role=y -o name")?,
         "agent.agent-install.openshift.io/b\n"
     );
+
+    assert!(mirror.run("explain agents.spec")?.contains("clusterDeploymentName"));
+    assert_eq!(mirror.run("auth can-i watch agents")?, "yes\n");
+    assert!(mirror.run("auth can-i delete agents").is_err());
 
     for (arguments, cause) in [
         ("get agent nobody -n kubectl", "(NotFound): agents.agent-install.openshift.io \"nobody\" not found"),
@@ -150,6 +156,30 @@ fn it_reads_the_past_of_an_import() -> Result<()> {
         assert!(reply.json()?["kind"] == "Status" && reply.body.contains(cause), "{reply:?}");
         let refusal = Kubectl::new(&ARCHIVE, path)?.refusal("get agents");
         assert!(refusal.contains("Warning") && refusal.contains(cause), "{refusal}");
+    }
+    Ok(())
+}
+
+#[test]
+fn field_selectors_that_are_no_paths_mean_what_they_mean_to_the_api_server() -> Result<()> {
+    let core = |kind: &str, address: &str, body: Value| object(kind, address, with(body, "apiVersion", "v1"));
+    let objects = [
+        core("Event", "n/old", json!({"source": {"component": "kubelet"}})),
+        core("Event", "n/new", json!({"reportingComponent": "kubelet"})),
+        core("Event", "n/other", json!({"source": {"component": "scheduler"}, "reportingComponent": "kubelet"})),
+        core("Node", "open", json!({})),
+        core("Node", "cordoned", json!({"spec": {"unschedulable": true}})),
+    ];
+    let database = POSTGRES.new_database()?;
+    import(&database, "dump", &objects, &["--kind", "events,nodes"])?;
+    let gateway = reader(&database, &[])?;
+    let kubectl = Kubectl::new(&gateway, "dump")?;
+    for (arguments, expected) in [
+        ("ev --field-selector source=kubelet", "event/new\nevent/old\n"),
+        ("ev --field-selector source!=kubelet", "event/other\n"),
+        ("no --field-selector spec.unschedulable=false", "node/open\n"),
+    ] {
+        assert_eq!(kubectl.run(&format!("get {arguments} -A -o name"))?, expected);
     }
     Ok(())
 }

@@ -159,3 +159,19 @@ fn every_query_of_the_dashboard_answers() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn an_administrator_who_is_no_superuser_can_create_the_role() -> Result<()> {
+    let postgres = lab::Postgres::start()?;
+    postgres.superuser().sql("CREATE ROLE admin LOGIN CREATEROLE")?;
+    postgres.superuser().as_role("admin").sql("CREATE ROLE gateway LOGIN")?;
+    let database = postgres.new_database()?;
+    let owner = "DO $$ BEGIN EXECUTE format('ALTER DATABASE %I OWNER TO gateway', current_database()); END $$";
+    database.as_role("postgres").sql(owner)?;
+    record_in(&database.as_role("gateway"), "dump", &[(0, vec![host("n/a", None, "worker")])])?;
+    let admin = database.as_role("admin");
+    admin.sql(include_str!("../../../deploy/reporting-role.sql"))?;
+    assert_eq!(database.as_role(ROLE).sql("SELECT name FROM agents")?, "a");
+    assert_eq!(admin.sql("SELECT pg_has_role('gateway', 'USAGE')")?, "f");
+    Ok(())
+}

@@ -42,8 +42,7 @@ impl Client {
     }
 
     fn with_roots(url: &str, roots: RootCerts) -> Self {
-        #[allow(deprecated, reason = "ring has no post-quantum key exchange, which loopback can do without")]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
         let tls = TlsConfig::builder().root_certs(roots).unversioned_rustls_crypto_provider(provider).build();
         let config = Agent::config_builder()
             .http_status_as_error(false)

@@ -18,6 +18,9 @@ pub enum ToolSet {
     Helm,
     Compose,
     Node,
+    /// k9s, tmux to run it in, and Python with the `kubernetes` package.
+    KubernetesClients,
+    OpenSsl,
 }
 
 impl ToolSet {
@@ -71,7 +74,9 @@ impl ToolSet {
             Self::Postgres(version) => format!("postgres-{version}"),
             Self::Helm => "helm".into(),
             Self::Compose => "compose".into(),
-            Self::Node => "node".to_string(),
+            Self::Node => "node".into(),
+            Self::KubernetesClients => "kubernetes-clients".into(),
+            Self::OpenSsl => "openssl".to_string(),
         })
     }
 
@@ -82,6 +87,8 @@ impl ToolSet {
             Self::Helm => vec!["kubernetes-helm".into()],
             Self::Compose => vec!["docker-compose".into()],
             Self::Node => vec!["nodejs>=22".into()],
+            Self::KubernetesClients => ["k9s", "tmux", "python-kubernetes"].map(String::from).into(),
+            Self::OpenSsl => vec!["openssl".into()],
         }
     }
 }
@@ -95,7 +102,7 @@ pub fn project_root() -> &'static Path {
 pub fn cargo() -> Command {
     let mut command = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
     command.current_dir(project_root());
-    // `cargo run` set these for us. Build scripts watch them, so passing them on would rebuild ring every time.
+    // `cargo run` set these for us. Build scripts watch them, so passing them on would rebuild C libraries every time.
     for (key, _) in env::vars_os() {
         if key.to_str().is_some_and(|key| key.starts_with("CARGO_PKG_") || key.starts_with("CARGO_MANIFEST_")) {
             command.env_remove(key);
