@@ -5,10 +5,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::names::{COMMON_FIELDS, Names, legal, pascal_case};
+use super::openapi::summary;
 use super::path::Path;
 use super::problems::{MemberOf, ProblemRule, ProblemRules};
 use super::rules::{Derived, RelationRule};
-use super::openapi::summary;
 use super::shape::{Object, Shape, Type};
 
 pub type KindId = i16;

@@ -22,12 +22,12 @@ pub use draft::Draft;
 pub use index::Index;
 pub use kubernetes::KubernetesKind;
 pub use names::{plural_guesses, pluralise};
+pub use openapi::summary;
 pub use operand::{Attribute, COMMON_OPERANDS, Operand, Origin};
 pub use path::{Comparison, ItemTest, Path, Step, split_list};
 pub use problems::{ClusterKind, FirstOf, MemberOf, ProblemCase, ProblemRule};
 pub use relation::{Edge, Hop, Link, Relation, Route};
 pub use rules::KindRules;
-pub use openapi::summary;
 pub use shape::{Field, Object, Shape, Type};
 
 use crate::problem::{Problem, Result};

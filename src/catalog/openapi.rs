@@ -149,7 +149,10 @@ mod tests {
     fn a_schema_that_fans_out_keeps_the_levels_that_fit() {
         let level = |n: usize| {
             let next = json!({"$ref": format!("#/{}", n + 1)});
-            (n.to_string(), json!({"properties": Value::from_iter((0..10).map(|key| (format!("k{key}"), next.clone())))}))
+            (
+                n.to_string(),
+                json!({"properties": Value::from_iter((0..10).map(|key| (format!("k{key}"), next.clone())))}),
+            )
         };
         let shape = Shape::from_openapi(&json!({"$ref": "#/0"}), &(0..30).map(level).collect());
         assert_eq!(values(&shape), 11_111);

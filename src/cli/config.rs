@@ -140,8 +140,9 @@ impl Config {
             return Ok(Self::default());
         };
         let mut text = String::new();
-        let read = std::fs::File::open(file)
-            .and_then(|opened| encoding_rs_io::DecodeReaderBytesBuilder::new().strip_bom(true).build(opened).read_to_string(&mut text));
+        let read = std::fs::File::open(file).and_then(|opened| {
+            encoding_rs_io::DecodeReaderBytesBuilder::new().strip_bom(true).build(opened).read_to_string(&mut text)
+        });
         read.with_context(|| format!("cannot read the config file {}", file.display()))?;
         let wrong = |cause: String| anyhow!("the config file {} is wrong: {cause}", file.display());
         let mut track = serde_path_to_error::Track::new();
@@ -193,7 +194,8 @@ impl Config {
         let mut resources = self.resources();
         if !self.namespaces.is_empty() {
             let builtin = Catalog::builtin();
-            let is_cluster_scoped = |resource: &str| builtin.named(resource).is_ok_and(|kind| !kind.resource.namespaced);
+            let is_cluster_scoped =
+                |resource: &str| builtin.named(resource).is_ok_and(|kind| !kind.resource.namespaced);
             resources.retain(|resource| self.kind.contains(resource) || !is_cluster_scoped(resource));
         }
         resources

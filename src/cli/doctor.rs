@@ -178,7 +178,8 @@ async fn stored_mapping_entries(store: &Store, source: &str) -> anyhow::Result<V
 async fn may(cluster: &Cluster, verbs: &[&str], resource: &str, namespace: &str, name: &str) -> Result<bool, Fault> {
     let (plural, group) = resource.split_once('.').unwrap_or((resource, ""));
     for verb in verbs {
-        let attributes = json!({"verb": verb, "group": group, "resource": plural, "namespace": namespace, "name": name});
+        let attributes =
+            json!({"verb": verb, "group": group, "resource": plural, "namespace": namespace, "name": name});
         let spec = json!({"resourceAttributes": attributes});
         if cluster.review("authorization.k8s.io", "SelfSubjectAccessReview", spec).await?["allowed"] != true {
             return Ok(false);
@@ -239,7 +240,9 @@ async fn check_cluster(
                 "source {name}: the API server has no watch for {resource}, so it cannot be mirrored\nLeave that kind out."
             ))?;
         } else if let Some(role) = missing_role(cluster, &served).await? {
-            findings.fault(format_args!("source {name}: may not read {resource}\nGrant `list` and `watch` on it in {role}."))?;
+            findings.fault(format_args!(
+                "source {name}: may not read {resource}\nGrant `list` and `watch` on it in {role}."
+            ))?;
         } else {
             ready += 1;
             if resource == MAPPINGS {

@@ -220,7 +220,8 @@ async fn start(config: Config) -> anyhow::Result<Running> {
     } else if !config.no_mirror {
         let reconcile_every = config.reconcile_every.map_or(RECONCILE_EVERY, Period::duration);
         mirrors = Some(
-            Mirrors::prepare(store.clone(), intake.clone(), &clusters, config.watched_resources(), reconcile_every).await?,
+            Mirrors::prepare(store.clone(), intake.clone(), &clusters, config.watched_resources(), reconcile_every)
+                .await?,
         );
     }
     store.primary.refresh().await?;

@@ -25,7 +25,9 @@ pub(super) fn describe(error: &(dyn Error + 'static)) -> String {
         Some(CertificateError::UnknownIssuer | CertificateError::BadSignature) => {
             format!("{root}; the kubeconfig's `certificate-authority` must be the one that signed it")
         }
-        Some(_) => format!("{root}; the server needs an X.509 v3 certificate that is in date, with a key of usual strength"),
+        Some(_) => {
+            format!("{root}; the server needs an X.509 v3 certificate that is in date, with a key of usual strength")
+        }
         None => root.into(),
     }
 }

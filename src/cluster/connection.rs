@@ -39,7 +39,8 @@ impl Credentials {
         match self {
             Self::Context { files, context } => Kubeconfig::read(files)?.settings(context),
             Self::InCluster => {
-                let config = kube::Config::incluster().context("--in-cluster works only in a pod with a service account")?;
+                let config =
+                    kube::Config::incluster().context("--in-cluster works only in a pod with a service account")?;
                 Ok(Settings {
                     server: config.cluster_url,
                     trust: Trust::Authorities(fs::read(config.root_cert_file.unwrap_or_default())?),
@@ -74,7 +75,8 @@ impl Connection {
     /// This may wait minutes for a credential plugin. The error is safe to show to every caller.
     pub async fn client(&self) -> Result<kube::Client, String> {
         let mut state = self.state.lock().await;
-        if let Some(client) = state.client.as_ref().filter(|_| state.valid_until.is_none_or(|end| Instant::now() < end)) {
+        if let Some(client) = state.client.as_ref().filter(|_| state.valid_until.is_none_or(|end| Instant::now() < end))
+        {
             return Ok(client.clone());
         }
         state.client = None;
@@ -111,7 +113,8 @@ async fn sign_in(settings: &mut Settings, plugin: &mut Plugin) -> Result<Option<
             Ok(token) => settings.user.token = Some(token.into()),
             Err(_) if settings.user.token.is_some() => {}
             Err(error) => {
-                let cause = OutOfFiles::behind(&error).map_or_else(|| error.kind().to_string(), |cause| cause.to_string());
+                let cause =
+                    OutOfFiles::behind(&error).map_or_else(|| error.kind().to_string(), |cause| cause.to_string());
                 return Err(format!("the token file cannot be read: {cause}"));
             }
         }

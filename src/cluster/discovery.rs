@@ -94,7 +94,8 @@ impl Cluster {
 
     /// The newest resource version, if the server's are numbers.
     pub async fn current_version(&self, served: &Served) -> Result<Option<u128>, Fault> {
-        let list = self.json(Method::GET, &format!("{}?limit=1", self.paths(served)[0]), METADATA_LIST, Vec::new()).await?;
+        let list =
+            self.json(Method::GET, &format!("{}?limit=1", self.paths(served)[0]), METADATA_LIST, Vec::new()).await?;
         Ok(list["metadata"]["resourceVersion"].as_str().and_then(|current| current.parse().ok()))
     }
 

@@ -115,7 +115,9 @@ impl Kubeconfig {
             proxy_url: cluster.proxy_url,
             identity,
             user,
-            plugin_extension: extensions.find(|it| it.name == "client.authentication.k8s.io/exec").map(|it| it.extension),
+            plugin_extension: extensions
+                .find(|it| it.name == "client.authentication.k8s.io/exec")
+                .map(|it| it.extension),
         })
     }
 
@@ -179,7 +181,8 @@ fn identity(user: &AuthInfo, folder: &Path) -> Result<Option<Identity>> {
     let certificate =
         pem("client-certificate", user.client_certificate_data.as_deref(), in_folder(&user.client_certificate))?;
     let Some(certificate) = certificate else { return Ok(None) };
-    let key = pem("client-key", user.client_key_data.as_ref().map(|key| key.expose_secret()), in_folder(&user.client_key))?;
+    let key =
+        pem("client-key", user.client_key_data.as_ref().map(|key| key.expose_secret()), in_folder(&user.client_key))?;
     Ok(Some(Identity { certificate, key: key.context("the user has a client certificate and no client-key")? }))
 }
 
@@ -190,7 +193,9 @@ fn pem(key: &str, data: Option<&str>, file: Option<PathBuf>) -> Result<Option<Ve
             let decoded = STANDARD.decode(data.split_whitespace().collect::<String>());
             Ok(Some(decoded.map_err(|_| anyhow!("`{key}-data` is not base64"))?))
         }
-        (None, Some(file)) => Ok(Some(fs::read(&file).with_context(|| format!("cannot read the {key} {}", file.display()))?)),
+        (None, Some(file)) => {
+            Ok(Some(fs::read(&file).with_context(|| format!("cannot read the {key} {}", file.display()))?))
+        }
         (None, None) => Ok(None),
     }
 }

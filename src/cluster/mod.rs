@@ -20,8 +20,8 @@ use http::{Method, StatusCode, header};
 use kube::client::Body;
 use serde_json::Value;
 
-pub use discovery::Served;
 pub use choice::{ClusterChoice, Named, check_source_name};
+pub use discovery::Served;
 pub use namespaces::newest_version;
 pub use pace::Heard;
 pub use streams::Signal;

@@ -68,8 +68,13 @@ impl Plugin {
         let run = self.last.take().filter(|run| run.settings == settings && run.is_current()).unwrap_or_else(|| {
             let command = command(exec, &info);
             let task = tokio::spawn(async { Outcome { credential: run(command).await, ended: Instant::now() } });
-            let interrupted = |_| Outcome { credential: Err("the credential plugin was interrupted".into()), ended: Instant::now() };
-            Run { settings, outcome: task.map(move |ended| ended.unwrap_or_else(interrupted)).boxed().shared(), was_refused: false }
+            let interrupted =
+                |_| Outcome { credential: Err("the credential plugin was interrupted".into()), ended: Instant::now() };
+            Run {
+                settings,
+                outcome: task.map(move |ended| ended.unwrap_or_else(interrupted)).boxed().shared(),
+                was_refused: false,
+            }
         });
         self.last.insert(run).outcome.clone().await.credential
     }

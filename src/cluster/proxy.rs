@@ -14,7 +14,8 @@ pub fn choose(
     proxy_url: Option<&str>,
     variable: impl Fn(&str) -> Option<String>,
 ) -> Result<Option<Intercept>> {
-    let either_case = |name: &str| [name, &name.to_lowercase()].into_iter().filter_map(&variable).find(|it| !it.is_empty());
+    let either_case =
+        |name: &str| [name, &name.to_lowercase()].into_iter().filter_map(&variable).find(|it| !it.is_empty());
     let is_https = server.scheme_str() == Some("https");
     let (url, exceptions) = match (proxy_url, either_case(if is_https { "HTTPS_PROXY" } else { "HTTP_PROXY" })) {
         (Some(url), _) => (url.to_owned(), String::new()),
@@ -40,7 +41,9 @@ fn exceptions_for_port(no_proxy: &str, port: u16) -> String {
     let hosts = entries.filter_map(|entry| {
         let entry = if entry.starts_with("*.") { &entry[1..] } else { entry };
         match entry.parse::<Authority>() {
-            Ok(authority) if authority.port_u16() == Some(port) => Some(authority.host().trim_matches(['[', ']']).into()),
+            Ok(authority) if authority.port_u16() == Some(port) => {
+                Some(authority.host().trim_matches(['[', ']']).into())
+            }
             Ok(authority) if authority.port().is_some() => None,
             _ => Some(entry.to_owned()),
         }
@@ -74,7 +77,8 @@ mod tests {
             let proxy = super::choose(&server.parse().unwrap(), None, variable).unwrap();
             assert_eq!(proxy.is_some(), is_proxied, "{server} with NO_PROXY={no_proxy}");
         }
-        let own = super::choose(&"https://127.0.0.1".parse().unwrap(), Some("socks5://localhost:1080"), |_| Some("*".into()));
+        let own =
+            super::choose(&"https://127.0.0.1".parse().unwrap(), Some("socks5://localhost:1080"), |_| Some("*".into()));
         assert!(own.unwrap().is_some());
     }
 }

@@ -248,7 +248,7 @@ impl Envelope {
             "BOOKMARK" => Ok(Signal::Bookmark(version)),
             event_type => {
                 let (deleted, resume_from) = (event_type == "DELETED", version.clone());
- Ok(Signal::Event(WatchEvent { deleted, object: self.object, version, resume_from }))
+                Ok(Signal::Event(WatchEvent { deleted, object: self.object, version, resume_from }))
             }
         }
     }

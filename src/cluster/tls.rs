@@ -38,7 +38,9 @@ pub fn client_config(trust: &Trust, identity: Option<&Identity>) -> Result<Clien
         .dangerous()
         .with_custom_certificate_verifier(Arc::new(verifier));
     Ok(match identity {
-        Some(identity) => builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(identity.load(&provider)?))),
+        Some(identity) => {
+            builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(identity.load(&provider)?)))
+        }
         None => builder.with_no_client_auth(),
     })
 }
@@ -79,7 +81,10 @@ impl Roots {
         };
         let mut store = RootCertStore::empty();
         store.add_parsable_certificates(certificates.iter().cloned());
-        ensure!(!store.is_empty() || matches!(trust, Trust::System), "the certificate authority is no X.509 certificate");
+        ensure!(
+            !store.is_empty() || matches!(trust, Trust::System),
+            "the certificate authority is no X.509 certificate"
+        );
         Ok(Some(Self { store, certificates }))
     }
 }
@@ -121,7 +126,13 @@ impl ServerCertVerifier for Verifier {
             if roots.certificates.iter().any(|trusted| trusted == certificate) {
                 check_trusted(certificate, now)?;
             } else {
-                verify_server_cert_signed_by_trust_anchor(&parsed, &roots.store, intermediates, now, self.algorithms.all)?;
+                verify_server_cert_signed_by_trust_anchor(
+                    &parsed,
+                    &roots.store,
+                    intermediates,
+                    now,
+                    self.algorithms.all,
+                )?;
             }
             verify_server_name(&parsed, name)?;
         }

@@ -7,7 +7,7 @@ mod plan;
 mod problems;
 mod room;
 mod rulebook;
-pub pub mod selector;
+pub mod selector;
 mod visibility;
 mod where_clause;
 

@@ -33,7 +33,8 @@ pub fn kubernetes_fields(text: &str, kind: &Kind, catalog: &Catalog) -> Result<F
         let is_boolean = || kind.operand(field, catalog).is_ok_and(|operand| operand.value_type == Type::Boolean);
         let filter = match (kind.resource.name().as_str(), field, written) {
             ("events", "source", _) => {
-                let reported = Filter::all([equals("raw.source.component", "")?, equals("reportingComponent", written)?]);
+                let reported =
+                    Filter::all([equals("raw.source.component", "")?, equals("reportingComponent", written)?]);
                 let has_component = !equals("raw.source.component", "")?;
                 Filter::Any(vec![Filter::all([has_component, equals("raw.source.component", written)?]), reported])
             }

@@ -66,7 +66,8 @@ fn kubernetes_kind(kind: &Kind) -> Option<&'static KubernetesKind> {
 /// What is known of those of Kubernetes' own kinds that the catalog has with a wrong scope or no schema.
 pub(super) fn corrections(catalog: &Catalog) -> Vec<Offer> {
     let wrong = catalog.kinds().filter_map(|kind| {
-        kubernetes_kind(kind).filter(|own| own.resource.namespaced != kind.resource.namespaced || kind.body.fields.is_empty())
+        kubernetes_kind(kind)
+            .filter(|own| own.resource.namespaced != kind.resource.namespaced || kind.body.fields.is_empty())
     });
     wrong.map(KubernetesKind::offer).collect()
 }

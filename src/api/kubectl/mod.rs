@@ -220,8 +220,10 @@ impl Call {
         if let Some(name) = name {
             return Ok(Target { resource, selection: Selection::named(kind, namespace, name) });
         }
-        let criteria = Criteria { namespace, label_selector: self.parameters.text("labelSelector"), ..Criteria::default() };
-        let fields = selector::kubernetes_fields(self.parameters.text("fieldSelector").unwrap_or_default(), kind, catalog);
+        let criteria =
+            Criteria { namespace, label_selector: self.parameters.text("labelSelector"), ..Criteria::default() };
+        let fields =
+            selector::kubernetes_fields(self.parameters.text("fieldSelector").unwrap_or_default(), kind, catalog);
         let fields = fields.map_err(|problem| problem.within("fieldSelector"))?;
         Ok(Target { resource, selection: Selection::matching(kind, criteria, catalog)?.and(fields) })
     }

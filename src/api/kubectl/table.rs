@@ -58,7 +58,8 @@ impl View {
     /// The object of the BOOKMARK that follows a watch's initial events.
     pub fn end_of_initial_events(&self, version: &str) -> Vec<u8> {
         let metadata = json!({"resourceVersion": version, "annotations": {"k8s.io/initial-events-end": "true"}});
-        let object = json!({"apiVersion": self.resource.api_version(), "kind": self.resource.kind, "metadata": metadata});
+        let object =
+            json!({"apiVersion": self.resource.api_version(), "kind": self.resource.kind, "metadata": metadata});
         match self.table {
             Some(_) => self.table(vec![self.row(object)], &json!({"resourceVersion": version})),
             None => json::to_vec(&object),

@@ -42,7 +42,10 @@ impl Render for View {
             changes
                 .iter()
                 .zip(documents)
-                .map(|(change, document)| { let version = reader.cursor(change.position).write(); Ok(event(change.change_type.as_str(), &self.watched(&document, &version)?)) })
+                .map(|(change, document)| {
+                    let version = reader.cursor(change.position).write();
+                    Ok(event(change.change_type.as_str(), &self.watched(&document, &version)?))
+                })
                 .collect()
         }
         .boxed()

@@ -99,10 +99,12 @@ impl Call {
             ["-", "time-in-state"] => aggregates::time_in_state(self, &mut reader, kind, namespace).boxed().await,
             ["-", ..] => Err(no_route()),
             // A kind whose scope was corrected may still have objects without a namespace.
-            _ if kind.resource.namespaced && namespace.is_none() && kind.resource.is_builtin() => Err(Problem::not_found(format!(
-                "{} is namespaced; one of them is at /api/v1/namespaces/NAMESPACE/{plural}/NAME",
-                kind.name()
-            ))),
+            _ if kind.resource.namespaced && namespace.is_none() && kind.resource.is_builtin() => {
+                Err(Problem::not_found(format!(
+                    "{} is namespaced; one of them is at /api/v1/namespaces/NAMESPACE/{plural}/NAME",
+                    kind.name()
+                )))
+            }
             [name] => objects::one(self, &mut reader, kind, namespace, name).boxed().await,
             [name, "history"] => changes::history(self, reader, kind, namespace, name).boxed().await,
             [name, relation] => objects::related(self, reader, kind, (namespace, name), relation).boxed().await,

@@ -56,7 +56,10 @@ pub async fn import(store: &Store, intake: Arc<Intake>, options: ImportOptions) 
     let spool = spool.await??;
     if spool.files.files == 0 {
         let hint = spool.files.broken.iter().chain(&spool.files.incomplete).next();
-        anyhow::bail!("there are no Kubernetes objects in the input{}", hint.map_or(String::new(), |it| format!("; {it}")));
+        anyhow::bail!(
+            "there are no Kubernetes objects in the input{}",
+            hint.map_or(String::new(), |it| format!("; {it}"))
+        );
     }
     let catalog = store.learn(&spool.offers(&known, &mirrored)).await?;
     store.complete_problems().await?;
@@ -72,7 +75,9 @@ pub async fn import(store: &Store, intake: Arc<Intake>, options: ImportOptions) 
     let mut namespaced = HashSet::new();
     for (((group, name), sample), kind) in spool.types.iter().zip(&kinds) {
         let Some(kind) = kind else {
-            summary.skipped.insert(if group.is_empty() { name.clone() } else { format!("{name}.{group}") }, sample.count);
+            summary
+                .skipped
+                .insert(if group.is_empty() { name.clone() } else { format!("{name}.{group}") }, sample.count);
             continue;
         };
         let crd = spool.crds.iter().rev().find(|crd| crd.resource.name() == kind.resource.name());
@@ -102,7 +107,8 @@ pub async fn import(store: &Store, intake: Arc<Intake>, options: ImportOptions) 
     summary.superseded = (spool.lines.iter().filter_map(address).count() - present.len()) as u64;
     let progress = bar(Some(present.len() as u64), "storing {wide_bar} {human_pos}/{human_len} objects, {eta} left");
     let (sender, mut batches) = mpsc::channel(2);
-    let preparer = Preparer { catalog: catalog.clone(), intake, options: options.clone(), namespaced: namespaced.clone() };
+    let preparer =
+        Preparer { catalog: catalog.clone(), intake, options: options.clone(), namespaced: namespaced.clone() };
     let preparing = tokio::task::spawn_blocking({
         let preparer = preparer.clone();
         move || preparer.run(spool.file, chosen, &sender)
@@ -124,7 +130,8 @@ pub async fn import(store: &Store, intake: Arc<Intake>, options: ImportOptions) 
             // While the kind was taken for cluster-scoped, these objects were stored without their namespace.
             let lines = spool.lines.iter().filter(|line| line.type_index as usize == type_index);
             let names: HashSet<_> = lines.map(|line| line.name_hash).collect();
-            let is_replaced = |namespace: &str, name: &str| namespace.is_empty() && names.contains(&address_hash("", name));
+            let is_replaced =
+                |namespace: &str, name: &str| namespace.is_empty() && names.contains(&address_hash("", name));
             *tally += delete(&mut import, kind, Among::WithoutNamespace, is_replaced).await?;
         }
     }
@@ -163,9 +170,7 @@ async fn delete(
         let addresses = import.addresses(kind, &after).await?;
         let Some(last) = addresses.last().cloned() else { break };
         after = last;
-        let missing = addresses
-            .into_iter()
-            .filter(|(namespace, name)| is_gone(namespace, name));
+        let missing = addresses.into_iter().filter(|(namespace, name)| is_gone(namespace, name));
         let events: Vec<_> =
             missing.map(|(namespace, name)| Event::Missing { namespace, name, after_gap: false }).collect();
         for events in events.chunks(100) {

@@ -106,7 +106,11 @@ impl Spool {
             if let Some(known) = catalog.by_group_and_kind(group, kind) {
                 // One object with a namespace outweighs the earlier ones without.
                 if known.body.fields.is_empty() && sample.has_namespace {
-                    offers.push(Offer::new(Resource { namespaced: true, ..known.resource.clone() }, String::new(), None));
+                    offers.push(Offer::new(
+                        Resource { namespaced: true, ..known.resource.clone() },
+                        String::new(),
+                        None,
+                    ));
                 }
             } else if let Some(own) = KubernetesKind::find(is_this) {
                 offers.extend(is_mirrored(&own.resource).then(|| own.offer()));
@@ -120,7 +124,8 @@ impl Spool {
                     namespaced: sample.has_namespace,
                     ..Resource::default()
                 });
-                offers.extend(guesses.into_iter().find(is_mirrored).map(|guess| Offer::new(guess, String::new(), None)));
+                offers
+                    .extend(guesses.into_iter().find(is_mirrored).map(|guess| Offer::new(guess, String::new(), None)));
             }
         }
         offers

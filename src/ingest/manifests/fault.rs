@@ -20,7 +20,9 @@ impl Fault {
     }
 
     pub fn of_temporary_file(cause: impl Into<anyhow::Error>) -> Self {
-        Self::Aborted(cause.into().context("cannot use a temporary file; set TMPDIR to a folder with room for the input"))
+        Self::Aborted(
+            cause.into().context("cannot use a temporary file; set TMPDIR to a folder with room for the input"),
+        )
     }
 
     pub fn in_file(self, file: &str) -> anyhow::Error {

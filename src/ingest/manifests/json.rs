@@ -35,7 +35,8 @@ pub fn read(text: impl Read, objects: &mut Objects) -> Result<(), Fault> {
     let mut parser = serde_json::Deserializer::from_reader(text);
     parser.disable_recursion_limit();
     for document in parser.into_iter::<Parsed<Json>>() {
-        let Parsed(document, line, _) = document.map_err(|error| meter::take_fault().unwrap_or_else(|| fault(&error)))?;
+        let Parsed(document, line, _) =
+            document.map_err(|error| meter::take_fault().unwrap_or_else(|| fault(&error)))?;
         objects.take(document, line)?;
     }
     Ok(())

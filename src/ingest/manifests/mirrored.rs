@@ -9,7 +9,8 @@ use crate::catalog::{Resource, group_of, plural_guesses};
 
 /// `kind: Agent` or `"apiVersion": "v1"`, with the character after it. The colon may be what is broken.
 static MENTION: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?-u)\b(kind|apiVersion)["' \t\xC2\xA0:]{1,16}([\w./-]{1,300})[^\w./-]"#).expect("the pattern is valid")
+    Regex::new(r#"(?-u)\b(kind|apiVersion)["' \t\xC2\xA0:]{1,16}([\w./-]{1,300})[^\w./-]"#)
+        .expect("the pattern is valid")
 });
 /// No mention is longer.
 const MENTION_BYTES: usize = 400;

@@ -29,12 +29,13 @@ fn load(folder: &Path, name: &str) -> Result<Loaded, String> {
     let relative = |text: String| text.replace(&format!("{}/", folder.display()), "");
     let paths = [folder.join(name)];
     let (mut objects, mut origins, done) = (Vec::new(), Vec::new(), AtomicU64::new(0));
-    let mut tally = read(&paths, &agents(), &|bytes| _ = done.fetch_add(bytes, Ordering::Relaxed), &mut |object, origin| {
-        objects.push(object);
-        origins.push(relative(origin.to_string()));
-        Ok(())
-    })
-    .map_err(|error| relative(format!("{error:#}")))?;
+    let mut tally =
+        read(&paths, &agents(), &|bytes| _ = done.fetch_add(bytes, Ordering::Relaxed), &mut |object, origin| {
+            objects.push(object);
+            origins.push(relative(origin.to_string()));
+            Ok(())
+        })
+        .map_err(|error| relative(format!("{error:#}")))?;
     for names in [&mut tally.passed_over_examples, &mut tally.broken, &mut tally.incomplete] {
         *names = names.drain(..).map(relative).collect();
     }
@@ -219,7 +220,10 @@ fn a_broken_manifest_is_named_with_its_line_and_never_quoted() {
 #[test]
 fn a_broken_file_of_other_kinds_is_named_and_passed_over() {
     let cases = [
-        ("apiVersion: v1\nkind: Service\nmetadata:\n  name: {{ .Values.name }}\n", "f:4: not valid YAML: a key is not text"),
+        (
+            "apiVersion: v1\nkind: Service\nmetadata:\n  name: {{ .Values.name }}\n",
+            "f:4: not valid YAML: a key is not text",
+        ),
         ("apiVersion: y.io/v1\nkind: Agent\nip: ***HIDDEN***\n", "f:3: not valid YAML: a value starts with `*`"),
         ("apiVersion: x.io/v1\nkind: AgentServiceConfig\nspec: 'cut", "f:3: not valid YAML"),
         ("{\"kind\":\"PodList\",\"apiVersion\":\"v1\",\"items\":[]}\n==== START logs", "f:2: not valid JSON"),

@@ -51,7 +51,8 @@ fn overflowing_number(error: &impl ToString) -> Option<String> {
 
 pub fn read(mut text: impl Read, objects: &mut Objects) -> Result<(), Fault> {
     for document in serde_saphyr::read_with_options::<_, Parsed<Yaml>>(&mut text, options()) {
-        let Parsed(document, line, _) = document.map_err(|error| meter::take_fault().unwrap_or_else(|| fault(&error)))?;
+        let Parsed(document, line, _) =
+            document.map_err(|error| meter::take_fault().unwrap_or_else(|| fault(&error)))?;
         objects.take(document, line)?;
     }
     meter::take_fault().map_or(Ok(()), Err)
@@ -98,7 +99,9 @@ fn fault(error: &Error) -> Fault {
             Fault::malformed(line, Limit::Aliases)
         }
         Error::InvalidUtf8Input => Fault::malformed(line, meter::NOT_TEXT),
-        Error::IOError { cause } if cause.kind() == io::ErrorKind::InvalidData => Fault::malformed(line, meter::NOT_TEXT),
+        Error::IOError { cause } if cause.kind() == io::ErrorKind::InvalidData => {
+            Fault::malformed(line, meter::NOT_TEXT)
+        }
         Error::UnknownAnchor { .. } => invalid(&"a value starts with `*`, and is no alias; put it in quotes"),
         Error::RecursiveReferencesRequireWeakTypes { .. } => invalid(&"an alias refers to a value that contains it"),
         Error::Unexpected { .. } => invalid(&"a key is not text, as in a template's `{{ }}`"),

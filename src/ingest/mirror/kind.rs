@@ -197,7 +197,8 @@ impl KindMirror {
         let store = &self.mirrors.store;
         let kind = store.learn(std::slice::from_ref(&served.offer)).await?.named(&self.resource)?.id;
         let checkpoint = store.checkpoint(&self.lease, &self.resource).await?;
-        let checkpoint = checkpoint.filter(|checkpoint| checkpoint.crd_stamp == self.cluster().checkpoint_stamp(&served) && !self.must_list);
+        let checkpoint = checkpoint
+            .filter(|checkpoint| checkpoint.crd_stamp == self.cluster().checkpoint_stamp(&served) && !self.must_list);
         let target = Arc::new(Target { served, kind });
         match checkpoint {
             Some(checkpoint) => {

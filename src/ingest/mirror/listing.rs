@@ -58,7 +58,8 @@ impl KindMirror {
                 break;
             }
             page = loop {
-                let signals = &mut watch.get_or_insert_with(|| self.cluster().watch_mirrored(&target.served, &version)).items;
+                let signals =
+                    &mut watch.get_or_insert_with(|| self.cluster().watch_mirrored(&target.served, &version)).items;
                 let mut received = Vec::new();
                 tokio::select! {
                     page = pages.items.recv() => break page.ok_or(Stop::Deposed)?,
@@ -71,11 +72,14 @@ impl KindMirror {
             };
         }
         found += self.sweep(target.kind, &seen, timing).await?;
-        if target.served.offer.resource.namespaced != self.mirrors.store.primary.registry().catalog.kind(target.kind).resource.namespaced {
+        if target.served.offer.resource.namespaced
+            != self.mirrors.store.primary.registry().catalog.kind(target.kind).resource.namespaced
+        {
             // The sweep may have taken the last objects of the kind's earlier scope.
             self.mirrors.store.learn(std::slice::from_ref(&target.served.offer)).await?;
         }
-        let checkpoint = Checkpoint { resource_version: version, crd_stamp: self.cluster().checkpoint_stamp(&target.served) };
+        let checkpoint =
+            Checkpoint { resource_version: version, crd_stamp: self.cluster().checkpoint_stamp(&target.served) };
         let progress = Progress::Listed {
             served: &target.served.offer.resource,
             checkpoint: &checkpoint,
@@ -108,8 +112,10 @@ impl KindMirror {
             let (addresses, outside): (Vec<_>, Vec<_>) =
                 addresses.into_iter().partition(|(namespace, _)| self.cluster().covers(namespace));
             if !outside.is_empty() {
-                let set_aside = outside.iter().map(|(namespace, _)| (format!("{namespace}/*"), OUTSIDE_NAMESPACES.into()));
-                self.commit(Batch { set_aside: set_aside.collect(), ..Batch::default() }, Progress::Unchanged, None).await?;
+                let set_aside =
+                    outside.iter().map(|(namespace, _)| (format!("{namespace}/*"), OUTSIDE_NAMESPACES.into()));
+                self.commit(Batch { set_aside: set_aside.collect(), ..Batch::default() }, Progress::Unchanged, None)
+                    .await?;
             }
             let is_seen = |hash| seen.listed.contains(&hash) || seen.watched.contains(&hash);
             let missing = addresses.into_iter().filter(|(namespace, name)| !is_seen(address_hash(namespace, name)));
