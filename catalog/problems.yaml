@@ -163,8 +163,6 @@ ClusterDeployment:
       _or:
         - *being-deleted
         - &hibernating {spec: {powerState: {eq: Hibernating}}}
-        # Its lease tells sooner.
-        - managedCluster: {_exists: true}
     since: status.conditions[?(@.type=="Unreachable")].lastTransitionTime
     message: status.conditions[?(@.type=="Unreachable")].message
 

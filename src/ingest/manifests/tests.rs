@@ -252,7 +252,8 @@ fn an_incomplete_object_of_another_kind_is_named_and_the_rest_is_read() {
 
 #[test]
 fn every_packing_is_read_inside_every_other() {
-    let packings: [fn(&[u8]) -> Vec<u8>; 6] =
+    type Pack = fn(&[u8]) -> Vec<u8>;
+    let packings: [Pack; 6] =
         [|text| gzip(text), xz, zstd, bzip2, |text| archive(&[("in", text)]), |text| zip(&[("in", text)])];
     for (outer, inner) in itertools::iproduct!(packings, packings) {
         let packed = outer(&inner(HEAD.as_bytes()));

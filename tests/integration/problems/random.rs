@@ -145,7 +145,7 @@ fn the_simulated_fleets_troubles_come_under_their_rules() -> Result<()> {
         "recife-1 host-stuck: 1",
         "recife-1 mapping-broken: 1",
         "recife-1 vm-failed: 1",
-        "tallinn-1 cluster-unavailable: 1",
+        "tallinn-1 cluster-unavailable: 2",
         "tallinn-1 mapping-broken: 1",
         "tallinn-1 vm-failed: 1",
     ];

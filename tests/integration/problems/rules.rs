@@ -165,7 +165,8 @@ fn clusters_that_are_unavailable() -> Result<()> {
     let table = [
         (managed("silent", "Unknown"), lost(30, "silent", "ManagedClusterConditionAvailable")),
         (managed("down", "False"), lost(30, "down", "ManagedClusterConditionAvailable")),
-        (hive("unmanaged", "Running"), lost(40, "unmanaged", "Unreachable")),
+        // Its tenant may be unable to see its ManagedCluster.
+        (hive("silent", "Running"), lost(40, "silent", "Unreachable")),
         (
             with(probed, "status.initialization.controlPlaneInitialized", true),
             lost(103, "cloud", "RemoteConnectionProbe"),
@@ -177,7 +178,6 @@ fn clusters_that_are_unavailable() -> Result<()> {
         managed("asleep", "Unknown"),
         hive("asleep", "Hibernating"),
         hive("unmanaged-asleep", "Hibernating"),
-        hive("silent", "Running"),
         deleting(managed("detaching", "Unknown")),
     ];
     check("cluster-unavailable", &table, &sound)
