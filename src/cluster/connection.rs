@@ -84,7 +84,8 @@ impl Connection {
         state.valid_until = sign_in(&mut settings, &mut state.plugin).await?;
         // An `auth-provider` may run a command.
         let built = tokio::task::spawn_blocking(|| build(settings)).await;
-        let client = built.map_err(|_| "setting up its client was interrupted")?.map_err(|error| error.to_string())?;
+        let built = built.map_err(|_| "setting up its client was interrupted")?;
+        let client = built.inspect_err(|_| state.plugin.refused()).map_err(|error| error.to_string())?;
         Ok(state.client.insert(client).clone())
     }
 

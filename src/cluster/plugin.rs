@@ -79,7 +79,7 @@ impl Plugin {
         self.last.insert(run).outcome.clone().await.credential
     }
 
-    /// Notes that the API server has refused the last credential.
+    /// Notes that the last credential has proved useless.
     pub fn refused(&mut self) {
         if let Some(run) = self.last.as_mut().filter(|run| run.outcome.peek().is_some()) {
             run.was_refused = true;

@@ -4,7 +4,7 @@
 //! other way to give state to a `Deserialize`. It also keeps the first [`Fault`], as a parser's error carries only text.
 
 use std::cell::{Cell, RefCell};
-use std::io::{self, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read};
 
 use super::fault::Fault;
 use super::limits::{
@@ -32,7 +32,10 @@ thread_local! {
 }
 
 /// Text on its way to a parser.
-pub struct Metered<R>(BufReader<R>);
+pub struct Metered<R> {
+    text: BufReader<R>,
+    has_ended_line: bool,
+}
 
 impl<R: Read> Metered<R> {
     pub fn start(text: R) -> Self {
@@ -40,21 +43,25 @@ impl<R: Read> Metered<R> {
         BEFORE_OBJECT.take();
         LINE.set(1);
         FAULT.take();
-        Self(BufReader::new(text))
+        Self { text: BufReader::new(text), has_ended_line: false }
     }
 }
 
 impl<R: Read> Read for Metered<R> {
+    /// Gives at most one line, so that a parser's buffer does not take [`line`] past the place of a fault.
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let stop = |fault| io::Error::other(keep(fault));
-        let count = self.0.read(buffer).map_err(|cause| stop(Fault::Unreadable { line: line(), cause }))?;
-        for byte in &buffer[..count] {
-            match byte {
-                b'\n' => LINE.set(line() + 1),
-                // YAML's parser would take it for the end of the input.
-                0 => return Err(stop(Fault::malformed(line(), NOT_TEXT))),
-                _ => {}
-            }
+        let available = self.text.fill_buf().map_err(|cause| stop(Fault::Unreadable { line: line(), cause }))?;
+        let available = &available[..available.len().min(buffer.len())];
+        let count = available.iter().position(|byte| *byte == b'\n').map_or(available.len(), |end| end + 1);
+        buffer[..count].copy_from_slice(&available[..count]);
+        self.text.consume(count);
+        if count > 0 && std::mem::replace(&mut self.has_ended_line, buffer[count - 1] == b'\n') {
+            LINE.set(line() + 1);
+        }
+        // YAML's parser would take a NUL for the end of the input.
+        if buffer[..count].contains(&0) {
+            return Err(stop(Fault::malformed(line(), NOT_TEXT)));
         }
         let mut file = FILE.get();
         file.bytes += count;

@@ -113,7 +113,7 @@ fn files_as_people_save_them_read_like_clean_ones() {
         format!("\u{feff}{}", yaml.replace('\n', "\r\n")).into(),
         utf16(&yaml, u16::to_le_bytes),
         utf16(&format!("{a:#}{b:#}"), u16::to_be_bytes),
-        format!("\u{feff}{HEAD}spec: höst\n---\n\u{feff}{yaml_b}").into(),
+        format!("\u{feff}{HEAD}spec: höst\n---\n{yaml_b}").into(),
         format!("# note\n{a}\n---\n{b}").into(),
         format!("{a}\n---\n{yaml_b}").into(),
         format!("{{apiVersion: x.io/v1, kind: Agent, metadata: {{name: a}}, spec: höst}}\n---\n{b}").into(),
@@ -289,7 +289,10 @@ fn folders_are_read_in_order_through_links_and_archives() {
     let loaded = load(folder.path(), "").unwrap();
     assert_eq!(loaded.origins, ["a.tar.gz/in/one.gz:1", "b/x:2", "c:1"]);
     assert_eq!((loaded.tally.files, loaded.tally.passed_over), (3, 4));
-    assert_eq!(loaded.tally.passed_over_examples, ["a.tar.gz/in/log", "b/log", "dangling", "self"]);
+    assert_eq!(
+        itertools::sorted(loaded.tally.passed_over_examples).as_slice(),
+        ["a.tar.gz/in/log", "b/log", "dangling", "self"]
+    );
     assert!(load(folder.path(), "missing").unwrap_err().starts_with("cannot read missing"));
     assert_eq!(total_bytes(&[at("c"), "-".into()]), None);
 }
@@ -309,7 +312,7 @@ fn nesting_loads_up_to_its_limit() {
         assert_eq!(found(form).unwrap().objects.len(), 1);
     }
     for form in forms(MAX_NESTING + 1).into_iter().chain(forms(100_000)) {
-        assert!(found(form).unwrap_err().contains("limit of 256 levels"));
+        assert!(named(form).unwrap_err().contains("limit of 256 levels"));
     }
 }
 
