@@ -2,7 +2,7 @@
 #![no_main]
 
 use parsers::CATALOG;
-use parsers::problem::Code;
+use parsers::error::Code;
 use parsers::query::selector;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
@@ -11,7 +11,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         assert!(selector::labels(&format!("{text},{text}")).is_ok());
     }
     let fields = selector::fields(text, CATALOG.named("Agent").unwrap(), &CATALOG);
-    for problem in [labels.err(), fields.err()].into_iter().flatten() {
-        assert_eq!(problem.code, Code::BadRequest, "{problem}");
+    for error in [labels.err(), fields.err()].into_iter().flatten() {
+        assert_eq!(error.code, Code::BadRequest, "{error}");
     }
 });

@@ -8,8 +8,8 @@ pub mod brackets;
 pub mod catalog;
 #[path = "../../src/json.rs"]
 pub mod json;
-#[path = "../../src/problem.rs"]
-pub mod problem;
+#[path = "../../src/error.rs"]
+pub mod error;
 #[path = "../../src/quantity.rs"]
 pub mod quantity;
 #[path = "../../src/query/mod.rs"]

@@ -15,7 +15,7 @@ use crate::store::{Endpoint, Registry};
 /// How often a cluster is asked which it is: until it has answered, and from then on.
 const AT_FIRST: Duration = Duration::from_secs(1);
 const LATER: Duration = Duration::from_secs(5);
-const PATIENCE: Duration = Duration::from_secs(3);
+const TIMEOUT: Duration = Duration::from_secs(3);
 
 pub(super) struct Governors {
     pub all: Vec<Governor>,
@@ -69,7 +69,7 @@ impl Governors {
     /// A cluster that does not answer stays what it was.
     async fn ask(&self, index: usize) {
         let cluster = &self.all[index].cluster;
-        let Ok(Ok(uid)) = timeout(PATIENCE, cluster.uid()).await else { return };
+        let Ok(Ok(uid)) = timeout(TIMEOUT, cluster.uid()).await else { return };
         let (identity, mut known) = (uid.map_or(Identity::Withheld, Identity::Uid), self.known());
         if known.identities[index] == identity {
             return;

@@ -21,8 +21,8 @@ use serde_json::json;
 
 use crate::catalog::Kind;
 use crate::cluster::{Cluster, Fault};
-use crate::problem::{Code, Problem, Result};
-use crate::query::{Authority, Sight, Viewer};
+use crate::error::{ApiError, Code, Result};
+use crate::query::{Authority, Permission, Viewer};
 use crate::store::Endpoint;
 use governors::Governors;
 use pairing::Verdict;
@@ -78,7 +78,7 @@ impl Access {
         let find = |key: &str, name: &str| {
             let index = clusters.iter().position(|cluster| cluster.name == name);
             index.ok_or_else(|| {
-                Problem::unknown("live source", name, clusters.iter().map(|cluster| &cluster.name)).within(key)
+                ApiError::unknown("live source", name, clusters.iter().map(|cluster| &cluster.name)).within(key)
             })
         };
         let rules = settings
@@ -120,7 +120,7 @@ impl Access {
 
     /// The viewer that an `Authorization` header's value stands for.
     pub async fn authenticate(&self, authorization: Option<&str>) -> Result<Viewer> {
-        let refuse = |why: &str| Problem::new(Code::Unauthenticated, why);
+        let refuse = |why: &str| ApiError::new(Code::Unauthenticated, why);
         let token = authorization
             .and_then(|value| value.trim().split_once(' '))
             .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
@@ -148,8 +148,8 @@ impl Access {
     }
 }
 
-fn cannot_ask(cluster: &Cluster, fault: &Fault) -> Problem {
-    Problem::new(
+fn cannot_ask(cluster: &Cluster, fault: &Fault) -> ApiError {
+    ApiError::new(
         Code::Unreviewed,
         format!("the source `{}` cannot be asked what the caller may see: {fault}", cluster.source()),
     )
@@ -183,28 +183,28 @@ impl Authority for Caller {
         self.governors.verdict(source).is_some()
     }
 
-    fn sight<'a>(&'a self, source: &'a str, kind: &'a Kind, watching: bool) -> BoxFuture<'a, Result<Sight>> {
+    fn permission<'a>(&'a self, source: &'a str, kind: &'a Kind, watching: bool) -> BoxFuture<'a, Result<Permission>> {
         async move {
-            let Some(governor) = self.governor(source)? else { return Ok(Sight::nothing()) };
+            let Some(governor) = self.governor(source)? else { return Ok(Permission::nothing()) };
             governor
-                .sight(&self.user, &kind.resource, watching)
+                .permission(&self.user, &kind.resource, watching)
                 .await
                 .map_err(|fault| cannot_ask(&governor.cluster, &fault))
         }
         .boxed()
     }
 
-    fn glimpse<'a>(
+    fn permission_to_get<'a>(
         &'a self,
         source: &'a str,
         kind: &'a Kind,
         namespace: &'a str,
         name: &'a str,
-    ) -> BoxFuture<'a, Result<Sight>> {
+    ) -> BoxFuture<'a, Result<Permission>> {
         async move {
-            let Some(governor) = self.governor(source)? else { return Ok(Sight::nothing()) };
+            let Some(governor) = self.governor(source)? else { return Ok(Permission::nothing()) };
             governor
-                .glimpse(&self.user, &kind.resource, namespace, name)
+                .permission_to_get(&self.user, &kind.resource, namespace, name)
                 .await
                 .map_err(|fault| cannot_ask(&governor.cluster, &fault))
         }

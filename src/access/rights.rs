@@ -14,7 +14,7 @@ use super::User;
 use super::bindings::Bindings;
 use crate::catalog::Resource;
 use crate::cluster::{Cluster, Fault, METADATA_LIST};
-use crate::query::{NamespaceGrant, Sight};
+use crate::query::{NamespaceGrant, Permission};
 use crate::time::Time;
 
 const TTL: Duration = Duration::from_secs(15);
@@ -41,7 +41,7 @@ enum Ask {
 pub(super) struct Governor {
     pub cluster: Arc<Cluster>,
     bindings: Option<Bindings>,
-    sights: Cache<Question, Sight>,
+    permissions: Cache<Question, Permission>,
     /// Each namespace's creation time, for callers whose namespaces cannot be narrowed down.
     namespaces: Cache<(), Arc<BTreeMap<String, Time>>>,
     room: Semaphore,
@@ -49,14 +49,14 @@ pub(super) struct Governor {
 
 impl Governor {
     pub fn new(cluster: Arc<Cluster>, narrow: bool) -> Self {
-        let weight = |_: &Question, sight: &Sight| match sight {
-            Sight::Whole => 1,
-            Sight::Namespaces(grants) => 1 + grants.len() as u32 / 4,
+        let weight = |_: &Question, permission: &Permission| match permission {
+            Permission::ClusterWide => 1,
+            Permission::Namespaces(grants) => 1 + grants.len() as u32 / 4,
         };
         Self {
             cluster,
             bindings: narrow.then(Bindings::default),
-            sights: Cache::builder().weigher(weight).max_capacity(100_000).time_to_live(TTL).build(),
+            permissions: Cache::builder().weigher(weight).max_capacity(100_000).time_to_live(TTL).build(),
             namespaces: Cache::builder().time_to_live(Duration::from_secs(2)).build(),
             room: Semaphore::new(PARALLEL_IN_ALL),
         }
@@ -68,15 +68,15 @@ impl Governor {
         }
     }
 
-    pub async fn sight(&self, user: &Arc<User>, resource: &Resource, watching: bool) -> Result<Sight, Fault> {
+    pub async fn permission(&self, user: &Arc<User>, resource: &Resource, watching: bool) -> Result<Permission, Fault> {
         let bound = self.bindings.as_ref().and_then(|bindings| bindings.namespaces_of(user));
         let ask = Ask::List { watching, bindings: bound.as_ref().map_or(0, |(_, stamp)| *stamp) };
         let verbs = &["list", "watch"][..1 + usize::from(watching)];
         let find_out = async {
             if self.allows(user, verbs, resource, "", "").await? {
-                return Ok(Sight::Whole);
+                return Ok(Permission::ClusterWide);
             } else if !resource.namespaced {
-                return Ok(Sight::nothing());
+                return Ok(Permission::nothing());
             }
             let candidates: Vec<(String, Option<Time>)> = match bound {
                 Some((namespaces, _)) => namespaces.into_iter().map(|name| (name, None)).collect(),
@@ -94,34 +94,40 @@ impl Governor {
                 }
             });
             let grants: Vec<_> = grants.buffered(PARALLEL).try_collect().await?;
-            Ok(Sight::Namespaces(grants.into_iter().flatten().collect()))
+            Ok(Permission::Namespaces(grants.into_iter().flatten().collect()))
         };
-        self.sights.try_get_with((user.clone(), resource.name(), ask), find_out).await.map_err(Arc::unwrap_or_clone)
+        self.permissions
+            .try_get_with((user.clone(), resource.name(), ask), find_out)
+            .await
+            .map_err(Arc::unwrap_or_clone)
     }
 
-    pub async fn glimpse(
+    pub async fn permission_to_get(
         &self,
         user: &Arc<User>,
         resource: &Resource,
         namespace: &str,
         name: &str,
-    ) -> Result<Sight, Fault> {
+    ) -> Result<Permission, Fault> {
         // No object has such a name, and a review would take an empty one for all.
         let is_plain = |text: &str| text.len() <= 253 && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
         if name.is_empty() || name.len() > 320 || !is_plain(namespace) {
-            return Ok(Sight::nothing());
+            return Ok(Permission::nothing());
         }
         let find_out = async {
             Ok(if self.allows(user, &["get"], resource, "", name).await? {
-                Sight::Whole
+                Permission::ClusterWide
             } else if !namespace.is_empty() && self.allows(user, &["get"], resource, namespace, name).await? {
-                Sight::Namespaces(Arc::new([self.grant(namespace.into(), None).await?]))
+                Permission::Namespaces(Arc::new([self.grant(namespace.into(), None).await?]))
             } else {
-                Sight::nothing()
+                Permission::nothing()
             })
         };
         let ask = Ask::Get { namespace: namespace.into(), name: name.into() };
-        self.sights.try_get_with((user.clone(), resource.name(), ask), find_out).await.map_err(Arc::unwrap_or_clone)
+        self.permissions
+            .try_get_with((user.clone(), resource.name(), ask), find_out)
+            .await
+            .map_err(Arc::unwrap_or_clone)
     }
 
     async fn allows(

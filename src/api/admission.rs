@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use crate::problem::{Code, Problem, Result};
+use crate::error::{ApiError, Code, Result};
 use crate::query::Limits;
 
-const PATIENCE: Duration = Duration::from_secs(8);
+const TIMEOUT: Duration = Duration::from_secs(8);
 
 pub struct Admission {
     present: Arc<Semaphore>,
@@ -70,14 +70,14 @@ impl Admission {
     pub async fn export(&self) -> Result<OwnedSemaphorePermit> {
         wait_for(self.exports.clone())
             .await
-            .ok_or_else(|| Problem::unavailable("too many exports are under way; try again shortly"))
+            .ok_or_else(|| ApiError::unavailable("too many exports are under way; try again shortly"))
     }
 
     pub fn stream(&self) -> Result<OwnedSemaphorePermit> {
         self.streams
             .clone()
             .try_acquire_owned()
-            .map_err(|_| Problem::unavailable("too many streams are open; try again shortly"))
+            .map_err(|_| ApiError::unavailable("too many streams are open; try again shortly"))
     }
 
     fn callers(&self) -> std::sync::MutexGuard<'_, HashMap<String, (usize, Arc<Semaphore>)>> {
@@ -86,15 +86,15 @@ impl Admission {
 }
 
 async fn wait_for(turns: Arc<Semaphore>) -> Option<OwnedSemaphorePermit> {
-    tokio::time::timeout(PATIENCE, turns.acquire_owned()).await.ok()?.ok()
+    tokio::time::timeout(TIMEOUT, turns.acquire_owned()).await.ok()?.ok()
 }
 
-fn throttled() -> Problem {
-    Problem::new(Code::Throttled, "this caller has too many requests under way; try again shortly")
+fn throttled() -> ApiError {
+    ApiError::new(Code::Throttled, "this caller has too many requests under way; try again shortly")
 }
 
-fn overloaded() -> Problem {
-    Problem::unavailable("the gateway is overloaded; try again shortly")
+fn overloaded() -> ApiError {
+    ApiError::unavailable("the gateway is overloaded; try again shortly")
 }
 
 impl Drop for Turn<'_> {

@@ -2,7 +2,7 @@
 
 use plotters::prelude::*;
 
-use crate::problem::{Problem, Result};
+use crate::error::{ApiError, Result};
 use crate::time::Time;
 
 const WIDTH: u32 = 960;
@@ -58,9 +58,9 @@ fn draw(
 ) -> Result<String> {
     let mut svg = String::new();
     let area = SVGBackend::with_string(&mut svg, (WIDTH, height)).into_drawing_area();
-    area.fill(&WHITE).map_err(Problem::internal)?;
-    paint(&area).map_err(Problem::internal)?;
-    area.present().map_err(Problem::internal)?;
+    area.fill(&WHITE).map_err(ApiError::internal)?;
+    paint(&area).map_err(ApiError::internal)?;
+    area.present().map_err(ApiError::internal)?;
     drop(area);
     Ok(svg)
 }

@@ -10,7 +10,7 @@ use http::{HeaderMap, HeaderValue, StatusCode, header};
 use include_dir::{Dir, include_dir};
 
 use super::{Gateway, reply};
-use crate::problem::{Problem, Result};
+use crate::error::{ApiError, Result};
 
 static FILES: Dir = include_dir!("$CARGO_MANIFEST_DIR/console");
 
@@ -33,7 +33,7 @@ pub fn routes() -> Router<Arc<Gateway>> {
 }
 
 fn embedded(name: &str, policy: &'static str, headers: &HeaderMap) -> Result<Response> {
-    let file = FILES.get_file(name).ok_or_else(|| Problem::not_found("there is no such file"))?;
+    let file = FILES.get_file(name).ok_or_else(|| ApiError::not_found("there is no such file"))?;
     let media_type = match name.rsplit('.').next() {
         Some("html") => "text/html; charset=utf-8",
         Some("js" | "mjs") => "text/javascript; charset=utf-8",
@@ -57,7 +57,7 @@ fn docs(file: &str) -> Result<Response> {
     let found = utoipa_swagger_ui::serve(file, config)
         .ok()
         .flatten()
-        .ok_or_else(|| Problem::not_found("there is no such file"))?;
+        .ok_or_else(|| ApiError::not_found("there is no such file"))?;
     let mut response = if file == "index.html" {
         let page = String::from_utf8_lossy(&found.bytes)
             .replace("=\"./", "=\"docs/")

@@ -1,8 +1,8 @@
 //! What each change changed.
 
 use super::Gateway;
+use crate::error::Result;
 use crate::ingest::{FieldChange, diff};
-use crate::problem::Result;
 use crate::store::{Change, Reader};
 
 /// Other requests get a turn after this many diffs.
@@ -23,7 +23,7 @@ impl Gateway {
             diffs[*place] = diff(catalog.kind(after.kind), &self.intake.noise, old?, new?);
             leaves += diffs[*place].len();
             if leaves > self.limits.reply_objects * 10 {
-                return Err(crate::problem::Problem::limit(
+                return Err(crate::error::ApiError::limit(
                     "the diffs are too long for one reply; ask for a smaller page",
                 ));
             } else if index % PAIRS == PAIRS - 1 {

@@ -18,8 +18,8 @@ use super::Gateway;
 use super::guard::Caller;
 use super::spool::Parcel;
 use crate::catalog::KindId;
+use crate::error::{ApiError, Code, Result};
 use crate::metrics::METRICS;
-use crate::problem::{Code, Problem, Result};
 use crate::query::cursor::ChangeCursor;
 use crate::query::{Moment, Paging, Room, Viewer};
 use crate::store::{Change, ChangeFilter, Reader, Touch};
@@ -30,7 +30,7 @@ const TICKS_KEPT: usize = 512;
 /// How often an open stream has its caller's token and rights looked at again.
 const REVIEW: Duration = Duration::from_secs(5);
 /// How long a stream waits for a cluster to say what its caller may see.
-const GOVERNOR_PATIENCE: Duration = Duration::from_secs(10);
+const GOVERNOR_TIMEOUT: Duration = Duration::from_secs(10);
 const RETRY_PAUSE: Duration = Duration::from_secs(1);
 /// The least time between two runs of a live query, and so between two of its results.
 const LIVE_PAUSE: Duration = Duration::from_millis(50);
@@ -249,10 +249,10 @@ impl Follower {
             }
             match self.read().await {
                 // The log keeps the stream's place through an outage of the database.
-                Err(problem) if problem.code == Code::Unavailable => tokio::time::sleep(RETRY_PAUSE).await,
-                Err(problem)
-                    if problem.code == Code::Unreviewed
-                        && failing_since.get_or_insert_with(Instant::now).elapsed() < GOVERNOR_PATIENCE =>
+                Err(error) if error.code == Code::Unavailable => tokio::time::sleep(RETRY_PAUSE).await,
+                Err(error)
+                    if error.code == Code::Unreviewed
+                        && failing_since.get_or_insert_with(Instant::now).elapsed() < GOVERNOR_TIMEOUT =>
                 {
                     tokio::time::sleep(RETRY_PAUSE).await
                 }
@@ -309,7 +309,7 @@ impl Follower {
             None => {
                 let room = self.gateway.rooms.room();
                 let read = Box::pin(self.gateway.in_room(&room, || self.gateway.in_time(self.new_batch(&room))));
-                shared.try_get_with(place.clone(), read).await.map_err(Arc::<Problem>::unwrap_or_clone)?
+                shared.try_get_with(place.clone(), read).await.map_err(Arc::<ApiError>::unwrap_or_clone)?
             }
         };
         // A read that found the log at its end must not answer for that place once the log has grown.

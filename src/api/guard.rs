@@ -10,7 +10,7 @@ use http::uri::Authority;
 use http::{Extensions, HeaderMap, Uri, header};
 
 use super::{Gateway, kubectl};
-use crate::problem::{Code, Problem, Result, excerpt};
+use crate::error::{ApiError, Code, Result, excerpt};
 use crate::query::Viewer;
 
 pub struct Exposure {
@@ -58,7 +58,7 @@ impl Exposure {
                 .any(|origin| authority(origin).and_then(|listed| name(&listed)).as_deref() == Some(host))
         };
         let refuse = |what, value: &str| {
-            Err(Problem::new(
+            Err(ApiError::new(
                 Code::Forbidden,
                 format!("the {what} `{}` is not allowed; name its origin with --cors-origin", excerpt(value)),
             ))
@@ -83,7 +83,7 @@ impl Exposure {
 pub async fn check_origin_and_host(State(gateway): State<Arc<Gateway>>, request: Request, next: Next) -> Response {
     match gateway.exposure.check(request.headers()) {
         Ok(()) => next.run(request).await,
-        Err(problem) => problem.into_response(),
+        Err(error) => error.into_response(),
     }
 }
 
@@ -125,7 +125,7 @@ pub async fn authenticate(State(gateway): State<Arc<Gateway>>, mut request: Requ
             request.extensions_mut().insert(caller);
             next.run(request).await
         }
-        Err(problem) if request.uri().path().starts_with("/k8s/") => kubectl::failure(&problem),
-        Err(problem) => problem.into_response(),
+        Err(error) if request.uri().path().starts_with("/k8s/") => kubectl::failure(&error),
+        Err(error) => error.into_response(),
     }
 }

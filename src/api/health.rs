@@ -9,8 +9,8 @@ use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::gauge::Gauge;
 
 use super::{Gateway, reply};
+use crate::error::{ApiError, Result};
 use crate::metrics::{Gauges, METRICS};
-use crate::problem::{Problem, Result};
 use crate::store::SyncState;
 
 pub async fn alive() -> &'static str {
@@ -78,6 +78,6 @@ pub async fn metrics(State(gateway): State<Arc<Gateway>>) -> Result<Response> {
         registry.register(name, help, counter);
     }
     let mut text = String::new();
-    prometheus_client::encoding::text::encode(&mut text, &registry).map_err(Problem::internal)?;
+    prometheus_client::encoding::text::encode(&mut text, &registry).map_err(ApiError::internal)?;
     Ok(reply::with_body(StatusCode::OK, "application/openmetrics-text; version=1.0.0; charset=utf-8", text))
 }

@@ -42,9 +42,9 @@ pub use server::serve;
 pub use tls::Tls;
 
 use crate::access::Access;
+use crate::error::{ApiError, Result};
 use crate::ingest::Intake;
 use crate::metrics::METRICS;
-use crate::problem::{Problem, Result};
 use crate::query::{Limits, Room, Rooms};
 use crate::store::{Reader, Store};
 use guard::Caller;
@@ -136,7 +136,7 @@ impl Gateway {
 
     async fn in_time<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         let late = |_| {
-            Problem::limit(format!(
+            ApiError::limit(format!(
                 "a query may take at most {} s; narrow it, or filter on indexed paths",
                 self.limits.query_seconds
             ))
@@ -169,7 +169,7 @@ impl Gateway {
             .max_age(std::time::Duration::from_secs(600));
         let is_buffered = |_, _, headers: &HeaderMap, _: &_| !headers.contains_key(UNBUFFERED);
         let span = |request: &Request| {
-            let id = request.headers().get(REQUEST_ID).and_then(|id| id.to_str().ok()).map(crate::problem::excerpt);
+            let id = request.headers().get(REQUEST_ID).and_then(|id| id.to_str().ok()).map(crate::error::excerpt);
             // The query string is left out: it may hold what a caller searched for.
             tracing::info_span!("request", id, method = %request.method(), path = request.uri().path())
         };
@@ -189,7 +189,7 @@ impl Gateway {
                     .quality(CompressionLevel::Fastest)
                     .compress_when(SizeAbove::new(256).and(is_buffered)),
             )
-            .layer(CatchPanicLayer::custom(|_| Problem::internal("a handler panicked").into_response()));
+            .layer(CatchPanicLayer::custom(|_| ApiError::internal("a handler panicked").into_response()));
         Router::new()
             // It authenticates by itself, as a socket's token may come in its first message.
             .route("/graphql", any(graphql::handle))
@@ -198,7 +198,7 @@ impl Gateway {
             .route("/metrics", get(health::metrics))
             .merge(console::routes())
             .merge(data)
-            .fallback(async || Problem::not_found("there is no such route; /docs lists them"))
+            .fallback(async || ApiError::not_found("there is no such route; /docs lists them"))
             .method_not_allowed_fallback(reply::read_only)
             .layer(cors)
             .layer(middleware::from_fn_with_state(self.clone(), guard::check_origin_and_host))

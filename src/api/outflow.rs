@@ -7,7 +7,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::Gateway;
 use super::feed::Messages;
 use super::spool::Parcel;
-use crate::problem::Problem;
+use crate::error::ApiError;
 
 /// Messages that are ready together are joined up to this size, as each part of a body has its own cost.
 const PIECE_BYTES: usize = 16 << 10;
@@ -46,12 +46,12 @@ impl Gateway {
         &self,
         mut messages: Messages,
         framing: Framing,
-        failure: fn(Problem) -> Bytes,
+        failure: fn(ApiError) -> Bytes,
     ) -> BoxStream<'static, Parcel> {
         let (sender, receiver) = tokio::sync::mpsc::channel(1);
         let task = tokio::spawn(self.stopping.clone().run_until_cancelled_owned(async move {
             while let Some(ready) = messages.next().await {
-                sender.send(ready.unwrap_or_else(|problem| vec![failure(problem).into()])).await.ok();
+                sender.send(ready.unwrap_or_else(|error| vec![failure(error).into()])).await.ok();
             }
         }));
         let state = (receiver, AbortOnDropHandle::new(task));

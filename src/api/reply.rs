@@ -10,13 +10,13 @@ use serde_json::{Value, json};
 
 use super::UNBUFFERED;
 use super::spool::Parcel;
-use crate::problem::{Code, Problem};
+use crate::error::{ApiError, Code};
 use crate::store::Coverage;
 
 /// Proxies refuse replies whose headers are long, so past this the rest are only counted.
 const MAX_WARNINGS: usize = 16;
 
-impl Problem {
+impl ApiError {
     pub(super) fn status(&self) -> StatusCode {
         match self.code {
             Code::BadRequest | Code::LimitExceeded | Code::TimedOut => StatusCode::BAD_REQUEST,
@@ -42,7 +42,7 @@ impl Problem {
     }
 }
 
-impl IntoResponse for Problem {
+impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
         self.with_status(self.status())
     }
@@ -62,7 +62,7 @@ pub fn with_body(status: StatusCode, media_type: &'static str, body: impl Into<B
 }
 
 pub async fn read_only() -> Response {
-    Problem::bad_request("the gateway is read-only; use GET").with_status(StatusCode::METHOD_NOT_ALLOWED)
+    ApiError::bad_request("the gateway is read-only; use GET").with_status(StatusCode::METHOD_NOT_ALLOWED)
 }
 
 /// A whole reply with its ETag, or 304 if the request has that. The tag is weak, as compression may change the bytes.

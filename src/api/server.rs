@@ -47,14 +47,14 @@ pub async fn serve(gateway: Arc<Gateway>, listener: TcpListener, tls: Option<Tls
     timeout(GRACE, connections.wait()).await.ok();
 }
 
-/// A write fails once it has made no progress for `patience`. A connection with nothing to write has no deadline.
-fn with_write_deadline(socket: TcpStream, patience: Duration) -> Pin<Box<TimeoutWriter<TcpStream>>> {
+/// A write fails once it has made no progress for `deadline`. A connection with nothing to write has no deadline.
+fn with_write_deadline(socket: TcpStream, deadline: Duration) -> Pin<Box<TimeoutWriter<TcpStream>>> {
     socket.set_nodelay(true).ok();
     // Linux would queue megabytes, and accept no more until a third of them had gone. A slow client would seem stalled.
     #[cfg(target_os = "linux")]
     socket2::SockRef::from(&socket).set_tcp_notsent_lowat(128 << 10).ok();
     let mut socket = TimeoutWriter::new(socket);
-    socket.set_timeout(Some(patience));
+    socket.set_timeout(Some(deadline));
     Box::pin(socket)
 }
 

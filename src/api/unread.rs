@@ -15,7 +15,7 @@ use http_body_util::{BodyExt, Limited};
 use tower::ServiceExt;
 
 /// How long a reply waits for a body that is of no use to it.
-const PATIENCE: Duration = Duration::from_secs(1);
+const TIMEOUT: Duration = Duration::from_secs(1);
 
 /// Routes a request, and then either drops an unread body of up to `limit` bytes or says that the connection ends.
 pub async fn route(router: Router, request: Request, limit: usize) -> Response {
@@ -30,7 +30,7 @@ pub async fn route(router: Router, request: Request, limit: usize) -> Response {
     let on_first_read = stream::iter([take.clone()]).flat_map(|take| take().unwrap_or_default().into_data_stream());
     let Ok(mut response) = router.oneshot(Request::from_parts(parts, Body::from_stream(on_first_read))).await;
     let goes_on = match take() {
-        Some(body) => !awaits_consent && tokio::time::timeout(PATIENCE, discard(body, limit)).await == Ok(true),
+        Some(body) => !awaits_consent && tokio::time::timeout(TIMEOUT, discard(body, limit)).await == Ok(true),
         // These break off in the middle of a body.
         None => ![StatusCode::REQUEST_TIMEOUT, StatusCode::PAYLOAD_TOO_LARGE].contains(&response.status()),
     };

@@ -31,12 +31,12 @@ pub struct Resource {
     #[serde(default)]
     pub status_subresource: bool,
     #[serde(default)]
-    pub columns: Vec<Column>,
+    pub columns: Vec<PrinterColumn>,
 }
 
 /// A printer column.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Column {
+pub struct PrinterColumn {
     pub name: String,
     #[serde(rename = "type")]
     pub type_name: String,

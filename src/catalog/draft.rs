@@ -160,7 +160,7 @@ fn add_slots(definition: &mut Definition, rules: &KindRules, typed: &Catalog) ->
     let sorted = rules.sorted.iter().map(|path| (path, true, &none));
     let lists = rules.indexed_items.iter().map(|(path, members)| (path, false, members));
     for (path, sorted, members) in plain.chain(sorted).chain(lists) {
-        let operand = typed.kind(definition.id).operand_at(path, typed).map_err(|problem| problem.message)?;
+        let operand = typed.kind(definition.id).operand_at(path, typed).map_err(|error| error.message)?;
         let paths = stored_paths(&operand.origin).filter(|_| !operand.many);
         let paths =
             paths.ok_or_else(|| format!("`{path}` cannot be indexed: it must be one value of the object itself"))?;

@@ -17,7 +17,9 @@ mod shape;
 use indexmap::IndexMap;
 
 pub use builtin::{METADATA, RULES as BUILTIN_RULES};
-pub use definition::{Column, Definition, HAS_PROBLEM, KindId, Offer, Resource, Roots, Slot, group_of, version_rank};
+pub use definition::{
+    Definition, HAS_PROBLEM, KindId, Offer, PrinterColumn, Resource, Roots, Slot, group_of, version_rank,
+};
 pub use draft::Draft;
 pub use index::Index;
 pub use kubernetes::KubernetesKind;
@@ -30,7 +32,7 @@ pub use relation::{Edge, Hop, Link, Relation, Route};
 pub use rules::KindRules;
 pub use shape::{Field, Object, Shape, Type};
 
-use crate::problem::{Problem, Result};
+use crate::error::{ApiError, Result};
 
 #[derive(Debug, Default)]
 pub struct Catalog {
@@ -68,8 +70,7 @@ impl Catalog {
         let catalog = Self { kinds: kinds.collect(), index_version, version: 0 };
         for kind in catalog.kinds() {
             for name in kind.derived.keys() {
-                kind.operand(name, &catalog)
-                    .map_err(|problem| format!("derived field of {}: {problem}", kind.name()))?;
+                kind.operand(name, &catalog).map_err(|error| format!("derived field of {}: {error}", kind.name()))?;
             }
         }
         Ok(catalog)
@@ -101,7 +102,7 @@ impl Catalog {
     pub fn named(&self, name: &str) -> Result<&Kind> {
         let found = self.kinds().find(|kind| kind.is_called(name));
         let found = found.or_else(|| self.preferred(|resource| resource.kind == name));
-        found.ok_or_else(|| Problem::unknown("kind", name, self.kinds().map(|kind| kind.name())))
+        found.ok_or_else(|| ApiError::unknown("kind", name, self.kinds().map(|kind| kind.name())))
     }
 
     /// The kind that kubectl would take `name` for. `PLURAL.GROUP` always leads to its kind.

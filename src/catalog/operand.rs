@@ -10,7 +10,7 @@ use super::path::{ItemTest, Path, Step};
 use super::relation::{Edge, Relation};
 use super::shape::{Field, Object, Shape, Type};
 use super::{Catalog, Kind};
-use crate::problem::{Problem, Result, excerpt};
+use crate::error::{ApiError, Result, excerpt};
 use crate::{json, quantity};
 
 /// The most relations and derived fields that one path may pass through.
@@ -113,7 +113,7 @@ impl Kind {
         let operand = self.operand(path, catalog)?;
         if operand.many {
             let path = excerpt(path);
-            return Err(Problem::bad_request(format!(
+            return Err(ApiError::bad_request(format!(
                 "`{path}` has many values, and one is needed here; pick an item, as in `[0]` or `[?(@.type==\"Ready\")]`"
             )));
         }
@@ -122,7 +122,7 @@ impl Kind {
 
     pub fn operand_at(&self, path: &Path, catalog: &Catalog) -> Result<Operand> {
         let resolver = Resolver { catalog, kind: Some(self), hops: 0 };
-        resolver.resolve(&path.0).map_err(|problem| problem.within(format!("path `{}`", excerpt(&path.to_string()))))
+        resolver.resolve(&path.0).map_err(|error| error.within(format!("path `{}`", excerpt(&path.to_string()))))
     }
 
     /// A path for `raw`, which takes any: under Kubernetes' names if the schema knows it, and else as it is.
@@ -149,10 +149,10 @@ struct Resolver<'a> {
 impl Resolver<'_> {
     fn resolve(self, steps: &[Step]) -> Result<Operand> {
         let Some((Step::Key(key), rest)) = steps.split_first() else {
-            return Err(Problem::bad_request("a field name must come first, and after each relation"));
+            return Err(ApiError::bad_request("a field name must come first, and after each relation"));
         };
         if self.hops > MAX_HOPS {
-            return Err(Problem::limit(format!("it passes through more than {MAX_HOPS} relations")));
+            return Err(ApiError::limit(format!("it passes through more than {MAX_HOPS} relations")));
         }
         let further = Self { hops: self.hops + 1, ..self };
         let whole = |operand: Operand| if rest.is_empty() { Ok(operand) } else { Err(no_parts(key)) };
@@ -166,7 +166,7 @@ impl Resolver<'_> {
             _ => {}
         }
         let common = COMMON_OPERANDS.into_iter();
-        let Some(kind) = self.kind else { return Err(Problem::unknown("field", key, common)) };
+        let Some(kind) = self.kind else { return Err(ApiError::unknown("field", key, common)) };
         if let Some(edge) = kind.edges.get(key) {
             further.follow(key, edge, rest)
         } else if let Some(derived) = kind.derived.get(key) {
@@ -182,7 +182,7 @@ impl Resolver<'_> {
                     if operands.is_empty()
                         || operands.iter().any(|operand| operand.many || operand.value_type != value_type)
                     {
-                        return Err(Problem::bad_request("`first` takes paths to single values of one type"));
+                        return Err(ApiError::bad_request("`first` takes paths to single values of one type"));
                     }
                     Operand {
                         origin: Origin::First(operands.into_iter().map(|operand| operand.origin).collect()),
@@ -201,7 +201,7 @@ impl Resolver<'_> {
 
     fn follow(self, name: &str, edge: &Edge, rest: &[Step]) -> Result<Operand> {
         if edge.many {
-            return Err(Problem::bad_request(format!(
+            return Err(ApiError::bad_request(format!(
                 "`{name}` leads to many objects, and a path follows single relations only"
             )));
         }
@@ -218,7 +218,7 @@ impl Resolver<'_> {
 
 fn find<'a>(object: &'a Object, key: &str, others: impl Iterator<Item = &'a str>) -> Result<&'a Field> {
     let known = object.fields.iter().map(|field| field.key.as_str()).chain(others);
-    object.by_key(key).or_else(|| object.by_name(key)).ok_or_else(|| Problem::unknown("field", key, known))
+    object.by_key(key).or_else(|| object.by_name(key)).ok_or_else(|| ApiError::unknown("field", key, known))
 }
 
 fn walk_field(field: &Field, parent: &Path, rest: &[Step]) -> Result<Operand> {
@@ -241,7 +241,7 @@ fn walk(shape: &Shape, mut path: Path, steps: &[Step]) -> Result<Operand> {
             (Step::Match(tests), &**item)
         }
         (Shape::List(_), _) => {
-            return Err(Problem::bad_request(format!("`{path}` is a list; pick from it with `[0]` or `[*]`")));
+            return Err(ApiError::bad_request(format!("`{path}` is a list; pick from it with `[0]` or `[*]`")));
         }
         (Shape::Map { value, .. }, _) if reads_entries(step, rest) => {
             path.0.push(Step::Entries);
@@ -251,12 +251,12 @@ fn walk(shape: &Shape, mut path: Path, steps: &[Step]) -> Result<Operand> {
         (Shape::Map { value, .. }, Step::Key(_)) => (step.clone(), &**value),
         (Shape::Map { value, .. }, _) => (Step::Values, &**value),
         (Shape::StringMap, Step::Key(_)) if !rest.is_empty() => {
-            return Err(Problem::bad_request(format!("write a key with dots in it as `{path}['a.b/c']`")));
+            return Err(ApiError::bad_request(format!("write a key with dots in it as `{path}['a.b/c']`")));
         }
         (Shape::StringMap, Step::Key(_)) => (step.clone(), &text),
         (Shape::StringMap, Step::Items | Step::Values) => (Step::Values, &text),
         (Shape::Leaf(_), _) => return Err(no_parts(&path.to_string())),
-        _ => return Err(Problem::bad_request(format!("`{path}` is no list"))),
+        _ => return Err(ApiError::bad_request(format!("`{path}` is no list"))),
     };
     path.0.push(step);
     walk(inner, path, rest)
@@ -265,7 +265,7 @@ fn walk(shape: &Shape, mut path: Path, steps: &[Step]) -> Result<Operand> {
 /// A test of a list's items, under Kubernetes' names.
 fn stored_test(item: &Shape, test: &ItemTest) -> Result<ItemTest> {
     let Origin::Stored(field) = walk(item, Path::default(), &Path::of(&test.field).0)?.origin else {
-        return Err(Problem::bad_request("a filter cannot compare a field that has fallbacks"));
+        return Err(ApiError::bad_request("a filter cannot compare a field that has fallbacks"));
     };
     let field = field.0.iter().filter_map(Step::key).map(String::from).collect();
     Ok(ItemTest { field, comparison: test.comparison.clone() })
@@ -280,8 +280,8 @@ fn reads_entries(step: &Step, rest: &[Step]) -> bool {
     }
 }
 
-fn no_parts(name: &str) -> Problem {
-    Problem::bad_request(format!("`{name}` is a single value, with nothing inside it"))
+fn no_parts(name: &str) -> ApiError {
+    ApiError::bad_request(format!("`{name}` is a single value, with nothing inside it"))
 }
 
 /// The same on every replica and in every release, as page cursors depend on it.

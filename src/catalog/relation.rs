@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 use super::Catalog;
 use super::definition::{Definition, KindId, Resource, group_of};
 use super::path::Path;
-use super::rules::{RelationRule, Way};
+use super::rules::{JoinRule, RelationRule};
 
 /// A field that leads to other objects.
 #[derive(Clone, Debug)]
@@ -83,7 +83,7 @@ impl Catalog {
     pub fn stays_in_namespace(&self, relation: &Relation) -> bool {
         let is_local = |holder: KindId, name: &str| {
             let link = self.kind(holder).links.iter().find(|link| link.name == name);
-            link.is_some_and(|link| link.ways.iter().all(Way::stays_in_namespace))
+            link.is_some_and(|link| link.ways.iter().all(JoinRule::stays_in_namespace))
         };
         let hops = match &relation.route {
             Route::Forward(hops) => hops,
@@ -103,7 +103,7 @@ impl Catalog {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Link {
     pub name: String,
-    ways: Vec<Way>,
+    ways: Vec<JoinRule>,
     /// None for an open relation, whose addresses are kept under `NAME:GROUP/KIND`.
     target: Option<Target>,
     many: bool,
@@ -117,7 +117,7 @@ struct Target {
 }
 
 impl Link {
-    fn new(name: String, ways: Vec<Way>, target: Option<&Resource>, many: bool) -> Self {
+    fn new(name: String, ways: Vec<JoinRule>, target: Option<&Resource>, many: bool) -> Self {
         let target =
             target.map(|to| Target { group: to.group.clone(), kind: to.kind.clone(), namespaced: to.namespaced });
         Self { name, ways, target, many }
@@ -133,7 +133,7 @@ impl Link {
     }
 
     /// The key and address of each object that `object` names in one way.
-    fn follow(&self, way: &Way, object: &Value) -> Vec<(String, String)> {
+    fn follow(&self, way: &JoinRule, object: &Value) -> Vec<(String, String)> {
         if !way.when.iter().all(|(path, wanted)| path.first(object).as_deref() == Some(wanted)) {
             return Vec::new();
         }
@@ -203,7 +203,7 @@ impl<'a> Wiring<'a> {
             description: "The mirrored objects that its owner references name.".into(),
             target: None,
             many: true,
-            by: vec![Way { reference: "metadata.ownerReferences[*]".parse().ok(), ..Way::default() }],
+            by: vec![JoinRule { reference: "metadata.ownerReferences[*]".parse().ok(), ..JoinRule::default() }],
             reverse: None,
         };
         let declared = definitions.iter().enumerate().flat_map(|(from, definition)| {
@@ -230,7 +230,7 @@ impl<'a> Wiring<'a> {
             return Err(
                 "each entry of `by` needs one of `name`, `qualifiedName`, `reference`, `namedBy` and `through`".into(),
             );
-        } else if rule.many && !rule.by.iter().all(Way::is_own) {
+        } else if rule.many && !rule.by.iter().all(JoinRule::is_own) {
             return Err("`many` cannot be combined with `namedBy` or `through`".into());
         }
         let Some(target) = &rule.target else {

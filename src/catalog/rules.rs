@@ -47,7 +47,7 @@ pub struct RelationRule {
     #[serde(default)]
     pub many: bool,
     /// The ways to find the target. The first that names one decides.
-    pub by: Vec<Way>,
+    pub by: Vec<JoinRule>,
     pub reverse: Option<Reverse>,
 }
 
@@ -64,7 +64,7 @@ pub struct Reverse {
 /// One way to find a target. It has one of `name`, `qualifiedName`, `reference`, `scope`, `namedBy` and `through`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
-pub struct Way {
+pub struct JoinRule {
     pub name: Option<Path>,
     /// With `name`: the target's namespace, if it is not the object's own.
     pub namespace: Option<Path>,
@@ -79,12 +79,12 @@ pub struct Way {
     /// Values that the naming object must have.
     pub when: IndexMap<Path, Value>,
     /// The target names this object, in the given way.
-    pub named_by: Option<Box<Way>>,
+    pub named_by: Option<Box<JoinRule>>,
     /// Two single relations, one after the other.
     pub through: Option<[String; 2]>,
 }
 
-impl Way {
+impl JoinRule {
     pub(super) fn is_well_formed(&self) -> bool {
         let paths = [&self.name, &self.qualified_name, &self.reference, &self.scope].into_iter().flatten().count();
         let inner = self.named_by.as_ref().is_none_or(|inner| inner.is_own() && inner.is_well_formed());

@@ -159,7 +159,7 @@ impl Config {
         for namespace in &config.namespaces {
             check_namespace(namespace).map_err(wrong)?;
         }
-        problem_rules::check_names(&config.kinds).map_err(|problem| wrong(problem.message))?;
+        problem_rules::check_names(&config.kinds).map_err(|error| wrong(error.message))?;
         config.file = Some(file.into());
         Ok(config)
     }
@@ -211,7 +211,7 @@ impl Config {
             };
             for path in &rules.secrets {
                 let cause = match (kind.operand_at(path, catalog), kind.raw_path(path.clone(), catalog)) {
-                    (Err(problem), _) => problem.message,
+                    (Err(error), _) => error.message,
                     (_, Some(stored)) if stored == *path => continue,
                     (_, Some(stored)) => format!("write `{path}` as the object has it, `{stored}`"),
                     (_, None) => format!("`{path}` is no part of the object itself"),

@@ -7,8 +7,8 @@ use anyhow::Context;
 
 use super::config::Config;
 use super::database_url::parse;
+use crate::error::Result;
 use crate::ingest::Intake;
-use crate::problem::Result;
 use crate::store::{ConfiguredProblems, PrivateServer, Store};
 
 /// What to tell whoever has had secrets taken out of stored revisions.
@@ -83,8 +83,8 @@ impl Database {
                 tracing::warn!("the relation `{name}` of {} appears once a kind `{target}` is mirrored", kind.name());
             }
         }
-        if let Err(problem) = self.store.create_sorted_indexes(&catalog).await {
-            tracing::warn!("cannot create an index yet: {problem}");
+        if let Err(error) = self.store.create_sorted_indexes(&catalog).await {
+            tracing::warn!("cannot create an index yet: {error}");
         }
         Ok(())
     }
@@ -100,10 +100,10 @@ pub async fn follow_older_writers(store: &Store, intake: &Intake) {
             continue;
         }
         let outcome = scrub_outdated(store, intake).await;
-        if let Err(problem) = &outcome
+        if let Err(error) = &outcome
             && !was_failing
         {
-            tracing::warn!("cannot redact what an older release has stored, and will try again: {problem}");
+            tracing::warn!("cannot redact what an older release has stored, and will try again: {error}");
         }
         was_failing = outcome.is_err();
     }

@@ -101,16 +101,16 @@ async fn check_database(config: &Config, findings: &mut Findings) -> anyhow::Res
             .map(|()| Arc::default());
     }
     let registry = database.store.primary.refresh().await?;
-    if let Err(problem) = database.store.check_rules(&registry.catalog) {
-        findings.fault(format_args!("config: {problem}"))?;
+    if let Err(error) = database.store.check_rules(&registry.catalog) {
+        findings.fault(format_args!("config: {error}"))?;
     }
     database.store.await_replica().await?;
     findings.good(format_args!(
         "database: reachable and up to date, with {}",
         counted(registry.sources.len() as u64, "source")
     ))?;
-    if let Err(problem) = database.store.check_room().await {
-        findings.fault(format_args!("database: {problem}\nAdd disk space, then shorten the retention or prune."))?;
+    if let Err(error) = database.store.check_room().await {
+        findings.fault(format_args!("database: {error}\nAdd disk space, then shorten the retention or prune."))?;
     }
     for source in &registry.sources {
         let behind = source

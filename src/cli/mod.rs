@@ -101,7 +101,7 @@ fn counted(count: u64, noun: &str) -> String {
 
 /// A time that will be stored. A number so small is a date without its dashes, or seconds, and would last as 1970.
 fn stored_time(flag: &str, text: &str) -> Result<Time, Usage> {
-    let time = Time::parse(text, Time::now()).map_err(|problem| Usage(format!("{flag}: {problem}")))?;
+    let time = Time::parse(text, Time::now()).map_err(|error| Usage(format!("{flag}: {error}")))?;
     if text.trim().parse::<u64>().is_ok_and(|millis| (1..MILLIS_IN_2000).contains(&millis)) {
         let advice = "write a date as 2026-12-01, and multiply seconds by 1000";
         return Err(Usage(format!("{flag}: a number is epoch milliseconds, which makes `{text}` {time}; {advice}")));

@@ -1,7 +1,7 @@
 //! Checks the names in the config file's problem rules. They need no database, so every command checks them.
 
 use crate::catalog::{BUILTIN_RULES, KindRules};
-use crate::problem::{Problem, Result, excerpt};
+use crate::error::{ApiError, Result, excerpt};
 use crate::reports;
 
 /// Refuses a `null` that switches no rule off, and a `report` that names none.
@@ -14,12 +14,12 @@ pub fn check_names(configured: &[KindRules]) -> Result<()> {
             let key = format!("{}: problems.{}", rules.resource, excerpt(name));
             let Some(rule) = rule else {
                 if !known.contains(&name) {
-                    return Err(Problem::unknown("rule to switch off", name, &known).within(key));
+                    return Err(ApiError::unknown("rule to switch off", name, &known).within(key));
                 }
                 continue;
             };
             if let Some(report) = &rule.report {
-                reports::named(report).map_err(|problem| problem.within(key))?;
+                reports::named(report).map_err(|error| error.within(key))?;
             }
         }
     }

@@ -243,7 +243,7 @@ async fn maintain(store: &Store, retention: Option<Period>) {
             if completed != Some(registry.generation) {
                 match store.complete(&registry.catalog).await {
                     Ok(()) => completed = Some(registry.generation),
-                    Err(problem) => tracing::debug!("will index again: {problem}"),
+                    Err(error) => tracing::debug!("will index again: {error}"),
                 }
             }
             tokio::time::sleep(Duration::from_secs(1)).await;
@@ -256,7 +256,7 @@ async fn maintain(store: &Store, retention: Option<Period>) {
             let pruned = retention.prune(store).await;
             match &pruned {
                 Ok((cutoff, dropped)) => tracing::debug!(%cutoff, dropped, "pruned"),
-                Err(problem) => tracing::warn!("cannot prune: {problem}"),
+                Err(error) => tracing::warn!("cannot prune: {error}"),
             }
             let longest = Duration::from_secs(if pruned.is_ok() { 3600 } else { 60 });
             tokio::time::sleep((period.duration() / 10).clamp(Duration::from_secs(1), longest)).await;

@@ -5,8 +5,8 @@ use std::error::Error;
 use kube::client::AuthError;
 use rustls::CertificateError;
 
+use crate::error::excerpt;
 use crate::open_files::OutOfFiles;
-use crate::problem::excerpt;
 
 pub(super) fn describe(error: &(dyn Error + 'static)) -> String {
     if let Some(cause) = OutOfFiles::behind(error) {

@@ -118,7 +118,7 @@ fn find_context(searched: &[Vec<PathBuf>], context: &str) -> anyhow::Result<Cred
             return Ok(Credentials::Context { files: files.clone(), context: context.into() });
         }
     }
-    Err(crate::problem::Problem::unknown("kubeconfig context", context, known).into())
+    Err(crate::error::ApiError::unknown("kubeconfig context", context, known).into())
 }
 
 fn usual_files() -> Vec<PathBuf> {

@@ -23,11 +23,11 @@ use serde_json::Value;
 pub use choice::{ClusterChoice, Named, check_source_name};
 pub use discovery::Served;
 pub use namespaces::newest_version;
-pub use pace::Heard;
+pub use pace::Receipt;
 pub use streams::Signal;
 
+use crate::error::excerpt;
 use crate::json;
-use crate::problem::excerpt;
 
 const DEADLINE: Duration = Duration::from_secs(10);
 const JSON: &str = "application/json";
@@ -120,16 +120,16 @@ impl Cluster {
         json::parse(&String::from_utf8_lossy(&bytes)).map_err(Fault::Malformed)
     }
 
-    /// The whole reply. Its headers may take `patience`, and each later part of it the usual deadline.
+    /// The whole reply. Its headers may take `timeout`, and each later part of it the usual deadline.
     async fn bytes(
         &self,
         method: Method,
         path: &str,
         accept: &str,
         body: Vec<u8>,
-        patience: Duration,
+        timeout: Duration,
     ) -> Result<Bytes, Fault> {
-        let mut reply = self.send(method, path, accept, body, patience).await?;
+        let mut reply = self.send(method, path, accept, body, timeout).await?;
         let mut whole = Vec::new();
         while let Some(chunk) = self.chunk(&mut reply, DEADLINE).await? {
             whole.extend_from_slice(&chunk);
@@ -137,11 +137,11 @@ impl Cluster {
         Ok(whole.into())
     }
 
-    async fn chunk(&self, reply: &mut Body, patience: Duration) -> Result<Option<Bytes>, Fault> {
+    async fn chunk(&self, reply: &mut Body, timeout: Duration) -> Result<Option<Bytes>, Fault> {
         let next = async {
             http_body_util::BodyExt::frame(reply).await.transpose().map_err(|error| Fault::unreachable(&error))
         };
-        let frame = within(patience, next).await.inspect_err(|fault| self.reset_after(fault))?;
+        let frame = within(timeout, next).await.inspect_err(|fault| self.reset_after(fault))?;
         Ok(frame.map(|frame| frame.into_data().unwrap_or_default()))
     }
 
@@ -151,7 +151,7 @@ impl Cluster {
         path: &str,
         accept: &str,
         body: Vec<u8>,
-        patience: Duration,
+        timeout: Duration,
     ) -> Result<Body, Fault> {
         let request = http::Request::builder().method(method).uri(path).header(header::ACCEPT, accept);
         let request = request.header(header::CONTENT_TYPE, JSON).header(header::ACCEPT_ENCODING, "identity");
@@ -171,7 +171,7 @@ impl Cluster {
                 retry_after.map(Duration::from_secs),
             ))
         };
-        within(patience, exchange).await.inspect_err(|fault| self.reset_after(fault))
+        within(timeout, exchange).await.inspect_err(|fault| self.reset_after(fault))
     }
 
     fn reset_after(&self, fault: &Fault) {

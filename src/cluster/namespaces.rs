@@ -10,7 +10,7 @@ use futures_util::StreamExt;
 use futures_util::stream::{poll_fn, select_all};
 
 use super::discovery::Served;
-use super::pace::Heard;
+use super::pace::Receipt;
 use super::streams::{ListPage, Queue, Signal, WatchEvent};
 use super::{Cluster, Fault};
 
@@ -71,7 +71,7 @@ impl Cluster {
     }
 
     /// Watches the mirrored objects. The last signal is `Ended` or `Failed`.
-    pub fn watch_mirrored(self: &Arc<Self>, served: &Served, versions: &str) -> Queue<(Heard, Signal)> {
+    pub fn watch_mirrored(self: &Arc<Self>, served: &Served, versions: &str) -> Queue<(Receipt, Signal)> {
         let paths = self.paths(served);
         if let [path] = &paths[..] {
             return self.watch(path, versions);
@@ -97,7 +97,7 @@ impl Cluster {
                     Signal::Ended | Signal::Quiet | Signal::Failed(_) => {}
                 }
                 let is_last = matches!(signal, Signal::Ended | Signal::Failed(_));
-                let heard = Heard { complete_until: complete_until.iter().copied().min().flatten(), ..heard };
+                let heard = Receipt { complete_until: complete_until.iter().copied().min().flatten(), ..heard };
                 if sender.send((heard, signal)).await.is_err() || is_last {
                     return;
                 }

@@ -10,7 +10,7 @@ const REPLAY: Duration = Duration::from_secs(2);
 const ABSENCE: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, Debug)]
-pub struct Heard {
+pub struct Receipt {
     pub arrived: Instant,
     /// Earlier than `arrived` if what was read may have lain in the socket.
     pub sent_after: Instant,
@@ -18,7 +18,7 @@ pub struct Heard {
     pub complete_until: Option<Instant>,
 }
 
-pub(super) struct Pace {
+pub(super) struct WatchProgress {
     /// When the watch opened, or its reader came back from an absence.
     behind_since: Instant,
     looked: Instant,
@@ -30,7 +30,7 @@ pub(super) struct Pace {
     complete_until: Option<Instant>,
 }
 
-impl Pace {
+impl WatchProgress {
     pub fn new() -> Self {
         let now = Instant::now();
         Self { behind_since: now, looked: now, unread_since: None, fed: None, caught_up: false, complete_until: None }
@@ -67,8 +67,8 @@ impl Pace {
         self.complete_until = Some(opened);
     }
 
-    pub fn heard(&self) -> Heard {
-        Heard {
+    pub fn heard(&self) -> Receipt {
+        Receipt {
             arrived: self.looked,
             sent_after: self.unread_since.unwrap_or(self.looked),
             complete_until: self.complete_until,
@@ -82,7 +82,7 @@ mod tests {
 
     #[test]
     fn silence_confirms_only_a_watch_that_has_delivered() {
-        let (mut pace, asked) = (Pace::new(), Instant::now() - REAL_WAIT * 2);
+        let (mut pace, asked) = (WatchProgress::new(), Instant::now() - REAL_WAIT * 2);
         pace.waited(asked, false);
         assert_eq!(pace.heard().complete_until, None);
         pace.waited(asked, true);

@@ -11,12 +11,12 @@ use serde_json::value::RawValue;
 use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::pace::{Heard, Pace};
+use super::pace::{Receipt, WatchProgress};
 use super::{Cluster, DEADLINE, Fault, JSON};
 
 /// Pages are sized to about this, whatever the objects' size.
 const PAGE_BYTES: usize = 4 << 20;
-const LIST_PATIENCE: Duration = Duration::from_secs(40);
+const LIST_TIMEOUT: Duration = Duration::from_secs(40);
 /// The server ends each watch after this, so one that is silent for longer has a dead connection.
 const WATCH_SECONDS: u64 = 25;
 /// A watch that is refused says so at once, inside a reply of 200. One that is silent this long was accepted.
@@ -110,7 +110,7 @@ impl Cluster {
                     (None, None) => {}
                 }
                 let reply = cluster
-                    .bytes(Method::GET, &with_query(&path, &query), accept.unwrap_or(JSON), Vec::new(), LIST_PATIENCE)
+                    .bytes(Method::GET, &with_query(&path, &query), accept.unwrap_or(JSON), Vec::new(), LIST_TIMEOUT)
                     .await;
                 let page = reply.and_then(|bytes| {
                     let page;
@@ -128,7 +128,7 @@ impl Cluster {
     }
 
     /// One watch request. Its last signal is `Ended` or `Failed`.
-    pub fn watch(self: &Arc<Self>, path: &str, version: &str) -> Queue<(Heard, Signal)> {
+    pub fn watch(self: &Arc<Self>, path: &str, version: &str) -> Queue<(Receipt, Signal)> {
         let (cluster, seconds) = (self.clone(), WATCH_SECONDS.to_string());
         let path = with_query(
             path,
@@ -140,7 +140,7 @@ impl Cluster {
             ],
         );
         Queue::filled_by(128, |sender| async move {
-            let mut pace = Pace::new();
+            let mut pace = WatchProgress::new();
             let last =
                 cluster.read_watch(&path, &sender, &mut pace).await.map_or_else(Signal::Failed, |()| Signal::Ended);
             sender.send((pace.heard(), last)).await.ok();
@@ -150,8 +150,8 @@ impl Cluster {
     async fn read_watch(
         &self,
         path: &str,
-        sender: &mpsc::Sender<(Heard, Signal)>,
-        pace: &mut Pace,
+        sender: &mpsc::Sender<(Receipt, Signal)>,
+        pace: &mut WatchProgress,
     ) -> Result<(), Fault> {
         let mut reply = self.send(Method::GET, path, JSON, Vec::new(), DEADLINE).await?;
         let (mut pending, mut accepted, mut is_empty, opened) = (Vec::new(), false, true, Instant::now());

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::plan::Selection;
 use crate::catalog::KindId;
+use crate::error::{ApiError, Result, excerpt};
 use crate::json;
-use crate::problem::{Problem, Result, excerpt};
 use crate::time::Time;
 
 const CHECKSUM: usize = 4;
@@ -59,9 +59,9 @@ impl PageCursors {
     }
 }
 
-pub fn not_of_this_list(cursor: &str) -> Problem {
+pub fn not_of_this_list(cursor: &str) -> ApiError {
     let cursor = excerpt(cursor);
-    Problem::bad_request(format!(
+    ApiError::bad_request(format!(
         "`{cursor}` is not a cursor of this list: it is damaged, or from another kind or order"
     ))
 }
@@ -90,7 +90,7 @@ impl ChangeCursor {
     pub fn read(cursor: &str) -> Result<Self> {
         decode("change", cursor).ok_or_else(|| {
             let cursor = excerpt(cursor);
-            Problem::bad_request(format!(
+            ApiError::bad_request(format!(
                 "`{cursor}` is not a change cursor; pass a `changeCursor` or a change's `cursor`"
             ))
         })
@@ -125,6 +125,6 @@ impl ObjectId {
             let (kind, revision, at) = decode("past", id)?;
             Some(Self::Past { kind, revision, at: Time(at).clamp(Time::EARLIEST, Time::LATEST) })
         };
-        live.or_else(past).ok_or_else(|| Problem::bad_request(format!("`{}` is not an object's id", excerpt(id))))
+        live.or_else(past).ok_or_else(|| ApiError::bad_request(format!("`{}` is not an object's id", excerpt(id))))
     }
 }

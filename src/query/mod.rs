@@ -17,4 +17,4 @@ pub use plan::{Aggregate, Criteria, Function, Moment, Order, Paging, Selection, 
 pub use problems::{ClusterName, Clusters, Open, ProblemSelection};
 pub use room::{Room, Rooms};
 pub use rulebook::{Case, Evidence, KindProblems, Membership, Rulebook};
-pub use visibility::{Authority, NamespaceGrant, Sight, Viewer};
+pub use visibility::{Authority, NamespaceGrant, Permission, Viewer};

@@ -6,7 +6,7 @@ use super::filter::{Filter, Reach};
 use super::limits::Limits;
 use super::{selector, where_clause};
 use crate::catalog::{Catalog, Kind, KindId, Operand, Type};
-use crate::problem::{Problem, Result, excerpt};
+use crate::error::{ApiError, Result, excerpt};
 use crate::time::{Calendar, Period, Time};
 
 const DEFAULT_PAGE: usize = 100;
@@ -23,7 +23,7 @@ pub enum Moment {
 impl Moment {
     pub fn parse(as_of: Option<&str>) -> Result<Self> {
         as_of.map_or(Ok(Self::Now), |text| {
-            Time::parse(text, Time::now()).map(Self::At).map_err(|problem| problem.within("asOf"))
+            Time::parse(text, Time::now()).map(Self::At).map_err(|error| error.within("asOf"))
         })
     }
 
@@ -74,7 +74,7 @@ impl Selection {
     }
 
     pub fn matching(kind: &Kind, criteria: Criteria, catalog: &Catalog) -> Result<Self> {
-        let within = |name: &'static str| move |problem: Problem| problem.within(name);
+        let within = |name: &'static str| move |error: ApiError| error.within(name);
         let filters = [
             criteria.label_selector.map(|text| selector::labels(text).map_err(within("labelSelector"))),
             criteria.field_selector.map(|text| selector::fields(text, kind, catalog).map_err(within("fieldSelector"))),
@@ -110,7 +110,7 @@ impl Order {
         let orders =
             itertools::izip!(kind.keys(&paths, catalog)?, paths, directions).map(|(operand, path, descending)| {
                 if matches!(operand.value_type, Type::Object | Type::List) {
-                    return Err(Problem::bad_request(format!(
+                    return Err(ApiError::bad_request(format!(
                         "`{}` is not one value, so it has no order; name a field in it",
                         excerpt(path)
                     )));
@@ -125,7 +125,7 @@ impl Kind {
     /// The operands of an order or a `by`.
     pub fn keys(&self, paths: &[&str], catalog: &Catalog) -> Result<Vec<Operand>> {
         if paths.len() > MAX_KEYS {
-            return Err(Problem::limit(format!("an order or grouping takes at most {MAX_KEYS} paths")));
+            return Err(ApiError::limit(format!("an order or grouping takes at most {MAX_KEYS} paths")));
         }
         paths.iter().map(|path| self.single_operand(path, catalog)).collect()
     }
@@ -153,15 +153,15 @@ impl Paging {
         limits: &Limits,
     ) -> Result<Self> {
         if first.is_some() && last.is_some() {
-            return Err(Problem::bad_request("give `first` or `last`, not both"));
+            return Err(ApiError::bad_request("give `first` or `last`, not both"));
         }
         let size = match first.or(last).map(usize::try_from) {
             None => DEFAULT_PAGE.min(limits.page_size),
             Some(Ok(size)) if size <= limits.page_size => size,
             Some(Ok(size)) => {
-                return Err(Problem::limit(format!("a page holds at most {}, not {size}", limits.page_size)));
+                return Err(ApiError::limit(format!("a page holds at most {}, not {size}", limits.page_size)));
             }
-            Some(Err(_)) => return Err(Problem::bad_request("a page's size cannot be negative")),
+            Some(Err(_)) => return Err(ApiError::bad_request("a page's size cannot be negative")),
         };
         let [after, before] =
             [after, before].map(|cursor| cursor.filter(|cursor| !cursor.is_empty()).map(String::from));
@@ -216,7 +216,7 @@ impl Function {
             Type::String | Type::Time if ordered => {}
             _ => {
                 let wanted = if ordered { "numbers, strings or times" } else { "numbers" };
-                return Err(Problem::bad_request(format!(
+                return Err(ApiError::bad_request(format!(
                     "`{}` takes {wanted}, which `{}` does not hold",
                     self.name(),
                     excerpt(path)
@@ -245,16 +245,15 @@ impl Window {
 
     /// The two ends, where either may be left open.
     pub fn bounds(since: Option<&str>, until: Option<&str>, now: Time) -> Result<(Option<Time>, Option<Time>)> {
-        let since = since.map(|text| Time::parse(text, now)).transpose().map_err(|problem| problem.within("since"))?;
-        let until =
-            until.map(|text| Time::parse_end(text, now)).transpose().map_err(|problem| problem.within("until"))?;
+        let since = since.map(|text| Time::parse(text, now)).transpose().map_err(|error| error.within("since"))?;
+        let until = until.map(|text| Time::parse_end(text, now)).transpose().map_err(|error| error.within("until"))?;
         since.zip(until).map(|(since, until)| Self::new(since, until)).transpose()?;
         Ok((since, until))
     }
 
     pub fn new(since: Time, until: Time) -> Result<Self> {
         if since >= until {
-            return Err(Problem::bad_request(format!(
+            return Err(ApiError::bad_request(format!(
                 "the window is empty: `since` ({since}) must come before `until` ({until}), which is now at the latest"
             )));
         }
@@ -267,13 +266,13 @@ impl Window {
 
     /// `since`, `since + step`, and so on, up to and including `until`.
     pub fn steps(self, step: &str, calendar: &Calendar, limits: &Limits) -> Result<Vec<Time>> {
-        let step: Period = step.parse().map_err(|problem: Problem| problem.within("step"))?;
+        let step: Period = step.parse().map_err(|error: ApiError| error.within("step"))?;
         let times =
             (0..).map_while(|count| step.times_in(calendar, count, self.since).filter(|time| *time <= self.until));
         let steps: Vec<_> = times.take(limits.timeline_steps + 1).collect();
         if steps.len() > limits.timeline_steps {
             let limit = limits.timeline_steps;
-            return Err(Problem::limit(format!(
+            return Err(ApiError::limit(format!(
                 "a timeline has at most {limit} steps; take a longer step or a shorter window"
             )));
         }

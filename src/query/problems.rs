@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::plan::{Moment, Window};
 use super::rulebook::Rulebook;
 use crate::catalog::{ClusterKind, KindId};
-use crate::problem::{Problem, Result, excerpt};
+use crate::error::{ApiError, Result, excerpt};
 use crate::time::Time;
 
 #[derive(Clone, Debug, Default)]
@@ -64,7 +64,7 @@ impl Open {
             (Moment::Now, None) => Ok(Self::During(window, moment)),
             (Moment::Now, Some(_)) => Ok(Self::During(window, Moment::At(window.until.just_before()))),
             (Moment::At(end), None) => Ok(Self::During(Window::new(window.since, Time(end.0 + 1))?, moment)),
-            (Moment::At(_), Some(_)) => Err(Problem::bad_request("give `asOf` or `until`, not both")),
+            (Moment::At(_), Some(_)) => Err(ApiError::bad_request("give `asOf` or `until`, not both")),
         }
     }
 
@@ -84,7 +84,9 @@ impl Clusters {
             Some((namespace, name)) if !namespace.is_empty() && !name.is_empty() && !name.contains('/') => {
                 Ok(Self::InNamespace { namespace: namespace.into(), name: name.into(), is_managed: true })
             }
-            Some(_) => Err(Problem::bad_request(format!("cluster: `{}` is not NAME or NAMESPACE/NAME", excerpt(text)))),
+            Some(_) => {
+                Err(ApiError::bad_request(format!("cluster: `{}` is not NAME or NAMESPACE/NAME", excerpt(text))))
+            }
         }
     }
 }

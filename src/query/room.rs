@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use crate::problem::{Problem, Result};
+use crate::error::{ApiError, Result};
 
 /// A reply of up to this size takes no room. The turns at the database limit how many are built at once.
 const SMALL_BYTES: usize = 4 << 20;
@@ -84,8 +84,8 @@ impl Room {
         }
     }
 
-    pub fn crowded() -> Problem {
-        Problem::unavailable("too many large replies are being built; try again shortly, or ask for less")
+    pub fn crowded() -> ApiError {
+        ApiError::unavailable("too many large replies are being built; try again shortly, or ask for less")
     }
 
     fn claim(&self) -> Option<(&Rooms, MutexGuard<'_, Claim>)> {

@@ -9,7 +9,7 @@ use super::where_clause;
 use crate::catalog::{
     Catalog, ClusterKind, FirstOf, HAS_PROBLEM, Kind, KindId, MemberOf, Operand, Path, ProblemCase, ProblemRule, Type,
 };
-use crate::problem::{Problem, Result, excerpt};
+use crate::error::{ApiError, Result, excerpt};
 use crate::time::{Period, Time};
 
 /// Each case is a pair of arguments to an SQL function, which takes a hundred.
@@ -69,7 +69,7 @@ impl Rulebook {
     pub fn of(catalog: &Catalog) -> Result<Self> {
         let mut all = Vec::new();
         for kind in catalog.kinds() {
-            let problems = KindProblems::of(kind, catalog).map_err(|problem| problem.within(kind.name()))?;
+            let problems = KindProblems::of(kind, catalog).map_err(|error| error.within(kind.name()))?;
             if !problems.rules.is_empty() {
                 all.push(problems);
             }
@@ -97,10 +97,10 @@ impl KindProblems {
         let mut rules = Vec::new();
         for (name, rule) in kind.problem_rules() {
             let key = format!("problems.{}", excerpt(name));
-            rules.push(compiler.rule(name, rule).map_err(|problem| problem.within(key))?);
+            rules.push(compiler.rule(name, rule).map_err(|error| error.within(key))?);
         }
         let membership = kind.member_of.as_ref().map(|member_of| compiler.membership(member_of));
-        let membership = membership.transpose().map_err(|problem| problem.within("memberOf"))?;
+        let membership = membership.transpose().map_err(|error| error.within("memberOf"))?;
         Ok(Self { kind: kind.id, rules, membership })
     }
 
@@ -167,7 +167,7 @@ impl Evidence {
 pub(super) fn has_problem(kind: &Kind, names: &[&str], catalog: &Catalog) -> Result<Filter> {
     let known = kind.builtin_problems.keys().chain(kind.configured_problems.keys());
     if let Some(name) = names.iter().find(|name| known.clone().all(|known| known != *name)) {
-        return Err(Problem::unknown(format_args!("rule of {}", kind.name()), name, kind.problem_rules().keys()));
+        return Err(ApiError::unknown(format_args!("rule of {}", kind.name()), name, kind.problem_rules().keys()));
     }
     let problems = KindProblems::of(kind, catalog)?;
     let cases = names.iter().filter_map(|name| problems.rule(name)).flat_map(|rule| &rule.cases);
@@ -184,17 +184,17 @@ impl Compiler<'_> {
     fn rule(&self, name: &str, rule: &ProblemRule) -> Result<Rule> {
         let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '-' || c == '_' || c == '.';
         if !(1..=63).contains(&name.len()) || !name.chars().all(is_plain) {
-            return Err(Problem::bad_request("a rule's name has up to 63 letters, digits, `-`, `_` and `.`"));
+            return Err(ApiError::bad_request("a rule's name has up to 63 letters, digits, `-`, `_` and `.`"));
         }
         if rule.cases.len() > MAX_CASES {
-            return Err(Problem::limit(format!("a rule has at most {MAX_CASES} cases")));
+            return Err(ApiError::limit(format!("a rule has at most {MAX_CASES} cases")));
         }
         let condition = self.filter(&rule.condition)?;
-        let exceptions = self.filter(&rule.unless).map_err(|problem| problem.within("unless"))?;
+        let exceptions = self.filter(&rule.unless).map_err(|error| error.within("unless"))?;
         let mut cases = Vec::new();
         for (index, case) in rule.cases.iter().enumerate() {
             let case = self.case(rule, &condition, case);
-            cases.push(case.map_err(|problem| problem.within(format!("cases[{index}]")))?);
+            cases.push(case.map_err(|error| error.within(format!("cases[{index}]")))?);
         }
         if cases.is_empty() {
             cases.push(self.case(rule, &condition, &ProblemCase::default())?);
@@ -212,7 +212,7 @@ impl Compiler<'_> {
     fn case(&self, rule: &ProblemRule, shared: &Filter, case: &ProblemCase) -> Result<Case> {
         let filter = self.filter(&case.condition)?;
         if filter.is_empty() && shared.is_empty() {
-            return Err(Problem::bad_request("`where` tests nothing, so every object would have this problem"));
+            return Err(ApiError::bad_request("`where` tests nothing, so every object would have this problem"));
         }
         let (since, message) = (case.since.as_ref(), case.message.as_ref());
         let mut compiled = Case {
@@ -252,12 +252,12 @@ impl Compiler<'_> {
 
     /// A path read as the wanted type. Of many values, the first counts.
     fn operand(&self, key: &str, path: &Path, wanted: Type) -> Result<Operand> {
-        let operand = self.kind.operand_at(path, self.catalog).map_err(|problem| problem.within(key))?;
+        let operand = self.kind.operand_at(path, self.catalog).map_err(|error| error.within(key))?;
         // CRDs type many a time as a plain string.
         if operand.value_type != wanted && !matches!(operand.value_type, Type::String | Type::IntOrString | Type::Json)
         {
             let wanted = wanted.graphql_name();
-            return Err(Problem::bad_request(format!("{key}: `{path}` is not of the type {wanted}")));
+            return Err(ApiError::bad_request(format!("{key}: `{path}` is not of the type {wanted}")));
         }
         Ok(Operand { value_type: wanted, many: false, ..operand })
     }
@@ -267,7 +267,7 @@ impl Compiler<'_> {
         let own = edge.map(|edge| &edge.relations[0]).filter(|relation| relation.target == self.kind.id);
         match own.and_then(|relation| relation.sole_link()) {
             Some(link) => Ok(link.into()),
-            None => Err(Problem::bad_request(format!(
+            None => Err(ApiError::bad_request(format!(
                 "reportedAs: `{}` is no single relation by which the object names another of its kind",
                 excerpt(relation)
             ))),
@@ -282,13 +282,13 @@ fn check_timeless(clause: &Value) -> Result<()> {
         Value::Object(parts) => parts.iter().try_for_each(|(key, part)| {
             let is_bound = ["lt", "lte", "gt", "gte"].contains(&key.as_str());
             if let Some(age) = part.as_str().filter(|text| is_bound && Time::is_relative(text)) {
-                return Err(Problem::bad_request(format!(
+                return Err(ApiError::bad_request(format!(
                     "where: `{}` depends on the day on which it is read; give that time as `since` and the age as `for`",
                     excerpt(age)
                 )));
             }
             if key == HAS_PROBLEM && !part.is_object() {
-                return Err(Problem::bad_request("where: a rule cannot ask for another rule's problems"));
+                return Err(ApiError::bad_request("where: a rule cannot ask for another rule's problems"));
             }
             check_timeless(part)
         }),

@@ -6,7 +6,7 @@ use super::filter::{Filter, Test};
 use super::rulebook;
 use super::where_clause::literal;
 use crate::catalog::{Catalog, Comparison, HAS_PROBLEM, Kind, Operand, Origin, Path, Type, split_list};
-use crate::problem::{Problem, Result, excerpt};
+use crate::error::{ApiError, Result, excerpt};
 use crate::quantity;
 
 pub fn labels(text: &str) -> Result<Filter> {
@@ -49,7 +49,7 @@ pub fn kubernetes_fields(text: &str, kind: &Kind, catalog: &Catalog) -> Result<F
 
 fn each_requirement(text: &str, read: impl Fn(&str) -> Result<Filter>) -> Result<Filter> {
     let requirements = split_list(text).into_iter().filter(|_| !text.trim().is_empty()).map(str::trim);
-    let filters = requirements.map(|one| read(one).map_err(|problem| problem.within(format!("in `{}`", excerpt(one)))));
+    let filters = requirements.map(|one| read(one).map_err(|error| error.within(format!("in `{}`", excerpt(one)))));
     Ok(Filter::all(filters.collect::<Result<Vec<_>>>()?))
 }
 
@@ -78,11 +78,11 @@ fn label_requirement(text: &str) -> Result<Filter> {
                 .as_str()
                 .unwrap_or_default()
                 .parse::<i64>()
-                .map_err(|_| Problem::bad_request("`<` and `>` compare with a whole number"))?;
+                .map_err(|_| ApiError::bad_request("`<` and `>` compare with a whole number"))?;
             Ok(Filter::Test(operand, Test::Compare(comparison, number.into())))
         }
         _ => set("in").or_else(|| Some(set("notin")?.map(|filter| !filter))).unwrap_or_else(|| {
-            Err(Problem::bad_request(
+            Err(ApiError::bad_request(
                 "a key is followed by `=`, `==`, `!=`, `<`, `>`, `in (a, b)`, `notin (a, b)` or nothing",
             ))
         }),
@@ -94,7 +94,7 @@ fn label(key: &str) -> Result<Operand> {
     let is_domain = prefix.len() <= 253
         && prefix.split('.').all(|part| is_label_text(part) && !part.contains(|c: char| c == '_' || c.is_uppercase()));
     if !is_domain || !is_label_text(name) {
-        return Err(Problem::bad_request(format!(
+        return Err(ApiError::bad_request(format!(
             "`{}` is not a label's key, as `tier` and `example.com/tier` are",
             excerpt(key)
         )));
@@ -107,7 +107,7 @@ fn label_value(value: &str) -> Result<Value> {
         return Ok(value.into());
     }
     let value = excerpt(value);
-    Err(Problem::bad_request(format!(
+    Err(ApiError::bad_request(format!(
         "`{value}` is not a label's value: up to 63 letters, digits, and `-`, `_` or `.` between them"
     )))
 }
@@ -123,7 +123,7 @@ fn is_label_text(text: &str) -> bool {
 fn field_requirement(text: &str, kind: &Kind, catalog: &Catalog) -> Result<Filter> {
     let (path, rest) = text.split_at(Path::length_in(text));
     let Some((comparison, written)) = Comparison::split(rest.trim_start()) else {
-        return Err(Problem::bad_request("a path is followed by one of = == != < <= > >= and a value"));
+        return Err(ApiError::bad_request("a path is followed by one of = == != < <= > >= and a value"));
     };
     let written = unescape(written.trim());
     let equality = matches!(comparison, Comparison::Equal | Comparison::NotEqual);
@@ -151,7 +151,7 @@ fn readings(operand: &Operand, written: &str) -> Result<Vec<Value>> {
     match operand.value_type {
         Type::Json | Type::IntOrString => Ok(parsed.into_iter().chain([text]).collect()),
         Type::String | Type::Time => Ok(vec![literal(operand.value_type, &text)?]),
-        Type::Object | Type::List => Err(Problem::bad_request(match &operand.origin {
+        Type::Object | Type::List => Err(ApiError::bad_request(match &operand.origin {
             Origin::Stored(path) if operand.value_type == Type::List => {
                 format!("that is a list; test its items with `{path}[*]`")
             }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 
 use crate::catalog::Kind;
-use crate::problem::Result;
+use crate::error::Result;
 use crate::time::Time;
 
 #[derive(Clone)]
@@ -27,22 +27,22 @@ pub trait Authority: Send + Sync {
     fn governs(&self, source: &str) -> bool;
 
     /// Where the caller may list the kind.
-    fn sight<'a>(&'a self, source: &'a str, kind: &'a Kind, watching: bool) -> BoxFuture<'a, Result<Sight>>;
+    fn permission<'a>(&'a self, source: &'a str, kind: &'a Kind, watching: bool) -> BoxFuture<'a, Result<Permission>>;
 
-    /// Whether the caller may `get` one object. If so, the sight that it takes to find it.
-    fn glimpse<'a>(
+    /// Whether the caller may `get` one object. If so, the permission that it takes to find it.
+    fn permission_to_get<'a>(
         &'a self,
         source: &'a str,
         kind: &'a Kind,
         namespace: &'a str,
         name: &'a str,
-    ) -> BoxFuture<'a, Result<Sight>>;
+    ) -> BoxFuture<'a, Result<Permission>>;
 }
 
 /// A caller's view of one kind in one source.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Sight {
-    Whole,
+pub enum Permission {
+    ClusterWide,
     Namespaces(Arc<[NamespaceGrant]>),
 }
 
@@ -53,22 +53,22 @@ pub struct NamespaceGrant {
     pub created_at: Time,
 }
 
-impl Sight {
+impl Permission {
     pub fn nothing() -> Self {
         Self::Namespaces(Arc::new([]))
     }
 
     pub fn includes(&self, other: &Self) -> bool {
         match other {
-            _ if self == other || *self == Self::Whole => true,
-            Self::Whole => false,
+            _ if self == other || *self == Self::ClusterWide => true,
+            Self::ClusterWide => false,
             Self::Namespaces(grants) => grants.iter().all(|grant| self.covers(Some(&grant.name))),
         }
     }
 
     pub fn covers(&self, namespace: Option<&str>) -> bool {
         match self {
-            Self::Whole => true,
+            Self::ClusterWide => true,
             Self::Namespaces(grants) => grants.iter().any(|grant| Some(grant.name.as_str()) == namespace),
         }
     }
@@ -90,19 +90,25 @@ impl Viewer {
         }
     }
 
-    pub async fn sight(&self, source: &str, kind: &Kind) -> Result<Sight> {
+    pub async fn permission(&self, source: &str, kind: &Kind) -> Result<Permission> {
         match self {
-            Self::Unrestricted => Ok(Sight::Whole),
-            Self::Governed { authority, watching } => authority.sight(source, kind, *watching).await,
+            Self::Unrestricted => Ok(Permission::ClusterWide),
+            Self::Governed { authority, watching } => authority.permission(source, kind, *watching).await,
         }
     }
 
-    /// The sight for a fetch by name, for which `list` or `get` will do.
-    pub async fn sight_of_one(&self, source: &str, kind: &Kind, namespace: &str, name: &str) -> Result<Sight> {
-        let listed = self.sight(source, kind).await?;
+    /// The permission for a fetch by name, for which `list` or `get` will do.
+    pub async fn permission_for_object(
+        &self,
+        source: &str,
+        kind: &Kind,
+        namespace: &str,
+        name: &str,
+    ) -> Result<Permission> {
+        let listed = self.permission(source, kind).await?;
         match self.authority() {
             Some(authority) if !listed.covers(Some(namespace)) => {
-                authority.glimpse(source, kind, namespace, name).await
+                authority.permission_to_get(source, kind, namespace, name).await
             }
             _ => Ok(listed),
         }

@@ -8,7 +8,7 @@ use crate::catalog::{
     Attribute, COMMON_OPERANDS, Catalog, Comparison, Edge, HAS_PROBLEM, Kind, METADATA, Object, Operand, Path, Shape,
     Step, Type,
 };
-use crate::problem::{Problem, Result, excerpt};
+use crate::error::{ApiError, Result, excerpt};
 use crate::time::Time;
 
 type Parsed = Result<Option<Filter>>;
@@ -23,20 +23,19 @@ pub fn parse(clause: &Value, kind: &Kind, catalog: &Catalog) -> Result<Filter> {
     let filter = if clause.is_null() { Ok(None) } else { subject.filter(clause) };
     filter
         .map(Option::unwrap_or_default)
-        .map_err(|problem| Problem { message: format!("where{}", placed(&problem)), ..problem })
+        .map_err(|error| ApiError { message: format!("where{}", placed(&error)), ..error })
 }
 
 /// Messages gather the place of their cause as they travel out: `.spec.role: cause`.
-fn placed(problem: &Problem) -> String {
-    if problem.message.starts_with('.') { problem.message.clone() } else { format!(": {}", problem.message) }
+fn placed(error: &ApiError) -> String {
+    if error.message.starts_with('.') { error.message.clone() } else { format!(": {}", error.message) }
 }
 
 /// Reads each entry of an object, and requires all that are not empty.
 fn entries(clause: &Value, mut read: impl FnMut(&str, &Value) -> Parsed) -> Parsed {
     let mut parts = Vec::new();
     for (key, value) in as_object(clause)? {
-        let inside =
-            |problem: Problem| Problem { message: format!(".{}{}", excerpt(key), placed(&problem)), ..problem };
+        let inside = |error: ApiError| ApiError { message: format!(".{}{}", excerpt(key), placed(&error)), ..error };
         parts.extend(read(key, value).map_err(inside)?);
     }
     Ok((!parts.is_empty()).then(|| Filter::all(parts)))
@@ -47,7 +46,7 @@ fn as_object(clause: &Value) -> Result<&Map<String, Value>> {
     match clause {
         Value::Object(map) => Ok(map),
         Value::Null => Ok(&EMPTY),
-        _ => Err(Problem::bad_request("an object is needed here, such as {\"eq\": ...}")),
+        _ => Err(ApiError::bad_request("an object is needed here, such as {\"eq\": ...}")),
     }
 }
 
@@ -57,7 +56,7 @@ fn as_list(value: &Value) -> &[Value] {
 }
 
 fn flag(value: &Value) -> Result<bool> {
-    value.as_bool().ok_or_else(|| Problem::bad_request("true or false is needed here"))
+    value.as_bool().ok_or_else(|| ApiError::bad_request("true or false is needed here"))
 }
 
 fn negated_unless(holds: bool, filter: Filter) -> Filter {
@@ -118,7 +117,7 @@ impl Subject for Resource<'_> {
             _ => {}
         }
         let common = COMMON_OPERANDS.into_iter().chain(LOGIC);
-        let Some(kind) = self.kind else { return Err(Problem::unknown("field", name, common)) };
+        let Some(kind) = self.kind else { return Err(ApiError::unknown("field", name, common)) };
         if let Some(edge) = kind.edges.get(name) {
             let target = Self { kind: (!edge.open).then(|| self.catalog.kind(edge.relations[0].target)), ..*self };
             let related = Related { edge, target };
@@ -135,7 +134,7 @@ impl Subject for Resource<'_> {
             match rules {
                 Some(rules) => rulebook::has_problem(kind, &rules, self.catalog).map(Some),
                 None if clause.is_null() => Ok(None),
-                None => Err(Problem::bad_request("the names of rules are needed here")),
+                None => Err(ApiError::bad_request("the names of rules are needed here")),
             }
         } else if kind.derived.contains_key(name) {
             scalar(&kind.operand(name, self.catalog)?, clause, &[])
@@ -144,7 +143,7 @@ impl Subject for Resource<'_> {
         } else {
             let own =
                 kind.body.fields.iter().map(|field| &field.name).chain(kind.edges.keys()).chain(kind.derived.keys());
-            Err(Problem::unknown("field", name, own.map(String::as_str).chain(common)))
+            Err(ApiError::unknown("field", name, own.map(String::as_str).chain(common)))
         }
     }
 
@@ -192,7 +191,7 @@ impl Subject for Mapping {
             "ownerValue" => {
                 value(&Shape::Leaf(Type::Json), Path(vec![Step::Key("value".into()), Step::Values]), clause)
             }
-            _ => Err(Problem::unknown("field", name, ["ownerPath", "ownedPath", "ownerValue", "reason", "message"])),
+            _ => Err(ApiError::unknown("field", name, ["ownerPath", "ownedPath", "ownerValue", "reason", "message"])),
         }
     }
 
@@ -211,7 +210,7 @@ impl Subject for Part<'_> {
     fn field(&self, name: &str, clause: &Value) -> Parsed {
         let known = self.object.fields.iter().map(|field| field.name.as_str()).chain(LOGIC);
         let field = self.object.by_name(name).or_else(|| self.object.by_key(name));
-        let field = field.ok_or_else(|| Problem::unknown("field", name, known))?;
+        let field = field.ok_or_else(|| ApiError::unknown("field", name, known))?;
         if field.fallbacks.is_empty() {
             value(&field.shape, self.path.child(&field.key), clause)
         } else {
@@ -233,7 +232,7 @@ fn value(shape: &Shape, path: Path, clause: &Value) -> Parsed {
     let text = |name: &str| match as_object(clause)?.get(name) {
         None | Some(Value::Null) => Ok(None),
         Some(Value::String(text)) => Ok(Some(text)),
-        Some(_) => Err(Problem::bad_request(format!("`{name}` takes a string"))),
+        Some(_) => Err(ApiError::bad_request(format!("`{name}` takes a string"))),
     };
     match shape {
         Shape::Object(object) => Part { object, path }.filter(clause),
@@ -242,7 +241,7 @@ fn value(shape: &Shape, path: Path, clause: &Value) -> Parsed {
         Shape::StringMap => match text("key")? {
             Some(key) => scalar(&Operand::stored(path.child(key), Type::String), clause, &["key"]),
             None if as_object(clause)?.is_empty() => Ok(None),
-            None => Err(Problem::bad_request("a map's filter needs a `key`, as in {key: \"region\", eq: \"emea\"}")),
+            None => Err(ApiError::bad_request("a map's filter needs a `key`, as in {key: \"region\", eq: \"emea\"}")),
         },
         Shape::Leaf(Type::Json) => {
             let inner: Path =
@@ -258,7 +257,7 @@ fn quantified(clause: &Value, item: impl Fn(&Value) -> Parsed, some: impl Fn(Fil
         "some" => Ok(item(inner)?.map(&some)),
         "none" => Ok(item(inner)?.map(|filter| !some(filter))),
         "every" => Ok(item(inner)?.map(|filter| !some(!filter))),
-        _ => Err(Problem::unknown("quantifier", key, QUANTIFIERS)),
+        _ => Err(ApiError::unknown("quantifier", key, QUANTIFIERS)),
     })
 }
 
@@ -268,7 +267,7 @@ fn scalar(operand: &Operand, clause: &Value, other_keys: &[&str]) -> Parsed {
         if other_keys.contains(&operator) {
             return Ok(None);
         } else if !OPERATORS[..if takes_text { 12 } else { 9 }].contains(&operator) {
-            return Err(Problem::unknown("operator", operator, &OPERATORS[..if takes_text { 12 } else { 9 }]));
+            return Err(ApiError::unknown("operator", operator, &OPERATORS[..if takes_text { 12 } else { 9 }]));
         }
         let test = |test| Filter::Test(operand.clone(), test);
         let one = || literal(operand.value_type, given);
@@ -294,7 +293,7 @@ fn scalar(operand: &Operand, clause: &Value, other_keys: &[&str]) -> Parsed {
 
 fn comparable(value: Value) -> Result<Value> {
     if value.is_array() || value.is_object() {
-        Err(Problem::bad_request("lists and objects have no order"))
+        Err(ApiError::bad_request("lists and objects have no order"))
     } else {
         Ok(value)
     }
@@ -304,14 +303,14 @@ fn comparable(value: Value) -> Result<Value> {
 pub(super) fn literal(value_type: Type, given: &Value) -> Result<Value> {
     match (value_type, given) {
         (_, Value::Null) => {
-            Err(Problem::bad_request("null cannot be compared with; to find missing values, use `exists: false`"))
+            Err(ApiError::bad_request("null cannot be compared with; to find missing values, use `exists: false`"))
         }
         (Type::Time, Value::String(text)) => Ok(Time::parse(text, Time::now())?.0.into()),
         (Type::Time, Value::Number(millis)) => Ok(Time::parse(&millis.to_string(), Time::now())?.0.into()),
         // JavaScript cannot hold every 64-bit integer as a number.
         (Type::Int64, Value::String(text)) if text.parse::<i64>().is_ok() => Ok(text.parse::<i64>().ok().into()),
         _ if value_type.fits(given) => Ok(given.clone()),
-        _ => Err(Problem::bad_request(format!(
+        _ => Err(ApiError::bad_request(format!(
             "{} is not of the type {}",
             excerpt(&given.to_string()),
             value_type.graphql_name()

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::Line;
 use super::fleet::every_problem;
 use crate::catalog::{Catalog, Operand};
-use crate::problem::{Problem, Result};
+use crate::error::{ApiError, Result};
 use crate::query::{Criteria, Filter, Moment, Open, ProblemSelection, Selection, Window};
 use crate::store::{FleetProblem, Identity, Reader, Row, Segment};
 use crate::time::Time;
@@ -155,7 +155,7 @@ impl Context<'_> {
         })
         .await?;
         if lines.len() > limit {
-            Err(Problem::limit(format!("a report has at most {limit} rows; narrow it with a selector")))
+            Err(ApiError::limit(format!("a report has at most {limit} rows; narrow it with a selector")))
         } else {
             Ok(lines)
         }

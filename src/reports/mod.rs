@@ -22,8 +22,8 @@ pub use named::ALL;
 pub use named::orm_health::kinds_to_add;
 pub use stays::time_in_state;
 
+use crate::error::{ApiError, Result, excerpt};
 use crate::json;
-use crate::problem::{Problem, Result, excerpt};
 use crate::query::{Criteria, Filter, Moment, Paging, Selection, Window, selector};
 use crate::store::{Gap, Identity, Parents, Reader};
 use context::Context;
@@ -63,7 +63,7 @@ impl Line {
     }
 
     fn cells(&self) -> Result<Value> {
-        json::parse_in_order(&self.cells).map_err(Problem::internal)
+        json::parse_in_order(&self.cells).map_err(ApiError::internal)
     }
 }
 
@@ -100,7 +100,7 @@ pub fn named(name: &str) -> Result<&'static Report> {
     ALL.iter()
         .copied()
         .find(|report| report.name == name)
-        .ok_or_else(|| Problem::unknown("report", name, ALL.iter().map(|report| report.name)))
+        .ok_or_else(|| ApiError::unknown("report", name, ALL.iter().map(|report| report.name)))
 }
 
 impl Report {
@@ -127,7 +127,7 @@ impl Report {
         let (selection, by) =
             (Selection::matching(kind, request.criteria, &catalog)?, kind.keys(request.by, &catalog)?);
         if let Some(path) = itertools::Itertools::duplicates(request.by.iter()).next() {
-            return Err(Problem::bad_request(format!("`by` has `{}` twice", excerpt(path))));
+            return Err(ApiError::bad_request(format!("`by` has `{}` twice", excerpt(path))));
         }
         let mut columns = self.own_columns();
         for (path, operand) in request.by.iter().zip(&by) {
@@ -156,7 +156,7 @@ impl Report {
             let own = self.columns.iter().map(|column| &cells[column.0]);
             let values = own.chain(&line.key).chain(std::iter::repeat(&Value::Null));
             let row: IndexMap<_, _> = columns.iter().map(|column| &column.name).zip(values).collect();
-            to_raw_value(&row).map_err(Problem::internal)
+            to_raw_value(&row).map_err(ApiError::internal)
         });
         let rows = rows.collect::<Result<_>>()?;
         Ok(Table { name: self.name, columns, rows, gaps: reader.gaps(true).await?, warnings })
@@ -171,9 +171,9 @@ impl Report {
         match selector.filter(|text| !text.is_empty()) {
             None => Ok(Filter::default()),
             Some(text) if self.has_cluster_rows() => {
-                selector::labels(text).map_err(|problem| problem.within("clusterSelector"))
+                selector::labels(text).map_err(|error| error.within("clusterSelector"))
             }
-            Some(_) => Err(Problem::bad_request(format!("{} takes no `clusterSelector`", self.name))),
+            Some(_) => Err(ApiError::bad_request(format!("{} takes no `clusterSelector`", self.name))),
         }
     }
 

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::context::Context;
 use crate::catalog::{Operand, Origin, Relation};
-use crate::problem::Result;
+use crate::error::Result;
 use crate::query::{Filter, Selection, Window};
 use crate::store::Segment;
 use crate::time::Time;

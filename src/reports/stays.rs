@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::statistics::{Durations, Grouped, to_micros};
 use super::unobserved::Unobserved;
 use crate::catalog::Operand;
-use crate::problem::{Problem, Result};
+use crate::error::{ApiError, Result};
 use crate::query::{Filter, Reach, Selection, Window};
 use crate::store::{Reader, Segment};
 use crate::time::Time;
@@ -111,7 +111,7 @@ pub async fn time_in_state(
     let take = |segment| {
         fold.take(segment);
         if fold.totals.len() > limit {
-            return Err(Problem::limit(format!("there are more than {limit} states and keys")));
+            return Err(ApiError::limit(format!("there are more than {limit} states and keys")));
         }
         Ok(())
     };

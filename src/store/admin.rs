@@ -5,16 +5,16 @@ use sqlx::AssertSqlSafe;
 use super::lease::announce;
 use super::pool::Transaction;
 use super::{SOURCE_SHIFT, SourceId, Store};
-use crate::problem::{Problem, Result};
+use crate::error::{ApiError, Result};
 
 impl Store {
     /// A replica that is mirroring the source loses its lease, and takes it again under the new name.
     pub async fn rename_source(&self, old: &str, new: &str) -> Result<()> {
-        let (mut transaction, id) = self.seize(old).await?;
+        let (mut transaction, id) = self.lock_unmirrored_source(old).await?;
         let taken =
             sqlx::query("SELECT FROM source WHERE name = $1").bind(new).fetch_optional(&mut *transaction).await?;
         if taken.is_some() {
-            return Err(Problem::bad_request(format!("there is already a source `{new}`")));
+            return Err(ApiError::bad_request(format!("there is already a source `{new}`")));
         }
         sqlx::query("UPDATE source SET name = $2 WHERE id = $1").bind(id).bind(new).execute(&mut *transaction).await?;
         for table in ["revision", "live"] {
@@ -27,10 +27,10 @@ impl Store {
 
     /// Removes a source with its history, unless a gateway is mirroring it.
     pub async fn remove_source(&self, name: &str) -> Result<()> {
-        let (mut transaction, id) = self.seize(name).await?;
+        let (mut transaction, id) = self.lock_unmirrored_source(name).await?;
         let remove = sqlx::query("DELETE FROM source WHERE id = $1 AND NOT is_held(lease_until)").bind(id);
         if remove.execute(&mut *transaction).await?.rows_affected() == 0 {
-            return Err(Problem::bad_request(format!(
+            return Err(ApiError::bad_request(format!(
                 "a gateway is mirroring `{name}`; stop it or take the source out of its settings, then try again"
             )));
         }
@@ -44,15 +44,16 @@ impl Store {
     }
 
     /// Locks a source and ends its holder's epoch.
-    async fn seize(&self, name: &str) -> Result<(Transaction, SourceId)> {
+    async fn lock_unmirrored_source(&self, name: &str) -> Result<(Transaction, SourceId)> {
         let mut transaction = self.writes.write_with("").await?;
-        let seize = sqlx::query_scalar("UPDATE source SET epoch = epoch + 1 WHERE name = $1 RETURNING id").bind(name);
-        match seize.fetch_optional(&mut *transaction).await? {
+        let lock_unmirrored_source =
+            sqlx::query_scalar("UPDATE source SET epoch = epoch + 1 WHERE name = $1 RETURNING id").bind(name);
+        match lock_unmirrored_source.fetch_optional(&mut *transaction).await? {
             Some(id) => Ok((transaction, id)),
             None => {
                 let known: Vec<String> =
                     sqlx::query_scalar("SELECT name FROM source").fetch_all(&mut *transaction).await?;
-                Err(Problem::unknown("source", name, known))
+                Err(ApiError::unknown("source", name, known))
             }
         }
     }

@@ -7,8 +7,8 @@ use super::noise::{self, Refreshed};
 use super::sql::slots;
 use super::{Store, pool};
 use crate::catalog::{Catalog, Index, Kind};
+use crate::error::{ApiError, Result};
 use crate::json;
-use crate::problem::{Problem, Result};
 
 const BATCH: i64 = 200;
 
@@ -26,7 +26,7 @@ impl Store {
                 let mut definitions: Vec<_> = current.kinds().map(|kind| kind.definition.clone()).collect();
                 // If the rules have grown again meanwhile, the next round takes it from here.
                 definitions[kind.id as usize - 1].backfill.take_if(|pending| pending == backfill);
-                Catalog::new(definitions, current.index_version).map_err(Problem::internal)
+                Catalog::new(definitions, current.index_version).map_err(ApiError::internal)
             })
             .await?;
             tracing::info!(kind = kind.name(), revisions = rewritten, "indexed under the new rules");
@@ -49,7 +49,7 @@ impl Store {
             .await?;
         transaction.commit().await?;
         let Some(&(last, _)) = rows.last() else { return Ok(None) };
-        let indexes = rows.iter().map(|(_, body)| Ok(kind.index(&json::parse(body).map_err(Problem::internal)?)));
+        let indexes = rows.iter().map(|(_, body)| Ok(kind.index(&json::parse(body).map_err(ApiError::internal)?)));
         let indexes = indexes.collect::<Result<Vec<_>>>()?;
         let mut transaction = self.writes.write().await?;
         let (ids, indexes) = (column(&rows, |(id, _)| *id), column(&indexes, |index| index));
@@ -120,7 +120,7 @@ pub(super) async fn store_indexes(
         "SELECT id, fresh::text, (fresh #> '{metadata,labels}')::text FROM live WHERE id = ANY ($1) AND fresh IS NOT NULL",
     );
     let fresh: Vec<(i64, String, Option<String>)> = fresh.bind(ids).fetch_all(&mut *connection).await?;
-    let indexes = fresh.iter().map(|(_, body, _)| Ok(kind.index(&json::parse(body).map_err(Problem::internal)?)));
+    let indexes = fresh.iter().map(|(_, body, _)| Ok(kind.index(&json::parse(body).map_err(ApiError::internal)?)));
     let indexes = indexes.collect::<Result<Vec<_>>>()?;
     let rows = fresh.iter().zip(&indexes).map(|((id, _, labels), index)| Refreshed {
         id: *id,

@@ -6,7 +6,7 @@ use sqlx::postgres::{PgArguments, PgHasArrayType};
 use sqlx::{Arguments, AssertSqlSafe, Encode, PgConnection, Postgres};
 
 use crate::catalog::{Index, Kind, KindId};
-use crate::problem::{Problem, Result};
+use crate::error::{ApiError, Result};
 use crate::store::sql::slots::{self, Family, TEXT_BYTES};
 
 #[derive(Default)]
@@ -51,7 +51,7 @@ impl Columns {
     }
 
     pub fn bind<'v>(&mut self, value: impl Encode<'v, Postgres> + sqlx::Type<Postgres>) -> Result<String> {
-        self.arguments.add(value).map_err(Problem::internal)?;
+        self.arguments.add(value).map_err(ApiError::internal)?;
         Ok(format!("${}", self.arguments.len()))
     }
 

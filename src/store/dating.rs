@@ -11,7 +11,7 @@ use sqlx::PgConnection;
 use super::lease::announce;
 use super::problems::{self, Reason};
 use super::{Registry, SOURCE_SHIFT, Source, gaps};
-use crate::problem::Result;
+use crate::error::Result;
 use crate::time::Time;
 use crate::time::clock::{self, TOLERANCE};
 

@@ -4,7 +4,7 @@
 
 use sqlx::{AssertSqlSafe, PgConnection};
 
-use crate::problem::Result;
+use crate::error::Result;
 
 const THIS_SERVER: &str = "pg_postmaster_start_time(), 'era_server'::regclass::oid::bigint";
 

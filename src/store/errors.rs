@@ -1,6 +1,6 @@
 //! What callers are told of the database's errors.
 
-use crate::problem::{Code, Problem};
+use crate::error::{ApiError, Code};
 
 pub(super) fn is_disk_full(error: &sqlx::Error) -> bool {
     error.as_database_error().is_some_and(|refusal| refusal.code().is_some_and(|code| code == "53100"))
@@ -11,11 +11,11 @@ pub(super) fn words(error: &sqlx::Error) -> String {
     error.as_database_error().map_or_else(|| error.to_string(), |refusal| refusal.message().into())
 }
 
-pub(super) fn unreachable_database(cause: &sqlx::Error) -> Problem {
-    Problem::unavailable(format!("the database cannot be reached: {}", words(cause)))
+pub(super) fn unreachable_database(cause: &sqlx::Error) -> ApiError {
+    ApiError::unavailable(format!("the database cannot be reached: {}", words(cause)))
 }
 
-impl From<sqlx::Error> for Problem {
+impl From<sqlx::Error> for ApiError {
     fn from(error: sqlx::Error) -> Self {
         let sqlx::Error::Database(refusal) = &error else {
             return match error {

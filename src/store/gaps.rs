@@ -5,7 +5,7 @@ use std::time::Duration;
 use sqlx::PgConnection;
 
 use super::SourceId;
-use crate::problem::Result;
+use crate::error::Result;
 use crate::time::Time;
 
 const DELIVERY: Duration = Duration::from_millis(500);

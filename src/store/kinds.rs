@@ -8,7 +8,7 @@ use sqlx::PgConnection;
 use super::problems::{self, Reason};
 use super::{Registry, Store, scopes};
 use crate::catalog::{Catalog, Draft, KindId, Offer};
-use crate::problem::{Problem, Result};
+use crate::error::{ApiError, Result};
 use crate::query::Rulebook;
 
 pub(super) async fn load(connection: &mut PgConnection) -> Result<Catalog> {
@@ -18,7 +18,7 @@ pub(super) async fn load(connection: &mut PgConnection) -> Result<Catalog> {
         sqlx::query_as(stored).fetch_one(connection).await?;
     let definitions = definitions.iter().map(|text| serde_json::from_str(text)).collect::<Result<_, _>>();
     let mut catalog =
-        Catalog::new(definitions.map_err(Problem::internal)?, index_version).map_err(Problem::internal)?;
+        Catalog::new(definitions.map_err(ApiError::internal)?, index_version).map_err(ApiError::internal)?;
     catalog.version = version;
     Ok(catalog)
 }
@@ -60,11 +60,11 @@ impl Store {
     }
 
     fn extended(&self, base: &Catalog, extend: impl Fn(&mut Draft)) -> Result<Catalog> {
-        let misfit = |cause: String| Problem::bad_request(format!("the config's `kinds` do not fit: {cause}"));
+        let misfit = |cause: String| ApiError::bad_request(format!("the config's `kinds` do not fit: {cause}"));
         let mut draft = Draft::new(base, &self.rules);
         extend(&mut draft);
         let extended = draft.finish().map_err(misfit)?;
-        problems::check(&extended).map_err(|problem| misfit(problem.message))?;
+        problems::check(&extended).map_err(|error| misfit(error.message))?;
         Ok(extended)
     }
 

@@ -10,7 +10,7 @@ use uuid::Uuid;
 use super::dating::Dating;
 use super::write_faults::Purpose;
 use super::{SourceId, Store};
-use crate::problem::{Code, Problem, Result};
+use crate::error::{ApiError, Code, Result};
 use crate::time::{Time, clock};
 
 /// A lease that is not renewed for this long is free for another replica to take.
@@ -110,13 +110,13 @@ impl Store {
                 Source { id: *id, name: kept.clone() }
             }
             (None, Some((_, _, true, ..))) => {
-                return Err(Problem::bad_request(format!(
+                return Err(ApiError::bad_request(format!(
                     "the source `{name}` holds imports, and a source is either live or imported; \
                      give the cluster another name with `--kubeconfig NAME=FILE`"
                 )));
             }
             (None, Some((_, _, _, Some(_), _))) if cluster.is_some() => {
-                return Err(Problem::bad_request(format!(
+                return Err(ApiError::bad_request(format!(
                     "the source `{name}` mirrors another cluster than the one that its kubeconfig now leads to. Give the new \
                      cluster a name of its own with `--kubeconfig NAME=FILE`, or free this one with \
                      `fleetgraph source rename {name} NEW` or `fleetgraph source remove {name}`"
@@ -158,7 +158,7 @@ impl Store {
         let taken = self.take_lease(replica, source).await;
         match &taken {
             Ok(_) => self.write_faults.forget(source.id),
-            Err(problem) => _ = self.note_write_fault(source, Purpose::Lease, problem),
+            Err(error) => _ = self.note_write_fault(source, Purpose::Lease, error),
         }
         taken
     }
@@ -188,7 +188,7 @@ impl Store {
         let exists: bool = exists.fetch_one(&mut *transaction).await?;
         transaction.commit().await?;
         if !exists {
-            return Err(Problem::not_found(format!("the source `{}` is no longer in the database", source.name)));
+            return Err(ApiError::not_found(format!("the source `{}` is no longer in the database", source.name)));
         }
         Ok(taken.map(|(epoch, name, commits)| Lease {
             source: Source { id: source.id, name },
@@ -204,10 +204,10 @@ impl Store {
                 self.write_faults.succeeded(lease.source.id, Purpose::Lease);
                 Ok(Renewal::Held { surplus })
             }
-            Err(problem) if problem.code == Code::Forbidden => Ok(Renewal::Ended(problem.message)),
-            Err(problem) => {
-                self.note_write_fault(&lease.source, Purpose::Lease, &problem);
-                Err(problem)
+            Err(error) if error.code == Code::Forbidden => Ok(Renewal::Ended(error.message)),
+            Err(error) => {
+                self.note_write_fault(&lease.source, Purpose::Lease, &error);
+                Err(error)
             }
         }
     }
@@ -236,13 +236,13 @@ impl Store {
         let (confirmed, asked) = (lease.commits.load(Ordering::SeqCst), Instant::now());
         let hold = sqlx::query_as(sqlx::AssertSqlSafe(hold)).bind(lease.source.id).bind(lease.epoch);
         let held: Option<Held> = hold.bind(lease.holder.0).fetch_optional(&mut *connection).await?;
-        let held = held.ok_or_else(|| Problem::new(Code::Forbidden, "another replica has taken over"))?;
+        let held = held.ok_or_else(|| ApiError::new(Code::Forbidden, "another replica has taken over"))?;
         if held.commits < confirmed {
             tracing::warn!(
                 source = lease.source.name,
                 "the database has lost its last commits, as in a failover or restore; going back to what it has"
             );
-            return Err(Problem::new(Code::Forbidden, "the database has lost commits"));
+            return Err(ApiError::new(Code::Forbidden, "the database has lost commits"));
         }
         clock::follow(held.clock, asked);
         let mut dating = Dating { connection, source: &lease.source, registry: &self.primary.registry() };
@@ -250,8 +250,8 @@ impl Store {
     }
 
     /// Returns the error to show, if the fault has lasted. A database that is down is the monitor's to report.
-    pub(super) fn note_write_fault(&self, source: &Source, purpose: Purpose, problem: &Problem) -> Option<String> {
-        if self.primary.outage().is_some() { None } else { self.write_faults.failed(source, purpose, problem) }
+    pub(super) fn note_write_fault(&self, source: &Source, purpose: Purpose, error: &ApiError) -> Option<String> {
+        if self.primary.outage().is_some() { None } else { self.write_faults.failed(source, purpose, error) }
     }
 
     /// Frees one source for a replica that has fewer.

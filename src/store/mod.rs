@@ -41,7 +41,7 @@ pub use write::{Checkpoint, Event, Import, Progress, Record, Tally, Timing, Upda
 pub use write_faults::CANNOT_WRITE;
 
 use crate::catalog::KindRules;
-use crate::problem::{Code, Problem, Result};
+use crate::error::{ApiError, Code, Result};
 use pool::Pool;
 use registry::Role;
 use write_faults::WriteFaults;
@@ -118,10 +118,10 @@ impl Store {
         for _ in 0..50 {
             match self.reads.refresh().await {
                 Ok(registry) if registry.catalog.version > 0 => return Ok(()),
-                Err(problem) if problem.code == Code::Unavailable => return Err(problem),
+                Err(error) if error.code == Code::Unavailable => return Err(error),
                 _ => tokio::time::sleep(std::time::Duration::from_millis(200)).await,
             }
         }
-        Err(Problem::unavailable("it has no fleetgraph tables; is it a replica of --database-url?"))
+        Err(ApiError::unavailable("it has no fleetgraph tables; is it a replica of --database-url?"))
     }
 }

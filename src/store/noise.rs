@@ -5,7 +5,7 @@ use sqlx::PgConnection;
 
 use super::columns::{Columns, column};
 use crate::catalog::{Index, Kind};
-use crate::problem::Result;
+use crate::error::Result;
 
 pub(super) struct Refreshed<'a> {
     pub id: i64,

@@ -11,10 +11,10 @@ use sqlx::postgres::{PgConnectOptions, PgRow};
 use sqlx::{AssertSqlSafe, ConnectOptions, Connection, Executor, PgConnection, Row};
 
 use super::errors::unreachable_database;
-use crate::problem::{Problem, Result};
+use crate::error::{ApiError, Result};
 
 /// How long a healthy server may take to accept a connection or to begin a transaction.
-pub const PATIENCE: Duration = Duration::from_secs(4);
+pub const TIMEOUT: Duration = Duration::from_secs(4);
 /// Old connections are replaced, so that they follow a failover and give back cached plans' memory.
 const LIFETIME: Duration = Duration::from_secs(1800);
 
@@ -57,8 +57,8 @@ pub async fn is_pooled(connection: &mut PgConnection) -> sqlx::Result<bool> {
 }
 
 async fn in_time<T>(work: impl Future<Output = sqlx::Result<T>>) -> sqlx::Result<T> {
-    let late = || std::io::Error::new(std::io::ErrorKind::TimedOut, format!("no answer in {} s", PATIENCE.as_secs()));
-    tokio::time::timeout(PATIENCE, work).await.unwrap_or_else(|_| Err(late().into()))
+    let late = || std::io::Error::new(std::io::ErrorKind::TimedOut, format!("no answer in {} s", TIMEOUT.as_secs()));
+    tokio::time::timeout(TIMEOUT, work).await.unwrap_or_else(|_| Err(late().into()))
 }
 
 impl Pool {
@@ -73,7 +73,7 @@ impl Pool {
         loop {
             let connection = self.0.get().await.map_err(|error| match error {
                 PoolError::Backend(error) => unreachable_database(&error),
-                other => Problem::internal(other),
+                other => ApiError::internal(other),
             })?;
             let reused = Object::metrics(&connection).recycle_count > 0;
             let mut transaction = Transaction(Some(connection));

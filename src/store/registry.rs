@@ -10,12 +10,12 @@ use tokio::sync::watch;
 use uuid::Uuid;
 
 use super::eras::Eras;
-use super::pool::{PATIENCE, Pool, Transaction};
+use super::pool::{Pool, TIMEOUT, Transaction};
 use super::read::Unused;
 use super::write_faults::WriteFaults;
 use super::{DocumentCache, SourceId, kinds};
 use crate::catalog::{Catalog, Kind, Resource};
-use crate::problem::{Problem, Result};
+use crate::error::{ApiError, Result};
 use crate::query::Rulebook;
 use crate::time::{Time, clock};
 
@@ -234,7 +234,7 @@ pub struct Endpoint {
     registry: watch::Sender<Arc<Registry>>,
     pub(super) position: watch::Sender<i64>,
     pub(super) unused: Unused,
-    pub(super) outage: watch::Sender<Option<Problem>>,
+    pub(super) outage: watch::Sender<Option<ApiError>>,
     pub(super) usage: tokio::sync::Mutex<Option<Arc<super::usage::Usage>>>,
 }
 
@@ -279,7 +279,7 @@ impl Endpoint {
     }
 
     /// Why queries cannot be answered now, if they cannot.
-    pub fn outage(&self) -> Option<Problem> {
+    pub fn outage(&self) -> Option<ApiError> {
         self.outage.borrow().clone()
     }
 
@@ -303,7 +303,7 @@ impl Endpoint {
         );
         let asked = Instant::now();
         let (mut transaction, rows) = pool.begin(&opening).await?;
-        let row = rows.first().ok_or_else(|| Problem::internal("the table `head` is empty"))?;
+        let row = rows.first().ok_or_else(|| ApiError::internal("the table `head` is empty"))?;
         if self.role == Role::Primary {
             clock::follow(Time(row.try_get("now")?), asked);
         }
@@ -336,7 +336,7 @@ impl Endpoint {
 
     async fn look(&self, pool: &Pool, reload: bool) -> Result<Arc<Registry>> {
         let known_before = *self.position.borrow();
-        let (transaction, head, registry) = self.snapshot(pool, PATIENCE, reload).await?;
+        let (transaction, head, registry) = self.snapshot(pool, TIMEOUT, reload).await?;
         transaction.commit().await?;
         // A commit that was announced during the look is only newer than the snapshot. One from before it is lost.
         if reload && head.position < known_before {
@@ -351,10 +351,10 @@ impl Endpoint {
     pub async fn monitor(&self) {
         loop {
             tokio::time::sleep(POLL).await;
-            let looked = tokio::time::timeout(PATIENCE * 2, self.look(&self.monitor, true)).await;
-            let outage = looked.unwrap_or_else(|_| Err(Problem::unavailable("the database does not answer"))).err();
+            let looked = tokio::time::timeout(TIMEOUT * 2, self.look(&self.monitor, true)).await;
+            let outage = looked.unwrap_or_else(|_| Err(ApiError::unavailable("the database does not answer"))).err();
             match (&outage, self.outage()) {
-                (Some(problem), None) => tracing::warn!("{problem}"),
+                (Some(error), None) => tracing::warn!("{error}"),
                 (None, Some(_)) => tracing::info!("the database is back"),
                 _ => {}
             }
@@ -374,7 +374,7 @@ impl Endpoint {
 
     async fn listen(&self) -> sqlx::Result<()> {
         let pool =
-            PgPoolOptions::new().max_connections(1).acquire_timeout(PATIENCE).connect_lazy_with(self.options.clone());
+            PgPoolOptions::new().max_connections(1).acquire_timeout(TIMEOUT).connect_lazy_with(self.options.clone());
         let mut listener = PgListener::connect_with(&pool).await?;
         listener.listen(CHANNEL).await?;
         // A connection that has silently died looks like a quiet one, so a quiet one is replaced now and then.

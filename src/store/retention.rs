@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::Store;
-use crate::problem::Result;
+use crate::error::Result;
 use crate::time::clock::TOLERANCE;
 use crate::time::{Period, Time};
 

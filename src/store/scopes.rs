@@ -3,7 +3,7 @@
 use super::Store;
 use super::lease::announce;
 use crate::catalog::{Catalog, Kind, KubernetesKind, Offer};
-use crate::problem::Result;
+use crate::error::Result;
 
 impl Store {
     /// The offer with the scope that the catalog is to have. A kind stays namespaced while any source truly has

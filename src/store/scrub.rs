@@ -14,8 +14,8 @@ use super::backfill::store_indexes;
 use super::columns::column;
 use super::{Record, SOURCE_SHIFT, SourceId, Store};
 use crate::catalog::{Catalog, Kind, KindId};
+use crate::error::{ApiError, Result};
 use crate::json;
-use crate::problem::{Problem, Result};
 use crate::time::Time;
 
 /// The version of the built-in redaction rules. Those of release 0.1.0 are version 0.
@@ -197,9 +197,9 @@ fn seq_of(revision: i64) -> i64 {
 fn prepare_again(catalog: &Catalog, stored: &Stored, prepare: Prepare) -> Result<Option<Rewrite>> {
     let mut has_changed = false;
     let mut again = |text: &str| -> Result<Record> {
-        let object = json::parse(text).map_err(Problem::internal)?;
+        let object = json::parse(text).map_err(ApiError::internal)?;
         let before = json::to_vec(&object);
-        let record = prepare(catalog.kind(stored.kind), object).map_err(Problem::internal)?;
+        let record = prepare(catalog.kind(stored.kind), object).map_err(ApiError::internal)?;
         has_changed |= record.body.as_bytes() != before;
         Ok(record)
     };

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::errors::is_disk_full;
-use super::pool::PATIENCE;
+use super::pool::TIMEOUT;
 use super::{Endpoint, Store};
 use crate::catalog::KindId;
-use crate::problem::Result;
+use crate::error::Result;
 use crate::query::{ProblemSelection, Viewer};
 
 /// Anyone may ask for the metrics, and counting is a scan, so its result is kept for this long.
@@ -41,13 +41,13 @@ impl Endpoint {
     pub async fn usage(self: &Arc<Self>) -> Option<Arc<Usage>> {
         let mut kept = self.usage.lock().await;
         if self.outage().is_none() && kept.as_ref().is_none_or(|usage| usage.taken.elapsed() > KEPT) {
-            *kept = tokio::time::timeout(PATIENCE, self.measure()).await.ok().and_then(Result::ok).map(Arc::new);
+            *kept = tokio::time::timeout(TIMEOUT, self.measure()).await.ok().and_then(Result::ok).map(Arc::new);
         }
         kept.clone()
     }
 
     async fn measure(self: &Arc<Self>) -> Result<Usage> {
-        let (mut transaction, ..) = self.snapshot(&self.pool, PATIENCE, false).await?;
+        let (mut transaction, ..) = self.snapshot(&self.pool, TIMEOUT, false).await?;
         let bytes =
             sqlx::query_scalar("SELECT pg_database_size(current_database())").fetch_one(&mut *transaction).await?;
         let counts = sqlx::query_as("SELECT kind, source, count(*) FROM live GROUP BY 1, 2")

@@ -9,15 +9,15 @@ use sqlx::AssertSqlSafe;
 use super::Store;
 use super::sql::{Builder, slots};
 use crate::catalog::{Catalog, Kind, Origin, Type};
-use crate::problem::Result;
+use crate::error::Result;
 
-struct Column {
+struct ViewColumn {
     name: String,
     value: String,
     comment: String,
 }
 
-impl From<(&str, &str, &str)> for Column {
+impl From<(&str, &str, &str)> for ViewColumn {
     fn from((name, value, comment): (&str, &str, &str)) -> Self {
         Self { name: name.into(), value: value.into(), comment: comment.into() }
     }
@@ -51,7 +51,7 @@ impl Store {
 }
 
 fn view(catalog: &Catalog, kind: &Kind, history: bool) -> String {
-    let column = |name: &str, value: &str, comment: &str| Column::from((name, value, comment));
+    let column = |name: &str, value: &str, comment: &str| ViewColumn::from((name, value, comment));
     let text = |name: &str, value: &str, comment: &str| column(name, &format!("{value} COLLATE \"default\""), comment);
     let mut columns = vec![
         text("source", "r.source", "The cluster or series of imports that the object is from."),
@@ -113,7 +113,7 @@ fn view(catalog: &Catalog, kind: &Kind, history: bool) -> String {
         } else {
             format!(" Each item has {}.", slot.members.join(", "))
         };
-        columns.push(Column {
+        columns.push(ViewColumn {
             name,
             value,
             comment: format!("{path}: {}{members}", described.unwrap_or("an indexed path.")),
@@ -160,7 +160,7 @@ fn compliance_view(catalog: &Catalog) -> Option<String> {
         ("valid_from", "lower(stay)", "When the stay in this state was first recorded."),
         ("valid_to", "upper(stay)", "When it ended; infinity while it lasts."),
     ];
-    let columns = columns.map(Column::from);
+    let columns = columns.map(ViewColumn::from);
     let from = format!(
         "(SELECT r.source, r.namespace, r.name, r.uid, entry ->> 'clustername' AS cluster, entry ->> 'compliant' AS compliant,
                  unnest(range_agg(tstzrange(r.valid_from, r.valid_to))) AS stay
@@ -213,7 +213,7 @@ fn problems_view(catalog: &Catalog) -> String {
     create(
         "problems",
         "A row for each problem that the rules have found, open or ended.",
-        &columns.map(Column::from),
+        &columns.map(ViewColumn::from),
         &from,
     )
 }
@@ -230,10 +230,10 @@ fn gaps_view() -> String {
                  WHERE NOT s.imported AND (y.state NOT IN ('LIVE', 'NOT_INSTALLED') OR NOT fleetgraph.is_held(s.lease_until)) UNION ALL
                  SELECT source_id, resource, set_aside_since, 'infinity' FROM fleetgraph.sync WHERE set_aside <> '{}') g
                 JOIN fleetgraph.source s ON s.id = g.source_id";
-    create("gaps", "The times for which changes may have been missed.", &columns.map(Column::from), from)
+    create("gaps", "The times for which changes may have been missed.", &columns.map(ViewColumn::from), from)
 }
 
-fn create(name: &str, comment: &str, columns: &[Column], from: &str) -> String {
+fn create(name: &str, comment: &str, columns: &[ViewColumn], from: &str) -> String {
     let view = format!("reporting.{}", identifier(name));
     let selected = columns.iter().map(|column| format!("{} AS {}", column.value, identifier(&column.name))).join(", ");
     let mut comments = columns.iter().map(|column| {

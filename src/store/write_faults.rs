@@ -6,12 +6,12 @@ use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use super::{Source, SourceId};
-use crate::problem::Problem;
+use crate::error::ApiError;
 
 /// How the error of a kind whose writes fail begins.
 pub const CANNOT_WRITE: &str = "cannot write";
 /// A write that fails for less long has met a restart or a new rule, and is only tried again.
-const PATIENCE: Duration = Duration::from_secs(1);
+const TIMEOUT: Duration = Duration::from_secs(1);
 
 /// What a write was for.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -36,11 +36,11 @@ impl WriteFaults {
     }
 
     /// Notes a failed write. Returns the error to show, once the fault has lasted. Each cause is logged once.
-    pub fn failed(&self, source: &Source, purpose: Purpose, problem: &Problem) -> Option<String> {
-        let (mut faults, error) = (self.lock(), format!("{CANNOT_WRITE}: {}", problem.message));
+    pub fn failed(&self, source: &Source, purpose: Purpose, error: &ApiError) -> Option<String> {
+        let (mut faults, error) = (self.lock(), format!("{CANNOT_WRITE}: {}", error.message));
         let is_logged = faults.values().any(|fault| fault.error.as_ref() == Some(&error));
         let fault = faults.entry((source.id, purpose)).or_insert(Fault { since: Instant::now(), error: None });
-        if fault.since.elapsed() < PATIENCE {
+        if fault.since.elapsed() < TIMEOUT {
             return None;
         }
         if !is_logged {

@@ -11,7 +11,7 @@ use jiff::fmt::temporal::Pieces;
 use jiff::tz::{Offset, TimeZone};
 use jiff::{Span, Timestamp};
 
-use crate::problem::{Problem, Result, excerpt};
+use crate::error::{ApiError, Result, excerpt};
 
 /// Microseconds since the Unix epoch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -64,7 +64,7 @@ impl Time {
             with_offset(text).and_then(|(time, _)| Self::checked(time.as_microsecond()))
         };
         time.ok_or_else(|| {
-            Problem::bad_request(format!(
+            ApiError::bad_request(format!(
                 "`{}` is not a time; write RFC 3339 (2026-12-01T03:10:00Z), a date (2026-12-01), \
                  epoch milliseconds or an age (-36h, -7d)",
                 excerpt(text)
@@ -195,12 +195,15 @@ impl Period {
 }
 
 impl FromStr for Period {
-    type Err = Problem;
+    type Err = ApiError;
 
     fn from_str(text: &str) -> Result<Self> {
         let span = text.parse::<Span>().ok().filter(|span| span.is_positive() && span.get_nanoseconds() == 0);
         span.map(Self).ok_or_else(|| {
-            Problem::bad_request(format!("`{}` is not a length of time; write it as 15m, 1h, 1d or 1mo", excerpt(text)))
+            ApiError::bad_request(format!(
+                "`{}` is not a length of time; write it as 15m, 1h, 1d or 1mo",
+                excerpt(text)
+            ))
         })
     }
 }

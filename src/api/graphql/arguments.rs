@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 use super::request::Prepared;
 use super::selection::Selected;
 use crate::catalog::{Catalog, Kind};
-use crate::problem::{Problem, Result};
+use crate::error::{ApiError, Result};
 use crate::query::{Criteria, Limits, Moment, Order, Paging, Selection, Window};
 use crate::store::ChangeFilter;
 use crate::time::Time;
@@ -21,11 +21,11 @@ impl Prepared {
             let Some(value) = self.value(&argument.value) else { continue };
             let declared = field.definition.argument_by_name(&argument.name).map(|declared| &declared.ty);
             if value.is_null() && declared.is_some_and(|declared| declared.is_non_null()) {
-                return Err(Problem::bad_request(format!("`{}` cannot be null", argument.name)));
+                return Err(ApiError::bad_request(format!("`{}` cannot be null", argument.name)));
             }
             let has_null = value.as_array().is_some_and(|items| items.iter().any(Value::is_null));
             if has_null && declared.is_some_and(|declared| declared.item_type().is_non_null()) {
-                return Err(Problem::bad_request(format!("no item of `{}` can be null or left out", argument.name)));
+                return Err(ApiError::bad_request(format!("no item of `{}` can be null or left out", argument.name)));
             }
             // Epoch milliseconds come as a number, and so may an id.
             let is_text = !value.is_null()
@@ -105,7 +105,7 @@ impl Arguments {
             .list("orderBy")
             .iter()
             .map(|order| (order["path"].as_str().unwrap_or_default(), order["direction"] == "DESC"));
-        let order = Order::parse_all(kind, keys, catalog).map_err(|problem| problem.within("orderBy"))?;
+        let order = Order::parse_all(kind, keys, catalog).map_err(|error| error.within("orderBy"))?;
         let include_deleted = self.flag("includeDeleted") == Some(true);
         Ok(Selection { order, include_deleted, ..Selection::matching(kind, self.criteria(), catalog)? })
     }

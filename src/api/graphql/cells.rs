@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::request::{Prepared, error_entry};
 use super::selection::Selected;
+use crate::error::{ApiError, Code, Result};
 use crate::json;
-use crate::problem::{Code, Problem, Result};
 use crate::query::Room;
 use crate::store::too_large;
 
@@ -29,8 +29,8 @@ impl Cell {
         b"null".to_vec().into()
     }
 
-    pub fn failed(problem: &Problem, selected: &Selected, request: &Prepared) -> Self {
-        let mut entry = error_entry(problem);
+    pub fn failed(error: &ApiError, selected: &Selected, request: &Prepared) -> Self {
+        let mut entry = error_entry(error);
         let location = selected.field().location().and_then(|span| span.line_column(&request.document.sources));
         entry["locations"] = location.into_iter().map(|location| json!(location)).collect();
         entry["path"] = json!([]);
@@ -115,9 +115,8 @@ impl<'a> Objects<'a> {
     /// Adds a field to every object. A caller's mistake fails that field alone; any other problem is passed on.
     pub fn add(&mut self, selected: &Selected, values: Result<Vec<Cell>>) -> Result<()> {
         let values = match values {
-            Err(problem) if matches!(problem.code, Code::BadRequest | Code::Ambiguous | Code::HistoryExpired) => {
-                let mut failures =
-                    vec![Cell::failed(&problem, selected, self.request); self.cells.len().min(MAX_ERRORS)];
+            Err(error) if matches!(error.code, Code::BadRequest | Code::Ambiguous | Code::HistoryExpired) => {
+                let mut failures = vec![Cell::failed(&error, selected, self.request); self.cells.len().min(MAX_ERRORS)];
                 failures.resize(self.cells.len(), Cell::default());
                 failures
             }

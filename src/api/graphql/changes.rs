@@ -9,7 +9,7 @@ use super::connections::Paged;
 use super::execute::Executor;
 use super::objects::by_kind;
 use super::selection::Selected;
-use crate::problem::Result;
+use crate::error::Result;
 use crate::query::Moment;
 use crate::store::{Change, ChangePage, Row};
 

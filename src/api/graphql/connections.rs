@@ -9,7 +9,7 @@ use super::cells::{Cell, each};
 use super::execute::Executor;
 use super::selection::Selected;
 use crate::catalog::Kind;
-use crate::problem::Result;
+use crate::error::Result;
 use crate::query::cursor::PageCursors;
 use crate::query::{Function, Selection};
 use crate::store::{Page, Parents, Row};

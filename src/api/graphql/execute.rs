@@ -11,8 +11,8 @@ use super::selection::Selected;
 use crate::api::Gateway;
 use crate::api::guard::Caller;
 use crate::catalog::{Catalog, Kind};
+use crate::error::{ApiError, Result};
 use crate::json;
-use crate::problem::{Problem, Result};
 use crate::query::cursor::ObjectId;
 use crate::query::{Moment, Room, Selection};
 use crate::reports::{self, ReportRequest};
@@ -77,7 +77,7 @@ impl<'a> Executor<'a> {
                 "__typename" => Ok(Cell::of(request.operation.object_type().as_str())),
                 "__schema" | "__type" => {
                     let all = introspected.get_or_insert_with(|| tokio::task::block_in_place(|| introspect(request)));
-                    all.as_ref().map(|all| Cell::of(&all.get(selected.key()))).map_err(Problem::clone)
+                    all.as_ref().map(|all| Cell::of(&all.get(selected.key()))).map_err(ApiError::clone)
                 }
                 _ => self.root(&selected).await,
             };
@@ -86,7 +86,7 @@ impl<'a> Executor<'a> {
                 return Err(Room::crowded());
             }
             // Whatever went wrong, the other root fields stand.
-            data.add(&selected, Ok(vec![value.unwrap_or_else(|problem| Cell::failed(&problem, &selected, request))]))?;
+            data.add(&selected, Ok(vec![value.unwrap_or_else(|error| Cell::failed(&error, &selected, request))]))?;
         }
         Ok(data.finish().remove(0))
     }
@@ -97,8 +97,10 @@ impl<'a> Executor<'a> {
         let plain = |value: Value| request.plain(selected, [value]);
         let cells = match (request.schema.roots.get(selected.name()), selected.name()) {
             (Some((kind, root)), _) => {
-                let kind =
-                    self.catalog.get(*kind).ok_or_else(|| Problem::unavailable("the schema is changing; try again"))?;
+                let kind = self
+                    .catalog
+                    .get(*kind)
+                    .ok_or_else(|| ApiError::unavailable("the schema is changing; try again"))?;
                 self.kind_root(selected, &arguments, kind, *root).await
             }
             (None, "node") => {
@@ -205,9 +207,9 @@ fn introspect(request: &Prepared) -> Result<apollo_compiler::response::JsonMap> 
         operation,
         variables,
     );
-    let answered = answered.map_err(|error| Problem::bad_request(error.message().to_string()))?;
+    let answered = answered.map_err(|error| ApiError::bad_request(error.message().to_string()))?;
     answered
         .errors
         .first()
-        .map_or(Ok(answered.data.unwrap_or_default()), |error| Err(Problem::bad_request(&error.message)))
+        .map_or(Ok(answered.data.unwrap_or_default()), |error| Err(ApiError::bad_request(&error.message)))
 }

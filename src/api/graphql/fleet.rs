@@ -9,7 +9,7 @@ use super::connections::Paged;
 use super::execute::Executor;
 use super::selection::Selected;
 use crate::catalog::ClusterKind;
-use crate::problem::Result;
+use crate::error::Result;
 use crate::reports::{FleetCluster, FleetPage, FleetRequest, Members};
 use crate::store::Parents;
 

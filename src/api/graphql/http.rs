@@ -18,7 +18,7 @@ use crate::api::guard::{self, Caller};
 use crate::api::outflow::Framing;
 use crate::api::spool::Parcel;
 use crate::api::{Gateway, reply};
-use crate::problem::{Code, Problem, Result};
+use crate::error::{ApiError, Code, Result};
 use crate::query::Limits;
 
 const NEXT: Framing = Framing("event: next\ndata: ", "\n\n");
@@ -75,17 +75,17 @@ pub async fn handle(State(gateway): State<Arc<Gateway>>, request: axum::extract:
         return socket::accept(gateway, &mut parts).boxed().await;
     }
     let Some(format) = Format::of(&parts.headers) else {
-        let problem =
-            Problem::bad_request("accept application/graphql-response+json, application/json or text/event-stream");
-        return Format::Json.refuse(StatusCode::NOT_ACCEPTABLE, problem);
+        let error =
+            ApiError::bad_request("accept application/graphql-response+json, application/json or text/event-stream");
+        return Format::Json.refuse(StatusCode::NOT_ACCEPTABLE, error);
     };
     let caller = match gateway.identify(guard::authorization(&parts.headers), guard::peer(&parts.extensions)).await {
         Ok(caller) => caller,
-        Err(problem) => return format.refuse(problem.status(), problem),
+        Err(error) => return format.refuse(error.status(), error),
     };
     let request = match read_request(&parts, body, &gateway.limits).await {
         Ok(request) => request,
-        Err((status, problem)) => return format.refuse(status.unwrap_or(problem.status()), problem),
+        Err((status, error)) => return format.refuse(status.unwrap_or(error.status()), error),
     };
     if format == Format::Events {
         return events(gateway, &caller, &request).boxed().await;
@@ -93,7 +93,9 @@ pub async fn handle(State(gateway): State<Arc<Gateway>>, request: axum::extract:
     let answered = async {
         let prepared = gateway.prepare(&caller, &request).await?;
         if prepared.operation.is_subscription() {
-            return Err(Problem::bad_request("a subscription needs a WebSocket, or `Accept: text/event-stream`").into());
+            return Err(
+                ApiError::bad_request("a subscription needs a WebSocket, or `Accept: text/event-stream`").into()
+            );
         }
         let room = gateway.rooms.room();
         let body = gateway.query(&caller, &prepared, &room).await?;
@@ -108,15 +110,15 @@ pub async fn handle(State(gateway): State<Arc<Gateway>>, request: axum::extract:
         Err(refusal) if parts.method == Method::GET && request.query.trim_start().starts_with("mutation") => {
             format.refuse(StatusCode::METHOD_NOT_ALLOWED, refusal)
         }
-        Err(refusal) if format == Format::Json && refusal.problem.status() == StatusCode::BAD_REQUEST => {
+        Err(refusal) if format == Format::Json && refusal.error.status() == StatusCode::BAD_REQUEST => {
             format.refuse(StatusCode::OK, refusal)
         }
-        Err(refusal) => format.refuse(refusal.problem.status(), refusal),
+        Err(refusal) => format.refuse(refusal.error.status(), refusal),
     }
 }
 
 /// The request, or a problem with the status for it if that is not its code's own.
-async fn read_request(parts: &Parts, body: Body, limits: &Limits) -> Result<Request, (Option<StatusCode>, Problem)> {
+async fn read_request(parts: &Parts, body: Body, limits: &Limits) -> Result<Request, (Option<StatusCode>, ApiError)> {
     let content_type = parts
         .headers
         .get(header::CONTENT_TYPE)
@@ -129,28 +131,26 @@ async fn read_request(parts: &Parts, body: Body, limits: &Limits) -> Result<Requ
         .filter_map(|part| part.strip_prefix("charset="))
         .all(|charset| ["utf-8", "utf8"].contains(&charset.trim_matches('"')));
     match parts.method {
-        Method::GET => {
-            from_query_string(parts.uri.query().unwrap_or_default(), limits).map_err(|problem| (None, problem))
-        }
+        Method::GET => from_query_string(parts.uri.query().unwrap_or_default(), limits).map_err(|error| (None, error)),
         Method::POST if is_json && is_utf8 => {
             let late = (
                 Some(StatusCode::REQUEST_TIMEOUT),
-                Problem::limit(format!("the body must arrive within {} s", limits.request_seconds)),
+                ApiError::limit(format!("the body must arrive within {} s", limits.request_seconds)),
             );
             let read = tokio::time::timeout(limits.request_time(), read_body(body, limits.body_bytes))
                 .await
                 .map_err(|_| late)?;
             let parse = |bytes: Vec<u8>| {
-                let text = str::from_utf8(&bytes).map_err(|_| Problem::bad_request("the body is not UTF-8"))?;
+                let text = str::from_utf8(&bytes).map_err(|_| ApiError::bad_request("the body is not UTF-8"))?;
                 Request::parse_json(text.trim_start_matches('\u{feff}'), limits)
             };
-            read.and_then(parse).map_err(|problem| (None, problem))
+            read.and_then(parse).map_err(|error| (None, error))
         }
         Method::POST => Err((
             Some(StatusCode::UNSUPPORTED_MEDIA_TYPE),
-            Problem::bad_request("send the body as `Content-Type: application/json`, in UTF-8"),
+            ApiError::bad_request("send the body as `Content-Type: application/json`, in UTF-8"),
         )),
-        _ => Err((Some(StatusCode::METHOD_NOT_ALLOWED), Problem::bad_request("use GET or POST"))),
+        _ => Err((Some(StatusCode::METHOD_NOT_ALLOWED), ApiError::bad_request("use GET or POST"))),
     }
 }
 
@@ -158,15 +158,15 @@ async fn read_body(body: Body, limit: usize) -> Result<Vec<u8>> {
     let (mut chunks, mut bytes, mut length) = (body.into_data_stream(), Vec::new(), 0);
     // Some way past the limit is read and dropped, or the client would get a reset in place of the reason.
     while let Some(chunk) = chunks.next().await.filter(|_| length <= limit.saturating_mul(64)) {
-        let chunk = chunk.map_err(|error| Problem::bad_request(format!("the body broke off: {error}")))?;
+        let chunk = chunk.map_err(|error| ApiError::bad_request(format!("the body broke off: {error}")))?;
         length += chunk.len();
         bytes.extend_from_slice(if length <= limit { &chunk } else { &[] });
     }
     if length > limit { Err(too_large(limit)) } else { Ok(bytes) }
 }
 
-pub(super) fn too_large(limit: usize) -> Problem {
-    Problem::new(Code::TooLarge, format!("a request may have at most {limit} bytes"))
+pub(super) fn too_large(limit: usize) -> ApiError {
+    ApiError::new(Code::TooLarge, format!("a request may have at most {limit} bytes"))
 }
 
 fn from_query_string(query: &str, limits: &Limits) -> Result<Request> {
@@ -181,15 +181,15 @@ fn from_query_string(query: &str, limits: &Limits) -> Result<Request> {
         }
     }
     Request::deserialize(Value::from(fields))
-        .map_err(|cause| Problem::bad_request(format!("the request is malformed: {cause}")))
+        .map_err(|cause| ApiError::bad_request(format!("the request is malformed: {cause}")))
 }
 
 async fn events(gateway: Arc<Gateway>, caller: &Caller, request: &Request) -> Response {
     let results = match gateway.start(caller, request).await {
-        Ok(messages) => gateway.outflow(messages, NEXT, |problem| Refusal::from(problem).body().into()),
+        Ok(messages) => gateway.outflow(messages, NEXT, |error| Refusal::from(error).body().into()),
         // A client should try these again, which it does on a status and not on a result.
-        Err(refusal) if matches!(refusal.problem.code, Code::Unavailable | Code::Unreviewed | Code::Throttled) => {
-            return Format::Events.refuse(refusal.problem.status(), refusal);
+        Err(refusal) if matches!(refusal.error.code, Code::Unavailable | Code::Unreviewed | Code::Throttled) => {
+            return Format::Events.refuse(refusal.error.status(), refusal);
         }
         Err(refusal) => stream::iter(NEXT.frame(vec![Parcel::Memory(refusal.body().into())])).boxed(),
     };

@@ -9,7 +9,7 @@ use super::execute::Executor;
 use super::selection::Selected;
 use super::shaping::{Member, Runs};
 use crate::catalog::{Kind, METADATA, Path, Shape, Type};
-use crate::problem::Result;
+use crate::error::Result;
 use crate::store::{Mapping, Parents, Row};
 
 /// Sorts items by kind, and gives the way to put what is made of them back in the items' order.

@@ -8,7 +8,7 @@ use super::cells::{Cell, each};
 use super::connections::Paged;
 use super::execute::Executor;
 use super::selection::Selected;
-use crate::problem::Result;
+use crate::error::Result;
 use crate::reports::ProblemRequest;
 use crate::store::{FleetProblem, ProblemPage};
 

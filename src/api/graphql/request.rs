@@ -14,8 +14,8 @@ use super::schema::Schema;
 use super::size::{Sizer, too_deep};
 use crate::api::Gateway;
 use crate::api::guard::Caller;
+use crate::error::{ApiError, Code, Result};
 use crate::json;
-use crate::problem::{Code, Problem, Result};
 use crate::query::Limits;
 
 const MAX_ERRORS: usize = 50;
@@ -38,24 +38,24 @@ impl Request {
             return Err(too_deep(limits));
         }
         let value =
-            json::parse(text).map_err(|cause| Problem::bad_request(format!("the request is not JSON: {cause}")))?;
-        T::deserialize(value).map_err(|cause| Problem::bad_request(format!("the request is malformed: {cause}")))
+            json::parse(text).map_err(|cause| ApiError::bad_request(format!("the request is not JSON: {cause}")))?;
+        T::deserialize(value).map_err(|cause| ApiError::bad_request(format!("the request is malformed: {cause}")))
     }
 }
 
 /// Why a request was not run, as the entries of `errors`.
 pub struct Refusal {
-    pub problem: Problem,
+    pub error: ApiError,
     pub errors: Vec<Value>,
 }
 
-pub fn error_entry(problem: &Problem) -> Value {
-    json!({"message": problem.message, "extensions": {"code": problem.code.as_str()}})
+pub fn error_entry(error: &ApiError) -> Value {
+    json!({"message": error.message, "extensions": {"code": error.code.as_str()}})
 }
 
-impl From<Problem> for Refusal {
-    fn from(problem: Problem) -> Self {
-        Self { errors: vec![error_entry(&problem)], problem }
+impl From<ApiError> for Refusal {
+    fn from(error: ApiError) -> Self {
+        Self { errors: vec![error_entry(&error)], error }
     }
 }
 
@@ -66,7 +66,7 @@ impl Refusal {
             error.extensions.insert("code", Code::BadRequest.as_str().into());
             json!(error)
         });
-        Self { problem: Problem::bad_request("the request is not valid"), errors: entries.collect() }
+        Self { error: ApiError::bad_request("the request is not valid"), errors: entries.collect() }
     }
 
     fn diagnosed(diagnostics: &DiagnosticList, schema: &Schema) -> Self {
@@ -85,7 +85,7 @@ impl Refusal {
 /// The nearest name, for a message that says a type lacks a field, or a field an argument.
 fn suggestion(message: &str, schema: &Schema) -> Option<String> {
     use apollo_compiler::schema::ExtendedType;
-    let hint = |name, known: Vec<_>| Some(format!("; did you mean `{}`?", crate::problem::nearest(name, known)?));
+    let hint = |name, known: Vec<_>| Some(format!("; did you mean `{}`?", crate::error::nearest(name, known)?));
     let quoted: Vec<_> = message.split('`').skip(1).step_by(2).collect();
     if let ([argument, place], true) = (&quoted[..], message.contains("is not supported by")) {
         let (type_name, field) = place.split_once('.')?;
@@ -126,7 +126,7 @@ impl Gateway {
         let is_new = !known.documents.contains_key(&request.query);
         let _turn = if is_new { Some(self.admission.enter(&caller.key).await?) } else { None };
         match Prepared::new(known.clone(), request, &self.limits) {
-            Err(refusal) if refusal.problem.code == Code::BadRequest => {
+            Err(refusal) if refusal.error.code == Code::BadRequest => {
                 match Box::pin(self.store.reads.refresh()).await {
                     Ok(fresh) if fresh.catalog.version != known.catalog.version => {
                         Prepared::new(self.schemas.of(&fresh.catalog).await?, request, &self.limits)
@@ -188,7 +188,7 @@ fn validate(schema: &Schema, text: &str, limits: &Limits) -> Result<Valid<Execut
     })?;
     for operation in document.operations.iter() {
         apollo_compiler::introspection::check_max_depth(&document, operation)
-            .map_err(|error| Problem::limit(error.message().to_string()))?;
+            .map_err(|error| ApiError::limit(error.message().to_string()))?;
     }
     Ok(document)
 }

@@ -6,7 +6,7 @@ use apollo_compiler::{Name, Node};
 use indexmap::IndexMap;
 
 use super::request::Prepared;
-use crate::problem::{Problem, Result};
+use crate::error::{ApiError, Result};
 
 /// One key of a reply, with every field of the query that has it.
 #[derive(Clone)]
@@ -88,7 +88,7 @@ impl Prepared {
                 let conditions = selection.directives().iter().filter_map(|one| one.specified_argument_by_name("if"));
                 for name in conditions.filter_map(|condition| condition.as_variable()) {
                     if self.variables.get(name.as_str()).is_some_and(|value| value.is_null()) {
-                        return Err(Problem::bad_request(format!("`if` cannot be null, as `${name}` is")));
+                        return Err(ApiError::bad_request(format!("`if` cannot be null, as `${name}` is")));
                     }
                 }
                 match selection {

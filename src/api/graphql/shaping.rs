@@ -6,8 +6,8 @@ use super::cells::Cell;
 use super::request::Prepared;
 use super::selection::Selected;
 use crate::catalog::{Field, Path, Shape, Type};
+use crate::error::Result;
 use crate::json::{self, Wanted};
-use crate::problem::Result;
 use crate::store::{Projection, too_large};
 
 /// How a value is written.

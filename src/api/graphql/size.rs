@@ -4,14 +4,14 @@ use std::collections::HashMap;
 
 use apollo_compiler::ast;
 
-use crate::problem::{Problem, Result};
+use crate::error::{ApiError, Result};
 use crate::query::Limits;
 
 /// What it counts for, in fields, when introspection walks every type, and again for each list of fields in that.
 const WHOLE_SCHEMA: usize = 1000;
 
-pub fn too_deep(limits: &Limits) -> Problem {
-    Problem::limit(format!("brackets may nest at most {} deep", limits.nesting))
+pub fn too_deep(limits: &Limits) -> ApiError {
+    ApiError::limit(format!("brackets may nest at most {} deep", limits.nesting))
 }
 
 /// Sizes a document's expansion without expanding it, which could take exponential time.
@@ -89,7 +89,7 @@ impl<'a> Sizer<'a> {
     fn within_limit(&self, fields: usize) -> Result<()> {
         let limit = self.limits.fields;
         if fields > limit {
-            Err(Problem::limit(format!("a query may have at most {limit} fields, once its fragments are expanded")))
+            Err(ApiError::limit(format!("a query may have at most {limit} fields, once its fragments are expanded")))
         } else {
             Ok(())
         }

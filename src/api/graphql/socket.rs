@@ -21,7 +21,7 @@ use super::upgrade::{Upgrade, WebSocket, feed_text};
 use crate::api::Gateway;
 use crate::api::guard::{self, Caller};
 use crate::api::spool::Parcel;
-use crate::problem::{Code, Problem, excerpt};
+use crate::error::{ApiError, Code, excerpt};
 
 const PROTOCOL: &str = "graphql-transport-ws";
 const KEEP_ALIVE: Duration = Duration::from_secs(12);
@@ -71,7 +71,7 @@ pub async fn accept(gateway: Arc<Gateway>, request: &mut http::request::Parts) -
     };
     let permit = match gateway.admission.stream() {
         Ok(permit) => permit,
-        Err(problem) => return problem.into_response(),
+        Err(error) => return error.into_response(),
     };
     // A message somewhat over the limit is read, so that the client can be told why it is refused.
     let size = gateway.limits.body_bytes.saturating_mul(4);
@@ -154,7 +154,7 @@ impl Session {
         };
         let message = match parsed {
             Ok(message) => message,
-            Err(problem) => return self.refuse(text, problem).map(Some),
+            Err(error) => return self.refuse(text, error).map(Some),
         };
         match (message, &self.caller) {
             (Incoming::Ping { payload }, _) => {
@@ -172,8 +172,8 @@ impl Session {
                     .find_map(|(_, value)| value.as_str());
                 match self.gateway.identify(given.or(self.authorization.as_deref()), self.peer.clone()).await {
                     Ok(caller) => self.caller = Some(caller),
-                    Err(problem) if problem.code == Code::Unauthenticated => return Err((4403, "Forbidden".into())),
-                    Err(problem) => return Err((1013, format!("{}: {problem}", problem.code.as_str()))),
+                    Err(error) if error.code == Code::Unauthenticated => return Err((4403, "Forbidden".into())),
+                    Err(error) => return Err((1013, format!("{}: {error}", error.code.as_str()))),
                 }
                 Ok(Some(json!({"type": "connection_ack"})))
             }
@@ -182,11 +182,11 @@ impl Session {
                 Err((4409, format!("Subscriber for {} already exists", excerpt(&id))))
             }
             (Incoming::Subscribe { id, .. }, _) if self.operations.len() >= limits.subscriptions_per_socket => {
-                let problem = Problem::limit(format!(
+                let error = ApiError::limit(format!(
                     "a socket may have at most {} subscriptions",
                     limits.subscriptions_per_socket
                 ));
-                Ok(Some(error(&id, problem.into())))
+                Ok(Some(error_message(&id, error.into())))
             }
             (Incoming::Subscribe { id, payload }, Some(caller)) => {
                 let id = Arc::<str>::from(id);
@@ -204,21 +204,21 @@ impl Session {
     }
 
     /// Past a limit, only the operation fails. Any other bad message ends the session.
-    fn refuse(&self, text: &str, problem: Problem) -> Result<Value, Closing> {
+    fn refuse(&self, text: &str, error: ApiError) -> Result<Value, Closing> {
         #[derive(Deserialize)]
         struct Addressed {
             id: String,
         }
         match serde_json::from_str::<Addressed>(text) {
-            Ok(Addressed { id }) if problem.code != Code::BadRequest && self.caller.is_some() => {
-                Ok(error(&id, problem.into()))
+            Ok(Addressed { id }) if error.code != Code::BadRequest && self.caller.is_some() => {
+                Ok(error_message(&id, error.into()))
             }
-            _ => Err((4400, format!("{}: {problem}", problem.code.as_str()))),
+            _ => Err((4400, format!("{}: {error}", error.code.as_str()))),
         }
     }
 }
 
-fn error(id: &str, refusal: Refusal) -> Value {
+fn error_message(id: &str, refusal: Refusal) -> Value {
     json!({"id": id, "type": "error", "payload": refusal.errors})
 }
 
@@ -242,8 +242,8 @@ async fn operate(
     };
     let content = match run.await {
         Ok(()) => Content::Last(json!({"id": *id, "type": "complete"}).to_string()),
-        Err(refusal) if refusal.problem.code == Code::Unauthenticated => Content::Forbidden,
-        Err(refusal) => Content::Last(error(&id, refusal).to_string()),
+        Err(refusal) if refusal.error.code == Code::Unauthenticated => Content::Forbidden,
+        Err(refusal) => Content::Last(error_message(&id, refusal).to_string()),
     };
     outbox.send(Outgoing { id, content }).await.ok();
 }

@@ -12,8 +12,8 @@ use super::schema::Root;
 use crate::api::Gateway;
 use crate::api::feed::{Messages, Render, Subscription};
 use crate::api::guard::Caller;
+use crate::error::{ApiError, Result};
 use crate::json;
-use crate::problem::{Problem, Result};
 use crate::store::{Change, ChangeFilter, Coverage, Reader};
 
 impl Gateway {
@@ -25,7 +25,7 @@ impl Gateway {
             return Ok(stream::iter([Ok(vec![result])]).boxed());
         }
         let selected =
-            prepared.root_fields().pop().ok_or_else(|| Problem::bad_request("the subscription selects no field"))?;
+            prepared.root_fields().pop().ok_or_else(|| ApiError::bad_request("the subscription selects no field"))?;
         let (arguments, catalog) = (prepared.arguments(&selected)?, &prepared.schema.catalog);
         let changes = match prepared.schema.roots.get(selected.name()) {
             Some((kind, Root::Changes)) => Some(ChangeFilter::of(arguments.selection(catalog.kind(*kind), catalog)?)),

@@ -18,7 +18,7 @@ use tokio_tungstenite::tungstenite::protocol::{Role, WebSocketConfig};
 use tokio_tungstenite::tungstenite::{self, Message};
 
 use crate::api::spool::Parcel;
-use crate::problem::Problem;
+use crate::error::ApiError;
 
 pub type WebSocket = WebSocketStream<TokioIo<Upgraded>>;
 
@@ -35,7 +35,7 @@ impl Upgrade {
         let connection = request.extensions.get::<OnUpgrade>().cloned();
         let checked = WebSocketUpgrade::from_request_parts(request, &()).await.map_err(IntoResponse::into_response)?;
         let (Some(connection), Some(key)) = (connection, request.headers.get(header::SEC_WEBSOCKET_KEY)) else {
-            return Err(Problem::bad_request("this connection cannot become a WebSocket").into_response().into());
+            return Err(ApiError::bad_request("this connection cannot become a WebSocket").into_response().into());
         };
         let protocol = checked.protocols([protocol]).selected_protocol().cloned();
         Ok(Self { connection, accept_key: derive_accept_key(key.as_bytes()), protocol })

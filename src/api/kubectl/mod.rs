@@ -19,11 +19,11 @@ use super::guard::Caller;
 use super::rest::{Parameters, segments};
 use super::{Gateway, reply};
 use crate::catalog::{Catalog, Kind, Resource};
+use crate::error::{ApiError, Code, Result, excerpt};
 use crate::json;
-use crate::problem::{Code, Problem, Result, excerpt};
 use crate::query::{Criteria, Moment, Paging, Room, Selection, selector};
 use crate::store::{Parents, Reader};
-use table::View;
+use table::Presentation;
 
 const MAX_REVIEW_BYTES: usize = 64 << 10;
 
@@ -45,20 +45,20 @@ struct Target {
     selection: Selection,
 }
 
-fn status(problem: &Problem, status: StatusCode) -> Value {
+fn status(error: &ApiError, status: StatusCode) -> Value {
     let reason = match status {
         StatusCode::GONE => "Expired".into(),
         other => other.canonical_reason().unwrap_or_default().replace(' ', ""),
     };
-    json!({"kind": "Status", "apiVersion": "v1", "metadata": {}, "status": "Failure", "message": problem.message, "reason": reason, "code": status.as_u16()})
+    json!({"kind": "Status", "apiVersion": "v1", "metadata": {}, "status": "Failure", "message": error.message, "reason": reason, "code": status.as_u16()})
 }
 
-pub fn failure(problem: &Problem) -> Response {
-    reply::with_body(problem.status(), "application/json", status(problem, problem.status()).to_string())
+pub fn failure(error: &ApiError) -> Response {
+    reply::with_body(error.status(), "application/json", status(error, error.status()).to_string())
 }
 
-fn not_found() -> Problem {
-    Problem::not_found("the server could not find the requested resource")
+fn not_found() -> ApiError {
+    ApiError::not_found("the server could not find the requested resource")
 }
 
 pub async fn handle(
@@ -71,12 +71,12 @@ pub async fn handle(
 ) -> Response {
     let is_review = method == Method::POST && uri.path().ends_with(&review::PATH.join("/"));
     if method != Method::GET && method != Method::HEAD && !is_review {
-        let (problem, code) = (Problem::bad_request("this is a read-only mirror"), StatusCode::METHOD_NOT_ALLOWED);
-        return reply::with_body(code, "application/json", status(&problem, code).to_string());
+        let (error, code) = (ApiError::bad_request("this is a read-only mirror"), StatusCode::METHOD_NOT_ALLOWED);
+        return reply::with_body(code, "application/json", status(&error, code).to_string());
     }
     let answer = async {
         if headers.contains_key("impersonate-user") {
-            return Err(Problem::new(Code::Forbidden, "the gateway impersonates nobody; use that user's own token"));
+            return Err(ApiError::new(Code::Forbidden, "the gateway impersonates nobody; use that user's own token"));
         }
         let segments = segments(uri.path())?;
         let segments: Vec<_> = segments.iter().map(String::as_str).collect();
@@ -86,7 +86,7 @@ pub async fn handle(
             _ => return Err(not_found()),
         };
         let body = gateway.in_time(async {
-            let too_large = |_| Problem::limit(format!("a request's body may have at most {MAX_REVIEW_BYTES} bytes"));
+            let too_large = |_| ApiError::limit(format!("a request's body may have at most {MAX_REVIEW_BYTES} bytes"));
             axum::body::to_bytes(body, MAX_REVIEW_BYTES).await.map_err(too_large)
         });
         let call = Call {
@@ -104,11 +104,11 @@ pub async fn handle(
             Err(start) => watch::stream(&call, start).await,
         }
     };
-    answer.await.unwrap_or_else(|problem| {
-        let mut response = failure(&problem);
+    answer.await.unwrap_or_else(|error| {
+        let mut response = failure(&error);
         // kubectl's first request is for `/api`, and of that failure it prints the warnings only.
         if uri.path().ends_with("/api") {
-            let warning = format!("299 - \"{}\"", problem.message.replace(['"', '\\'], ""));
+            let warning = format!("299 - \"{}\"", error.message.replace(['"', '\\'], ""));
             if let Ok(value) = http::HeaderValue::try_from(warning) {
                 response.headers_mut().append(http::header::WARNING, value);
             }
@@ -176,20 +176,20 @@ impl Call {
                 .map(Ok);
         };
         let target = self.target(resource, namespace, name, &catalog).await?;
-        let view = View::of(self, &target.resource);
+        let presentation = Presentation::of(self, &target.resource);
         if self.parameters.flag("watch")? == Some(true) {
-            return watch::start(self, &mut reader, target, view).await.map(Err);
+            return watch::start(self, &mut reader, target, presentation).await.map(Err);
         }
         let body = if name.is_some() {
-            match self.one(&mut reader, &target, &view).await {
+            match self.one(&mut reader, &target, &presentation).await {
                 // That nothing was found may itself be for a gap, or a stale kind.
-                Err(problem) if problem.code == Code::NotFound => {
-                    return Ok(Ok(reply::warn(failure(&problem), &reader.coverage().await?)));
+                Err(error) if error.code == Code::NotFound => {
+                    return Ok(Ok(reply::warn(failure(&error), &reader.coverage().await?)));
                 }
                 body => body?,
             }
         } else {
-            self.list(&mut reader, &target, &view).await?
+            self.list(&mut reader, &target, &presentation).await?
         };
         self.respond(&mut reader, body).await.map(Ok)
     }
@@ -212,7 +212,7 @@ impl Call {
             let scope = namespace.map_or("at the cluster scope".into(), |namespace| {
                 format!("in the namespace \"{}\"", excerpt(namespace))
             });
-            return Err(Problem::new(
+            return Err(ApiError::new(
                 Code::Forbidden,
                 format!("{} is forbidden: the caller cannot {verb} it {scope}", resource.name()),
             ));
@@ -224,31 +224,33 @@ impl Call {
             Criteria { namespace, label_selector: self.parameters.text("labelSelector"), ..Criteria::default() };
         let fields =
             selector::kubernetes_fields(self.parameters.text("fieldSelector").unwrap_or_default(), kind, catalog);
-        let fields = fields.map_err(|problem| problem.within("fieldSelector"))?;
+        let fields = fields.map_err(|error| error.within("fieldSelector"))?;
         Ok(Target { resource, selection: Selection::matching(kind, criteria, catalog)?.and(fields) })
     }
 
     async fn may(&self, verb: &str, kind: &Kind, namespace: Option<&str>, name: Option<&str>) -> Result<bool> {
         let viewer = &self.caller.viewer;
-        let sight = match (verb, name) {
-            ("watch", _) => viewer.watching().sight(&self.source, kind).await?,
-            ("get", Some(name)) => viewer.sight_of_one(&self.source, kind, namespace.unwrap_or_default(), name).await?,
-            _ => viewer.sight(&self.source, kind).await?,
+        let permission = match (verb, name) {
+            ("watch", _) => viewer.watching().permission(&self.source, kind).await?,
+            ("get", Some(name)) => {
+                viewer.permission_for_object(&self.source, kind, namespace.unwrap_or_default(), name).await?
+            }
+            _ => viewer.permission(&self.source, kind).await?,
         };
-        Ok(sight.covers(namespace))
+        Ok(permission.covers(namespace))
     }
 
-    async fn one(&self, reader: &mut Reader, target: &Target, view: &View) -> Result<Vec<u8>> {
+    async fn one(&self, reader: &mut Reader, target: &Target, presentation: &Presentation) -> Result<Vec<u8>> {
         let name = excerpt(target.selection.name.as_deref().unwrap_or_default());
         let row = reader
             .one(&target.selection)
             .await?
-            .ok_or_else(|| Problem::not_found(format!("{} \"{name}\" not found", target.resource.name())))?;
-        view.one(&reader.documents(&[row]).await?.concat())
+            .ok_or_else(|| ApiError::not_found(format!("{} \"{name}\" not found", target.resource.name())))?;
+        presentation.one(&reader.documents(&[row]).await?.concat())
     }
 
     /// A list's `resourceVersion` is a change cursor. Later chunks keep the first one's, so a watch from it misses nothing.
-    async fn list(&self, reader: &mut Reader, target: &Target, view: &View) -> Result<Vec<u8>> {
+    async fn list(&self, reader: &mut Reader, target: &Target, presentation: &Presentation) -> Result<Vec<u8>> {
         let limits = &self.gateway.limits;
         let (after, version) = match self.parameters.text("continue") {
             Some(token) => token
@@ -267,7 +269,7 @@ impl Call {
         if let Some(last) = page.next_cursor(&target.selection) {
             metadata["continue"] = format!("{last}.{version}").into();
         }
-        view.list(&reader.documents(&page.rows).await?, &metadata)
+        presentation.list(&reader.documents(&page.rows).await?, &metadata)
     }
 
     async fn respond(&self, reader: &mut Reader, body: Vec<u8>) -> Result<Response> {

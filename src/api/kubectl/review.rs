@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::Call;
 use crate::catalog::{Catalog, Resource};
-use crate::problem::{Problem, Result};
+use crate::error::{ApiError, Result};
 
 pub const PATH: [&str; 4] = ["apis", "authorization.k8s.io", "v1", "selfsubjectaccessreviews"];
 /// client-go sends Kubernetes' own kinds as protobuf, after these bytes.
@@ -57,7 +57,7 @@ pub async fn answer(call: &Call, served: &[Resource], catalog: &Catalog) -> Resu
         None => serde_json::from_slice::<Review>(&call.body).ok(),
     };
     let spec = review.and_then(|review| review.spec);
-    let spec = spec.ok_or_else(|| Problem::bad_request("the body is not a SelfSubjectAccessReview"))?;
+    let spec = spec.ok_or_else(|| ApiError::bad_request("the body is not a SelfSubjectAccessReview"))?;
     let mut is_allowed = false;
     if let Some(asked) = spec.resource_attributes.as_ref().filter(|asked| asked.subresource.is_empty())
         && let Some(resource) = served.iter().find(|it| (&it.group, &it.plural) == (&asked.group, &asked.resource))

@@ -6,14 +6,14 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::Call;
-use crate::catalog::{Column, Path, Resource};
+use crate::catalog::{Path, PrinterColumn, Resource};
+use crate::error::Result;
 use crate::json;
-use crate::problem::Result;
 use crate::store::parse_document;
 use crate::time::Time;
 
 #[derive(Debug)]
-pub struct View {
+pub struct Presentation {
     resource: Resource,
     /// For a table, what each row has of its object: `None`, `Metadata` or `Object`.
     table: Option<String>,
@@ -21,7 +21,7 @@ pub struct View {
     at: Option<Time>,
 }
 
-impl View {
+impl Presentation {
     pub fn of(call: &Call, resource: &Resource) -> Self {
         let accept = call.headers.get(http::header::ACCEPT).and_then(|accept| accept.to_str().ok()).unwrap_or_default();
         let table =
@@ -113,7 +113,7 @@ impl View {
         json::to_vec(&json!({"cells": cells, "object": object}))
     }
 
-    fn cell(&self, column: &Column, object: &Value) -> Option<Value> {
+    fn cell(&self, column: &PrinterColumn, object: &Value) -> Option<Value> {
         let value = column.path.parse::<Path>().ok()?.first(object)?.into_owned();
         match (column.type_name.as_str(), value) {
             (_, Value::Null) => None,

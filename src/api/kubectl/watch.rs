@@ -8,14 +8,14 @@ use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use futures_util::{FutureExt, StreamExt, stream};
 
-use super::table::View;
+use super::table::Presentation;
 use super::{Call, Target, status};
 use crate::api::feed::{Render, Subscription};
 use crate::api::outflow::Framing;
 use crate::api::spool::Parcel;
 use crate::api::{Gateway, reply};
 use crate::catalog::{Operand, Path, Type};
-use crate::problem::{Code, Problem, Result};
+use crate::error::{ApiError, Code, Result};
 use crate::query::{Filter, Moment, Paging, Test};
 use crate::store::{Change, ChangeFilter, Parents, Reader};
 
@@ -29,7 +29,7 @@ fn event(change_type: &str, object: &[u8]) -> Bytes {
     [b"{\"type\":\"", change_type.as_bytes(), b"\",\"object\":", object, b"}\n"].concat().into()
 }
 
-impl Render for View {
+impl Render for Presentation {
     fn render<'a>(
         &'a self,
         _: &'a Gateway,
@@ -52,9 +52,9 @@ impl Render for View {
     }
 }
 
-pub async fn start(call: &Call, reader: &mut Reader, target: Target, view: View) -> Result<Start> {
+pub async fn start(call: &Call, reader: &mut Reader, target: Target, presentation: Presentation) -> Result<Start> {
     if call.moment != Moment::Now {
-        return Err(Problem::bad_request("the past does not change, so it cannot be watched"));
+        return Err(ApiError::bad_request("the past does not change, so it cannot be watched"));
     }
     let (mut selection, mut existing) = (target.selection, Vec::new());
     if let Some(name) = selection.name.take() {
@@ -70,29 +70,29 @@ pub async fn start(call: &Call, reader: &mut Reader, target: Target, view: View)
         after = reader.change_cursor();
         let page = reader.page(Parents::Root, &selection, &Paging::first(reader.limits().reply_objects + 1)).await?;
         for document in reader.documents(&page.rows).await? {
-            existing.push(event("ADDED", &view.watched(&document, &after)?));
+            existing.push(event("ADDED", &presentation.watched(&document, &after)?));
         }
     }
     if asks_for_initial_events == Some(true) {
-        existing.push(event("BOOKMARK", &view.end_of_initial_events(&after)));
+        existing.push(event("BOOKMARK", &presentation.end_of_initial_events(&after)));
     }
-    let key = blake3::hash(format!("kubectl {} {view:?} {selection:?}", call.source).as_bytes());
+    let key = blake3::hash(format!("kubectl {} {presentation:?} {selection:?}", call.source).as_bytes());
     let (source, changes) = (Some(call.source.clone()), Some(ChangeFilter::of(selection)));
     let existing = call.gateway.spool.keep_all(existing).await?;
     Ok(Start {
         existing,
-        subscription: Subscription { key, source, changes, after: Some(after), render: Box::new(view) },
+        subscription: Subscription { key, source, changes, after: Some(after), render: Box::new(presentation) },
     })
 }
 
 pub async fn stream(call: &Call, start: Start) -> Result<Response> {
     let seconds =
         call.parameters.number("timeoutSeconds")?.filter(|seconds| *seconds > 0).map_or(u64::MAX, i64::unsigned_abs);
-    let failure = |problem: Problem| event("ERROR", status(&problem, problem.status()).to_string().as_bytes());
+    let failure = |error: ApiError| event("ERROR", status(&error, error.status()).to_string().as_bytes());
     let messages = match call.gateway.follow(&call.caller, start.subscription).await {
         // As from an API server, an unusable version is an event. Clients then list again.
-        Err(problem) if matches!(problem.code, Code::HistoryExpired | Code::BadRequest) => {
-            let expired = Problem::new(Code::HistoryExpired, format!("too old resource version: {}", problem.message));
+        Err(error) if matches!(error.code, Code::HistoryExpired | Code::BadRequest) => {
+            let expired = ApiError::new(Code::HistoryExpired, format!("too old resource version: {}", error.message));
             return Ok(reply::with_body(http::StatusCode::OK, "application/json", failure(expired).to_vec()));
         }
         messages => messages?,

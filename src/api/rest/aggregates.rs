@@ -5,18 +5,18 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::Call;
-use super::format::{self, Column, Format, columns};
+use super::format::{self, Format, SheetColumn, columns};
 use super::parameters::takes;
 use crate::api::chart::{self, Series};
 use crate::catalog::{Kind, Operand};
-use crate::problem::{Problem, Result};
+use crate::error::{ApiError, Result};
 use crate::query::{Function, Moment, Selection, Window};
 use crate::reports::{self, ReportRequest};
 use crate::store::{Parents, Reader, parse_document};
 use crate::time::Calendar;
 
 /// A column for each path of `by`, out of an item's `key`.
-fn key_columns(call: &Call) -> Vec<Column> {
+fn key_columns(call: &Call) -> Vec<SheetColumn> {
     call.parameters
         .list("by")
         .iter()
@@ -132,7 +132,7 @@ pub async fn reports(call: &Call, reader: &mut Reader) -> Result<Response> {
 }
 
 pub async fn report(call: &Call, reader: &mut Reader, name: &str) -> Result<Response> {
-    let report = reports::named(name).map_err(|problem| Problem::not_found(problem.message))?;
+    let report = reports::named(name).map_err(|error| ApiError::not_found(error.message))?;
     let parameters = &call.parameters;
     let format =
         call.accept(takes::report(report), if report.chart.is_some() { Format::CHARTED } else { Format::DATA })?;

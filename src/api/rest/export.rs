@@ -14,7 +14,7 @@ use super::format::Format;
 use crate::api::guard::Caller;
 use crate::api::spool::Parcel;
 use crate::api::{Gateway, reply};
-use crate::problem::Result;
+use crate::error::Result;
 use crate::query::Room;
 use crate::store::{Reader, UsedRights};
 
@@ -54,7 +54,7 @@ pub async fn export(call: &Call, mut reader: Reader, format: Format, mut batches
             () = client.closed() => {}
             outcome = both => match outcome {
                 Ok(_) => _ = client.send(Part::End).await,
-                Err(problem) => tracing::warn!("an export broke off: {problem}"),
+                Err(error) => tracing::warn!("an export broke off: {error}"),
             }
         }
     });

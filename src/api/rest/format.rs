@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use unicode_width::UnicodeWidthStr;
 
 use crate::api::reply;
+use crate::error::{ApiError, Result};
 use crate::json;
-use crate::problem::{Problem, Result};
 use crate::store::parse_document;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,9 +53,9 @@ impl Format {
             let found = offered.iter().find(|format| format.name().eq_ignore_ascii_case(name));
             let names = || offered.iter().map(|format| format.name()).join(", ");
             return found.copied().ok_or_else(|| {
-                Problem::bad_request(format!(
+                ApiError::bad_request(format!(
                     "unknown format `{}`; this route has {}",
-                    crate::problem::excerpt(name),
+                    crate::error::excerpt(name),
                     names()
                 ))
             });
@@ -80,8 +80,8 @@ impl Format {
             text.push(b'\n');
             return Ok(text);
         }
-        let value = json::parse_in_order(&String::from_utf8_lossy(&text)).map_err(Problem::internal)?;
-        Ok(serde_saphyr::to_string(&value).map_err(Problem::internal)?.into_bytes())
+        let value = json::parse_in_order(&String::from_utf8_lossy(&text)).map_err(ApiError::internal)?;
+        Ok(serde_saphyr::to_string(&value).map_err(ApiError::internal)?.into_bytes())
     }
 
     /// A page in JSON or YAML: items that are already written, and then the members of `rest`.
@@ -95,12 +95,17 @@ impl Format {
     }
 
     /// A reply that has only `items`.
-    pub fn items(self, items: &[Value], columns: &[Column]) -> Result<Vec<u8>> {
+    pub fn items(self, items: &[Value], columns: &[SheetColumn]) -> Result<Vec<u8>> {
         self.envelope(&json!({"items": items}), items, columns)
     }
 
     /// The envelope in JSON and YAML, and else a line for each of its items, which are objects.
-    pub fn envelope(self, envelope: &impl Serialize, items: &[impl Serialize], columns: &[Column]) -> Result<Vec<u8>> {
+    pub fn envelope(
+        self,
+        envelope: &impl Serialize,
+        items: &[impl Serialize],
+        columns: &[SheetColumn],
+    ) -> Result<Vec<u8>> {
         let items = items.iter().map(json::to_vec);
         match self {
             Self::Ndjson => Ok(ndjson(items)),
@@ -122,19 +127,19 @@ pub fn ndjson(items: impl IntoIterator<Item = Vec<u8>>) -> Vec<u8> {
 }
 
 /// What CSV and table show of an item: a heading and a JSON pointer.
-pub type Column = (String, String);
+pub type SheetColumn = (String, String);
 
-pub fn cells(item: &Value, columns: &[Column]) -> Vec<Value> {
+pub fn cells(item: &Value, columns: &[SheetColumn]) -> Vec<Value> {
     columns.iter().map(|(_, pointer)| item.pointer(pointer).cloned().unwrap_or_default()).collect()
 }
 
 /// Columns from their headings and pointers.
-pub fn headed(columns: &[(&str, &str)]) -> Vec<Column> {
+pub fn headed(columns: &[(&str, &str)]) -> Vec<SheetColumn> {
     columns.iter().map(|&(heading, pointer)| (heading.into(), pointer.into())).collect()
 }
 
 /// The columns for fields of these names.
-pub fn columns<S: AsRef<str>>(names: impl IntoIterator<Item = S>) -> Vec<Column> {
+pub fn columns<S: AsRef<str>>(names: impl IntoIterator<Item = S>) -> Vec<SheetColumn> {
     names
         .into_iter()
         .map(|name| (name.as_ref().to_owned(), format!("/{}", name.as_ref().replace('~', "~0").replace('/', "~1"))))
@@ -158,7 +163,7 @@ impl Sheet {
         Self { format, widths: vec![0; headings.len()], headings: Some(headings) }
     }
 
-    pub fn of(format: Format, columns: &[Column]) -> Self {
+    pub fn of(format: Format, columns: &[SheetColumn]) -> Self {
         Self::new(format, columns.iter().map(|(heading, _)| heading.clone()).collect())
     }
 

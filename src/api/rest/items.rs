@@ -11,8 +11,8 @@ use serde_json::Value;
 use super::Parameters;
 use super::format::{Format, Sheet, ndjson};
 use crate::catalog::{Catalog, Edge, Kind, Operand, Path, Type};
+use crate::error::{ApiError, Result};
 use crate::json;
-use crate::problem::{Problem, Result};
 use crate::store::{Reader, Row, too_large};
 
 const MAX_INCLUDE_DEPTH: usize = 8;
@@ -37,11 +37,11 @@ impl Includes {
         let edge = kind
             .edges
             .get(name)
-            .ok_or_else(|| Problem::unknown(format_args!("relation of {}", kind.name()), name, kind.edges.keys()))?;
+            .ok_or_else(|| ApiError::unknown(format_args!("relation of {}", kind.name()), name, kind.edges.keys()))?;
         let (_, further) = self.0.entry(name.into()).or_insert_with(|| (edge.clone(), Self::default()));
         match rest {
             Some(_) if edge.open => {
-                Err(Problem::bad_request(format!("`{name}` leads to any kind, so no relation can follow it")))
+                Err(ApiError::bad_request(format!("`{name}` leads to any kind, so no relation can follow it")))
             }
             Some(rest) => further.add(rest, catalog.kind(edge.relations[0].target), catalog),
             None => Ok(()),
@@ -54,17 +54,17 @@ impl Items {
         let mut includes = Includes::default();
         for path in parameters.list("include") {
             if path.matches('.').count() >= MAX_INCLUDE_DEPTH {
-                return Err(Problem::limit(format!(
+                return Err(ApiError::limit(format!(
                     "include: a path may follow at most {MAX_INCLUDE_DEPTH} relations"
                 )));
             }
-            includes.add(path, kind, catalog).map_err(|problem| problem.within("include"))?;
+            includes.add(path, kind, catalog).map_err(|error| error.within("include"))?;
         }
         let paths: Vec<_> = parameters.list("fields").into_iter().unique().collect();
         if paths.len() > MAX_FIELDS {
-            return Err(Problem::limit(format!("fields: there may be at most {MAX_FIELDS} paths")));
+            return Err(ApiError::limit(format!("fields: there may be at most {MAX_FIELDS} paths")));
         }
-        let operands = paths.iter().map(|path| kind.operand(path, catalog).map_err(|problem| problem.within("fields")));
+        let operands = paths.iter().map(|path| kind.operand(path, catalog).map_err(|error| error.within("fields")));
         let given = (paths.iter().map(|path| path.to_string()).collect(), operands.collect::<Result<_>>()?);
         let is_sheet = matches!(format, Format::Csv | Format::Table);
         let fields = if paths.is_empty() {

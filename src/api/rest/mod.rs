@@ -27,7 +27,7 @@ use super::guard::Caller;
 use super::outflow::Framing;
 use super::{Gateway, reply};
 use crate::catalog::{Catalog, Kind};
-use crate::problem::{Code, Problem, Result};
+use crate::error::{ApiError, Code, Result};
 use crate::query::Room;
 use crate::store::Reader;
 use format::Format;
@@ -87,10 +87,13 @@ impl Call {
         };
         let kind = kind_of(plural, &catalog)?;
         if namespace.is_some() && !kind.resource.namespaced {
-            return Err(Problem::not_found(format!("{} is cluster-scoped; it is at /api/v1/{plural}", kind.name())));
+            return Err(ApiError::not_found(format!("{} is cluster-scoped; it is at /api/v1/{plural}", kind.name())));
         }
         if !kind.resource.namespaced && matches!(*rest, [] | ["-", ..]) && self.parameters.text("namespace").is_some() {
-            return Err(Problem::bad_request(format!("{} is cluster-scoped, so it takes no `namespace`", kind.name())));
+            return Err(ApiError::bad_request(format!(
+                "{} is cluster-scoped, so it takes no `namespace`",
+                kind.name()
+            )));
         }
         match *rest {
             [] => objects::list(self, reader, kind, namespace).await,
@@ -100,7 +103,7 @@ impl Call {
             ["-", ..] => Err(no_route()),
             // A kind whose scope was corrected may still have objects without a namespace.
             _ if kind.resource.namespaced && namespace.is_none() && kind.resource.is_builtin() => {
-                Err(Problem::not_found(format!(
+                Err(ApiError::not_found(format!(
                     "{} is namespaced; one of them is at /api/v1/namespaces/NAMESPACE/{plural}/NAME",
                     kind.name()
                 )))
@@ -133,7 +136,7 @@ impl Call {
 
     /// Streams a subscription's messages as NDJSON. If the stream fails, its last line is the problem.
     async fn follow(&self, subscription: Subscription) -> Result<Response> {
-        let failure = |problem: Problem| problem.details(problem.status()).to_string().into();
+        let failure = |error: ApiError| error.details(error.status()).to_string().into();
         let messages = self.gateway.follow(&self.caller, subscription).await?;
         Ok(reply::live(Format::Ndjson.media_type(), self.gateway.outflow(messages, Framing("", "\n"), failure)))
     }
@@ -160,10 +163,10 @@ fn kind_of<'a>(plural: &str, catalog: &'a Catalog) -> Result<&'a Kind> {
     let known = catalog.kinds().map(|kind| kind.resource.plural.as_str()).chain(OWN_ROUTES);
     catalog.by_plural(&plural.to_lowercase()).ok_or_else(|| match OWN_ROUTES.contains(&plural) {
         true => no_route(),
-        false => Problem { code: Code::NotFound, ..Problem::unknown("kind", plural, known) },
+        false => ApiError { code: Code::NotFound, ..ApiError::unknown("kind", plural, known) },
     })
 }
 
-fn no_route() -> Problem {
-    Problem::not_found("there is no such route; /docs lists them")
+fn no_route() -> ApiError {
+    ApiError::not_found("there is no such route; /docs lists them")
 }

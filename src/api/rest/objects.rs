@@ -13,7 +13,7 @@ use super::items::Items;
 use super::parameters::takes;
 use crate::api::{Gateway, reply};
 use crate::catalog::Kind;
-use crate::problem::{Code, Problem, Result, excerpt};
+use crate::error::{ApiError, Code, Result, excerpt};
 use crate::query::{Paging, Selection};
 use crate::store::{Export, Parents, Reader, Row};
 
@@ -94,16 +94,16 @@ async fn find(call: &Call, reader: &mut Reader, kind: &Kind, (namespace, name): 
     found.ok_or_else(|| missing(kind, namespace, name))
 }
 
-pub fn missing(kind: &Kind, namespace: Option<&str>, name: &str) -> Problem {
+pub fn missing(kind: &Kind, namespace: Option<&str>, name: &str) -> ApiError {
     let place = namespace.map(|namespace| format!(" in the namespace `{}`", excerpt(namespace))).unwrap_or_default();
-    Problem::not_found(format!("there is no {} `{}`{place}", kind.name(), excerpt(name)))
+    ApiError::not_found(format!("there is no {} `{}`{place}", kind.name(), excerpt(name)))
 }
 
 async fn show(call: &Call, reader: &mut Reader, format: Format, found: Result<Row>) -> Result<Response> {
     let row = match found {
         // That nothing was found may itself be for a gap, or a stale kind.
-        Err(problem) if problem.code == Code::NotFound => {
-            return Ok(reply::warn(problem.with_status(StatusCode::NOT_FOUND), &reader.coverage().await?));
+        Err(error) if error.code == Code::NotFound => {
+            return Ok(reply::warn(error.with_status(StatusCode::NOT_FOUND), &reader.coverage().await?));
         }
         found => [found?],
     };
@@ -138,15 +138,15 @@ pub async fn related(
 ) -> Result<Response> {
     let known = kind.edges.keys().map(String::as_str).chain(["history"]);
     let edge = kind.edges.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|(_, edge)| edge);
-    let edge = edge.ok_or_else(|| Problem {
+    let edge = edge.ok_or_else(|| ApiError {
         code: Code::NotFound,
-        ..Problem::unknown(format_args!("relation of {}", kind.name()), name, known)
+        ..ApiError::unknown(format_args!("relation of {}", kind.name()), name, known)
     })?;
     let is_connection = edge.many && !edge.open;
     let format = call.accept(takes::relation(edge), Format::DATA)?;
     let parent = match find(call, &mut reader, kind, address).await {
         Ok(parent) => [parent],
-        Err(problem) => return show(call, &mut reader, format, Err(problem)).await,
+        Err(error) => return show(call, &mut reader, format, Err(error)).await,
     };
     let catalog = reader.catalog();
     if is_connection {
@@ -157,7 +157,7 @@ pub async fn related(
     if !edge.many {
         let found = found
             .pop()
-            .ok_or_else(|| Problem::not_found(format!("the {} `{}` has no `{name}`", kind.name(), parent[0].name)));
+            .ok_or_else(|| ApiError::not_found(format!("the {} `{}` has no `{name}`", kind.name(), parent[0].name)));
         return show(call, &mut reader, format, found).await;
     }
     let items = Items::default().each(&mut reader, &found).await?;

@@ -11,7 +11,7 @@ use super::format::Format;
 use super::parameters::takes;
 use crate::api::{Gateway, reply};
 use crate::catalog::{Catalog, Kind, METADATA};
-use crate::problem::{Problem, Result};
+use crate::error::{ApiError, Result};
 use crate::query::Limits;
 use crate::{json, reports};
 
@@ -38,7 +38,10 @@ async fn respond(gateway: Arc<Gateway>, catalog: Arc<Catalog>, headers: &HeaderM
     let built = tokio::task::spawn_blocking(move || {
         document(&catalog, &limits, needs_token).map(|document| json::to_vec(&document))
     });
-    gateway.spool.keep_reply(reply::tagged(headers, "application/json", built.await.map_err(Problem::internal)??)).await
+    gateway
+        .spool
+        .keep_reply(reply::tagged(headers, "application/json", built.await.map_err(ApiError::internal)??))
+        .await
 }
 
 fn schema(name: &str) -> Value {
@@ -170,7 +173,7 @@ fn plain(schema: &mut Value) {
 }
 
 fn document(catalog: &Catalog, limits: &Limits, needs_token: bool) -> Result<Value> {
-    let mut document: Value = serde_saphyr::from_str(BASE).map_err(Problem::internal)?;
+    let mut document: Value = serde_saphyr::from_str(BASE).map_err(ApiError::internal)?;
     let mut paths = Paths(Map::new());
     paths.add(
         "/sources",

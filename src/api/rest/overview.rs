@@ -7,7 +7,7 @@ use super::Call;
 use super::format::{Format, columns, headed};
 use super::parameters::takes;
 use crate::catalog::{Catalog, Kind};
-use crate::problem::{Problem, Result};
+use crate::error::{ApiError, Result};
 use crate::reports::{FleetCluster, FleetRequest, Members};
 use crate::store::{Reader, Row};
 
@@ -63,7 +63,7 @@ pub async fn fleet(call: &Call, reader: &mut Reader) -> Result<Response> {
     let by_problems = match parameters.text("sort") {
         None | Some("name") => false,
         Some("problems" | "-problems") => true,
-        Some(other) => return Err(Problem::unknown("order", other, ["name", "problems"])),
+        Some(other) => return Err(ApiError::unknown("order", other, ["name", "problems"])),
     };
     let mut paging = parameters.paging(&call.gateway.limits)?;
     if format.is_lines() && parameters.text("limit").is_none() {

@@ -5,8 +5,8 @@ use indexmap::IndexMap;
 use serde_json::Value;
 
 use crate::catalog::{Catalog, Kind, split_list};
+use crate::error::{ApiError, Result, excerpt};
 use crate::json;
-use crate::problem::{Problem, Result, excerpt};
 use crate::query::{Criteria, Limits, Moment, Order, Paging, Selection};
 
 /// The parameters that say which objects count.
@@ -84,7 +84,7 @@ pub fn segments(path: &str) -> Result<Vec<String>> {
         .filter(|segment| !segment.is_empty())
         .map(|segment| percent_encoding::percent_decode_str(segment).decode_utf8());
     decoded
-        .map(|segment| Ok(segment.map_err(|_| Problem::bad_request("the path is not UTF-8"))?.into_owned()))
+        .map(|segment| Ok(segment.map_err(|_| ApiError::bad_request("the path is not UTF-8"))?.into_owned()))
         .collect()
 }
 
@@ -95,16 +95,16 @@ impl Parameters {
             match given.get_mut(&*name) {
                 Some(known) if LISTS.contains(&&*name) => *known = format!("{known},{value}"),
                 Some(_) => {
-                    return Err(Problem::bad_request(format!("the parameter `{}` is given twice", excerpt(&name))));
+                    return Err(ApiError::bad_request(format!("the parameter `{}` is given twice", excerpt(&name))));
                 }
                 None => _ = given.insert(name.into(), value.into()),
             }
         }
         let where_clause = given.get("where").filter(|text| !text.is_empty()).map(|text| match json::nesting(text) {
             depth if depth > limits.nesting => {
-                Err(Problem::limit(format!("where: brackets may nest at most {} deep", limits.nesting)))
+                Err(ApiError::limit(format!("where: brackets may nest at most {} deep", limits.nesting)))
             }
-            _ => json::parse(text).map_err(|cause| Problem::bad_request(format!("where: it is not JSON: {cause}"))),
+            _ => json::parse(text).map_err(|cause| ApiError::bad_request(format!("where: it is not JSON: {cause}"))),
         });
         Ok(Self { where_clause: where_clause.transpose()?, given })
     }
@@ -113,7 +113,7 @@ impl Parameters {
         self.given
             .keys()
             .find(|name| !known.contains(&name.as_str()))
-            .map_or(Ok(()), |name| Err(Problem::unknown("parameter", name, known)))
+            .map_or(Ok(()), |name| Err(ApiError::unknown("parameter", name, known)))
     }
 
     /// An empty value, as a form sends for a blank field, is none.
@@ -127,7 +127,7 @@ impl Parameters {
     }
 
     pub fn required(&self, name: &str) -> Result<&str> {
-        self.text(name).ok_or_else(|| Problem::bad_request(format!("the parameter `{name}` is needed")))
+        self.text(name).ok_or_else(|| ApiError::bad_request(format!("the parameter `{name}` is needed")))
     }
 
     pub fn list(&self, name: &str) -> Vec<&str> {
@@ -138,14 +138,14 @@ impl Parameters {
         let read = |text: &str| match text.to_lowercase().as_str() {
             "true" | "1" => Ok(true),
             "false" | "0" => Ok(false),
-            _ => Err(Problem::bad_request(format!("{name}: `{}` is neither true nor false", excerpt(text)))),
+            _ => Err(ApiError::bad_request(format!("{name}: `{}` is neither true nor false", excerpt(text)))),
         };
         self.written(name).map(read).transpose()
     }
 
     pub fn number(&self, name: &str) -> Result<Option<i64>> {
         let wrong =
-            |text| Problem::bad_request(format!("{name}: `{}` is not a whole number of 0 or more", excerpt(text)));
+            |text| ApiError::bad_request(format!("{name}: `{}` is not a whole number of 0 or more", excerpt(text)));
         self.text(name)
             .map(|text| text.parse().ok().filter(|number| *number >= 0).ok_or_else(|| wrong(text)))
             .transpose()
@@ -166,7 +166,7 @@ impl Parameters {
     /// `namespace` is the one in the path, if that has one.
     pub fn criteria<'a>(&'a self, namespace: Option<&'a str>) -> Result<Criteria<'a>> {
         if namespace.zip(self.text("namespace")).is_some_and(|(in_path, given)| in_path != given) {
-            return Err(Problem::bad_request("the path names one namespace, and the parameter `namespace` another"));
+            return Err(ApiError::bad_request("the path names one namespace, and the parameter `namespace` another"));
         }
         Ok(Criteria {
             namespace: namespace.or(self.text("namespace")),
@@ -182,7 +182,7 @@ impl Parameters {
             .list("sort")
             .into_iter()
             .map(|key| key.strip_prefix('-').map_or((key.trim_start_matches('+'), false), |path| (path, true)));
-        let order = Order::parse_all(kind, keys, catalog).map_err(|problem| problem.within("sort"))?;
+        let order = Order::parse_all(kind, keys, catalog).map_err(|error| error.within("sort"))?;
         let include_deleted = self.flag("includeDeleted")? == Some(true);
         Ok(Selection { order, include_deleted, ..Selection::matching(kind, self.criteria(namespace)?, catalog)? })
     }

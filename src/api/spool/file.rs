@@ -11,7 +11,7 @@ use tokio::task::spawn_blocking;
 
 use super::Parcel;
 use super::budget::Share;
-use crate::problem::{Problem, Result};
+use crate::error::{ApiError, Result};
 
 pub struct SpoolFile {
     file: File,
@@ -22,7 +22,7 @@ pub struct SpoolFile {
 
 impl SpoolFile {
     pub(super) async fn create(descriptor: Share) -> Result<Arc<Self>> {
-        let file = spawn_blocking(tempfile::tempfile).await.map_err(Problem::internal)?.map_err(unwritable)?;
+        let file = spawn_blocking(tempfile::tempfile).await.map_err(ApiError::internal)?.map_err(unwritable)?;
         Ok(Arc::new(Self { file, _descriptor: descriptor, space: Mutex::default() }))
     }
 
@@ -44,7 +44,7 @@ impl SpoolFile {
             }
             Ok(parcels)
         };
-        spawn_blocking(write).await.map_err(Problem::internal)?.map_err(unwritable)
+        spawn_blocking(write).await.map_err(ApiError::internal)?.map_err(unwritable)
     }
 
     pub(super) async fn read(self: Arc<Self>, range: Range<u64>) -> io::Result<Bytes> {
@@ -61,7 +61,7 @@ impl SpoolFile {
     }
 }
 
-fn unwritable(error: io::Error) -> Problem {
+fn unwritable(error: io::Error) -> ApiError {
     tracing::error!(%error, folder = %std::env::temp_dir().display(), "cannot spool a reply; TMPDIR chooses the folder");
-    Problem::unavailable(format!("the gateway cannot write a large reply to its temporary folder: {}", error.kind()))
+    ApiError::unavailable(format!("the gateway cannot write a large reply to its temporary folder: {}", error.kind()))
 }

@@ -13,7 +13,7 @@ use http::header;
 
 pub use parcel::Parcel;
 
-use crate::problem::{Problem, Result};
+use crate::error::{ApiError, Result};
 use budget::{Budget, Share};
 use file::SpoolFile;
 
@@ -92,7 +92,7 @@ impl Spool {
             return Ok(response);
         };
         let (mut parts, body) = response.into_parts();
-        let parcel = self.keep(axum::body::to_bytes(body, usize::MAX).await.map_err(Problem::internal)?).await?;
+        let parcel = self.keep(axum::body::to_bytes(body, usize::MAX).await.map_err(ApiError::internal)?).await?;
         parts.headers.insert(header::CONTENT_LENGTH, length.into());
         let body = match parcel {
             Parcel::Memory(bytes) => Body::from(bytes),
@@ -128,11 +128,11 @@ impl Appender<'_> {
 }
 
 fn only(mut parcels: Vec<Parcel>) -> Result<Parcel> {
-    parcels.pop().ok_or_else(|| Problem::internal("the spool lost a message"))
+    parcels.pop().ok_or_else(|| ApiError::internal("the spool lost a message"))
 }
 
-fn full() -> Problem {
-    Problem::unavailable(
+fn full() -> ApiError {
+    ApiError::unavailable(
         "replies that wait for their clients have filled the spool (limits.spoolBytes); try again shortly, or ask for less",
     )
 }

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use serde_json::Value;
 
 use super::{Comparison, ItemTest, Path, Step};
-use crate::problem::{Problem, Result, excerpt};
+use crate::error::{ApiError, Result, excerpt};
 
 const MAX_STEPS: usize = 64;
 
@@ -19,7 +19,7 @@ impl Path {
 }
 
 impl FromStr for Path {
-    type Err = Problem;
+    type Err = ApiError;
 
     fn from_str(text: &str) -> Result<Self> {
         let bare = text.trim();
@@ -30,7 +30,7 @@ impl FromStr for Path {
             "" => Ok(steps),
             _ => Err("a `.` or `[` must come between two steps"),
         });
-        steps.map(Self).map_err(|cause| Problem::bad_request(format!("`{}` is not a path: {cause}", excerpt(text))))
+        steps.map(Self).map_err(|cause| ApiError::bad_request(format!("`{}` is not a path: {cause}", excerpt(text))))
     }
 }
 

@@ -4,7 +4,7 @@ use anyhow::{anyhow, bail};
 use url::Url;
 
 use super::ENCODING;
-use crate::problem::excerpt;
+use crate::error::excerpt;
 
 /// Those that sqlx or `tls` acts on.
 const APPLIED: &[&str] = &[

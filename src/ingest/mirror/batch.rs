@@ -12,14 +12,14 @@ use uuid::Uuid;
 use super::kind::{KindMirror, Stop};
 use crate::catalog::{Catalog, KindId, Resource};
 use crate::cluster::Backoff;
+use crate::error::{ApiError, Code, excerpt};
 use crate::ingest::Intake;
 use crate::json;
 use crate::metrics::METRICS;
-use crate::problem::{Code, Problem, excerpt};
 use crate::store::{Event, Progress, Tally, Timing, Update};
 
 /// A write that takes longer has a dead connection.
-const WRITE_PATIENCE: Duration = Duration::from_secs(30);
+const WRITE_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Default)]
 pub(super) struct Batch {
@@ -128,23 +128,21 @@ impl KindMirror {
                 timing: batch.timing,
                 heard,
             };
-            let outcome = tokio::time::timeout(WRITE_PATIENCE, store.record(&self.lease, &update)).await;
-            match outcome.unwrap_or_else(|_| Err(Problem::unavailable("the database does not answer"))) {
+            let outcome = tokio::time::timeout(WRITE_TIMEOUT, store.record(&self.lease, &update)).await;
+            match outcome.unwrap_or_else(|_| Err(ApiError::unavailable("the database does not answer"))) {
                 Ok(tally) => {
                     self.note(&batch, tally);
                     return Ok(tally);
                 }
-                Err(problem) if problem.code == Code::Forbidden => return Err(Stop::Deposed),
-                Err(problem)
-                    if matches!(problem.code, Code::BadRequest | Code::LimitExceeded) && !batch.events.is_empty() =>
+                Err(error) if error.code == Code::Forbidden => return Err(Stop::Deposed),
+                Err(error)
+                    if matches!(error.code, Code::BadRequest | Code::LimitExceeded) && !batch.events.is_empty() =>
                 {
-                    return Box::pin(self.commit_apart(batch, &problem, progress, heard)).await;
+                    return Box::pin(self.commit_apart(batch, &error, progress, heard)).await;
                 }
-                Err(problem) => tracing::debug!(
-                    source = self.lease.source.name,
-                    kind = self.resource,
-                    "will write again: {problem}"
-                ),
+                Err(error) => {
+                    tracing::debug!(source = self.lease.source.name, kind = self.resource, "will write again: {error}")
+                }
             }
             backoff.wait(None).await;
             let current = store.primary.registry().catalog.clone();
@@ -165,7 +163,7 @@ impl KindMirror {
     async fn commit_apart(
         &self,
         mut batch: Batch,
-        problem: &Problem,
+        error: &ApiError,
         progress: Progress<'_>,
         heard: Option<Instant>,
     ) -> Result<Tally, Stop> {
@@ -173,7 +171,7 @@ impl KindMirror {
         if let [only] = batch.events.as_slice() {
             batch
                 .set_aside
-                .insert(format!("{}/{}", only.address().0, only.address().1), excerpt(&problem.message).into());
+                .insert(format!("{}/{}", only.address().0, only.address().1), excerpt(&error.message).into());
             batch.events.clear();
         } else {
             let events = batch.events.drain(..batch.events.len() / 2).collect();

@@ -17,10 +17,10 @@ use super::Mirrors;
 use super::batch::{Arrival, Batch};
 use super::listing::Seen;
 use crate::catalog::KindId;
-use crate::cluster::{Backoff, Cluster, Fault, Heard, Served, Signal, newest_version};
+use crate::cluster::{Backoff, Cluster, Fault, Receipt, Served, Signal, newest_version};
+use crate::error::{ApiError, Code};
 use crate::ingest::intake::address_hash;
 use crate::metrics::{Labels, METRICS};
-use crate::problem::{Code, Problem};
 use crate::store::{Event, Lease, Progress, SyncState, Timing};
 
 /// How often a CRD is looked at for its installation, change or removal.
@@ -46,7 +46,7 @@ pub(super) enum Stop {
     /// The lease is no longer this replica's, or no longer the right one.
     Deposed,
     Source(Fault),
-    Refused(Problem),
+    Refused(ApiError),
 }
 
 impl From<Fault> for Stop {
@@ -55,9 +55,9 @@ impl From<Fault> for Stop {
     }
 }
 
-impl From<Problem> for Stop {
-    fn from(problem: Problem) -> Self {
-        if problem.code == Code::Forbidden { Self::Deposed } else { Self::Refused(problem) }
+impl From<ApiError> for Stop {
+    fn from(error: ApiError) -> Self {
+        if error.code == Code::Forbidden { Self::Deposed } else { Self::Refused(error) }
     }
 }
 
@@ -128,7 +128,7 @@ impl KindMirror {
         let (fault, error) = match stop {
             Stop::Deposed => return Err(stop),
             Stop::Source(fault) => (Some(fault.clone()), fault.to_string()),
-            Stop::Refused(problem) => (None, problem.message),
+            Stop::Refused(error) => (None, error.message),
         };
         let is = |status| fault.as_ref().is_some_and(|fault| fault.is(status));
         self.must_list |= is(StatusCode::GONE);
@@ -285,7 +285,7 @@ impl KindMirror {
     pub async fn absorb(
         &self,
         target: &Arc<Target>,
-        signals: Vec<(Heard, Signal)>,
+        signals: Vec<(Receipt, Signal)>,
         version: &mut String,
         listing: Option<(&mut Seen, bool)>,
     ) -> Result<bool, Stop> {
@@ -354,6 +354,6 @@ impl KindMirror {
             let catalog = mirrors.store.primary.registry().catalog.clone();
             Batch::prepare(&mirrors.intake, catalog, target.kind, &target.served.offer.resource, arrivals)
         });
-        prepared.await.map_err(|error| Problem::internal(error).into())
+        prepared.await.map_err(|error| ApiError::internal(error).into())
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
-use crate::cluster::{Cluster, Heard};
+use crate::cluster::{Cluster, Receipt};
 
 const PROBE_PAUSE: Duration = Duration::from_secs(2);
 /// A probe that takes longer has met a stall. What the stall held back arrives within this time of its end.
@@ -39,7 +39,7 @@ impl Link {
     }
 
     /// The earliest time at which the source may have sent what a watch has heard.
-    pub fn sent_after(&self, heard: Heard) -> Instant {
+    pub fn sent_after(&self, heard: Receipt) -> Instant {
         let Probes { unanswered_since, last_slow } = *self.probes();
         let ongoing = unanswered_since.filter(|sent| sent.elapsed() > PROMPT);
         let just_ended = last_slow.filter(|(_, answered)| heard.arrived < *answered + PROMPT).map(|(sent, _)| sent);

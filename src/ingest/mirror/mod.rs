@@ -16,14 +16,14 @@ pub use listing::OUTSIDE_NAMESPACES;
 
 use super::Intake;
 use crate::cluster::{Backoff, Cluster};
+use crate::error::{ApiError, Code, Result};
 use crate::metrics::METRICS;
-use crate::problem::{Code, Problem, Result};
 use crate::store::{Lease, Renewal, Replica, Source, Store};
 
 /// How often leases are renewed, and free ones looked for.
 const BEAT: Duration = Duration::from_secs(1);
 /// A lease operation that takes longer has a dead connection.
-const LEASE_PATIENCE: Duration = Duration::from_secs(6);
+const LEASE_TIMEOUT: Duration = Duration::from_secs(6);
 
 pub struct Mirrors {
     store: Arc<Store>,
@@ -54,7 +54,7 @@ impl Mirrored {
 }
 
 async fn in_time<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    timeout(LEASE_PATIENCE, work).await.unwrap_or_else(|_| Err(Problem::unavailable("the database does not answer")))
+    timeout(LEASE_TIMEOUT, work).await.unwrap_or_else(|_| Err(ApiError::unavailable("the database does not answer")))
 }
 
 impl Mirrors {
@@ -102,9 +102,9 @@ impl Mirrors {
     /// A failover or a restore may have lost the source, or some of its kinds.
     async fn register_again(&self, index: usize) {
         let uids: Vec<_> = self.sources.iter().map(|mirrored| mirrored.registration()?.1).collect();
-        while let Err(problem) = in_time(self.register(index, &uids)).await {
-            if problem.code != Code::Unavailable {
-                return tracing::warn!(source = self.sources[index].cluster.name, "{problem}");
+        while let Err(error) = in_time(self.register(index, &uids)).await {
+            if error.code != Code::Unavailable {
+                return tracing::warn!(source = self.sources[index].cluster.name, "{error}");
             }
             sleep(BEAT).await;
         }
@@ -123,8 +123,8 @@ impl Mirrors {
     }
 
     pub async fn resign(&self) {
-        if let Ok(Err(problem)) = timeout(Duration::from_secs(2), self.store.resign(self.replica)).await {
-            tracing::warn!("cannot hand the sources over; another replica takes them when their leases end: {problem}");
+        if let Ok(Err(error)) = timeout(Duration::from_secs(2), self.store.resign(self.replica)).await {
+            tracing::warn!("cannot hand the sources over; another replica takes them when their leases end: {error}");
         }
     }
 
@@ -144,8 +144,8 @@ impl Mirrors {
                     backoff.reset();
                 }
                 Ok(None) => backoff.reset(),
-                Err(problem) if problem.code == Code::NotFound => self.register_again(index).await,
-                Err(problem) if problem.code == Code::Unavailable => {}
+                Err(error) if error.code == Code::NotFound => self.register_again(index).await,
+                Err(error) if error.code == Code::Unavailable => {}
                 Err(_) => backoff.wait(None).await,
             }
             sleep(BEAT / 2).await;

@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{FleetPage, Members};
-use crate::problem::Result;
+use crate::error::Result;
 use crate::query::Selection;
 use crate::reports::disks::Storage;
 use crate::store::{Parents, Reader};

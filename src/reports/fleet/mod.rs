@@ -12,7 +12,7 @@ use tokio::sync::OnceCell;
 pub use problems::{ProblemRequest, every_problem};
 
 use crate::catalog::{Catalog, ClusterKind, Relation};
-use crate::problem::{Problem, Result};
+use crate::error::{ApiError, Result};
 use crate::query::cursor::PageCursors;
 use crate::query::{ClusterName, Criteria, Moment, Paging, Selection};
 use crate::store::{FleetProblem, Parents, Reader, Row};
@@ -186,7 +186,7 @@ impl FleetPage {
             Members::TriggeredAutomations => (ClusterKind::ManagedCluster, "triggeredAutomations"),
         };
         let edge = catalog.named(kind.name())?.edges.get(edge);
-        let edge = edge.ok_or_else(|| Problem::internal("a built-in relation is missing"))?;
+        let edge = edge.ok_or_else(|| ApiError::internal("a built-in relation is missing"))?;
         let parent = |entry: &FleetCluster| entry.object(kind).cloned().unwrap_or_else(|| entry.anchor.unrelated());
         Ok((edge.relations[0].clone(), self.clusters.iter().map(parent).collect()))
     }

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::{FleetCluster, FleetPage};
 use crate::catalog::ClusterKind;
-use crate::problem::{Problem, Result, excerpt};
+use crate::error::{ApiError, Result, excerpt};
 use crate::query::{Clusters, Criteria, Moment, Open, Paging, ProblemSelection, Selection};
 use crate::store::{FleetProblem, Parents, Reader, Row};
 use crate::time::Time;
@@ -30,7 +30,7 @@ impl ProblemRequest<'_> {
         let rulebook = reader.registry().rulebook.clone();
         let known = rulebook.names();
         if let Some(unknown) = self.rules.iter().find(|rule| !known.contains(*rule)) {
-            return Err(Problem::unknown("rule", unknown, known));
+            return Err(ApiError::unknown("rule", unknown, known));
         }
         let open = Open::parse(self.as_of, self.since, self.until, reader.cutoff().unwrap_or(Time::EARLIEST))?;
         match open {
@@ -106,7 +106,7 @@ pub async fn every_problem(reader: &mut Reader, selection: &ProblemSelection) ->
         let page = reader.problems(selection, &paging).await?;
         all.extend(page.problems);
         if all.len() > limit {
-            return Err(Problem::limit(format!("there are more than {limit} problems; narrow the request")));
+            return Err(ApiError::limit(format!("there are more than {limit} problems; narrow the request")));
         } else if !page.has_next {
             reader.forget_objects();
             return Ok(all);

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::{NAME, NAMESPACE, SOURCE};
-use crate::problem::Result;
+use crate::error::Result;
 use crate::query::Window;
 use crate::reports::context::{Context, Found, Stretch, items, time};
 use crate::reports::{Line, Report};

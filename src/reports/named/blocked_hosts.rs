@@ -1,14 +1,14 @@
 use serde_json::{Value, json};
 
 use super::{HOST_CLUSTER, HOST_CLUSTER_NAMESPACE, HOST_STATE, HOSTNAME, NAME, NAMESPACE, SOURCE};
-use crate::problem::Result;
+use crate::error::Result;
 use crate::reports::context::{Context, condition, first_given, items};
 use crate::reports::{Line, Report};
 use crate::store::Identity;
 
 pub static REPORT: Report = Report {
     name: "blocked-hosts",
-    description: "Which hosts hold up a cluster, and why? Those with the problem host-blocked: they wait to be installed, \
+    description: "Which hosts hold up a cluster, and why? Those with the error host-blocked: they wait to be installed, \
                   and are not validated or, if bound, not approved, connected or ready.",
     kind: "Agent",
     columns: &[

@@ -3,7 +3,7 @@ use std::collections::{HashMap, HashSet};
 use serde_json::{Value, json};
 
 use super::{MAX, P50, P95};
-use crate::problem::Result;
+use crate::error::Result;
 use crate::reports::context::{Context, Found, Stretch, time};
 use crate::reports::statistics::{Durations, Grouped};
 use crate::reports::{Line, Report};

@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use super::{HOSTNAME, NAME, NAMESPACE, SOURCE};
-use crate::problem::Result;
+use crate::error::Result;
 use crate::reports::context::{Context, first_given, has_condition, items};
 use crate::reports::disks::Storage;
 use crate::reports::{Line, Report};

@@ -2,7 +2,7 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::{MAX, P50, P95};
-use crate::problem::Result;
+use crate::error::Result;
 use crate::query::Window;
 use crate::reports::context::{Context, Stretch, time};
 use crate::reports::statistics::{Durations, Grouped};

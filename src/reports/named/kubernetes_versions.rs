@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use super::{NAMESPACE, SOURCE};
-use crate::problem::Result;
+use crate::error::Result;
 use crate::reports::context::{Context, Stretch, first_given};
 use crate::reports::statistics::Grouped;
 use crate::reports::{Line, Report};

@@ -2,7 +2,7 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::{NAME, NAMESPACE, SOURCE, VM_CLUSTER, VM_LOCATION, VM_MACHINE, VM_SIZE};
-use crate::problem::Result;
+use crate::error::Result;
 use crate::query::{Open, Window};
 use crate::reports::context::{Context, MOVED, Stretch, condition, first_given, items};
 use crate::reports::{Line, Report};

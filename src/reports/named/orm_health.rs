@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{NAME, NAMESPACE, SOURCE};
 use crate::catalog::{Catalog, Path, group_of, pluralise};
-use crate::problem::Result;
+use crate::error::Result;
 use crate::reports::context::{Context, Found};
 use crate::reports::{Line, Report};
 use crate::store::Mapping;

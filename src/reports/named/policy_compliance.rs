@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{NAMESPACE, SOURCE};
 use crate::catalog::Operand;
-use crate::problem::Result;
+use crate::error::Result;
 use crate::query::{Selection, Window};
 use crate::reports::context::{Context, first_given, items};
 use crate::reports::row_cluster::{ClusterState, Split, cluster_states};

@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::{NAME, NAMESPACE, SOURCE};
-use crate::problem::Result;
+use crate::error::Result;
 use crate::reports::context::{Context, Stretch};
 use crate::reports::{Line, Report};
 use crate::time::Time;

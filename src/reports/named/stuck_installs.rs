@@ -3,7 +3,7 @@ use std::collections::HashMap;
 use serde_json::{Value, json};
 
 use super::{HOST_CLUSTER, HOST_CLUSTER_NAMESPACE, HOST_STATE, HOSTNAME, NAME, NAMESPACE, SOURCE};
-use crate::problem::Result;
+use crate::error::Result;
 use crate::query::Paging;
 use crate::reports::context::{Context, first_given, time};
 use crate::reports::{Line, Report};
@@ -11,7 +11,7 @@ use crate::store::{Identity, Parents};
 
 pub static REPORT: Report = Report {
     name: "stuck-installs",
-    description: "Which installs are stuck or failed, and at what stage? Hosts with the problem host-failed or host-stuck: \
+    description: "Which installs are stuck or failed, and at what stage? Hosts with the error host-failed or host-stuck: \
                   they have failed, wait for a person, or have made no progress within their stage's timeout.",
     kind: "Agent",
     columns: &[
@@ -62,9 +62,9 @@ async fn run(mut context: Context<'_>) -> Result<Vec<Line>> {
     let timeouts = timeouts(&mut context, &filter).await?;
     let cells = |host: &Identity, [asked, own, cluster, debug, progress]: [Value; 5]| {
         let own_problems = problems.get(host).map_or(&[][..], Vec::as_slice);
-        let failure = own_problems.iter().find(|problem| problem.rule == FAILED);
+        let failure = own_problems.iter().find(|error| error.rule == FAILED);
         let (stage, timeout) = (progress["currentStage"].as_str().unwrap_or_default(), timeouts.get(host));
-        let (problem, summary) = if failure.is_some() {
+        let (error, summary) = if failure.is_some() {
             ("failed", "the installation failed".to_owned())
         } else if debug["state"] == NEEDS_ACTION {
             ("needs-action", "the installation waits for a person".to_owned())
@@ -79,11 +79,11 @@ async fn run(mut context: Context<'_>) -> Result<Vec<Line>> {
             "clusterNamespace": cluster["namespace"],
             "state": debug["state"],
             "stage": progress["currentStage"],
-            "problem": problem,
+            "problem": error,
             "stageStartedAt": started,
             "stageSeconds": started.map(|started| now.seconds_since(started).floor()),
             "timeoutSeconds": timeout,
-            "message": words.map_or_else(|| summary.clone(), |problem| format!("{summary}: {}", problem.message)),
+            "message": words.map_or_else(|| summary.clone(), |error| format!("{summary}: {}", error.message)),
         })
     };
     context.lines(filter, PATHS, cells).await

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use serde_json::json;
 
 use super::{MAX, P50, P95, VM_LOCATION, VM_SIZE};
-use crate::problem::Result;
+use crate::error::Result;
 use crate::reports::context::{Context, MOVED, Stretch, condition, time};
 use crate::reports::statistics::{Durations, Grouped};
 use crate::reports::{Line, Report};

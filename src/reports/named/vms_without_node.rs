@@ -1,14 +1,14 @@
 use serde_json::{Value, json};
 
 use super::{NAME, NAMESPACE, SOURCE, VM_CLUSTER, VM_LOCATION, VM_MACHINE, VM_SIZE};
-use crate::problem::Result;
+use crate::error::Result;
 use crate::reports::context::{Context, condition, first_given, time};
 use crate::reports::{Line, Report};
 use crate::store::Identity;
 
 pub static REPORT: Report = Report {
     name: "vms-without-node",
-    description: "Which VMs run but never became nodes? Those with the problem vm-without-node, and those that run but \
+    description: "Which VMs run but never became nodes? Those with the error vm-without-node, and those that run but \
                   failed before they joined. One that is still booting is neither.",
     kind: "AzureMachine",
     columns: &[

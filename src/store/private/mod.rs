@@ -26,8 +26,8 @@ use postmaster::PidFile;
 const PORT: u16 = 5432;
 const SUPERUSER: &str = "fleetgraph";
 /// Recovery after a crash may have gigabytes of WAL to replay.
-const START_PATIENCE: Duration = Duration::from_secs(300);
-const STOP_PATIENCE: Duration = Duration::from_millis(4500);
+const START_TIMEOUT: Duration = Duration::from_secs(300);
+const STOP_TIMEOUT: Duration = Duration::from_millis(4500);
 const POLL: Duration = Duration::from_millis(20);
 
 /// A share in the running server. Dropping the last one, of all processes, stops it.
@@ -62,7 +62,7 @@ impl PrivateServer {
     /// Starts the server if it is not running, and waits until it takes connections.
     pub fn revive(&self) -> Result<()> {
         let mut child = self.child.lock().unwrap_or_else(PoisonError::into_inner);
-        let deadline = Instant::now() + START_PATIENCE;
+        let deadline = Instant::now() + START_TIMEOUT;
         let mut log_of_our_start = None;
         loop {
             reap(&mut child);
@@ -83,7 +83,7 @@ impl PrivateServer {
                 Instant::now() < deadline,
                 "the private PostgreSQL takes no connections on {} after {} s{}",
                 self.folder.socket().display(),
-                START_PATIENCE.as_secs(),
+                START_TIMEOUT.as_secs(),
                 self.folder.log_since(0)
             );
             sleep(POLL);
@@ -107,7 +107,7 @@ impl Drop for PrivateServer {
             return;
         }
         // A last checkpoint that takes longer is left to finish by itself, which spares the next start a recovery.
-        let deadline = Instant::now() + STOP_PATIENCE;
+        let deadline = Instant::now() + STOP_TIMEOUT;
         let mut asked = false;
         while self.is_running() && Instant::now() < deadline {
             asked = asked || PidFile::read(&self.folder).is_some_and(|file| file.ask_to_stop());

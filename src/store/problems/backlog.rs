@@ -6,7 +6,7 @@ use sqlx::{FromRow, PgConnection};
 
 use super::evaluate::{CHUNK, Evaluator};
 use crate::catalog::KindId;
-use crate::problem::Result;
+use crate::error::Result;
 use crate::store::lease::announce;
 use crate::store::pool::Transaction;
 use crate::store::{Registry, Source, SourceId, Store};

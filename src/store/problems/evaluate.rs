@@ -9,7 +9,7 @@ use sqlx::{FromRow, PgConnection, Row};
 use super::phases::{self, Details, Finding, HeldCase, Phase, Subject};
 use super::table;
 use crate::catalog::{Catalog, ClusterKind, KindId};
-use crate::problem::{Problem, Result};
+use crate::error::{ApiError, Result};
 use crate::query::{Case, ClusterName, Evidence, KindProblems, Rulebook};
 use crate::store::sql::{Addresses, Builder, Changed, Visibility};
 use crate::store::{SOURCE_SHIFT, Source};
@@ -176,7 +176,7 @@ impl Evaluator<'_> {
         can_be_judged: impl Fn(&Case) -> bool,
     ) -> Result<Vec<(Subject, HeldCase)>> {
         let rule = &problems.rules[segment.rule as usize];
-        let values: BTreeMap<usize, CaseValues> = serde_json::from_str(&segment.cases).map_err(Problem::internal)?;
+        let values: BTreeMap<usize, CaseValues> = serde_json::from_str(&segment.cases).map_err(ApiError::internal)?;
         let membership = self.cluster_of(problems, segment)?;
         let mut held = Vec::new();
         for (number, values) in values {
@@ -209,7 +209,7 @@ impl Evaluator<'_> {
     }
 
     fn cluster_of(&self, problems: &KindProblems, segment: &FoundSegment) -> Result<FoundCluster> {
-        let values = segment.cluster.as_deref().map(serde_json::from_str).transpose().map_err(Problem::internal)?;
+        let values = segment.cluster.as_deref().map(serde_json::from_str).transpose().map_err(ApiError::internal)?;
         let ClusterValues { name, own_name, namespace } = values.unwrap_or_default();
         let (Some(membership), Some(name)) = (&problems.membership, name) else { return Ok(FoundCluster::default()) };
         let mut cluster_read = Vec::new();
@@ -250,7 +250,7 @@ pub fn check(catalog: &Catalog) -> Result<()> {
         let text = builder.findings(problems, &[], Time::EARLIEST);
         builder
             .finish(text)
-            .map_err(|problem| problem.within(format!("{}: problems", catalog.kind(problems.kind).name())))?;
+            .map_err(|error| error.within(format!("{}: problems", catalog.kind(problems.kind).name())))?;
     }
     Ok(())
 }

@@ -6,7 +6,7 @@ use sqlx::{FromRow, PgConnection};
 
 use super::phases::{Details, Phase, Subject};
 use crate::catalog::{ClusterKind, KindId};
-use crate::problem::Result;
+use crate::error::Result;
 use crate::query::ClusterName;
 use crate::store::SourceId;
 use crate::store::columns::{Columns, column};

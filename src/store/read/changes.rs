@@ -9,7 +9,7 @@ use uuid::Uuid;
 
 use super::{Reader, Row};
 use crate::catalog::{Catalog, KindId};
-use crate::problem::{Code, Problem, Result};
+use crate::error::{ApiError, Code, Result};
 use crate::query::cursor::ChangeCursor;
 use crate::query::{Filter, Moment, Paging, Reach, Selection};
 use crate::store::columns::column;
@@ -114,19 +114,19 @@ impl Reader {
         let cursor = ChangeCursor::read(cursor)?;
         let is_ahead = cursor.position > self.head.position;
         if cursor.database != self.registry.database {
-            Err(Problem::bad_request(
+            Err(ApiError::bad_request(
                 "the cursor is from another database; list again, and go on from the new `changeCursor`",
             ))
         } else if is_ahead && self.registry.is_standby {
-            Err(Problem::bad_request("the cursor is ahead of this replica of the database; try again, or list again"))
+            Err(ApiError::bad_request("the cursor is ahead of this replica of the database; try again, or list again"))
         } else if is_ahead || cursor.era != self.registry.eras.of(cursor.position) {
-            Err(Problem::new(
+            Err(ApiError::new(
                 Code::HistoryExpired,
                 "the cursor is from changes that the database has lost in a failover or a restore; list again",
             ))
         } else if cursor.position < self.head.floor && cursor.pruned != self.head.pruned {
             let cutoff = self.head.cutoff.unwrap_or(Time::EARLIEST);
-            Err(Problem::new(
+            Err(ApiError::new(
                 Code::HistoryExpired,
                 format!("the cursor is from before the cut-off at {cutoff}; list again"),
             ))
@@ -286,7 +286,7 @@ impl Reader {
             *total = row.try_get(row.len() - 2)?;
             room = room
                 .checked_sub(1)
-                .ok_or_else(|| Problem::limit("the reply would hold too many changes; ask for smaller pages"))?;
+                .ok_or_else(|| ApiError::limit("the reply would hold too many changes; ask for smaller pages"))?;
             if row.try_get::<Option<KindId>, _>(0)?.is_some() {
                 changes.push(read_change(&row)?);
             }

@@ -7,8 +7,8 @@ use sqlx::Row as _;
 
 use super::{ChangeFilter, Reader, Row, Span};
 use crate::catalog::KindId;
-use crate::problem::Result;
-use crate::query::{Moment, Selection, Sight};
+use crate::error::Result;
+use crate::query::{Moment, Permission, Selection};
 use crate::store::{Parents, SyncState};
 use crate::time::Time;
 
@@ -76,7 +76,8 @@ impl Reader {
             let kind = self.registry.catalog.kind(*kind);
             for source in sources.iter().filter_map(|name| self.registry.source(name)) {
                 let Some(status) = source.kind(kind) else { continue };
-                let incomplete = status.set_aside > 0 && self.viewer.sight(&source.name, kind).await? == Sight::Whole;
+                let incomplete = status.set_aside > 0
+                    && self.viewer.permission(&source.name, kind).await? == Permission::ClusterWide;
                 if status.state.is_behind() || incomplete {
                     let (source, kind, state) = (source.name.clone(), kind.name().into(), status.state.as_str());
                     stale.insert(Stale {
@@ -243,7 +244,7 @@ impl Reader {
                 let (mut count, mut whole) = (0, false);
                 if let Some(kind) = kind.filter(|_| status.state != SyncState::NotInstalled) {
                     count = if with_counts { self.count(Parents::Root, &Selection::all(kind.id)).await? } else { 0 };
-                    whole = status.set_aside > 0 && self.sight(kind.id).await? == Sight::Whole;
+                    whole = status.set_aside > 0 && self.permission(kind.id).await? == Permission::ClusterWide;
                 }
                 let set_aside = status.set_aside_example.as_ref().filter(|_| whole);
                 let set_aside = set_aside.map(|example| format!("{} set aside, such as {example}", status.set_aside));

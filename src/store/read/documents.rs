@@ -15,8 +15,8 @@ use sqlx::Row as _;
 use uuid::Uuid;
 
 use super::{Reader, Row};
+use crate::error::{ApiError, Result};
 use crate::json::{self, Wanted};
-use crate::problem::{Problem, Result};
 use crate::store::columns::column;
 
 /// Past this many parts, reading a whole document is quicker than picking them.
@@ -105,7 +105,7 @@ impl Reader {
             self.read_parts(&missing, projection.wanted(), &mut keep).boxed().await?;
         }
         let all = rows.iter().zip(cached).map(|(row, cached)| cached.or_else(|| fetched.get(&row.hash).cloned()));
-        let all: Vec<_> = all.collect::<Option<_>>().ok_or_else(|| Problem::internal("a revision has no document"))?;
+        let all: Vec<_> = all.collect::<Option<_>>().ok_or_else(|| ApiError::internal("a revision has no document"))?;
         let total: usize = all.iter().map(|bytes| bytes.len()).sum();
         if total > limit {
             return Err(too_large(limit));
@@ -142,7 +142,7 @@ impl Reader {
             let mut stored = stored.into_iter();
             let values = parts.iter().zip(&known).map(|(part, known)| match known {
                 true => Ok(identity(row, &part.0)),
-                false => stored.next().flatten().map(json::parse).transpose().map_err(Problem::internal),
+                false => stored.next().flatten().map(json::parse).transpose().map_err(ApiError::internal),
             });
             take(row.hash, wanted.assemble(&mut values.collect::<Result<Vec<_>>>()?.into_iter()).unwrap_or_default())
         };
@@ -168,11 +168,11 @@ impl Reader {
 }
 
 pub fn parse_document(text: &[u8]) -> Result<Value> {
-    json::parse(str::from_utf8(text).map_err(Problem::internal)?).map_err(Problem::internal)
+    json::parse(str::from_utf8(text).map_err(ApiError::internal)?).map_err(ApiError::internal)
 }
 
-pub fn too_large(limit: usize) -> Problem {
-    Problem::limit(format!(
+pub fn too_large(limit: usize) -> ApiError {
+    ApiError::limit(format!(
         "a reply holds at most {limit} bytes; ask for fewer fields or objects, or stream NDJSON or CSV"
     ))
 }

@@ -9,7 +9,7 @@ use sqlx::postgres::PgRow;
 use super::parents::Reading;
 use super::{Parents, Reader};
 use crate::catalog::{Operand, Origin, Type};
-use crate::problem::Result;
+use crate::error::Result;
 use crate::query::{Aggregate, Function, Selection};
 use crate::store::sql::{Builder, Rows, json_column};
 use crate::time::Time;

@@ -9,7 +9,7 @@ use sqlx::postgres::PgRow;
 use super::parents::Reading;
 use super::{Parents, Reader, Row};
 use crate::catalog::{Edge, Relation};
-use crate::problem::{Code, Problem, Result};
+use crate::error::{ApiError, Code, Result};
 use crate::query::cursor::{Keys, ObjectId, PageCursors, not_of_this_list};
 use crate::query::{Moment, Paging, Selection};
 use crate::store::sql::{Builder, Clock, Rows, Sorting, any_of};
@@ -89,7 +89,7 @@ impl Reader {
         let rows = self.page(Parents::Root, selection, &Paging::first(1000)).await?.rows;
         if rows.iter().any(|row| row.source != rows[0].source) {
             let sources = rows.iter().map(|row| &row.source).dedup().join(", ");
-            return Err(Problem::new(
+            return Err(ApiError::new(
                 Code::Ambiguous,
                 format!("`{}` is in several sources ({sources}); name one with `source`", rows[0].name),
             ));

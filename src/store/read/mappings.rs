@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{Reader, Row};
 use crate::catalog::{Hop, KindId, Operand, Path, Relation, Route, Type, group_of};
-use crate::problem::Result;
+use crate::error::Result;
 use crate::quantity;
 
 #[derive(Clone, Debug)]

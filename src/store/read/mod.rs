@@ -39,8 +39,8 @@ pub(super) use snapshots::Unused;
 use super::registry::{self, Endpoint, Head, Registry};
 use super::sql::{Builder, Statement, Visibility};
 use crate::catalog::{Catalog, KindId, Resource};
-use crate::problem::{Code, Problem, Result};
-use crate::query::{Limits, Moment, Reach, Room, Selection, Sight, Viewer, Window};
+use crate::error::{ApiError, Code, Result};
+use crate::query::{Limits, Moment, Permission, Reach, Room, Selection, Viewer, Window};
 use crate::time::Time;
 
 /// A first and a last time, both included.
@@ -72,11 +72,15 @@ pub struct Reader {
 impl Endpoint {
     pub async fn reader(self: &Arc<Self>, viewer: &Viewer, limits: &Arc<Limits>) -> Result<Reader> {
         let (snapshot, registry) = self.unless_down(self.fresh_snapshot(limits.query_time())).await?;
-        let sights = matches!(viewer, Viewer::Governed { .. }).then(HashMap::new);
+        let permissions = matches!(viewer, Viewer::Governed { .. }).then(HashMap::new);
         let imported =
             registry.sources.iter().filter(|source| source.imported).map(|source| source.name.clone()).collect();
-        let visibility =
-            Visibility { sights, imported, has_indexed_noise: registry.has_indexed_noise, ..Visibility::default() };
+        let visibility = Visibility {
+            permissions,
+            imported,
+            has_indexed_noise: registry.has_indexed_noise,
+            ..Visibility::default()
+        };
         Ok(Reader {
             head: snapshot.head,
             snapshot: Some(snapshot),
@@ -110,7 +114,7 @@ impl Endpoint {
         tokio::select! {
             biased;
             result = work => result,
-            problem = down => Err(problem),
+            error = down => Err(error),
         }
     }
 }
@@ -142,7 +146,7 @@ impl Reader {
         let known = || self.registry.sources.iter().filter(|source| self.viewer.knows_of(&source.name));
         let sources: Vec<String> = match source.filter(|name| !name.is_empty()) {
             Some(name) if known().any(|source| source.name == name) => vec![name.into()],
-            Some(name) => return Err(Problem::unknown("source", name, known().map(|source| &source.name))),
+            Some(name) => return Err(ApiError::unknown("source", name, known().map(|source| &source.name))),
             None => {
                 let any_live = known().any(|source| !source.imported);
                 known().filter(|source| !(any_live && source.imported)).map(|source| source.name.clone()).collect()
@@ -150,7 +154,7 @@ impl Reader {
         };
         moment.time().map(|time| self.check_retained(time)).transpose()?;
         if sources != self.visibility.sources {
-            self.visibility.sights.as_mut().map(HashMap::clear);
+            self.visibility.permissions.as_mut().map(HashMap::clear);
         }
         self.visibility.every_source = sources.len() == self.registry.sources.len();
         self.visibility.sources = sources;
@@ -162,7 +166,7 @@ impl Reader {
     pub fn focus_on_every_source(&mut self) {
         let known = self.registry.sources.iter().filter(|source| self.viewer.knows_of(&source.name));
         self.visibility.sources = known.map(|source| source.name.clone()).collect();
-        self.visibility.sights.as_mut().map(HashMap::clear);
+        self.visibility.permissions.as_mut().map(HashMap::clear);
         (self.moment, self.span) = (Moment::Now, None);
     }
 
@@ -176,7 +180,7 @@ impl Reader {
 
     fn check_retained(&self, time: Time) -> Result<()> {
         match self.head.cutoff {
-            Some(cutoff) if time < cutoff => Err(Problem::new(
+            Some(cutoff) if time < cutoff => Err(ApiError::new(
                 Code::HistoryExpired,
                 format!("{time} is before the cut-off: history has been pruned up to {cutoff}"),
             )),
@@ -193,34 +197,39 @@ impl Reader {
         reach.kinds(&mut kinds);
         for kind in kinds {
             self.consulted.insert((kind, self.visibility.sources.clone(), self.span));
-            let Some(sights) = self.visibility.sights.as_mut().filter(|sights| !sights.contains_key(&kind)) else {
+            let Some(permissions) =
+                self.visibility.permissions.as_mut().filter(|permissions| !permissions.contains_key(&kind))
+            else {
                 continue;
             };
             let asked = self
                 .visibility
                 .sources
                 .iter()
-                .map(|source| self.viewer.sight(source, self.registry.catalog.kind(kind)));
-            sights.insert(kind, try_join_all(asked).await?);
+                .map(|source| self.viewer.permission(source, self.registry.catalog.kind(kind)));
+            permissions.insert(kind, try_join_all(asked).await?);
         }
         Ok(())
     }
 
     /// The visibility for a fetch by name, in which the right to `get` counts too. None if that is the usual one.
     async fn visibility_by_name(&self, selection: &Selection) -> Result<Option<Visibility>> {
-        let (Some(name), Some(_)) = (&selection.name, &self.visibility.sights) else { return Ok(None) };
+        let (Some(name), Some(_)) = (&selection.name, &self.visibility.permissions) else { return Ok(None) };
         let (kind, namespace) =
             (self.registry.catalog.kind(selection.kind), selection.namespace.as_deref().unwrap_or_default());
-        let asked =
-            self.visibility.sources.iter().map(|source| self.viewer.sight_of_one(source, kind, namespace, name));
-        let sights = HashMap::from([(selection.kind, try_join_all(asked).await?)]);
-        Ok(Some(Visibility { every_source: false, sights: Some(sights), ..self.visibility.clone() }))
+        let asked = self
+            .visibility
+            .sources
+            .iter()
+            .map(|source| self.viewer.permission_for_object(source, kind, namespace, name));
+        let permissions = HashMap::from([(selection.kind, try_join_all(asked).await?)]);
+        Ok(Some(Visibility { every_source: false, permissions: Some(permissions), ..self.visibility.clone() }))
     }
 
     /// What the viewer may list of a kind in the first source in focus.
-    pub async fn sight(&mut self, kind: KindId) -> Result<Sight> {
-        let source = self.visibility.sources.first().ok_or_else(|| Problem::not_found("there is no source"))?;
-        self.viewer.sight(source, self.registry.catalog.kind(kind)).await
+    pub async fn permission(&mut self, kind: KindId) -> Result<Permission> {
+        let source = self.visibility.sources.first().ok_or_else(|| ApiError::not_found("there is no source"))?;
+        self.viewer.permission(source, self.registry.catalog.kind(kind)).await
     }
 
     /// The resources as a source presents them.
@@ -257,7 +266,7 @@ impl Reader {
     /// Not generic, so that it is compiled once.
     async fn run(&mut self, statement: Statement, take: &mut (dyn FnMut(PgRow) -> Result<()> + Send)) -> Result<()> {
         if std::mem::replace(&mut self.unsettled, true) {
-            return Err(Problem::unavailable("an earlier part of the request failed, so this one was not run"));
+            return Err(ApiError::unavailable("an earlier part of the request failed, so this one was not run"));
         }
         let endpoint = self.endpoint.clone();
         let transaction = &mut self.snapshot().transaction;
@@ -278,7 +287,7 @@ impl Reader {
         self.objects += objects;
         if self.objects > self.limits.reply_objects {
             let limit = self.limits.reply_objects;
-            return Err(Problem::limit(format!(
+            return Err(ApiError::limit(format!(
                 "a reply holds at most {limit} objects; ask for smaller pages, or stream NDJSON or CSV"
             )));
         }

@@ -13,7 +13,7 @@ use sqlx::postgres::PgRow;
 
 use super::{Reader, Row};
 use crate::catalog::{Hop, Kind, Operand, Relation, Route};
-use crate::problem::{Problem, Result};
+use crate::error::{ApiError, Result};
 use crate::query::{Moment, Selection};
 use crate::store::columns::column;
 use crate::store::sql::{Builder, Rows, Scope, Vantage};
@@ -167,7 +167,7 @@ impl Reader {
         let mut anchors = IndexSet::new();
         let catalog = self.catalog();
         if relation.first_link().is_some_and(|link| !catalog.kind(relation.from).has_complete_link(link)) {
-            return Err(Problem::unavailable("a new relation is still being indexed; try again shortly"));
+            return Err(ApiError::unavailable("a new relation is still being indexed; try again shortly"));
         }
         let anchor_of = parents.iter().map(|parent| {
             let anchor = Anchor::of(parent, relation, catalog.kind(relation.target), selection.include_deleted)?;
@@ -211,6 +211,6 @@ impl Reader {
     }
 }
 
-fn too_many() -> Problem {
-    Problem::limit("the reply would hold too many objects; ask for smaller pages, or stream NDJSON or CSV")
+fn too_many() -> ApiError {
+    ApiError::limit("the reply would hold too many objects; ask for smaller pages, or stream NDJSON or CSV")
 }

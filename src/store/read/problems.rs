@@ -9,7 +9,7 @@ use sqlx::{FromRow, Row as _};
 
 use super::{Identity, Reader, Row};
 use crate::catalog::KindId;
-use crate::problem::{Problem, Result};
+use crate::error::{ApiError, Result};
 use crate::query::cursor::PageCursors;
 use crate::query::{ClusterName, Moment, Open, Paging, ProblemSelection, Reach};
 use crate::store::columns::column;
@@ -237,7 +237,7 @@ impl Reader {
 
     pub(super) fn check_problems_are_current(&self) -> Result<()> {
         if self.registry.has_outdated_problems {
-            return Err(Problem::unavailable("new problem rules are being applied to history; try again shortly"));
+            return Err(ApiError::unavailable("new problem rules are being applied to history; try again shortly"));
         }
         Ok(())
     }

@@ -4,15 +4,15 @@ use std::sync::Arc;
 
 use super::Reader;
 use crate::catalog::{Catalog, KindId};
-use crate::problem::{Code, Problem, Result};
-use crate::query::{Sight, Viewer};
+use crate::error::{ApiError, Code, Result};
+use crate::query::{Permission, Viewer};
 
 #[derive(Clone)]
 pub struct UsedRights {
     catalog: Arc<Catalog>,
     sources: Vec<String>,
-    /// For each kind, the sight of each source.
-    sights: Vec<(KindId, Vec<Sight>)>,
+    /// For each kind, the permission of each source.
+    permissions: Vec<(KindId, Vec<Permission>)>,
 }
 
 impl Reader {
@@ -20,7 +20,7 @@ impl Reader {
         UsedRights {
             catalog: self.catalog(),
             sources: self.visibility.sources.clone(),
-            sights: self.visibility.sights.clone().into_iter().flatten().collect(),
+            permissions: self.visibility.permissions.clone().into_iter().flatten().collect(),
         }
     }
 }
@@ -28,10 +28,10 @@ impl Reader {
 impl UsedRights {
     /// Fails if the viewer has lost one of them.
     pub async fn check(&self, viewer: &Viewer) -> Result<()> {
-        for (kind, sights) in &self.sights {
-            for (source, had) in self.sources.iter().zip(sights) {
-                if !viewer.sight(source, self.catalog.kind(*kind)).await?.includes(had) {
-                    return Err(Problem::new(Code::Forbidden, "the caller's rights have changed"));
+        for (kind, permissions) in &self.permissions {
+            for (source, had) in self.sources.iter().zip(permissions) {
+                if !viewer.permission(source, self.catalog.kind(*kind)).await?.includes(had) {
+                    return Err(ApiError::new(Code::Forbidden, "the caller's rights have changed"));
                 }
             }
         }

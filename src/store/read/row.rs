@@ -7,7 +7,7 @@ use sqlx::postgres::PgRow;
 use uuid::Uuid;
 
 use crate::catalog::KindId;
-use crate::problem::Result;
+use crate::error::Result;
 use crate::query::Moment;
 use crate::query::cursor::ObjectId;
 use crate::store::{SOURCE_SHIFT, SourceId};

@@ -12,7 +12,7 @@ use sqlx::Row as _;
 use super::groups::{compare_keys, present};
 use super::{Identity, Reader};
 use crate::catalog::Operand;
-use crate::problem::{Problem, Result};
+use crate::error::{ApiError, Result};
 use crate::query::{Filter, Selection};
 use crate::store::sql::{Builder, Clock, Rows, json_column, value_column};
 use crate::time::Time;
@@ -157,7 +157,7 @@ impl Reader {
             changes_of_key[row.try_get::<i32, _>(0)? as usize] += count;
             changes_of_key[row.try_get::<i32, _>(1)? as usize] -= count;
             if changes.len() * steps.len() > most {
-                return Err(Problem::limit(format!(
+                return Err(ApiError::limit(format!(
                     "the timeline would have more than {most} points; take a longer step or fewer keys"
                 )));
             }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use tokio::time::Instant;
 
-use crate::problem::Result;
+use crate::error::Result;
 use crate::store::pool::Transaction;
 use crate::store::registry::{Endpoint, Head, Registry};
 

@@ -10,8 +10,8 @@ use serde_json::Value;
 use super::documents::parse_document;
 use super::{Projection, Reader, Row};
 use crate::catalog::{Attribute, Operand, Origin, Path, Relation, Type};
+use crate::error::Result;
 use crate::json::{self, Wanted};
-use crate::problem::Result;
 
 /// The value at each path, or null where it does not fit: a list of them, or with `names` an object.
 #[derive(Hash)]

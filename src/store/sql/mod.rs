@@ -27,8 +27,8 @@ pub use problems::{PROBLEM_ORDER, ProblemKey};
 pub use scope::{Clock, Rows, Scope, Vantage};
 
 use crate::catalog::{Catalog, KindId, Type};
-use crate::problem::{Problem, Result};
-use crate::query::{Selection, Sight};
+use crate::error::{ApiError, Result};
+use crate::query::{Permission, Selection};
 use crate::time::Time;
 
 /// Past these a statement takes the planner too long and too much memory.
@@ -45,8 +45,8 @@ pub struct Visibility {
     pub imported: Vec<String>,
     /// Whether noise has made some current row's indexed values differ from its revision's.
     pub has_indexed_noise: bool,
-    /// For each kind, the sight of each source. None for an unrestricted viewer; a kind that is missing is hidden.
-    pub sights: Option<HashMap<KindId, Vec<Sight>>>,
+    /// For each kind, the permission of each source. None for an unrestricted viewer; a kind that is missing is hidden.
+    pub permissions: Option<HashMap<KindId, Vec<Permission>>>,
 }
 
 pub struct Builder<'a> {
@@ -61,7 +61,7 @@ pub struct Builder<'a> {
     pub stops_early: bool,
     /// Whether a relation may be followed while its links are being backfilled.
     takes_incomplete_links: bool,
-    failure: Option<Problem>,
+    failure: Option<ApiError>,
 }
 
 pub struct Statement {
@@ -112,7 +112,7 @@ impl<'a> Builder<'a> {
 
     pub fn finish(self, text: String) -> Result<Statement> {
         match self.failure {
-            Some(problem) => Err(problem),
+            Some(error) => Err(error),
             // Long statements are one of a kind, and would crowd the connection's cache.
             None => Ok(Statement { volatile: self.volatile || text.len() > 20_000, text, arguments: self.arguments }),
         }
@@ -120,11 +120,11 @@ impl<'a> Builder<'a> {
 
     pub fn bind<'v>(&mut self, value: impl Encode<'v, Postgres> + sqlx::Type<Postgres>) -> String {
         if self.arguments.len() >= MAX_VALUES {
-            self.fail(Problem::limit(format!(
+            self.fail(ApiError::limit(format!(
                 "a filter may have at most {MAX_VALUES} parts; use `in` for lists of values"
             )));
         } else if let Err(error) = self.arguments.add(value) {
-            self.fail(Problem::internal(error));
+            self.fail(ApiError::internal(error));
         }
         format!("${}", self.arguments.len())
     }
@@ -137,14 +137,14 @@ impl<'a> Builder<'a> {
         self.bind(texts.into_iter().map(|text| without_nul(text.as_ref())).collect::<Vec<_>>())
     }
 
-    fn fail(&mut self, problem: Problem) {
-        self.failure.get_or_insert(problem);
+    fn fail(&mut self, error: ApiError) {
+        self.failure.get_or_insert(error);
     }
 
     fn alias(&mut self, letter: char) -> String {
         self.tables += 1;
         if self.tables > MAX_TABLES {
-            self.fail(Problem::limit("the query follows too many relations and lists"));
+            self.fail(ApiError::limit("the query follows too many relations and lists"));
         }
         format!("{letter}{}", self.tables)
     }
@@ -229,18 +229,18 @@ impl<'a> Builder<'a> {
     }
 
     fn visible(&mut self, scope: &Scope) -> String {
-        let Some(sights) = &self.visibility.sights else { return String::new() };
-        let Some(sights) = sights.get(&scope.kind) else { return " AND false".into() };
-        if sights.iter().all(|sight| *sight == Sight::Whole) {
+        let Some(permissions) = &self.visibility.permissions else { return String::new() };
+        let Some(permissions) = permissions.get(&scope.kind) else { return " AND false".into() };
+        if permissions.iter().all(|permission| *permission == Permission::ClusterWide) {
             return String::new();
         }
         let alias = &scope.alias;
         let mut cases = Vec::new();
-        for (source, sight) in self.visibility.sources.iter().zip(sights) {
-            let grants = match sight {
-                Sight::Whole => None,
-                Sight::Namespaces(grants) if grants.is_empty() => continue,
-                Sight::Namespaces(grants) => Some(grants),
+        for (source, permission) in self.visibility.sources.iter().zip(permissions) {
+            let grants = match permission {
+                Permission::ClusterWide => None,
+                Permission::Namespaces(grants) if grants.is_empty() => continue,
+                Permission::Namespaces(grants) => Some(grants),
             };
             let mut case = format!("{alias}.source = {}", self.text(source));
             if let Some(grants) = grants {
@@ -276,7 +276,7 @@ fn without_nul(text: &str) -> String {
 /// Reads a JSON column that was cast to text. Its values may nest deeper than sqlx would parse.
 pub fn json_column(row: &PgRow, index: usize) -> Result<serde_json::Value> {
     let text: Option<&str> = sqlx::Row::try_get(row, index)?;
-    text.map_or(Ok(serde_json::Value::Null), |text| crate::json::parse(text).map_err(Problem::internal))
+    text.map_or(Ok(serde_json::Value::Null), |text| crate::json::parse(text).map_err(ApiError::internal))
 }
 
 /// Reads a column that [`Builder::output`] made for a value of this type.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Builder, Clock, Scope};
 use crate::catalog::KindId;
-use crate::query::{Clusters, Moment, Open, ProblemSelection, Rulebook, Sight};
+use crate::query::{Clusters, Moment, Open, Permission, ProblemSelection, Rulebook};
 use crate::time::Time;
 
 /// The table under the same column names as `revision`, which is what a viewer's condition reads.
@@ -136,13 +136,13 @@ impl Builder<'_> {
     /// That the viewer may list each kind in one of a problem's columns, which holds some of `kinds`.
     fn may_list(&mut self, alias: &str, column: &str, kinds: &BTreeSet<KindId>, extent: Extent) -> String {
         let visibility = self.visibility;
-        let Some(sights) = &visibility.sights else { return "true".into() };
+        let Some(permissions) = &visibility.permissions else { return "true".into() };
         let mut refusals = vec!["false".to_owned()];
         for kind in kinds {
             for (index, source) in visibility.sources.iter().enumerate() {
-                let granted = match (sights.get(kind).map(|sights| &sights[index]), extent) {
-                    (Some(Sight::Whole), _) => continue,
-                    (Some(Sight::Namespaces(grants)), Extent::Namespace) => &grants[..],
+                let granted = match (permissions.get(kind).map(|permissions| &permissions[index]), extent) {
+                    (Some(Permission::ClusterWide), _) => continue,
+                    (Some(Permission::Namespaces(grants)), Extent::Namespace) => &grants[..],
                     _ => &[],
                 };
                 refusals.push(format!(

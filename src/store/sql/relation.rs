@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::{Builder, Clock, Rows, Scope, Vantage};
 use crate::catalog::{Hop, KindId, Relation, Route};
-use crate::problem::Problem;
+use crate::error::ApiError;
 
 impl Scope {
     /// Stands for rows that were read earlier. `alias` must have their `source`, `namespace`, `name` and `links`.
@@ -199,7 +199,7 @@ impl Builder<'_> {
     fn link_name(&mut self, holder: KindId, link: &str) -> String {
         let kind = self.catalog.kind(holder);
         if !kind.has_complete_link(link) && !self.takes_incomplete_links {
-            self.fail(Problem::unavailable(format!(
+            self.fail(ApiError::unavailable(format!(
                 "a new relation of {} is still being indexed; try again shortly",
                 kind.name()
             )));

@@ -173,7 +173,7 @@ impl Builder<'_> {
                 Step::Key(name) => key(name),
                 // `keyvalue()` yields the pairs themselves, and no list of them to index.
                 Step::Index(_) if after_entries => {
-                    self.fail(crate::problem::Problem::bad_request(
+                    self.fail(crate::error::ApiError::bad_request(
                         "pick a map's entry by its key, not by its position",
                     ));
                     String::new()

@@ -9,8 +9,8 @@ use uuid::Uuid;
 
 use super::{Columns, Event, Record, Run, Tally, Writer, column};
 use crate::catalog::Kind;
+use crate::error::{ApiError, Result};
 use crate::json;
-use crate::problem::{Problem, Result};
 use crate::store::ChangeType;
 use crate::store::noise::{self, Refreshed};
 use crate::time::Time;
@@ -67,7 +67,7 @@ impl Writer {
                 add(
                     ChangeType::Deleted,
                     Some(gone.id),
-                    last_state.ok_or_else(|| Problem::internal("a current row has no document"))?,
+                    last_state.ok_or_else(|| ApiError::internal("a current row has no document"))?,
                 );
                 tally.deleted += 1;
             }
@@ -154,7 +154,7 @@ impl Writer {
                 labels: row.try_get(5)?,
                 hash: row.try_get(6)?,
                 digest: row.try_get(7)?,
-                index: kind.index(&json::parse(&body).map_err(Problem::internal)?),
+                index: kind.index(&json::parse(&body).map_err(ApiError::internal)?),
                 body,
             };
             Ok((row.try_get(0)?, record))

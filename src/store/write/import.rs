@@ -6,7 +6,7 @@ use sqlx::types::Json;
 
 use super::{Event, Tally, Writer};
 use crate::catalog::{Catalog, Kind, Resource};
-use crate::problem::{Problem, Result};
+use crate::error::{ApiError, Result};
 use crate::store::dating::Dating;
 use crate::store::{Source, SourceId, Store};
 use crate::time::Time;
@@ -62,7 +62,7 @@ impl Store {
                 announces: true,
             }));
         };
-        Err(Problem::bad_request(refusal))
+        Err(ApiError::bad_request(refusal))
     }
 }
 

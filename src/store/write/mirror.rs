@@ -8,7 +8,7 @@ use uuid::Uuid;
 
 use super::{Event, Tally, Writer};
 use crate::catalog::{Kind, Resource};
-use crate::problem::{Code, Result};
+use crate::error::{Code, Result};
 use crate::store::lease::{Held, announce};
 use crate::store::problems::{self, Reason};
 use crate::store::write_faults::Purpose;
@@ -224,8 +224,8 @@ impl Store {
     pub async fn record(&self, lease: &Lease, update: &Update<'_>) -> Result<Tally> {
         let (written, purpose) = (self.write(lease, update).await, Purpose::Resource(update.resource.into()));
         match &written {
-            Err(problem) if matches!(problem.code, Code::Unavailable | Code::Internal) => {
-                if let Some(error) = self.note_write_fault(&lease.source, purpose, problem) {
+            Err(error) if matches!(error.code, Code::Unavailable | Code::Internal) => {
+                if let Some(error) = self.note_write_fault(&lease.source, purpose, error) {
                     self.store_write_fault(lease, update.resource, &error).await.ok();
                 }
             }

@@ -18,8 +18,8 @@ use super::registry::CHANNEL;
 use super::scrub::REDACTION_VERSION;
 use super::{Registry, SOURCE_SHIFT, Source, eras};
 use crate::catalog::{Index, Kind, KindId};
+use crate::error::{ApiError, Result};
 use crate::json;
-use crate::problem::{Problem, Result};
 use crate::time::Time;
 
 /// An object that is ready to be stored: normalised, redacted and indexed.
@@ -188,9 +188,9 @@ impl Writer {
         if let Some(first) = runs.first() {
             // A backfill that has already passed these rows would leave them incomplete for good.
             if index_version != self.index_version || index_version != self.registry.catalog.index_version {
-                return Err(Problem::unavailable("the rules changed during the write; try again"));
+                return Err(ApiError::unavailable("the rules changed during the write; try again"));
             } else if cutoff.is_some_and(|cutoff| first.times.0 < cutoff) {
-                return Err(Problem::unavailable(
+                return Err(ApiError::unavailable(
                     "history was pruned past these revisions during the write; try again",
                 ));
             }

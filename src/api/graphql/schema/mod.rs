@@ -16,7 +16,7 @@ use async_graphql::dynamic::{
 use indexmap::IndexMap;
 
 use crate::catalog::{Catalog, KindId};
-use crate::problem::{Problem, Result};
+use crate::error::{ApiError, Result};
 
 /// What a root field of a kind does.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -58,7 +58,7 @@ impl Schemas {
             return Ok(schema.clone());
         }
         let catalog = catalog.clone();
-        let built = tokio::task::spawn_blocking(|| Schema::new(catalog)).await.map_err(Problem::internal)??;
+        let built = tokio::task::spawn_blocking(|| Schema::new(catalog)).await.map_err(ApiError::internal)??;
         Ok(known.insert(Arc::new(built)).clone())
     }
 }
@@ -67,7 +67,7 @@ impl Schema {
     fn new(catalog: Arc<Catalog>) -> Result<Self> {
         let sdl = sdl(&catalog)?;
         let types = apollo_compiler::Schema::parse_and_validate(&sdl, "schema.graphql")
-            .map_err(|invalid| Problem::internal(invalid.errors))?;
+            .map_err(|invalid| ApiError::internal(invalid.errors))?;
         let roots = catalog
             .kinds()
             .flat_map(|kind| kind.roots.iter().flat_map(kinds::root_names).map(|(name, root)| (name, (kind.id, root))));
@@ -100,7 +100,7 @@ pub fn sdl(catalog: &Catalog) -> Result<String> {
         .into_values()
         .fold(schema, |schema, one| schema.register(one))
         .finish()
-        .map_err(Problem::internal)?;
+        .map_err(ApiError::internal)?;
     let mut sdl = schema.sdl_with_options(SDLExportOptions::new().prefer_single_line_descriptions().use_space_ident());
     // async-graphql 7 refuses a field whose type narrows its interface's, as `object` does. The specification allows it.
     for kind in catalog.kinds() {

@@ -44,14 +44,14 @@ impl Code {
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("{message}")]
-pub struct Problem {
+pub struct ApiError {
     pub code: Code,
     pub message: String,
 }
 
-pub type Result<T, E = Problem> = std::result::Result<T, E>;
+pub type Result<T, E = ApiError> = std::result::Result<T, E>;
 
-impl Problem {
+impl ApiError {
     pub fn new(code: Code, message: impl Into<String>) -> Self {
         Self { code, message: message.into() }
     }
