@@ -279,3 +279,14 @@ impl Window {
         Ok(steps)
     }
 }
+
+/// Tells an object from every other of its kind.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Identity {
+    pub source: String,
+    /// Empty for a cluster-scoped object.
+    pub namespace: String,
+    pub name: String,
+    pub uid: String,
+}
+

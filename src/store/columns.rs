@@ -7,7 +7,7 @@ use sqlx::{Arguments, AssertSqlSafe, Encode, PgConnection, Postgres};
 
 use crate::catalog::{Index, Kind, KindId};
 use crate::error::{ApiError, Result};
-use crate::store::sql::slots::{self, Family, TEXT_BYTES};
+use crate::store::sql::slots::{Family, TEXT_BYTES, TypedColumn};
 
 #[derive(Default)]
 pub(super) struct Columns {
@@ -24,7 +24,7 @@ impl Columns {
         let mut text_bytes = vec![0; indexes.len()];
         for position in 0..kind.slots.len() {
             let values = || indexes.iter().map(|index| index.slots.get(position).unwrap_or(&Value::Null));
-            let column = slots::column(kind, position);
+            let column = TypedColumn::of(kind, position).map(|column| (column.family, column.name()));
             match &column {
                 Some((Family::Text, name)) => {
                     let texts = || values().map(|value| value.as_str().map(start_of));

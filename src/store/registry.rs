@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use sqlx::postgres::{PgConnectOptions, PgListener, PgPoolOptions, PgRow};
+use sqlx::postgres::{PgConnectOptions, PgListener, PgPoolOptions};
 use sqlx::types::Json;
 use sqlx::{PgConnection, Row};
 use tokio::sync::watch;
@@ -23,13 +23,21 @@ use crate::time::{Time, clock};
 const POLL: Duration = Duration::from_secs(1);
 pub(super) const CHANNEL: &str = "fleetgraph";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// How a kind's mirror stands to its source.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, async_graphql::Enum, utoipa::ToSchema)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum SyncState {
+    /// A full list is under way.
     Syncing,
+    /// A watch is delivering changes.
     Live,
+    /// The watch or the mirror is lost; what was stored is served.
     Stale,
+    /// The source has no such resource.
     NotInstalled,
+    /// The gateway may not read it.
     Forbidden,
+    /// It comes from files.
     Imported,
 }
 
@@ -143,38 +151,7 @@ impl Registry {
             (catalog_version, database, eras.last()) == (known.catalog.version, known.database, known.eras.last());
         let catalog = if unchanged { known.catalog.clone() } else { Arc::new(kinds::load(connection).await?) };
         let rulebook = if unchanged { known.rulebook.clone() } else { Arc::new(Rulebook::of(&catalog)?) };
-        // Nobody is left to record that a mirror died, so that shows in its lease. So does a streaming replica's lag.
-        let statuses = "
-            SELECT s.id, s.name, s.imported, y.resource,
-                   CASE WHEN s.imported OR y.state IN ('STALE', 'FORBIDDEN') THEN y.state
-                        WHEN NOT is_held(s.lease_until) OR y.state <> 'SYNCING' AND y.confirmed_at < now() - interval '80 s' THEN 'STALE'
-                        ELSE y.state END,
-                   y.served ->> 'version', y.confirmed_at,
-                   coalesce(y.error, CASE WHEN NOT s.imported AND NOT is_held(s.lease_until) THEN 'no gateway is mirroring this source' END),
-                   a.count, a.example, s.cluster_uid, y.set_aside_since
-            FROM source s LEFT JOIN sync y ON y.source_id = s.id,
-                 LATERAL (SELECT count(*), min(key || ': ' || value) AS example FROM jsonb_each_text(y.set_aside)) a
-            ORDER BY s.name, y.resource";
-        let mut sources: Vec<SourceStatus> = Vec::new();
-        for row in sqlx::query(statuses).fetch_all(connection).await? {
-            let id = row.try_get(0)?;
-            if sources.last().is_none_or(|last| last.id != id) {
-                sources.push(SourceStatus {
-                    id,
-                    name: row.try_get(1)?,
-                    imported: row.try_get(2)?,
-                    cluster_uid: row.try_get(10)?,
-                    kinds: Vec::new(),
-                });
-            }
-            if let (Some(source), Some(resource)) = (sources.last_mut(), row.try_get(3)?) {
-                let mut status = kind_status(resource, &row)?;
-                if let Some(error) = known.write_faults.error(id, &status.resource) {
-                    (status.state, status.error) = (SyncState::Stale, Some(error));
-                }
-                source.kinds.push(status);
-            }
-        }
+        let sources = load_sources(connection, &known.write_faults).await?;
         Ok(Self {
             generation,
             database,
@@ -194,18 +171,48 @@ impl Registry {
     }
 }
 
-fn kind_status(resource: String, row: &PgRow) -> Result<KindStatus> {
-    let state: &str = row.try_get(4)?;
-    Ok(KindStatus {
-        resource,
-        state: SyncState::ALL.into_iter().find(|known| known.as_str() == state).unwrap_or(SyncState::Stale),
-        version: row.try_get(5)?,
-        confirmed_at: row.try_get(6)?,
-        error: row.try_get(7)?,
-        set_aside: row.try_get(8)?,
-        set_aside_since: row.try_get(11)?,
-        set_aside_example: row.try_get(9)?,
-    })
+#[derive(sqlx::FromRow)]
+struct StatusRow {
+    id: SourceId,
+    name: String,
+    imported: bool,
+    cluster_uid: Option<String>,
+    /// None for a source that has no kinds yet.
+    resource: Option<String>,
+    state: Option<String>,
+    version: Option<String>,
+    confirmed_at: Option<Time>,
+    error: Option<String>,
+    set_aside: i64,
+    set_aside_since: Option<Time>,
+    set_aside_example: Option<String>,
+}
+
+async fn load_sources(connection: &mut PgConnection, write_faults: &WriteFaults) -> Result<Vec<SourceStatus>> {
+    let statuses = "
+        SELECT s.id, s.name, s.imported, s.cluster_uid, y.resource, y.confirmed_at, y.set_aside_since, a.*,
+               state_now(y.state, y.confirmed_at, s.lease_until) AS state, y.served ->> 'version' AS version,
+               coalesce(y.error, CASE WHEN NOT s.imported AND NOT is_held(s.lease_until) THEN 'no gateway is mirroring this source' END) AS error
+        FROM source s LEFT JOIN sync y ON y.source_id = s.id,
+             LATERAL (SELECT count(*) AS set_aside, min(key || ': ' || value) AS set_aside_example FROM jsonb_each_text(y.set_aside)) a
+        ORDER BY s.name, y.resource";
+    let mut sources: Vec<SourceStatus> = Vec::new();
+    for row in sqlx::query_as::<_, StatusRow>(statuses).fetch_all(connection).await? {
+        let StatusRow { id, name, imported, cluster_uid, version, confirmed_at, mut error, .. } = row;
+        if sources.last().is_none_or(|last| last.id != id) {
+            sources.push(SourceStatus { id, name, imported, cluster_uid, kinds: Vec::new() });
+        }
+        let (Some(source), Some(resource)) = (sources.last_mut(), row.resource) else { continue };
+        let stored = SyncState::ALL.into_iter().find(|known| Some(known.as_str()) == row.state.as_deref());
+        let mut state = stored.unwrap_or(SyncState::Stale);
+        // The database cannot record that it takes no writes.
+        if let Some(fault) = write_faults.error(id, &resource) {
+            (state, error) = (SyncState::Stale, Some(fault));
+        }
+        let StatusRow { set_aside, set_aside_since, set_aside_example, .. } = row;
+        source.kinds.push(KindStatus { resource, state, version, confirmed_at, error, set_aside, set_aside_since, set_aside_example });
+    }
+    Ok(sources)
 }
 
 /// The resources as one source presents them, with its own printer columns.
@@ -275,7 +282,11 @@ impl Endpoint {
 
     /// Notes that the log has reached a position.
     pub(super) fn advance(&self, reached: i64) {
-        self.position.send_if_modified(|position| (*position < reached).then(|| *position = reached).is_some());
+        self.position.send_if_modified(|position| {
+            let has_moved = reached > *position;
+            *position = reached.max(*position);
+            has_moved
+        });
     }
 
     /// Why queries cannot be answered now, if they cannot.
@@ -323,7 +334,10 @@ impl Endpoint {
             // Only a lost race makes a snapshot older than what is known, or else a restored backup.
             self.registry.send_if_modified(|current| {
                 let newer = current.generation <= registry.generation || (reload && Arc::ptr_eq(current, &known));
-                newer.then(|| *current = registry.clone()).is_some()
+                if newer {
+ *current = registry.clone();
+ }
+ newer
             });
         }
         Ok((transaction, head, registry))
@@ -358,7 +372,9 @@ impl Endpoint {
                 (None, Some(_)) => tracing::info!("the database is back"),
                 _ => {}
             }
-            self.outage.send_if_modified(|known| (*known != outage).then(|| *known = outage).is_some());
+            if outage != self.outage() {
+ self.outage.send_replace(outage);
+ }
         }
     }
 

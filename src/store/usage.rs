@@ -9,7 +9,7 @@ use super::pool::TIMEOUT;
 use super::{Endpoint, Store};
 use crate::catalog::KindId;
 use crate::error::Result;
-use crate::query::{ProblemSelection, Viewer};
+use crate::query::{Budget, ProblemSelection, Viewer};
 
 /// Anyone may ask for the metrics, and counting is a scan, so its result is kept for this long.
 const KEPT: Duration = Duration::from_secs(5);
@@ -63,8 +63,7 @@ impl Endpoint {
     }
 
     async fn open_problems(self: &Arc<Self>) -> Result<HashMap<(String, String), i64>> {
-        let mut reader = self.reader(&Viewer::Unrestricted, &Arc::default()).await?;
-        reader.focus_on_every_source();
-        reader.count_problems_by_rule(&ProblemSelection::default()).await
+        let reader = self.reader(&Viewer::Unrestricted, Budget::default()).await?;
+        reader.every_source().count_problems_by_rule(&ProblemSelection::default()).await
     }
 }

@@ -7,9 +7,10 @@ use itertools::Itertools;
 use sqlx::AssertSqlSafe;
 
 use super::Store;
-use super::sql::{Builder, slots};
+use super::sql::{slots, stands_in_for_text};
 use crate::catalog::{Catalog, Kind, Origin, Type};
 use crate::error::Result;
+use crate::query::ChangeType;
 
 struct ViewColumn {
     name: String,
@@ -25,7 +26,7 @@ impl From<(&str, &str, &str)> for ViewColumn {
 
 impl Store {
     pub(super) async fn create_views(&self, catalog: &Catalog) -> Result<()> {
-        let statements = catalog.kinds().flat_map(|kind| [view(catalog, kind, false), view(catalog, kind, true)]);
+        let statements = catalog.kinds().flat_map(|kind| [Revisions::Current, Revisions::All].map(|revisions| view(catalog, kind, revisions)));
         let script = statements.chain(compliance_view(catalog)).chain([gaps_view(), problems_view(catalog)]).join("\n");
         let stamp = format!(
             "Stable views over the fleetgraph mirror. They bypass Kubernetes RBAC. ({})",
@@ -50,7 +51,13 @@ impl Store {
     }
 }
 
-fn view(catalog: &Catalog, kind: &Kind, history: bool) -> String {
+#[derive(Clone, Copy, PartialEq)]
+enum Revisions {
+    Current,
+    All,
+}
+
+fn view(catalog: &Catalog, kind: &Kind, revisions: Revisions) -> String {
     let column = |name: &str, value: &str, comment: &str| ViewColumn::from((name, value, comment));
     let text = |name: &str, value: &str, comment: &str| column(name, &format!("{value} COLLATE \"default\""), comment);
     let mut columns = vec![
@@ -62,7 +69,7 @@ fn view(catalog: &Catalog, kind: &Kind, history: bool) -> String {
         column("labels", "r.labels", "The object's labels."),
     ];
     let body = "(SELECT body FROM fleetgraph.document d WHERE d.id = r.id)";
-    columns.extend(if history {
+    columns.extend(if revisions == Revisions::All {
         vec![
             column("object", body, "The whole object in this revision, with secrets redacted."),
             column("valid_from", "r.valid_from", "When this revision was recorded."),
@@ -90,10 +97,10 @@ fn view(catalog: &Catalog, kind: &Kind, history: bool) -> String {
                 let place = |origin: &Origin| {
                     kind.slots.iter().position(|other| matches!(origin, Origin::Stored(path) if *path == other.path))
                 };
-                let mut values = origins.iter().filter_map(place).map(|place| slots::value("r.", kind, place));
+                let mut values = origins.iter().filter_map(place).map(|place| slots::value_in_view(kind, place));
                 format!("coalesce({})", values.join(", "))
             }
-            _ => slots::value("r.", kind, position),
+            _ => slots::value_in_view(kind, position),
         };
         let value = match slot.value_type {
             Type::String => format!("{field} COLLATE \"default\""),
@@ -120,8 +127,8 @@ fn view(catalog: &Catalog, kind: &Kind, history: bool) -> String {
         });
     }
     let name = view_name(catalog, kind);
-    if history {
-        let from = format!("fleetgraph.revision r WHERE r.kind = {} AND r.change <> 3", kind.id);
+    if revisions == Revisions::All {
+        let from = format!("fleetgraph.revision r WHERE r.kind = {} AND r.change <> {}", kind.id, ChangeType::Deleted as i16);
         create(&format!("{name}_history"), &format!("Every stored revision of each {}.", kind.name()), &columns, &from)
     } else {
         let comment = format!("Each current {}. {}", kind.name(), kind.description);
@@ -208,7 +215,7 @@ fn problems_view(catalog: &Catalog) -> String {
         "fleetgraph.problem p JOIN fleetgraph.source s ON s.id = p.source_id
          WHERE NOT p.continued AND p.opened_at <= greatest(p.valid_from, now())
                AND NOT EXISTS (SELECT FROM fleetgraph.problem q WHERE {})",
-        Builder::stands_in_for("q", "p")
+        stands_in_for_text("q", "p")
     );
     create(
         "problems",
@@ -227,7 +234,7 @@ fn gaps_view() -> String {
     ];
     let from = "(SELECT source_id, resource, since, until FROM fleetgraph.gap UNION ALL
                  SELECT y.source_id, y.resource, y.confirmed_at, 'infinity' FROM fleetgraph.sync y JOIN fleetgraph.source s ON s.id = y.source_id
-                 WHERE NOT s.imported AND (y.state NOT IN ('LIVE', 'NOT_INSTALLED') OR NOT fleetgraph.is_held(s.lease_until)) UNION ALL
+                 WHERE fleetgraph.state_now(y.state, y.confirmed_at, s.lease_until) IN ('SYNCING', 'STALE', 'FORBIDDEN') UNION ALL
                  SELECT source_id, resource, set_aside_since, 'infinity' FROM fleetgraph.sync WHERE set_aside <> '{}') g
                 JOIN fleetgraph.source s ON s.id = g.source_id";
     create("gaps", "The times for which changes may have been missed.", &columns.map(ViewColumn::from), from)

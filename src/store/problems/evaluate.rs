@@ -11,7 +11,7 @@ use super::table;
 use crate::catalog::{Catalog, ClusterKind, KindId};
 use crate::error::{ApiError, Result};
 use crate::query::{Case, ClusterName, Evidence, KindProblems, Rulebook};
-use crate::store::sql::{Addresses, Builder, Changed, Visibility};
+use crate::store::sql::{Addresses, Changed, Context};
 use crate::store::{SOURCE_SHIFT, Source};
 use crate::time::Time;
 
@@ -94,14 +94,12 @@ impl Evaluator<'_> {
             sqlx::query_as(by_kind).bind(ids.0).bind(ids.1).fetch_all(&mut *self.connection).await?;
         let Some(since) = by_kind.iter().map(|(_, earliest)| *earliest).min() else { return Ok(()) };
         let changed = Changed { ids, kinds: by_kind.into_iter().map(|(kind, _)| kind).collect(), since };
-        let visibility = Visibility::of_source(&self.source.name);
         for problems in self.rulebook.kinds() {
             if problems.kinds_read().is_disjoint(&changed.kinds) {
                 continue;
             }
-            let mut builder = Builder::for_writer(self.catalog, &visibility);
-            let text = builder.affected(problems, &changed);
-            let rows = builder.finish(text)?.prepared().fetch_all(&mut *self.connection).await?;
+            let statement = Context::for_writer(self.catalog, &self.source.name).affected(problems, &changed)?;
+            let rows = statement.query().fetch_all(&mut *self.connection).await?;
             let affected = rows.iter().map(FromRow::from_row).collect::<Result<Vec<(String, String)>, _>>()?;
             for addresses in affected.chunks(CHUNK) {
                 self.evaluate(problems.kind, addresses, since).await?;
@@ -140,10 +138,8 @@ impl Evaluator<'_> {
         addresses: &Addresses,
         since: Time,
     ) -> Result<HashMap<Subject, Vec<Finding>>> {
-        let visibility = Visibility::of_source(&self.source.name);
-        let mut builder = Builder::for_writer(self.catalog, &visibility);
-        let text = builder.findings(problems, addresses, since);
-        let rows = builder.finish(text)?.prepared().fetch_all(&mut *self.connection).await?;
+        let statement = Context::for_writer(self.catalog, &self.source.name).findings(problems, addresses, since)?;
+        let rows = statement.query().fetch_all(&mut *self.connection).await?;
         let mut findings: HashMap<Subject, Vec<Finding>> = HashMap::new();
         if rows.is_empty() {
             return Ok(findings);
@@ -244,12 +240,9 @@ impl Evaluator<'_> {
 
 /// Refuses rules that no statement can be made of, as they would stop every write of their kind.
 pub fn check(catalog: &Catalog) -> Result<()> {
-    let (rulebook, visibility) = (Rulebook::of(catalog)?, Visibility::of_source(""));
-    for problems in rulebook.kinds() {
-        let mut builder = Builder::for_writer(catalog, &visibility);
-        let text = builder.findings(problems, &[], Time::EARLIEST);
-        builder
-            .finish(text)
+    for problems in Rulebook::of(catalog)?.kinds() {
+        Context::for_writer(catalog, &String::new())
+            .findings(problems, &[], Time::EARLIEST)
             .map_err(|error| error.within(format!("{}: problems", catalog.kind(problems.kind).name())))?;
     }
     Ok(())

@@ -1,38 +1,24 @@
-//! The log: changes in commit order, and one object's history.
+//! The log: changes in commit order, and objects' histories. A page of either notes the gaps that it touches.
 
 use std::collections::BTreeSet;
 
-use itertools::Itertools;
-use sqlx::Row as _;
 use sqlx::postgres::PgRow;
+use sqlx::{FromRow, Row as _};
 use uuid::Uuid;
 
-use super::{Reader, Row};
-use crate::catalog::{Catalog, KindId};
-use crate::error::{ApiError, Code, Result};
-use crate::query::cursor::ChangeCursor;
-use crate::query::{Filter, Moment, Paging, Reach, Selection};
-use crate::store::columns::column;
-use crate::store::sql::{Builder, Clock, Rows};
+use super::coverage::Gap;
+use super::parents::RowLimit;
+use super::reader::Reader;
+use super::row::Row;
+use super::view::View;
+use crate::catalog::KindId;
+use crate::error::Result;
+use crate::query::{ChangeFilter, ChangeType, Moment, Paging, Reach};
+use crate::store::sql::{Between, Histories, Lives};
 use crate::time::Time;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, sqlx::Type)]
-#[repr(i16)]
-pub enum ChangeType {
-    Added = 1,
-    Modified = 2,
-    Deleted = 3,
-}
-
-impl ChangeType {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Added => "ADDED",
-            Self::Modified => "MODIFIED",
-            Self::Deleted => "DELETED",
-        }
-    }
-}
+/// Past this many changes, saying where they happened costs more than it saves.
+const MAX_TOUCHES: i64 = 5000;
 
 #[derive(Clone, Debug)]
 pub struct Change {
@@ -45,39 +31,19 @@ pub struct Change {
     pub before: Option<Row>,
 }
 
-#[derive(Clone, Debug, Default)]
-pub struct ChangeFilter {
-    pub kinds: Vec<KindId>,
-    pub namespace: Option<String>,
-    pub since: Option<Time>,
-    pub until: Option<Time>,
-    /// Only with one kind.
-    pub filter: Filter,
-}
-
-impl ChangeFilter {
-    /// The changes of the kinds of these names, or of all kinds if there is none.
-    pub fn new(
-        kinds: &[&str],
-        namespace: Option<&str>,
-        (since, until): (Option<Time>, Option<Time>),
-        catalog: &Catalog,
-    ) -> Result<Self> {
-        let named = kinds.iter().map(|name| Ok(catalog.named(name)?.id)).collect::<Result<BTreeSet<_>>>()?;
-        let kinds =
-            catalog.kinds().map(|kind| kind.id).filter(|kind| named.is_empty() || named.contains(kind)).collect();
-        let namespace = namespace.filter(|namespace| !namespace.is_empty()).map(String::from);
-        Ok(Self { kinds, namespace, since, until, filter: Filter::default() })
-    }
-
-    /// The changes of the objects that a selection matches.
-    pub fn of(selection: Selection) -> Self {
-        Self {
-            kinds: vec![selection.kind],
-            namespace: selection.namespace,
-            filter: selection.filter,
-            ..Self::default()
-        }
+impl FromRow<'_, PgRow> for Change {
+    fn from_row(row: &PgRow) -> sqlx::Result<Self> {
+        let object = Row::from_row(row)?;
+        let object = object.seen_at(Moment::At(object.observed_at));
+        let change_type = row.try_get("seen_as")?;
+        let previous = row.try_get::<Option<i64>, _>("previous")?.zip(row.try_get::<Option<Uuid>, _>("previous_hash")?);
+        Ok(Self {
+            position: row.try_get("position")?,
+            change_type,
+            after_gap: row.try_get("after_gap")?,
+            before: previous.filter(|_| change_type == ChangeType::Modified).map(|(id, hash)| object.sibling(id, hash)),
+            object,
+        })
     }
 }
 
@@ -86,241 +52,121 @@ pub struct ChangePage {
     pub changes: Vec<Change>,
     pub has_previous: bool,
     pub has_next: bool,
-    /// The number of all matches, if it was asked for.
-    pub total: Option<i64>,
 }
 
-/// Where a change happened: its kind, source and namespace.
-pub type Touch = (KindId, String, String);
+impl ChangePage {
+    fn of(mut changes: Vec<Change>, paging: &Paging) -> Self {
+        let (has_previous, has_next) = paging.trim(&mut changes);
+        Self { changes, has_previous, has_next }
+    }
+}
+
+/// Where a change happened.
+#[derive(PartialEq, Eq, PartialOrd, Ord, FromRow)]
+pub struct Touch {
+    pub kind: KindId,
+    pub source: String,
+    pub namespace: String,
+}
 
 impl Reader {
-    /// The position of the last change that this reader sees.
-    pub fn position(&self) -> i64 {
-        self.head.position
-    }
-
-    pub fn cursor(&self, position: i64) -> ChangeCursor {
-        let pruned = if position < self.head.floor { self.head.pruned } else { 0 };
-        ChangeCursor { database: self.registry.database, position, pruned, era: self.registry.eras.of(position) }
-    }
-
-    /// Where to subscribe from to miss nothing that this reader does not see.
-    pub fn change_cursor(&self) -> String {
-        self.cursor(self.head.position).write()
-    }
-
-    /// The position that a caller's cursor stands for, if that is still in the log, with all that came after it.
-    pub fn position_of(&self, cursor: &str) -> Result<i64> {
-        let cursor = ChangeCursor::read(cursor)?;
-        let is_ahead = cursor.position > self.head.position;
-        if cursor.database != self.registry.database {
-            Err(ApiError::bad_request(
-                "the cursor is from another database; list again, and go on from the new `changeCursor`",
-            ))
-        } else if is_ahead && self.registry.is_standby {
-            Err(ApiError::bad_request("the cursor is ahead of this replica of the database; try again, or list again"))
-        } else if is_ahead || cursor.era != self.registry.eras.of(cursor.position) {
-            Err(ApiError::new(
-                Code::HistoryExpired,
-                "the cursor is from changes that the database has lost in a failover or a restore; list again",
-            ))
-        } else if cursor.position < self.head.floor && cursor.pruned != self.head.pruned {
-            let cutoff = self.head.cutoff.unwrap_or(Time::EARLIEST);
-            Err(ApiError::new(
-                Code::HistoryExpired,
-                format!("the cursor is from before the cut-off at {cutoff}; list again"),
-            ))
-        } else {
-            Ok(cursor.position)
-        }
-    }
-
-    /// The positions that a page lies between, neither included.
-    fn bounds(&self, paging: &Paging) -> Result<(Option<i64>, Option<i64>)> {
+    fn between(&self, paging: &Paging) -> Result<Between> {
         let read = |cursor: &Option<String>| cursor.as_deref().map(|cursor| self.position_of(cursor)).transpose();
-        Ok((read(&paging.after)?, read(&paging.before)?))
+        Ok(Between { after: read(&paging.after)?, before: read(&paging.before)? })
     }
 
-    /// That a revision was recorded between two times, of which the first is the cut-off unless given.
-    fn recorded(&self, builder: &mut Builder, rows: &mut Rows, since: Option<Time>, until: Option<Time>) -> Result<()> {
-        since.into_iter().chain(until.map(Time::just_before)).try_for_each(|time| self.check_retained(time))?;
-        for (bound, symbol) in [(since.or(self.head.cutoff), ">="), (until, "<")] {
-            if let Some(bound) = bound {
-                rows.and(&format!("{}.valid_from {symbol} {}", rows.scope.alias, builder.bind(bound)));
-            }
-        }
-        Ok(())
+    fn check_window(&self, wanted: &ChangeFilter) -> Result<()> {
+        wanted.since.into_iter().chain(wanted.until.map(Time::just_before)).try_for_each(|time| self.check_retained(time))
     }
 
-    /// `FROM ... WHERE ...` for the changes that match, as `c`, from their runs in the log, as `l`.
-    fn logged(&self, builder: &mut Builder, wanted: &ChangeFilter) -> Result<String> {
-        let mut branches = Vec::new();
-        for &kind in &wanted.kinds {
-            // The fence keeps the planner to the run's ids.
-            let mut rows = builder.rows(kind, Clock::Ever).among("id BETWEEN l.first_id AND l.last_id");
-            let alias = rows.scope.alias.clone();
-            self.recorded(builder, &mut rows, wanted.since, wanted.until)?;
-            if let Some(namespace) = &wanted.namespace {
-                rows.and(&format!("{alias}.namespace = {}", builder.text(namespace)));
-            }
-            let mut seen_as = format!("{alias}.change");
-            if !wanted.filter.is_empty() {
-                let mut earlier = builder.rows(kind, Clock::Ever).among(&format!("id = {alias}.previous"));
-                earlier.scope.see_from(format!("({alias}.valid_from - interval '1 microsecond')"));
-                earlier.and(&builder.filter(&earlier.scope, &wanted.filter));
-                let (was, is) =
-                    (format!("EXISTS ({})", earlier.select("")), builder.filter(&rows.scope, &wanted.filter));
-                seen_as = format!(
-                    "(CASE WHEN {alias}.change <> 3 AND {is} THEN 1 + {was}::int WHEN {was} THEN 3 END)::smallint"
-                );
-            }
-            rows.and(&format!("l.kind = {kind}"));
-            branches.push(rows.select(&format!("{}, {seen_as} AS seen_as, {}", rows.scope.row(), lineage(&alias))));
-        }
-        let mut runs = format!("l.kind IN ({})", wanted.kinds.iter().join(", "));
-        for (bound, condition) in [(wanted.since, "l.latest >="), (wanted.until, "l.earliest <")] {
-            runs.extend(bound.map(|bound| format!(" AND {condition} {}", builder.bind(bound))));
-        }
-        Ok(format!(
-            "FROM log l, LATERAL ({} OFFSET 0) c WHERE c.seen_as IS NOT NULL AND {runs}",
-            branches.join(" UNION ALL ")
-        ))
+    /// Changes without `since` start where the record does, so the time before that is no gap in them.
+    fn note_gaps(&self, gaps: Vec<Gap>, wanted: &ChangeFilter) {
+        self.footprint().noted.gaps.extend(gaps.into_iter().filter(|gap| wanted.since.is_some() || gap.since.is_some()));
     }
 
+    fn note_cutoff(&self) {
+        self.footprint().noted.cutoff = self.cutoff();
+    }
+}
+
+impl View {
     /// A page of the log, in commit order.
-    pub async fn changes(&mut self, wanted: &ChangeFilter, paging: &Paging) -> Result<ChangePage> {
-        let (after, before) = self.bounds(paging)?;
-        self.consult(wanted.kinds.iter().copied(), &Reach::of(&wanted.filter, [])).await?;
-        let mut builder = self.builder();
-        let logged = self.logged(&mut builder, wanted)?;
-        builder.volatile = false;
-        let (after, before) = (builder.bind(after.unwrap_or(0)), builder.bind(before.unwrap_or(i64::MAX - (1 << 32))));
-        let (position, direction) = ("l.position - l.last_id + c.id", if paging.backward { "DESC" } else { "ASC" });
-        // The run that holds `before` is the first whose position is not below it.
-        let text = format!(
-            "SELECT c.*, {position} {logged} AND l.position > {after} AND {position} > {after} AND {position} < {before}
-               AND l.position <= coalesce((SELECT min(position) FROM log WHERE position >= {before}), {before})
-             ORDER BY l.position {direction}, c.id {direction} LIMIT {}",
-            paging.size + 1
-        );
-        let statement = builder.finish(text)?;
-        let changes = self.fetch(statement).await?.iter().map(read_change).collect::<Result<Vec<_>>>()?;
-        self.spend(changes.len().min(paging.size))?;
-        Ok(page_of(changes, paging))
+    pub async fn changes(&self, wanted: &ChangeFilter, paging: &Paging) -> Result<ChangePage> {
+        let mut resumes_at = None;
+        if let Some(position) = self.between(paging)?.after {
+            let statement = self.sql([], &Reach::default()).await?.time_of_position(position)?;
+            resumes_at = self.fetch::<(Time,)>(statement).await?.pop().map(|(earliest,)| earliest);
+        } else if wanted.since.is_none() && self.head().floor > 0 {
+            self.note_cutoff();
+        }
+        self.note_gaps(self.gaps_between(&wanted.kinds, wanted.since.max(resumes_at), wanted.until).await?, wanted);
+        self.changes_for_stream(wanted, paging).await
     }
 
-    pub async fn count_changes(&mut self, wanted: &ChangeFilter) -> Result<i64> {
-        self.consult(wanted.kinds.iter().copied(), &Reach::default()).await?;
-        let mut builder = self.builder();
-        let text = format!("SELECT count(*) {}", self.logged(&mut builder, wanted)?);
-        let statement = builder.finish(text)?;
-        self.fetch(statement).await?.first().map_or(Ok(0), |row| Ok(row.try_get(0)?))
+    /// The same without its gaps. In a stream each change says itself whether it follows one.
+    pub async fn changes_for_stream(&self, wanted: &ChangeFilter, paging: &Paging) -> Result<ChangePage> {
+        let between = self.between(paging)?;
+        self.check_window(wanted)?;
+        let sql = self.sql(wanted.kinds.iter().copied(), &Reach::of(&wanted.filter, [])).await?;
+        let page = ChangePage::of(self.fetch(sql.change_page(wanted, between, paging)?).await?, paging);
+        self.budget().spend(page.changes.len())?;
+        Ok(page)
+    }
+
+    pub async fn count_changes(&self, wanted: &ChangeFilter) -> Result<i64> {
+        self.check_window(wanted)?;
+        let sql = self.sql(wanted.kinds.iter().copied(), &Reach::of(&wanted.filter, [])).await?;
+        Ok(self.fetch::<(i64,)>(sql.change_count(wanted)?).await?.pop().map_or(0, |(count,)| count))
     }
 
     /// Where the changes after a position happened, whoever may see them. None if there are too many to be of use.
-    pub async fn touched_since(&mut self, position: i64) -> Result<Option<BTreeSet<Touch>>> {
-        if !(0..5000).contains(&(self.head.position - position)) {
+    pub async fn touched_since(&self, position: i64) -> Result<Option<BTreeSet<Touch>>> {
+        if !(0..MAX_TOUCHES).contains(&(self.position() - position)) {
             return Ok(None);
         }
-        let mut builder = self.builder();
-        let text = format!(
-            "SELECT DISTINCT r.* FROM log l, LATERAL (SELECT kind, source, namespace FROM revision WHERE id BETWEEN l.first_id AND l.last_id OFFSET 0) r
-             WHERE l.position BETWEEN {0} + 1 AND {0} + 5000",
-            builder.bind(position)
-        );
-        let statement = builder.finish(text)?;
-        let rows = self.fetch(statement).await?;
-        rows.iter().map(|row| Ok((row.try_get(0)?, row.try_get(1)?, row.try_get(2)?))).collect::<Result<_>>().map(Some)
+        let statement = self.sql([], &Reach::default()).await?.touched(position, MAX_TOUCHES)?;
+        Ok(Some(BTreeSet::from_iter(self.fetch(statement).await?)))
     }
 
     /// For each object, all of one kind, a page of its changes up to its moment, newest first.
-    /// With `every_life`, those of all objects that have had its name.
-    pub async fn history(
-        &mut self,
-        objects: &[Row],
-        every_life: bool,
-        wanted: &ChangeFilter,
-        paging: &Paging,
-        counted: bool,
-    ) -> Result<Vec<ChangePage>> {
-        let Some(kind) = objects.first().map(|object| object.kind) else { return Ok(Vec::new()) };
-        let (after, before) = self.bounds(paging)?;
-        self.consult([kind], &Reach::default()).await?;
-        let mut builder = self.builder();
-        let arrays = [
-            builder.bind(column(objects, |object| object.source.as_str())),
-            builder.bind(column(objects, |object| object.namespace.as_str())),
-            builder.bind(column(objects, |object| object.name.as_str())),
-            builder.bind(column(objects, |object| object.uid.as_str())),
-            builder.bind(column(objects, |object| object.moment.time().unwrap_or(Time::LATEST))),
-        ];
-        let life = if every_life { "" } else { " AND uid = p.uid" };
-        let same = format!(
-            "kind = {kind} AND source = p.source AND namespace = p.namespace AND name = p.name{life} AND valid_from <= p.at"
-        );
-        let mut rows = builder.rows(kind, Clock::Ever).among(&same);
-        self.recorded(&mut builder, &mut rows, wanted.since, wanted.until)?;
-        let alias = &rows.scope.alias;
-        let mut between = String::from("true");
-        for (bound, symbol) in [(after, "<"), (before, ">")] {
-            between.extend(bound.map(|bound| format!(" AND position {symbol} {}", builder.bind(bound))));
-        }
-        let position = format!(
-            "(SELECT position - last_id + {alias}.id FROM log WHERE last_id >= {alias}.id ORDER BY last_id LIMIT 1) AS position"
-        );
-        let all = rows.select(&format!("{}, {alias}.change, {}, {position}", rows.scope.row(), lineage(alias)));
-        let text = format!(
-            "SELECT page.*, total.count, p.n FROM unnest({}) WITH ORDINALITY p (source, namespace, name, uid, at, n)
-             CROSS JOIN LATERAL ({}) total
-             LEFT JOIN LATERAL (SELECT * FROM ({all}) changes WHERE {between} ORDER BY id {} LIMIT {}) page ON true",
-            arrays.iter().map(|array| format!("(SELECT {array})")).join(", "),
-            if counted { rows.select("count(*)") } else { "SELECT NULL::bigint AS count".into() },
-            if paging.backward { "ASC" } else { "DESC" },
-            paging.size + 1,
-        );
-        let statement = builder.finish(text)?;
-        let mut found = vec![(Vec::new(), None); objects.len()];
-        let mut room = self.limits.reply_objects + objects.len();
-        self.each(statement, |row| {
-            let (changes, total) = &mut found[row.try_get::<i64, _>(row.len() - 1)? as usize - 1];
-            *total = row.try_get(row.len() - 2)?;
-            room = room
-                .checked_sub(1)
-                .ok_or_else(|| ApiError::limit("the reply would hold too many changes; ask for smaller pages"))?;
-            if row.try_get::<Option<KindId>, _>(0)?.is_some() {
-                changes.push(read_change(&row)?);
-            }
+    pub async fn history(&self, objects: &[Row], lives: Lives, wanted: &ChangeFilter, paging: &Paging) -> Result<Vec<ChangePage>> {
+        let Some(histories) = histories(objects, lives, wanted) else { return Ok(Vec::new()) };
+        let between = self.between(paging)?;
+        self.check_window(wanted)?;
+        let sql = self.sql([histories.kind], &Reach::default()).await?;
+        let (mut found, mut tally) = (vec![Vec::new(); objects.len()], RowLimit::of(self));
+        self.each(sql.history_pages(&histories, between, paging)?, |row| {
+            tally.count(1)?;
+            found[row.try_get::<i64, _>("place")? as usize - 1].push(Change::from_row(&row)?);
             Ok(())
         })
         .await?;
-        self.spend(found.iter().map(|(changes, _)| changes.len().min(paging.size)).sum())?;
-        Ok(found.into_iter().map(|(changes, total)| ChangePage { total, ..page_of(changes, paging) }).collect())
+        let pages = Vec::from_iter(found.into_iter().map(|changes| ChangePage::of(changes, paging)));
+        self.budget().spend(pages.iter().map(|page| page.changes.len()).sum())?;
+
+        let latest = histories.objects.iter().map(|(_, at)| *at).max().filter(|latest| *latest < Time::LATEST);
+        let mut gaps = self.gaps_between(&[histories.kind], wanted.since, wanted.until.into_iter().chain(latest).min()).await?;
+        gaps.retain(|gap| objects.iter().any(|object| object.source == gap.source));
+        self.note_gaps(gaps, wanted);
+        // Pruning keeps the revision that an object had at the cut-off.
+        if let (Some(cutoff), None) = (self.cutoff(), wanted.since)
+            && !self.fetch::<()>(sql.any_revision_before(&histories, cutoff)?).await?.is_empty()
+        {
+            self.note_cutoff();
+        }
+        Ok(pages)
+    }
+
+    /// The number of changes in each of those histories.
+    pub async fn count_history(&self, objects: &[Row], lives: Lives, wanted: &ChangeFilter) -> Result<Vec<i64>> {
+        let Some(histories) = histories(objects, lives, wanted) else { return Ok(Vec::new()) };
+        let statement = self.sql([histories.kind], &Reach::default()).await?.history_counts(&histories)?;
+        Ok(self.fetch::<(i64,)>(statement).await?.into_iter().map(|(count,)| count).collect())
     }
 }
 
-/// The columns that follow a change's row and type.
-fn lineage(alias: &str) -> String {
-    format!(
-        "{alias}.after_gap, {alias}.previous, (SELECT hash FROM revision WHERE id = {alias}.previous AND {alias}.change = 2) AS previous_hash"
-    )
-}
-
-fn read_change(row: &PgRow) -> Result<Change> {
-    let object = Row::read(row, Moment::Now)?;
-    let object = object.seen_at(Moment::At(object.observed_at));
-    let column = |index| Row::COLUMNS + index;
-    let change_type = row.try_get(column(0))?;
-    let before = row.try_get::<Option<i64>, _>(column(2))?.zip(row.try_get::<Option<Uuid>, _>(column(3))?);
-    Ok(Change {
-        change_type,
-        after_gap: row.try_get(column(1))?,
-        before: before.filter(|_| change_type == ChangeType::Modified).map(|(id, hash)| object.sibling(id, hash)),
-        position: row.try_get(column(4))?,
-        object,
-    })
-}
-
-fn page_of(mut changes: Vec<Change>, paging: &Paging) -> ChangePage {
-    let (has_previous, has_next) = paging.trim(&mut changes);
-    ChangePage { changes, has_previous, has_next, total: None }
+/// None if there are no objects.
+fn histories<'a>(objects: &'a [Row], lives: Lives, wanted: &'a ChangeFilter) -> Option<Histories<'a>> {
+    let up_to = objects.iter().map(|object| (&object.identity, object.moment.time().unwrap_or(Time::LATEST)));
+    Some(Histories { kind: objects.first()?.kind, objects: up_to.collect(), lives, wanted })
 }

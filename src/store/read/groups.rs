@@ -3,15 +3,15 @@
 use std::cmp::Ordering;
 
 use serde_json::Value;
-use sqlx::Row as _;
-use sqlx::postgres::PgRow;
+use sqlx::FromRow;
 
-use super::parents::Reading;
-use super::{Parents, Reader};
+use super::parents::Parents;
+use super::view::View;
 use crate::catalog::{Operand, Origin, Type};
-use crate::error::Result;
+use crate::error::{ApiError, Result};
+use crate::json;
 use crate::query::{Aggregate, Function, Selection};
-use crate::store::sql::{Builder, Rows, json_column};
+use crate::store::sql::{Context, Start};
 use crate::time::Time;
 
 #[derive(Clone, Debug)]
@@ -21,76 +21,71 @@ pub struct Group {
     pub aggregates: Vec<Value>,
 }
 
-impl Reader {
-    pub async fn counts(&mut self, parents: Parents<'_>, selection: &Selection) -> Result<Vec<i64>> {
+/// With its values as JSON text, which may nest deeper than sqlx would parse.
+#[derive(Clone, FromRow)]
+struct StoredGroup {
+    key: Vec<Option<String>>,
+    count: i64,
+    aggregates: Vec<Option<String>>,
+}
+
+impl View {
+    pub async fn counts(&self, parents: Parents<'_>, selection: &Selection) -> Result<Vec<i64>> {
         let selection = Selection { order: Vec::new(), ..selection.clone() };
-        let select = |_: &mut Builder, rows: Rows| Ok(rows.select("count(*)"));
-        let found = self
-            .for_each_parent(parents, &selection, Reading::Values(&[]), select, |row| Ok(row.try_get::<i64, _>(0)?))
-            .await?;
-        Ok(found.into_iter().map(|counts| counts.into_iter().sum()).collect())
+        let plan = |sql: &Context, start: Start| sql.count(start, &selection);
+        let found = self.for_each_parent::<(i64,)>(parents, &selection, selection.reach([]), plan).await?;
+        Ok(found.iter().map(|counts| counts.first().map_or(0, |(count,)| *count)).collect())
     }
 
-    pub async fn count(&mut self, parents: Parents<'_>, selection: &Selection) -> Result<i64> {
+    pub async fn count(&self, parents: Parents<'_>, selection: &Selection) -> Result<i64> {
         Ok(self.counts(parents, selection).await?.into_iter().sum())
     }
 
     /// Groups of all matches, largest first and then by key. With no `by` there is exactly one.
     pub async fn groups(
-        &mut self,
+        &self,
         parents: Parents<'_>,
         selection: &Selection,
         by: &[Operand],
         aggregates: &[Aggregate],
     ) -> Result<Vec<Vec<Group>>> {
         let selection = Selection { order: Vec::new(), ..selection.clone() };
-        let operands: Vec<_> = by.iter().chain(aggregates.iter().map(|aggregate| &aggregate.operand)).collect();
-        let select = |builder: &mut Builder, rows: Rows| {
-            let names: Vec<_> = (0..by.len()).map(|index| format!("k{index}")).collect();
-            let mut inner: Vec<_> = by
-                .iter()
-                .zip(&names)
-                .map(|(key, name)| format!("{} AS {name}", builder.value(&rows.scope, key)))
-                .collect();
-            let mut outer: Vec<_> = names.iter().map(|name| format!("to_jsonb({name})::text")).collect();
-            let mut joins = String::new();
-            for (index, aggregate) in aggregates.iter().enumerate() {
-                let (columns, total) = builder.aggregate(&rows.scope, aggregate, &format!("v{index}"));
-                joins += &format!(" CROSS JOIN LATERAL ({columns}) g{index}");
-                inner.push(format!("g{index}.*"));
-                outer.push(format!("{total}::text"));
-            }
-            outer.push("count(*)".into());
-            let grouping = if by.is_empty() { String::new() } else { format!(" GROUP BY {}", names.join(", ")) };
-            Ok(format!(
-                "SELECT {} FROM ({}) matches{grouping}",
-                outer.join(", "),
-                rows.select_joining(&inner.join(", "), &joins)
-            ))
-        };
-        let read = |row: &PgRow| {
-            let mut key = (0..operands.len()).map(|index| json_column(row, index)).collect::<Result<Vec<_>>>()?;
-            Ok(Group { aggregates: key.split_off(by.len()), key, count: row.try_get(operands.len())? })
-        };
-        let mut found = self.for_each_parent(parents, &selection, Reading::Values(&operands), select, read).await?;
-        self.spend(found.iter().map(Vec::len).sum())?;
-        for groups in &mut found {
-            if by.is_empty() && groups.is_empty() {
-                groups.push(Group { key: Vec::new(), count: 0, aggregates: vec![Value::Null; aggregates.len()] });
-            }
-            groups.sort_by(|a, b| b.count.cmp(&a.count).then_with(|| compare_keys(by, &a.key, &b.key)));
-            for group in groups {
-                group.key.iter_mut().zip(by).for_each(|(value, operand)| present(value, operand));
-                let ordered = group
-                    .aggregates
-                    .iter_mut()
-                    .zip(aggregates)
-                    .filter(|(_, aggregate)| aggregate.function != Function::Avg);
-                ordered.for_each(|(value, aggregate)| present(value, &aggregate.operand));
+        let reach = selection.reach(by.iter().chain(aggregates.iter().map(|aggregate| &aggregate.operand)));
+        let plan = |sql: &Context, start: Start| sql.groups(start, &selection, by, aggregates);
+        let found = self.for_each_parent::<StoredGroup>(parents, &selection, reach, plan).await?;
+        self.budget().spend(found.iter().map(Vec::len).sum())?;
+        found.iter().map(|stored| finish(stored, by, aggregates)).collect()
+    }
+}
+
+fn finish(stored: &[StoredGroup], by: &[Operand], aggregates: &[Aggregate]) -> Result<Vec<Group>> {
+    if by.is_empty() && stored.is_empty() {
+        return Ok(vec![Group { key: Vec::new(), count: 0, aggregates: vec![Value::Null; aggregates.len()] }]);
+    }
+    let mut groups = Vec::new();
+    for StoredGroup { key, count, aggregates } in stored {
+        groups.push(Group { key: parse_all(key)?, count: *count, aggregates: parse_all(aggregates)? });
+    }
+    groups.sort_by(|a, b| b.count.cmp(&a.count).then_with(|| compare_keys(by, &a.key, &b.key)));
+    for group in &mut groups {
+        for (value, operand) in group.key.iter_mut().zip(by) {
+            present(value, operand);
+        }
+        for (value, aggregate) in group.aggregates.iter_mut().zip(aggregates) {
+            if aggregate.function != Function::Avg {
+                present(value, &aggregate.operand);
             }
         }
-        Ok(found)
     }
+    Ok(groups)
+}
+
+pub(super) fn parse_all(texts: &[Option<String>]) -> Result<Vec<Value>> {
+    texts.iter().map(|text| parse_or_null(text.as_deref())).collect()
+}
+
+pub(super) fn parse_or_null(text: Option<&str>) -> Result<Value> {
+    text.map_or(Ok(Value::Null), |text| json::parse(text).map_err(ApiError::internal))
 }
 
 /// The order of two keys, each with a value for every operand of `by`.

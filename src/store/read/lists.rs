@@ -1,18 +1,21 @@
 //! Choosing rows: pages, single objects, relations and exports.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use itertools::Itertools;
-use sqlx::Row as _;
 use sqlx::postgres::PgRow;
+use sqlx::{FromRow, Row as _};
 
-use super::parents::Reading;
-use super::{Parents, Reader, Row};
-use crate::catalog::{Edge, Relation};
+use super::parents::Parents;
+use super::reader::Reader;
+use super::row::Row;
+use super::view::View;
+use crate::catalog::{Edge, Kind, KindId, Relation};
 use crate::error::{ApiError, Code, Result};
-use crate::query::cursor::{Keys, ObjectId, PageCursors, not_of_this_list};
-use crate::query::{Moment, Paging, Selection};
-use crate::store::sql::{Builder, Clock, Rows, Sorting, any_of};
+use crate::query::cursor::{Keys, ObjectId, PageCursors};
+use crate::query::{Moment, Paging, Reach, Selection};
+use crate::store::sql::{self, Context, Parent, Start};
 use crate::store::{SOURCE_SHIFT, SourceId};
 
 #[derive(Clone, Debug, Default)]
@@ -42,50 +45,71 @@ impl Page {
     }
 }
 
-/// A list that is read in batches from a cursor on the server.
-pub struct Export(Moment);
+#[derive(Clone)]
+struct SortedRow {
+    row: Row,
+    keys: Keys,
+}
+
+impl FromRow<'_, PgRow> for SortedRow {
+    fn from_row(row: &PgRow) -> sqlx::Result<Self> {
+        Ok(Self { row: Row::from_row(row)?, keys: row.try_get_unchecked("keys")? })
+    }
+}
+
+/// Where and when to look for an object whose kind is known.
+pub struct Address<'a> {
+    pub source: &'a str,
+    pub namespace: &'a str,
+    pub name: &'a str,
+    pub moment: Moment,
+    /// Whether the last state of a deleted object will do.
+    pub or_deleted: bool,
+}
+
+/// A list that is read in batches from a cursor on the server. A reader has one at a time.
+pub struct Export(View);
 
 impl Reader {
-    pub async fn pages(&mut self, parents: Parents<'_>, selection: &Selection, paging: &Paging) -> Result<Vec<Page>> {
-        let select = |builder: &mut Builder, mut rows: Rows| {
-            let sorting = builder.sorting(&rows.scope, selection);
-            let (mut start, mut end) = (paging.after.as_deref(), paging.before.as_deref());
-            if paging.backward {
-                std::mem::swap(&mut start, &mut end);
-            }
-            let mut beyond = |cursor, backward| beyond(builder, &sorting, selection, cursor, backward);
-            let (mut ranges, before_end) = (beyond(start, paging.backward)?, beyond(end, !paging.backward)?);
-            if !before_end.is_empty() {
-                rows.and(&any_of(&before_end));
-            }
-            if !(ranges.is_empty() || builder.stops_early) {
-                ranges = vec![any_of(&ranges)];
-            }
-            let columns = rows.scope.row() + &sorting.values();
-            Ok(rows.first(&columns, &ranges, &sorting.clause(paging.backward), paging.size + 1))
+    /// The object that an id stands for, and the view that it is in.
+    pub async fn by_id(&self, id: &ObjectId) -> Result<Option<(View, Row)>> {
+        let (kind, source, moment) = match id {
+            ObjectId::Live { kind, source, .. } => (*kind, *source, Moment::Now),
+            ObjectId::Past { kind, revision, at } => (*kind, (revision >> SOURCE_SHIFT) as SourceId, Moment::At(*at)),
         };
-        // Under a relation, the last column says whose row it is.
-        let read = |row: &PgRow| {
-            let keys = Row::COLUMNS..row.len() - usize::from(matches!(parents, Parents::Under(..)));
-            Ok((Row::read(row, Moment::Now)?, keys.map(|index| row.try_get(index)).collect::<Result<Keys, _>>()?))
+        let source = self.known_sources().find(|known| known.id == source);
+        let (Some(kind), Some(source)) = (self.catalog().get(kind), source) else { return Ok(None) };
+        let view = self.at(Some(&source.name), moment)?;
+        let found = match id {
+            ObjectId::Live { namespace, name, uid, .. } => {
+                view.one(&Selection::named(kind, Some(namespace), name)).await?.filter(|row| row.uid == *uid)
+            }
+            ObjectId::Past { revision, .. } => view.revision(kind, *revision).await?,
         };
-        let found = self.for_each_parent(parents, selection, Reading::Page, select, read).await?;
-        let pages = found.into_iter().zip(self.moments(parents)).map(|(mut found, moment)| {
+        Ok(found.map(|row| (view, row)))
+    }
+}
+
+impl View {
+    pub async fn pages(&self, parents: Parents<'_>, selection: &Selection, paging: &Paging) -> Result<Vec<Page>> {
+        let plan = |sql: &Context, start: Start| sql.page(start, selection, paging);
+        let found = self.for_each_parent::<SortedRow>(parents, selection, selection.reach([]), plan).await?;
+        let mut pages = Vec::new();
+        for (mut found, moment) in found.into_iter().zip(self.moments(parents)) {
             let (has_previous, has_next) = paging.trim(&mut found);
-            let (rows, keys) = found.into_iter().map(|(row, keys)| (row.seen_at(moment), keys)).unzip();
-            Page { rows, keys, has_previous, has_next }
-        });
-        let pages: Vec<_> = pages.collect();
-        self.spend(pages.iter().map(|page| page.rows.len()).sum())?;
+            let (rows, keys) = found.into_iter().map(|found| (found.row.seen_at(moment), found.keys)).unzip();
+            pages.push(Page { rows, keys, has_previous, has_next });
+        }
+        self.budget().spend(pages.iter().map(|page| page.rows.len()).sum())?;
         Ok(pages)
     }
 
-    pub async fn page(&mut self, parents: Parents<'_>, selection: &Selection, paging: &Paging) -> Result<Page> {
+    pub async fn page(&self, parents: Parents<'_>, selection: &Selection, paging: &Paging) -> Result<Page> {
         Ok(self.pages(parents, selection, paging).await?.pop().unwrap_or_default())
     }
 
     /// The object of a name, which must be in one source only. Of several lives, the last.
-    pub async fn one(&mut self, selection: &Selection) -> Result<Option<Row>> {
+    pub async fn one(&self, selection: &Selection) -> Result<Option<Row>> {
         let rows = self.page(Parents::Root, selection, &Paging::first(1000)).await?.rows;
         if rows.iter().any(|row| row.source != rows[0].source) {
             let sources = rows.iter().map(|row| &row.source).dedup().join(", ");
@@ -97,40 +121,31 @@ impl Reader {
         Ok(rows.into_iter().max_by_key(|row| row.id))
     }
 
-    /// The object that an id stands for. This sets the focus.
-    pub async fn by_id(&mut self, id: &ObjectId) -> Result<Option<Row>> {
-        let (kind, source, moment) = match id {
-            ObjectId::Live { kind, source, .. } => (*kind, *source, Moment::Now),
-            ObjectId::Past { kind, revision, at } => (*kind, (revision >> SOURCE_SHIFT) as SourceId, Moment::At(*at)),
+    async fn revision(&self, kind: &Kind, id: i64) -> Result<Option<Row>> {
+        let statement = self.sql([], &Reach::default()).await?.address_of(id)?;
+        let Some((namespace, name)) = self.fetch::<(String, String)>(statement).await?.pop() else { return Ok(None) };
+        let selection = Selection::named(kind, Some(&namespace), &name);
+        let statement = self.sql_for(&selection, &Reach::default()).await?.revision(kind.id, id)?;
+        Ok(self.fetch::<Row>(statement).await?.pop().map(|row| row.seen_at(self.moment())))
+    }
+
+    /// The object of a kind at each address.
+    pub async fn find(&self, kind: KindId, addresses: &[Address<'_>]) -> Result<Vec<Option<Row>>> {
+        let parent = |address: &Address<'_>| Parent {
+            source: self.sources().iter().find(|source| *source == address.source).map_or("", String::as_str),
+            namespace: Cow::Owned(address.namespace.into()),
+            name: Cow::Owned(address.name.into()),
+            links: None,
+            at: address.moment.time(),
+            is_deleted: address.or_deleted,
         };
-        let registry = self.registry.clone();
-        let source = registry.sources.iter().find(|known| known.id == source && self.viewer.knows_of(&known.name));
-        let (Some(kind), Some(source)) = (registry.catalog.get(kind), source) else { return Ok(None) };
-        self.focus(Some(&source.name), moment)?;
-        match id {
-            ObjectId::Live { namespace, name, uid, .. } => {
-                Ok(self.one(&Selection::named(kind, Some(namespace), name)).await?.filter(|row| row.uid == *uid))
-            }
-            ObjectId::Past { revision, .. } => {
-                let mut builder = self.builder();
-                let text = format!("SELECT namespace, name FROM revision WHERE id = {}", builder.bind(revision));
-                let statement = builder.finish(text)?;
-                let Some(address) = self.fetch(statement).await?.pop() else { return Ok(None) };
-                let selection = Selection::named(kind, address.try_get(0)?, address.try_get(1)?);
-                self.consult([kind.id], &selection.reach([])).await?;
-                let by_name = self.visibility_by_name(&selection).await?;
-                let mut builder =
-                    Builder::new(&registry.catalog, by_name.as_ref().unwrap_or(&self.visibility), self.head.cutoff);
-                let mut rows = builder.rows(kind.id, Clock::Ever);
-                rows.and(&format!("{}.id = {}", rows.scope.alias, builder.bind(revision)));
-                let statement = builder.finish(rows.select(&rows.scope.row()))?;
-                self.fetch(statement).await?.first().map(|row| Row::read(row, moment)).transpose()
-            }
-        }
+        let (sql, parents) = (self.sql([kind], &Reach::default()).await?, addresses.iter().map(parent).map(Some).collect());
+        let found: Vec<Vec<Row>> = self.look_up(&sql, None, parents, |sql: &Context, start: Start| sql.every_row(start, kind)).await?;
+        Ok(found.iter().zip(addresses).map(|(rows, address)| rows.first().map(|row| row.seen_at(address.moment))).collect())
     }
 
     /// Each parent's objects under an edge, with no filter or paging.
-    pub async fn follow(&mut self, edge: &Edge, parents: &[Row]) -> Result<Vec<Vec<Row>>> {
+    pub async fn follow(&self, edge: &Edge, parents: &[Row]) -> Result<Vec<Vec<Row>>> {
         let mut all = vec![Vec::new(); parents.len()];
         for relation in &edge.relations {
             all.iter_mut().zip(self.related(relation, parents).await?).for_each(|(all, found)| all.extend(found));
@@ -138,77 +153,36 @@ impl Reader {
         Ok(all)
     }
 
-    pub async fn related(&mut self, relation: &Arc<Relation>, parents: &[Row]) -> Result<Vec<Vec<Row>>> {
-        let select = |builder: &mut Builder, rows: Rows| {
-            let select = rows.select(&rows.scope.row());
-            Ok(if relation.many {
-                format!("{select} ORDER BY {}", builder.sorting(&rows.scope, &Selection::default()).clause(false))
-            } else {
-                format!("{select} LIMIT 1")
-            })
-        };
-        let read = |row: &PgRow| Row::read(row, Moment::Now);
-        let mut found = self
-            .for_each_parent(
-                Parents::Under(relation, parents),
-                &Selection::all(relation.target),
-                Reading::Rows,
-                select,
-                read,
-            )
-            .await?;
+    pub async fn related(&self, relation: &Arc<Relation>, parents: &[Row]) -> Result<Vec<Vec<Row>>> {
+        let (under, all) = (Parents::Under(relation, parents), Selection::all(relation.target));
+        let plan = |sql: &Context, start: Start| sql.every_row(start, relation.target);
+        let mut found: Vec<Vec<Row>> = self.for_each_parent(under, &all, Reach::default(), plan).await?;
         for (rows, parent) in found.iter_mut().zip(parents) {
-            rows.iter_mut().for_each(|row| row.moment = parent.vantage());
+            rows.iter_mut().for_each(|row| row.moment = parent.join_moment());
         }
-        self.spend(found.iter().map(Vec::len).sum())?;
+        self.budget().spend(found.iter().map(Vec::len).sum())?;
         Ok(found)
     }
 
-    /// Starts to read every match, or the first `limit`. A reader has one export at a time.
-    pub async fn export(&mut self, selection: &Selection, after: Option<&str>, limit: Option<i64>) -> Result<Export> {
-        let select = |builder: &mut Builder, mut rows: Rows| {
-            let sorting = builder.sorting(&rows.scope, selection);
-            if after.is_some() {
-                rows.and(&any_of(&beyond(builder, &sorting, selection, after, false)?));
-            }
-            let order = sorting.clause(false);
-            builder.volatile = true;
-            Ok(format!(
-                "DECLARE export NO SCROLL CURSOR FOR {} ORDER BY {order} LIMIT {}",
-                rows.select(&rows.scope.row()),
-                builder.bind(limit)
-            ))
-        };
-        self.snapshot().expire();
-        self.for_each_parent(Parents::Root, selection, Reading::Rows, select, |_| Ok(())).await?;
-        Ok(Export(self.moment))
-    }
-
-    /// The next rows of an export. After an empty batch it is closed.
-    pub async fn next_batch(&mut self, export: &Export) -> Result<Vec<Row>> {
-        self.forget_objects();
-        let statement = |reader: &Self, text: &str| {
-            let mut builder = reader.builder();
-            builder.volatile = true;
-            builder.finish(text.into())
-        };
-        let rows = self.fetch(statement(self, "FETCH 200 FROM export")?).await?;
-        if rows.is_empty() {
-            self.fetch(statement(self, "CLOSE export")?).await?;
-        }
-        rows.iter().map(|row| Row::read(row, export.0)).collect()
+    /// Starts to read every match, or the first `limit`.
+    pub async fn export(&self, selection: &Selection, after: Option<&str>, limit: Option<i64>) -> Result<Export> {
+        let sql = self.sql_for(selection, &selection.reach([])).await?;
+        let statement = sql.open_export(self.moment(), selection, after, limit)?;
+        self.keep_snapshot_private();
+        self.each(statement, |_| Ok(())).await?;
+        Ok(Export(self.clone()))
     }
 }
 
-/// The ranges of rows that lie beyond a cursor. None if there is no cursor.
-fn beyond(
-    builder: &mut Builder,
-    sorting: &Sorting,
-    selection: &Selection,
-    cursor: Option<&str>,
-    backward: bool,
-) -> Result<Vec<String>> {
-    let Some(cursor) = cursor else { return Ok(Vec::new()) };
-    let keys: Keys = PageCursors::of(selection).read(cursor)?;
-    builder.beyond(sorting, &keys, backward).ok_or_else(|| not_of_this_list(cursor))
+impl Export {
+    /// The next rows. After an empty batch the export is closed.
+    pub async fn next_batch(&self) -> Result<Vec<Row>> {
+        let Self(view) = self;
+        view.budget().forget_objects();
+        let rows: Vec<Row> = view.fetch(sql::fetch_from_export()?).await?;
+        if rows.is_empty() {
+            view.each(sql::close_export()?, |_| Ok(())).await?;
+        }
+        Ok(rows.iter().map(|row| row.seen_at(view.moment())).collect())
+    }
 }

@@ -1,22 +1,22 @@
 //! Runs one statement for the root of a query, or for many parents under a relation at once.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use indexmap::IndexSet;
 use itertools::Itertools;
 use serde_json::Value;
 use serde_json::value::RawValue;
-use sqlx::Row as _;
 use sqlx::postgres::PgRow;
+use sqlx::{FromRow, Row as _};
 
-use super::{Reader, Row};
-use crate::catalog::{Hop, Kind, Operand, Relation, Route};
+use super::row::Row;
+use super::view::View;
+use crate::catalog::{Hop, Kind, Relation, Route};
 use crate::error::{ApiError, Result};
-use crate::query::{Moment, Selection};
-use crate::store::columns::column;
-use crate::store::sql::{Builder, Rows, Scope, Vantage};
+use crate::query::{Moment, Reach, Selection};
+use crate::store::sql::{Context, Parent, Start, Statement};
 use crate::time::Time;
 
 /// What a list hangs from. Each read answers once for the root, or once for each parent.
@@ -26,191 +26,134 @@ pub enum Parents<'a> {
     Under(&'a Arc<Relation>, &'a [Row]),
 }
 
-/// How much of its matches a statement reads.
-#[derive(Clone, Copy)]
-pub(super) enum Reading<'a> {
-    /// The first few in the selection's order.
-    Page,
-    /// Every row.
-    Rows,
-    /// Of every row, only these operands.
-    Values(&'a [&'a Operand]),
-}
+/// Writes the statement for some start.
+pub(super) trait Plan: Fn(&Context, Start) -> Result<Statement> + Sync {}
+impl<F: Fn(&Context, Start) -> Result<Statement> + Sync> Plan for F {}
 
-/// As much of a parent as a relation depends on. Parents that agree in it share one lookup.
-#[derive(PartialEq, Eq, Hash)]
-struct Anchor<'a> {
-    source: &'a str,
-    namespace: Cow<'a, str>,
-    name: Cow<'a, str>,
-    /// None if the parent's own link decides a single relation. The address is then the target's.
-    links: Option<Cow<'a, str>>,
-    at: Option<Time>,
-    gone: bool,
-}
+/// What the rows of a statement are read as.
+pub(super) trait Found: for<'r> FromRow<'r, PgRow> + Clone + Send {}
+impl<T: for<'r> FromRow<'r, PgRow> + Clone + Send> Found for T {}
 
-impl<'a> Anchor<'a> {
-    /// None if the parent names nothing, so that there is nothing to look up.
-    fn of(parent: &'a Row, relation: &Relation, target: &Kind, include_deleted: bool) -> Option<Self> {
-        let at = parent.vantage().time().or(include_deleted.then_some(Time::LATEST));
-        let anchor = |namespace, name, links| {
-            Some(Self { source: &parent.source, namespace, name, links, at, gone: parent.deleted })
-        };
-        let (namespace, name) = (Cow::from(&parent.namespace), Cow::from(&parent.name));
-        let hops = match &relation.route {
-            Route::Forward(hops) => hops.as_slice(),
-            Route::Reverse(_) => &[],
-        };
-        if let [Hop::Link(link), further @ ..] = hops {
-            let links: BTreeMap<Cow<str>, &RawValue> = serde_json::from_str(&parent.links).ok()?;
-            match links.get(link.as_str()) {
-                Some(addresses) if relation.many => {
-                    return anchor(
-                        "".into(),
-                        "".into(),
-                        Some(format!("{{{}:{addresses}}}", Value::from(&**link)).into()),
-                    );
-                }
-                Some(addresses) => {
-                    let [address]: [String; 1] = serde_json::from_str(addresses.get()).ok()?;
-                    let (namespace, name) = address.split_once('/')?;
-                    let namespace = if target.resource.namespaced { namespace } else { "" };
-                    return anchor(namespace.to_owned().into(), name.to_owned().into(), None);
-                }
-                None if further.is_empty() => return None,
-                None => {}
-            }
-        }
-        match hops {
-            [Hop::Claim { by_scope: true, .. }] => anchor(namespace, "".into(), Some("{}".into())),
-            _ => anchor(namespace, name, Some(parent.links.as_str().into())),
-        }
-    }
-
-    /// Anchors that agree in this are looked up by one statement.
-    fn statement(&self) -> (bool, bool) {
-        (self.at.is_some(), self.links.is_some())
-    }
-}
-
-/// `FROM` for the anchors of one statement, as `p`, and the rows that the relation leads to from there.
-fn lookup(
-    builder: &mut Builder,
-    batch: &[(usize, &Anchor)],
-    relation: &Relation,
-    include_deleted: bool,
-) -> (String, Rows) {
-    let (in_the_past, by_links) = batch[0].1.statement();
-    let mut arrays = vec![
-        ("n", builder.bind(column(batch, |(index, _)| *index as i32))),
-        ("source", builder.bind(column(batch, |(_, anchor)| anchor.source))),
-        ("namespace", builder.bind(column(batch, |(_, anchor)| &*anchor.namespace))),
-        ("name", builder.bind(column(batch, |(_, anchor)| &*anchor.name))),
-    ];
-    let mut vantage = Vantage::default();
-    if by_links {
-        arrays.push(("links", builder.bind(column(batch, |(_, anchor)| anchor.links.as_deref())) + "::jsonb[]"));
-    }
-    if in_the_past {
-        arrays.push(("at", builder.bind(column(batch, |(_, anchor)| anchor.at))));
-        vantage.time = Some("p.at".into());
-    }
-    if batch.iter().any(|(_, anchor)| anchor.gone) {
-        arrays.push(("gone", builder.bind(column(batch, |(_, anchor)| anchor.gone))));
-        vantage.gone = Some("p.gone".into());
-    }
-    let parent = Scope::anchor("p", relation.from, vantage);
-    let rows = if by_links {
-        builder.related(relation, &parent, include_deleted)
-    } else {
-        builder.addressed(relation.target, &parent)
+/// As much of a row as a relation depends on, so that rows which agree in it share one lookup. None if the row names
+/// nothing, so that there is nothing to look up.
+fn parent_of<'a>(row: &'a Row, relation: &Relation, target: &Kind, selection: &Selection) -> Option<Parent<'a>> {
+    // The present with its deleted objects is read as the latest time that there is.
+    let latest = if selection.include_deleted { Some(Time::LATEST) } else { None };
+    let whole = Parent {
+        source: &row.source,
+        namespace: Cow::from(&row.namespace),
+        name: Cow::from(&row.name),
+        links: Some(Cow::from(&row.links)),
+        at: row.join_moment().time().or(latest),
+        is_deleted: row.deleted,
     };
-    // Hiding the arrays' length lets the server keep one plan.
-    let columns = arrays.iter().map(|(name, array)| format!("unnest((SELECT {array})) AS {name}")).join(", ");
-    (format!("(SELECT {columns}) p"), rows)
+    let Route::Forward(hops) = &relation.route else { return Some(whole) };
+    let (link, further) = match hops.as_slice() {
+        [Hop::Link(link), further @ ..] => (link, further),
+        [Hop::Claim { by_scope: true, .. }] => return Some(Parent { name: "".into(), links: Some("{}".into()), ..whole }),
+        _ => return Some(whole),
+    };
+    let links: BTreeMap<Cow<str>, &RawValue> = serde_json::from_str(&row.links).ok()?;
+    match links.get(link.as_str()) {
+        None if further.is_empty() => None,
+        None => Some(whole),
+        Some(addresses) if relation.many => {
+            let only_link = format!("{{{}:{addresses}}}", Value::from(link.as_str()));
+            Some(Parent { namespace: "".into(), name: "".into(), links: Some(only_link.into()), ..whole })
+        }
+        Some(addresses) => {
+            let [address]: [String; 1] = serde_json::from_str(addresses.get()).ok()?;
+            let (namespace, name) = address.split_once('/')?;
+            let namespace = if target.resource.namespaced { namespace } else { "" };
+            Some(Parent { namespace: namespace.to_owned().into(), name: name.to_owned().into(), links: None, ..whole })
+        }
+    }
 }
 
-impl Reader {
-    /// Runs the statement that `select` makes of the matching rows, and returns each parent's results.
-    pub(super) async fn for_each_parent<T: Clone + Send>(
-        &mut self,
+impl View {
+    /// Each parent's results of a statement on a selection. `reach` is all that the statement reads through.
+    pub(super) async fn for_each_parent<T: Found>(
+        &self,
         parents: Parents<'_>,
         selection: &Selection,
-        reading: Reading<'_>,
-        select: impl Fn(&mut Builder, Rows) -> Result<String> + Sync,
-        read: impl Fn(&PgRow) -> Result<T> + Sync,
+        mut reach: Reach,
+        plan: impl Plan,
     ) -> Result<Vec<Vec<T>>> {
-        let operands = if let Reading::Values(operands) = reading { operands } else { &[] };
-        let mut reach = selection.reach(operands.iter().copied());
-        let most = self.limits.reply_objects * 2 + 1;
-        let Parents::Under(relation, parents) = parents else {
-            self.consult([selection.kind], &reach).await?;
-            let by_name = self.visibility_by_name(selection).await?;
-            let mut builder =
-                Builder::new(&self.registry.catalog, by_name.as_ref().unwrap_or(&self.visibility), self.head.cutoff);
-            let clock = builder.clock(self.moment.time(), selection.include_deleted);
-            let mut rows = builder.rows(selection.kind, clock);
-            if matches!(reading, Reading::Values(_)) && reach.relations.is_empty() {
-                rows = rows.narrowly();
-            }
-            builder.stops_early = matches!(reading, Reading::Page) && builder.has_index_for(&rows.scope, selection);
-            builder.narrow(&mut rows, selection);
-            let text = select(&mut builder, rows)?;
-            let statement = builder.finish(text)?;
-            let mut found = Vec::new();
+        let Parents::Under(relation, rows) = parents else {
+            let statement = plan(&self.sql_for(selection, &reach).await?, Start::Root(self.moment()))?;
+            let (mut found, mut tally) = (Vec::new(), RowLimit::of(self));
             self.each(statement, |row| {
-                if found.len() < most { read(&row).map(|one| found.push(one)) } else { Err(too_many()) }
+                tally.count(1)?;
+                found.push(T::from_row(&row)?);
+                Ok(())
             })
             .await?;
             return Ok(vec![found]);
         };
-        let mut anchors = IndexSet::new();
-        let catalog = self.catalog();
-        if relation.first_link().is_some_and(|link| !catalog.kind(relation.from).has_complete_link(link)) {
+        if relation.first_link().is_some_and(|link| !self.catalog().kind(relation.from).has_complete_link(link)) {
             return Err(ApiError::unavailable("a new relation is still being indexed; try again shortly"));
         }
-        let anchor_of = parents.iter().map(|parent| {
-            let anchor = Anchor::of(parent, relation, catalog.kind(relation.target), selection.include_deleted)?;
-            Some(anchors.insert_full(anchor).0)
-        });
-        let anchor_of: Vec<_> = anchor_of.collect();
-        let mut found = vec![Vec::new(); anchors.len()];
+        let target = self.catalog().kind(relation.target);
+        let parents = rows.iter().map(|row| parent_of(row, relation, target, selection)).collect();
         reach.through(relation);
-        self.consult([], &reach).await?;
-        let statements: BTreeSet<_> = anchors.iter().map(Anchor::statement).collect();
-        for statement in statements {
-            let batch: Vec<_> =
-                anchors.iter().enumerate().filter(|(_, anchor)| anchor.statement() == statement).collect();
-            let mut builder = self.builder();
-            let (from, mut rows) = lookup(&mut builder, &batch, relation, selection.include_deleted);
-            builder.narrow(&mut rows, selection);
-            let text = format!("SELECT found.*, p.n FROM {from}, LATERAL ({}) found", select(&mut builder, rows)?);
-            // The lookups are by key, whatever the values.
-            builder.volatile = false;
-            let statement = builder.finish(text)?;
-            let mut count = 0;
-            self.each(statement, |row| {
-                count += 1;
-                let anchor: i32 = row.try_get(row.len() - 1)?;
-                if count < most { read(&row).map(|one| found[anchor as usize].push(one)) } else { Err(too_many()) }
+        self.look_up(&self.sql([], &reach).await?, Some(relation), parents, plan).await
+    }
+
+    /// Each parent's results. Without a relation, no parent has links.
+    pub(super) async fn look_up<T: Found>(
+        &self,
+        context: &Context<'_>,
+        relation: Option<&Relation>,
+        parents: Vec<Option<Parent<'_>>>,
+        plan: impl Plan,
+    ) -> Result<Vec<Vec<T>>> {
+        let mut distinct = IndexSet::new();
+        let places = parents.into_iter().map(|parent| Some(distinct.insert_full(parent?).0)).collect_vec();
+        let mut found = vec![Vec::new(); distinct.len()];
+        for (is_past, has_links) in [(false, false), (false, true), (true, false), (true, true)] {
+            let is_of_batch = |parent: &Parent| (parent.at.is_some(), parent.links.is_some()) == (is_past, has_links);
+            let (numbers, batch): (Vec<_>, Vec<_>) = distinct.iter().enumerate().filter(|(_, it)| is_of_batch(it)).unzip();
+            let start = match relation {
+                _ if batch.is_empty() => continue,
+                Some(relation) if has_links => Start::Related(relation, &batch),
+                _ => Start::Addressed(&batch),
+            };
+            let mut tally = RowLimit::of(self);
+            self.each(plan(context, start)?, |row| {
+                tally.count(1)?;
+                let parent: i32 = row.try_get_unchecked("parent")?;
+                found[numbers[parent as usize]].push(T::from_row(&row)?);
+                Ok(())
             })
             .await?;
         }
-        if anchor_of.iter().flatten().map(|anchor| found[*anchor].len()).sum::<usize>() > most {
-            return Err(too_many());
-        }
-        Ok(anchor_of.into_iter().map(|anchor| anchor.map(|anchor| found[anchor].clone()).unwrap_or_default()).collect())
+        RowLimit::of(self).count(places.iter().flatten().map(|place| found[*place].len()).sum())?;
+        Ok(places.into_iter().map(|place| place.map_or_else(Vec::new, |place| found[place].clone())).collect())
     }
 
     /// The moment at which each parent's list is looked up.
     pub(super) fn moments(&self, parents: Parents) -> Vec<Moment> {
         match parents {
-            Parents::Root => vec![self.moment],
-            Parents::Under(_, parents) => parents.iter().map(Row::vantage).collect(),
+            Parents::Root => vec![self.moment()],
+            Parents::Under(_, parents) => parents.iter().map(Row::join_moment).collect(),
         }
     }
 }
 
-fn too_many() -> ApiError {
-    ApiError::limit("the reply would hold too many objects; ask for smaller pages, or stream NDJSON or CSV")
+/// Ends a read before it fills the memory. Each page has a row to spare, so this allows twice a reply's objects.
+pub(super) struct RowLimit {
+    left: usize,
+}
+
+impl RowLimit {
+    pub fn of(view: &View) -> Self {
+        Self { left: view.limits().reply_objects * 2 + 1 }
+    }
+
+    pub fn count(&mut self, rows: usize) -> Result<()> {
+        self.left = self.left.checked_sub(rows).ok_or_else(|| {
+            ApiError::limit("the reply would hold too many objects; ask for smaller pages, or stream NDJSON or CSV")
+        })?;
+        Ok(())
+    }
 }

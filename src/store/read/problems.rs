@@ -2,37 +2,45 @@
 
 use std::collections::HashMap;
 
+use async_graphql::SimpleObject;
 use itertools::Itertools;
 use serde::Serialize;
+use sqlx::FromRow;
 use sqlx::postgres::PgRow;
-use sqlx::{FromRow, Row as _};
+use utoipa::ToSchema;
 
-use super::{Identity, Reader, Row};
+use super::lists::Address;
+use super::row::Row;
+use super::view::View;
 use crate::catalog::KindId;
-use crate::error::{ApiError, Result};
+use crate::error::Result;
 use crate::query::cursor::PageCursors;
-use crate::query::{ClusterName, Moment, Open, Paging, ProblemSelection, Reach};
-use crate::store::columns::column;
+use crate::query::{ClusterName, Identity, Moment, Open, Paging, ProblemSelection, Reach};
 use crate::store::problems::ClusterColumns;
-use crate::store::sql::{PROBLEM_ORDER, ProblemKey, Scope, Vantage};
+use crate::store::sql::{Context, ProblemGroups, ProblemKey};
 use crate::time::Time;
 
 /// Something that a rule finds wrong with an object.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, SimpleObject, ToSchema)]
 pub struct FleetProblem {
+    /// As `host-failed`.
     pub rule: String,
     /// The report that lists it, or else its rule.
     pub report: String,
     pub source: String,
+    /// The name of the cluster that the object belongs to.
     pub cluster: Option<String>,
     pub kind: String,
     pub namespace: Option<String>,
     pub name: String,
+    /// The controller's own words, or else the rule's description.
     pub message: String,
+    /// When it began, by the object's own timestamp where it has one.
     pub since: Time,
-    /// None if it lasted at the time that was asked about.
+    /// When its end was recorded. Null if it lasted at the time that was asked about.
     pub until: Option<Time>,
     #[serde(skip)]
+    #[graphql(skip)]
     pub place: Place,
 }
 
@@ -86,97 +94,83 @@ impl FleetProblem {
     }
 }
 
-impl Reader {
-    /// A page of the problems in the sources in focus, newest first.
-    pub async fn problems(&mut self, selection: &ProblemSelection, paging: &Paging) -> Result<ProblemPage> {
-        self.consult_problems(selection).await?;
-        let mut builder = self.builder();
-        let mut text = format!("SELECT p.* {}", builder.problems(selection, &self.registry.rulebook));
-        if let Some(after) = &paging.after {
-            text += &format!(" AND {}", builder.after_problem(&cursors().read(after)?));
-        }
-        let statement = builder.finish(format!("{text} ORDER BY {PROBLEM_ORDER} LIMIT {}", paging.size + 1))?;
-        let rows = self.fetch(statement).await?;
-        let mut stored = rows.iter().map(StoredProblem::from_row).collect::<Result<Vec<_>, _>>()?;
+#[derive(FromRow)]
+struct ClusterCount {
+    source: String,
+    #[sqlx(flatten)]
+    cluster: ClusterColumns,
+    shows_cluster: bool,
+    count: i64,
+}
+
+#[derive(FromRow)]
+struct RuleCount {
+    source: String,
+    rule: String,
+    count: i64,
+}
+
+impl View {
+    /// A page of problems, newest first.
+    pub async fn problems(&self, selection: &ProblemSelection, paging: &Paging) -> Result<ProblemPage> {
+        let sql = self.sql_for_problems(selection).await?;
+        let after = paging.after.as_deref().map(|after| cursors().read::<ProblemKey>(after)).transpose()?;
+        let statement = sql.problem_page(selection, &self.registry().rulebook, after.as_ref(), paging.size)?;
+        let mut stored: Vec<StoredProblem> = self.fetch(statement).await?;
         let (has_previous, has_next) = paging.trim(&mut stored);
-        self.spend(stored.len())?;
-        let shown_as = column(&stored, |problem| problem.reported_as.clone());
+        self.budget().spend(stored.len())?;
+        let shown_as = stored.iter().map(|problem| problem.reported_as.clone()).collect();
         let mut problems = stored.into_iter().map(|problem| self.describe(problem, selection.open)).collect_vec();
         self.show_as(&mut problems, shown_as).await?;
         Ok(ProblemPage { problems, has_previous, has_next })
     }
 
-    pub async fn count_problems(&mut self, selection: &ProblemSelection) -> Result<i64> {
-        let rows = self.group_problems(selection, &[]).await?;
-        rows.first().map_or(Ok(0), |row| Ok(row.try_get("count")?))
+    pub async fn count_problems(&self, selection: &ProblemSelection) -> Result<i64> {
+        Ok(self.problem_counts::<(i64,)>(selection, ProblemGroups::All).await?.pop().map_or(0, |(count,)| count))
     }
 
     /// The number of problems of each source and cluster.
-    pub async fn count_problems_by_cluster(
-        &mut self,
-        selection: &ProblemSelection,
-    ) -> Result<HashMap<(String, ClusterName), usize>> {
-        let by = ["source", "cluster_kind", "cluster_namespace", "cluster_name", "shows_cluster"];
+    pub async fn count_problems_by_cluster(&self, selection: &ProblemSelection) -> Result<HashMap<(String, ClusterName), usize>> {
         let mut counts = HashMap::new();
-        for row in self.group_problems(selection, &by).await? {
-            let cluster = ClusterColumns::from_row(&row)?.into_name();
-            if let (Some(cluster), true) = (cluster, row.try_get("shows_cluster")?) {
-                counts.insert((row.try_get("source")?, cluster), row.try_get::<i64, _>("count")? as usize);
+        for group in self.problem_counts::<ClusterCount>(selection, ProblemGroups::BySourceAndCluster).await? {
+            if let Some(cluster) = group.cluster.into_name().filter(|_| group.shows_cluster) {
+                counts.insert((group.source, cluster), group.count as usize);
             }
         }
         Ok(counts)
     }
 
     /// The number of problems of each source and rule.
-    pub async fn count_problems_by_rule(
-        &mut self,
-        selection: &ProblemSelection,
-    ) -> Result<HashMap<(String, String), i64>> {
-        let rows = self.group_problems(selection, &["source", "rule"]).await?;
-        rows.iter().map(|row| Ok(((row.try_get("source")?, row.try_get("rule")?), row.try_get("count")?))).collect()
+    pub async fn count_problems_by_rule(&self, selection: &ProblemSelection) -> Result<HashMap<(String, String), i64>> {
+        let groups = self.problem_counts::<RuleCount>(selection, ProblemGroups::BySourceAndRule).await?;
+        Ok(groups.into_iter().map(|group| ((group.source, group.rule), group.count)).collect())
     }
 
-    async fn group_problems(&mut self, selection: &ProblemSelection, by: &[&str]) -> Result<Vec<PgRow>> {
-        self.consult_problems(selection).await?;
-        let mut builder = self.builder();
-        let columns = by.iter().chain(&["count(*)"]).join(", ");
-        let problems = builder.problems(selection, &self.registry.rulebook);
-        let statement = builder.finish(format!("SELECT {columns} {problems} GROUP BY ({})", by.join(", ")))?;
+    async fn problem_counts<T>(&self, selection: &ProblemSelection, groups: ProblemGroups) -> Result<Vec<T>>
+    where
+        T: for<'r> FromRow<'r, PgRow> + Send,
+    {
+        let statement = self.sql_for_problems(selection).await?.problem_counts(selection, &self.registry().rulebook, groups)?;
         self.fetch(statement).await
     }
 
     /// Each problem's object, as it was at the problem's last moment.
-    pub async fn objects_of(&mut self, problems: &[FleetProblem]) -> Result<Vec<Option<Row>>> {
-        let places = problems.iter().map(|problem| &problem.place).enumerate();
+    pub async fn objects_of(&self, problems: &[FleetProblem]) -> Result<Vec<Option<Row>>> {
         let mut found = vec![None; problems.len()];
-        for ((kind, is_past), batch) in places.into_group_map_by(|(_, place)| (place.kind, place.moment != Moment::Now))
-        {
-            self.consult([kind], &Reach::default()).await?;
-            let mut builder = self.builder();
-            let arrays = [
-                builder.bind(column(&batch, |(index, _)| *index as i64)),
-                builder.bind(column(&batch, |(_, place)| place.object.source.as_str())),
-                builder.bind(column(&batch, |(_, place)| place.object.namespace.as_str())),
-                builder.bind(column(&batch, |(_, place)| place.object.name.as_str())),
-                builder.bind(column(&batch, |(_, place)| place.moment.time())),
-            ];
-            let vantage = Vantage { time: Some("p.at".to_owned()).filter(|_| is_past), gone: None };
-            let rows = builder.addressed(kind, &Scope::anchor("p", kind, vantage));
-            let statement = builder.finish(format!(
-                "SELECT found.*, p.n FROM unnest({}) p (n, source, namespace, name, at), LATERAL ({} LIMIT 1) found",
-                arrays.join(", "),
-                rows.select(&rows.scope.row())
-            ))?;
-            for row in self.fetch(statement).await? {
-                let index = row.try_get::<i64, _>("n")? as usize;
-                found[index] = Some(Row::read(&row, problems[index].place.moment)?);
+        for (kind, indexes) in (0..problems.len()).into_group_map_by(|index| problems[*index].place.kind) {
+            let addresses = indexes.iter().map(|index| {
+                let Place { object: Identity { source, namespace, name, .. }, moment, .. } = &problems[*index].place;
+                Address { source, namespace, name, moment: *moment, or_deleted: false }
+            });
+            for (index, row) in indexes.iter().zip(self.find(kind, &addresses.collect_vec()).await?) {
+                found[*index] = row;
             }
         }
         Ok(found)
     }
 
     /// Makes problems those of the objects at some addresses, where the viewer can see such an object.
-    async fn show_as(&mut self, problems: &mut [FleetProblem], addresses: Vec<Option<String>>) -> Result<()> {
+    async fn show_as(&self, problems: &mut [FleetProblem], addresses: Vec<Option<String>>) -> Result<()> {
         let (mut originals, mut renamed) = (Vec::new(), Vec::new());
         for (problem, address) in problems.iter_mut().zip(addresses) {
             let Some((namespace, name)) = address.as_deref().and_then(|address| address.split_once('/')) else {
@@ -212,13 +206,13 @@ impl Reader {
             moment: until.map_or(open.moment(), |until| Moment::At(until.just_before())),
             key: ProblemKey(since.0, kind, names, stored.held_since.0),
         };
-        let report = self.registry.rulebook.of_kind(kind).and_then(|problems| problems.rule(&rule)?.report.clone());
+        let report = self.registry().rulebook.of_kind(kind).and_then(|problems| problems.rule(&rule)?.report.clone());
         FleetProblem {
             report: report.unwrap_or_else(|| rule.clone()),
             rule,
             source,
             cluster: place.cluster.as_ref().map(|cluster| cluster.name.clone()),
-            kind: self.registry.catalog.kind(kind).name().into(),
+            kind: self.catalog().kind(kind).name().into(),
             namespace: non_empty(&namespace),
             name,
             message,
@@ -228,18 +222,11 @@ impl Reader {
         }
     }
 
-    async fn consult_problems(&mut self, selection: &ProblemSelection) -> Result<()> {
-        let rulebook = self.registry.rulebook.clone();
-        let kinds = selection.kinds(&rulebook).into_iter().filter_map(|kind| rulebook.of_kind(kind));
+    async fn sql_for_problems(&self, selection: &ProblemSelection) -> Result<Context<'_>> {
+        let rulebook = &self.registry().rulebook;
+        let kinds = selection.kinds(rulebook).into_iter().filter_map(|kind| rulebook.of_kind(kind));
         let read = kinds.flat_map(|problems| problems.kinds_read()).collect();
-        self.consult([], &Reach { problems: Some(read), ..Reach::default() }).await
-    }
-
-    pub(super) fn check_problems_are_current(&self) -> Result<()> {
-        if self.registry.has_outdated_problems {
-            return Err(ApiError::unavailable("new problem rules are being applied to history; try again shortly"));
-        }
-        Ok(())
+        self.sql([], &Reach { problems: Some(read), ..Reach::default() }).await
     }
 }
 

@@ -2,13 +2,12 @@
 
 use std::sync::Arc;
 
-use sqlx::Row as _;
+use sqlx::{FromRow, Row as _};
 use sqlx::postgres::PgRow;
 use uuid::Uuid;
 
 use crate::catalog::KindId;
-use crate::error::Result;
-use crate::query::Moment;
+use crate::query::{Identity, Moment};
 use crate::query::cursor::ObjectId;
 use crate::store::{SOURCE_SHIFT, SourceId};
 use crate::time::Time;
@@ -31,16 +30,6 @@ pub struct Revision {
     pub deleted: bool,
 }
 
-/// Tells an object from every other of its kind.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Identity {
-    pub source: String,
-    /// Empty for a cluster-scoped object.
-    pub namespace: String,
-    pub name: String,
-    pub uid: String,
-}
-
 impl std::ops::Deref for Revision {
     type Target = Identity;
 
@@ -57,12 +46,10 @@ impl std::ops::Deref for Row {
     }
 }
 
-impl Row {
-    /// How many columns a row takes, at the start of a result.
-    pub(super) const COLUMNS: usize = 10;
-
-    pub(super) fn read(row: &PgRow, moment: Moment) -> Result<Self> {
-        // Checking each column's type for each row would be a twentieth of a page's cost.
+/// Reads the columns of `Scope::row_columns`, as of now. Finding each by its name and checking its type would be a
+/// twentieth of a page's cost.
+impl FromRow<'_, PgRow> for Row {
+    fn from_row(row: &PgRow) -> sqlx::Result<Self> {
         let revision = Revision {
             kind: row.try_get_unchecked(0)?,
             id: row.try_get_unchecked(1)?,
@@ -77,17 +64,14 @@ impl Row {
             links: row.try_get_unchecked(8)?,
             deleted: row.try_get_unchecked(9)?,
         };
-        Ok(Self { revision: Arc::new(revision), moment })
+        Ok(Self { revision: Arc::new(revision), moment: Moment::Now })
     }
+}
 
+impl Row {
     /// Another revision of the same object, good for reading its document.
     pub(super) fn sibling(&self, id: i64, hash: Uuid) -> Self {
         Self { revision: Arc::new(Revision { id, hash, ..(*self.revision).clone() }), moment: self.moment }
-    }
-
-    /// The same row with other links, to look up what its document names.
-    pub(super) fn linking(&self, links: String) -> Self {
-        Self { revision: Arc::new(Revision { links, ..(*self.revision).clone() }), moment: self.moment }
     }
 
     /// A parent in the same source and time that nothing is related to.
@@ -106,7 +90,7 @@ impl Row {
     }
 
     /// When its relations are looked up: for a deleted object, just before its deletion.
-    pub fn vantage(&self) -> Moment {
+    pub fn join_moment(&self) -> Moment {
         if self.deleted { Moment::At(self.observed_at.just_before()) } else { self.moment }
     }
 

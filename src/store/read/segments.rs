@@ -5,17 +5,24 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use async_graphql::SimpleObject;
 use itertools::Itertools;
+use serde::Serialize;
 use serde_json::Value;
-use sqlx::Row as _;
+use sqlx::postgres::PgRow;
+use sqlx::{FromRow, Row as _};
+use utoipa::ToSchema;
 
-use super::groups::{compare_keys, present};
-use super::{Identity, Reader};
-use crate::catalog::Operand;
+use super::coverage::{Gap, TimeRange};
+use super::groups::{compare_keys, parse_all, parse_or_null, present};
+use super::view::View;
+use crate::catalog::{Operand, Type};
 use crate::error::{ApiError, Result};
-use crate::query::{Filter, Selection};
-use crate::store::sql::{Builder, Clock, Rows, json_column, value_column};
+use crate::query::{Identity, Selection};
 use crate::time::Time;
+
+/// A segment's statement has the operands' values after so many other columns.
+const FIXED_COLUMNS: usize = 5;
 
 #[derive(Clone, Debug)]
 pub struct Segment {
@@ -43,7 +50,7 @@ impl Segment {
     }
 }
 
-#[derive(Clone, Debug, serde::Serialize)]
+#[derive(Clone, Debug, Serialize, SimpleObject, ToSchema)]
 pub struct TimelinePoint {
     pub at: Time,
     pub key: Vec<Value>,
@@ -52,110 +59,87 @@ pub struct TimelinePoint {
     pub observed: bool,
 }
 
-/// The segments of a kind from one time up to and including another. Their columns are `s.since`, `s.until` and
-/// `s.after_gap`, through the join that is returned.
-fn segmented(
-    builder: &mut Builder,
-    selection: &Selection,
-    operands: &[Operand],
-    (first, last): (Time, Time),
-) -> (Rows, String) {
-    let (first, last) = (builder.bind(first), builder.bind(last));
-    let mut rows = builder.rows(selection.kind, Clock::During(first.clone(), last.clone()));
-    builder.narrow(&mut rows, &Selection { filter: Filter::default(), ..selection.clone() });
-    builder.volatile = true;
-    let join = builder.segments(&mut rows, &selection.reach(operands), &first, &last);
-    (rows, join)
+#[derive(Default)]
+pub struct Timeline {
+    /// The count of each key at each step, zeros too, by time and then by key.
+    pub points: Vec<TimelinePoint>,
+    pub gaps: Vec<Gap>,
 }
 
-impl Reader {
+/// The segments with one key that are in force from one step until another.
+#[derive(FromRow)]
+struct Cohort {
+    key: Vec<Option<String>>,
+    enters: i32,
+    leaves: i32,
+    count: i64,
+}
+
+impl View {
     /// Hands over each object's segments in order of time, from one time up to and including another.
     /// Those that fail the filter come too, marked so.
     pub async fn segments(
-        &mut self,
+        &self,
         selection: &Selection,
         operands: &[Operand],
-        span: (Time, Time),
+        (first, last): (Time, Time),
         mut take: impl FnMut(Segment) -> Result<()> + Send,
     ) -> Result<()> {
-        self.consult([selection.kind], &selection.reach(operands)).await?;
-        let mut builder = self.builder();
-        let (rows, join) = segmented(&mut builder, selection, operands, span);
-        let (scope, alias) = (&rows.scope, &rows.scope.alias);
-        let matches = builder.filter(scope, &selection.filter);
-        let values: String = operands.iter().map(|operand| format!(", {}", builder.output(scope, operand))).collect();
-        // One column is quicker to send and to compare than four, and only the last part may have a slash in it.
-        let identity = format!("concat({alias}.source, '/', {alias}.namespace, '/', {alias}.name, '/', {alias}.uid)");
-        let columns = format!("{identity}, s.since, s.until, s.after_gap, ({matches}) IS TRUE{values}");
-        let text = format!(
-            "{} ORDER BY {alias}.source, {alias}.namespace, {alias}.name, {alias}.valid_to, s.since",
-            rows.select_joining(&columns, &join)
-        );
-        let statement = builder.finish(text)?;
-        let (mut last, mut object) = (String::new(), Arc::default());
-        self.each(statement, |row| {
-            let identity: &str = row.try_get(0)?;
-            if identity != last {
-                let (source, namespace, name, uid) =
-                    identity.splitn(4, '/').map(String::from).next_tuple().unwrap_or_default();
-                (last, object) = (identity.into(), Arc::new(Identity { source, namespace, name, uid }));
+        let sql = self.sql([selection.kind], &selection.reach(operands)).await?;
+        let (mut last_identity, mut object) = (String::new(), Arc::default());
+        self.each(sql.segments(selection, operands, first, last)?, |row| {
+            let (identity, since, until, after_gap, matches) = <(&str, Time, Time, bool, bool)>::from_row(&row)?;
+            if identity != last_identity {
+                let (source, namespace, name, uid) = identity.splitn(4, '/').map(String::from).next_tuple().unwrap_or_default();
+                (last_identity, object) = (identity.into(), Arc::new(Identity { source, namespace, name, uid }));
             }
-            let values = operands.iter().enumerate().map(|(index, operand)| {
-                let mut value = value_column(&row, 5 + index, operand.value_type)?;
-                present(&mut value, operand);
-                Ok(value)
-            });
-            take(Segment {
-                values: values.collect::<Result<_>>()?,
-                object: Arc::clone(&object),
-                since: row.try_get(1)?,
-                until: Some(row.try_get(2)?).filter(|until| *until != Time::OPEN),
-                after_gap: row.try_get(3)?,
-                matches: row.try_get(4)?,
-            })
+            let values = operands.iter().zip(FIXED_COLUMNS..).map(|(operand, column)| read_value(&row, column, operand));
+            let until = if until == Time::OPEN { None } else { Some(until) };
+            take(Segment { object: Arc::clone(&object), since, until, after_gap, matches, values: values.try_collect()? })
         })
         .await
     }
 
-    /// The count of each key at each step, zeros too, by time and then by key.
-    pub async fn timeline(
-        &mut self,
-        selection: &Selection,
-        by: &[Operand],
-        steps: &[Time],
-    ) -> Result<Vec<TimelinePoint>> {
-        let (Some(&first), Some(&last)) = (steps.first(), steps.last()) else { return Ok(Vec::new()) };
-        self.span = self.span.map(|(since, until)| (since, until.max(last)));
-        self.consult([selection.kind], &selection.reach(by)).await?;
-        let mut builder = self.builder();
-        let (mut rows, join) = segmented(&mut builder, selection, by, (first, last));
-        // A segment is counted from the first step that is not before its start, to the like for its end.
-        let just_after = builder.bind(steps.iter().map(|step| Time(step.0 + 1)).collect::<Vec<_>>());
-        let (from, to) =
-            (format!("width_bucket(s.since, {just_after})"), format!("width_bucket(s.until, {just_after})"));
-        rows.and(&format!("{from} < {to}"));
-        rows.and(&builder.filter(&rows.scope, &selection.filter));
-        let keys: String = by
-            .iter()
-            .enumerate()
-            .map(|(index, key)| format!(", {} AS k{index}", builder.value(&rows.scope, key)))
-            .collect();
-        let names = |pattern: fn(usize) -> String| (0..by.len()).map(pattern).join("");
-        let text = format!(
-            "SELECT enters, leaves, count(*){} FROM ({}) segments GROUP BY enters, leaves{}",
-            names(|index| format!(", to_jsonb(k{index})::text")),
-            rows.select_joining(&format!("{from} AS enters, {to} AS leaves{keys}"), &join),
-            names(|index| format!(", k{index}")),
-        );
-        let statement = builder.finish(text)?;
-        let mut changes: HashMap<Vec<Value>, Vec<i64>> = HashMap::new();
-        let most = self.limits.reply_objects;
+    pub async fn timeline(&self, selection: &Selection, by: &[Operand], steps: &[Time]) -> Result<Timeline> {
+        let (Some(&first), Some(&last)) = (steps.first(), steps.last()) else { return Ok(Timeline::default()) };
+        // The last step may be the window's end, which is not part of the window.
+        let window = self.range().unwrap_or(TimeRange { first, last });
+        let view = self.covering(TimeRange { last: window.last.max(last), ..window });
+        let mut changes = view.changes_in_count(selection, by, steps).await?;
+        let gaps = view.gaps().await?;
+        // Zeros for a time that nobody observed would look like health.
+        let is_unobserved = |source: &String| {
+            let kind = self.catalog().kind(selection.kind).name();
+            gaps.iter().any(|gap| gap.source == *source && gap.kind == kind && gap.covers(TimeRange { first, last }))
+        };
+        if by.is_empty() && changes.is_empty() && !self.sources().iter().all(is_unobserved) {
+            changes.insert(Vec::new(), vec![0; steps.len()]);
+        }
+        self.budget().spend(changes.len() * steps.len())?;
+        let mut series = changes.into_iter().sorted_by(|(a, _), (b, _)| compare_keys(by, a, b)).collect_vec();
+        for (key, _) in &mut series {
+            key.iter_mut().zip(by).for_each(|(value, operand)| present(value, operand));
+        }
+        let (mut counts, mut points) = (vec![0; series.len()], Vec::new());
+        for (step, &at) in steps.iter().enumerate() {
+            let observed = !gaps.iter().any(|gap| gap.touches(TimeRange::instant(at)));
+            for ((key, changes), count) in series.iter().zip(&mut counts) {
+                *count += changes[step];
+                points.push(TimelinePoint { at, key: key.clone(), count: *count, observed });
+            }
+        }
+        Ok(Timeline { points, gaps })
+    }
+
+    /// For each key, by how much its count changes at each step.
+    async fn changes_in_count(&self, selection: &Selection, by: &[Operand], steps: &[Time]) -> Result<HashMap<Vec<Value>, Vec<i64>>> {
+        let statement = self.sql([selection.kind], &selection.reach(by)).await?.timeline(selection, by, steps)?;
+        let (mut changes, most) = (HashMap::new(), self.limits().reply_objects);
         self.each(statement, |row| {
-            let key = (0..by.len()).map(|index| json_column(&row, 3 + index)).collect::<Result<_>>()?;
-            let changes_of_key = changes.entry(key).or_insert_with(|| vec![0; steps.len() + 1]);
-            let count: i64 = row.try_get(2)?;
-            changes_of_key[row.try_get::<i32, _>(0)? as usize] += count;
-            changes_of_key[row.try_get::<i32, _>(1)? as usize] -= count;
+            let Cohort { key, enters, leaves, count } = Cohort::from_row(&row)?;
+            let of_key = changes.entry(parse_all(&key)?).or_insert_with(|| vec![0; steps.len() + 1]);
+            of_key[enters as usize] += count;
+            of_key[leaves as usize] -= count;
             if changes.len() * steps.len() > most {
                 return Err(ApiError::limit(format!(
                     "the timeline would have more than {most} points; take a longer step or fewer keys"
@@ -164,28 +148,17 @@ impl Reader {
             Ok(())
         })
         .await?;
-        // Zeros for a time that nobody observed would look like health.
-        if by.is_empty() && changes.is_empty() && self.has_observed(selection.kind, (first, last)).await? {
-            changes.insert(Vec::new(), vec![0; steps.len()]);
-        }
-        let mut series: Vec<_> = changes
-            .into_iter()
-            .sorted_by(|a, b| compare_keys(by, &a.0, &b.0))
-            .map(|(key, changes)| (key, changes, 0))
-            .collect();
-        series
-            .iter_mut()
-            .for_each(|(key, ..)| key.iter_mut().zip(by).for_each(|(value, operand)| present(value, operand)));
-        self.spend(series.len() * steps.len())?;
-        let gaps = self.gaps(true).await?;
-        let mut points = Vec::new();
-        for (index, &at) in steps.iter().enumerate() {
-            let observed = !gaps.iter().any(|gap| gap.touches((at, at)));
-            for (key, changes, count) in &mut series {
-                *count += changes[index];
-                points.push(TimelinePoint { at, key: key.clone(), count: *count, observed });
-            }
-        }
-        Ok(points)
+        Ok(changes)
     }
+}
+
+fn read_value(row: &PgRow, column: usize, operand: &Operand) -> Result<Value> {
+    let mut value = match operand.value_type {
+        Type::String => row.try_get::<Option<&str>, _>(column)?.into(),
+        Type::Boolean => row.try_get::<Option<bool>, _>(column)?.into(),
+        Type::Time | Type::Int32 | Type::Int64 => row.try_get::<Option<i64>, _>(column)?.into(),
+        _ => parse_or_null(row.try_get(column)?)?,
+    };
+    present(&mut value, operand);
+    Ok(value)
 }

@@ -7,8 +7,9 @@ use futures_util::future::BoxFuture;
 use indexmap::IndexMap;
 use serde_json::Value;
 
-use super::documents::parse_document;
-use super::{Projection, Reader, Row};
+use super::documents::{Projection, parse_document};
+use super::row::Row;
+use super::view::View;
 use crate::catalog::{Attribute, Operand, Origin, Path, Relation, Type};
 use crate::error::Result;
 use crate::json::{self, Wanted};
@@ -93,10 +94,10 @@ impl Answers<'_> {
     }
 }
 
-impl Reader {
+impl View {
     /// For each row, the JSON of an object with each operand's value under its name. The names must differ.
     pub async fn named_values(
-        &mut self,
+        &self,
         rows: &[Row],
         names: &[String],
         operands: &[Operand],
@@ -114,7 +115,7 @@ impl Reader {
 
     /// For each row, the value of each operand.
     pub fn values<'a>(
-        &'a mut self,
+        &'a self,
         rows: &'a [Row],
         operands: &'a [Operand],
     ) -> BoxFuture<'a, Result<Vec<Vec<Value>>>> {

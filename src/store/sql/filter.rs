@@ -1,246 +1,247 @@
-//! Filters as SQL conditions. A condition may be null, which counts as false.
+//! Filters as SQL conditions.
 
 use itertools::Itertools;
 use serde_json::Value;
 
-use super::scope::Lookups;
-use super::slots::TEXT_BYTES;
-use super::value::{amount, typed};
-use super::{Builder, Scope, without_nul};
-use crate::catalog::{Comparison, Operand, Origin, Path, Type};
+use super::context::Context;
+use super::fragment::{Alias, Expr, Lookups, ToSql, bind, text, texts, without_nul};
+use super::scope::{Rows, Scope};
+use super::select::{Condition, Select};
+use super::slots::{self, TEXT_BYTES};
+use super::value::{all_at, amount, first_at, hidden_literal, hidden_literals, typed};
+use crate::catalog::{Comparison, Operand, Origin, Path, Relation, Type};
 use crate::quantity;
-use crate::query::{Filter, Test, TextTest};
+use crate::query::{Filter, Selection, Test, TextTest};
 
-impl Builder<'_> {
-    pub fn filter(&mut self, scope: &Scope, filter: &Filter) -> String {
-        self.condition(scope, None, filter)
+/// Where a filter's paths start.
+#[derive(Clone, Copy)]
+enum Subject<'a> {
+    Object,
+    /// A list's item, as jsonb.
+    Item(&'a Expr),
+}
+
+impl Context<'_> {
+    /// Keeps the rows that a selection's namespaces and name match.
+    pub(super) fn with_address(&self, mut rows: Rows, selection: &Selection) -> Rows {
+        let row = rows.scope.row.clone();
+        for (column, value) in [("namespace", &selection.namespace), ("name", &selection.name)] {
+            if let Some(value) = value {
+                rows = rows.and(condition!("{row}.{column} = {value}", row, column, value = text(value)));
+            }
+        }
+        if let Some(namespaces) = &selection.namespaces {
+            rows = rows.and(condition!("{row}.namespace = ANY ({namespaces})", row, namespaces = texts(namespaces)));
+        }
+        rows
     }
 
-    /// With `item`, paths start at that jsonb expression.
-    fn condition(&mut self, scope: &Scope, item: Option<&str>, filter: &Filter) -> String {
-        let mut join = |parts: &[Filter], word, empty: &str| match parts {
-            [] => empty.to_owned(),
-            _ => format!("({})", parts.iter().map(|part| self.condition(scope, item, part)).join(word)),
-        };
+    /// Keeps the rows that pass a filter.
+    pub(super) fn passing(&self, rows: Rows, filter: &Filter) -> Rows {
+        let passes = self.filter(&rows.scope, filter);
+        rows.and(passes)
+    }
+
+    pub(super) fn filter(&self, scope: &Scope, filter: &Filter) -> Condition {
+        self.condition(scope, Subject::Object, filter)
+    }
+
+    fn condition(&self, scope: &Scope, subject: Subject, filter: &Filter) -> Condition {
         match filter {
-            Filter::All(parts) => join(parts, " AND ", "true"),
-            Filter::Any(parts) => join(parts, " OR ", "false"),
-            Filter::Not(inner) => match self.condition(scope, item, inner) {
-                exists if exists.starts_with("EXISTS") => format!("(NOT {exists})"),
-                condition => format!("(({condition}) IS NOT TRUE)"),
-            },
+            Filter::All(parts) => Condition::all(parts.iter().map(|part| self.condition(scope, subject, part))),
+            Filter::Any(parts) => Condition::any(parts.iter().map(|part| self.condition(scope, subject, part))),
+            Filter::Not(inner) => self.condition(scope, subject, inner).negated(),
             Filter::Test(operand, test) => {
-                let before = scope.lookups.replace(Lookups::None);
-                let test = self.test(scope, item, operand, test);
-                let own = match scope.lookups.get() {
-                    Lookups::Several if is_one_lookup(operand) => Lookups::One,
-                    own => own,
-                };
-                scope.lookups.set(before.and(own));
-                if own == Lookups::None { test } else { likely(&test) }
+                let passes = self.test(scope, subject, operand, test);
+                // The planner has no statistics on documents.
+                if passes.to_sql().lookups_into(&scope.row) == Lookups::None { passes } else { passes.likely() }
             }
-            Filter::Item { list, keyed, filter } => {
-                let slot = members(filter)
-                    .filter(|_| item.is_none() && !keyed)
-                    .and_then(|members| self.list_slot(scope, &list.0, &members));
-                let list = slot.unwrap_or_else(|| {
-                    let (holder, rest) =
-                        item.map_or_else(|| self.holder(scope, list), |item| (item.into(), list.clone()));
-                    self.descend(&holder, &rest)
-                });
-                if let Some(pattern) = pattern(filter).filter(|_| !keyed) {
-                    return likely(&format!("{list} @> {}", self.bind(Value::Array(vec![pattern.into()]))));
-                }
-                let each = self.alias('e');
-                let (items, item) = match keyed {
-                    true => (format!("jsonb_each({})", typed(&list, Type::Object)), format!("to_jsonb({each})")),
-                    false => (format!("jsonb_array_elements({})", typed(&list, Type::List)), format!("{each}.value")),
-                };
-                format!("EXISTS (SELECT FROM {items} {each} WHERE {})", self.condition(scope, Some(&item), filter))
-            }
-            Filter::Related(relation, inner) => {
-                let mut rows = self.related(relation, scope, false);
-                rows.and(&self.filter(&rows.scope, inner));
-                // The planner would join both kinds whole. Looking each row's target up fills a page far sooner.
-                if self.stops_early && !names_objects(inner) {
-                    return likely(&format!("EXISTS ({} OFFSET 0)", rows.select("")));
-                }
-                self.volatile = true;
-                format!("EXISTS ({})", rows.select(""))
-            }
+            Filter::Item { list, keyed: false, filter } => self.some_item(scope, subject, list, filter),
+            Filter::Item { list, keyed: true, filter } => self.some_entry(scope, subject, list, filter),
+            Filter::Related(relation, inner) => self.some_related(scope, relation, inner),
             Filter::Problem { rules, evidence } => self.has_problem(scope, rules, evidence),
             // Values are one a line, and a match must lie inside one.
-            Filter::Search(text) if text.contains('\n') => "false".into(),
-            Filter::Search(text) => {
-                self.volatile = true;
-                format!("strpos({}.search, {}) > 0", scope.alias, self.text(text))
+            Filter::Search(words) if words.contains('\n') => Condition::False,
+            Filter::Search(words) => {
+                condition!("strpos({row}.search, {words}) > 0", row = scope.row, words = text(words)).with_custom_plan()
             }
         }
     }
 
-    fn test(&mut self, scope: &Scope, item: Option<&str>, operand: &Operand, test: &Test) -> String {
-        let value_type = operand.value_type;
-        let inner = match (&operand.origin, item) {
-            (Origin::Stored(path), Some(item)) => Some((item, path)),
+    fn json_at(&self, scope: &Scope, subject: Subject, path: &Path) -> Expr {
+        match subject {
+            Subject::Item(item) => first_at(item, path),
+            Subject::Object => {
+                let (holder, rest) = self.holder(scope, path);
+                first_at(&holder, &rest)
+            }
+        }
+    }
+
+    fn some_item(&self, scope: &Scope, subject: Subject, path: &Path, filter: &Filter) -> Condition {
+        let slot = match (subject, members(filter)) {
+            (Subject::Object, Some(members)) => self.list_slot(scope, &path.0, &members),
             _ => None,
         };
-        if operand.many {
-            let values = match inner {
-                Some((item, path)) => self.descend_all(item, path),
-                None => self.values(scope, &operand.origin),
-            };
-            let each = self.alias('e');
-            let holds = self.holds(&typed(&format!("{each}.value"), value_type), operand, test);
-            return format!("EXISTS (SELECT FROM jsonb_array_elements({values}) {each} WHERE {holds})");
+        let list = slot.unwrap_or_else(|| self.json_at(scope, subject, path));
+        if let Some(pattern) = pattern(filter) {
+            return condition!("{list} @> {items}", list, items = bind(Value::Array(vec![pattern.into()]))).likely();
         }
-        let indexed = match (test, inner) {
-            (Test::In(values), None) if !operand.is_quantity() => self.indexed_equality(scope, operand, values),
-            _ => None,
+        some_element(&typed(&list, Type::List), |item| self.condition(scope, Subject::Item(item), filter))
+    }
+
+    /// That some `{key, value}` of a map passes.
+    fn some_entry(&self, scope: &Scope, subject: Subject, path: &Path, filter: &Filter) -> Condition {
+        let (map, entry) = (typed(&self.json_at(scope, subject, path), Type::Object), Alias::new("e"));
+        let passes = self.condition(scope, Subject::Item(&expr!("to_jsonb({entry})", entry)), filter);
+        Select::new("").from(sql!("jsonb_each({map}) {entry}", map, entry)).filter(passes).exists()
+    }
+
+    fn some_related(&self, scope: &Scope, relation: &Relation, filter: &Filter) -> Condition {
+        let targets = self.passing(self.related(relation, scope), filter).select("");
+        if scope.stops_early && !names_objects(filter) {
+            // The planner would join both kinds whole. Looking each row's target up fills a page far sooner.
+            targets.behind_barrier().exists().likely()
+        } else {
+            targets.exists().with_custom_plan()
+        }
+    }
+
+    fn test(&self, scope: &Scope, subject: Subject, operand: &Operand, test: &Test) -> Condition {
+        let holds_as_json = |json: &Expr| holds(&typed(json, operand.value_type), operand, test);
+        match (subject, &operand.origin) {
+            (Subject::Item(item), Origin::Stored(path)) if operand.many => some_element(&all_at(item, path), holds_as_json),
+            (Subject::Item(item), Origin::Stored(path)) => holds_as_json(&first_at(item, path)),
+            _ if operand.many => some_element(&self.values(scope, &operand.origin), holds_as_json),
+            _ => {
+                let indexed = self.indexed_equality(scope, operand, test);
+                indexed.unwrap_or_else(|| holds(&self.value(scope, operand), operand, test))
+            }
+        }
+    }
+
+    /// An equality of strings in the form that a database index serves, where there is one.
+    fn indexed_equality(&self, scope: &Scope, operand: &Operand, test: &Test) -> Option<Condition> {
+        let (Origin::Stored(path), Type::String, Test::In(values)) = (&operand.origin, operand.value_type, test) else {
+            return None;
         };
-        indexed.unwrap_or_else(|| {
-            let value = match inner {
-                Some((item, path)) => typed(&self.descend(item, path), value_type),
-                None => self.value(scope, operand),
-            };
-            self.holds(&value, operand, test)
-        })
-    }
-
-    /// That one value of the operand passes a test. Quantities are compared by amount, and all else as written.
-    fn holds(&mut self, value: &str, operand: &Operand, test: &Test) -> String {
-        let is_amount = |given: &Value| operand.is_quantity() && quantity::amount(given).is_some();
-        match test {
-            Test::Compare(comparison, given) if is_amount(given) => {
-                let given = self.text(&given.to_string());
-                format!("{} {} (SELECT as_amount({given}::jsonb))", amount(value), operator(*comparison))
-            }
-            Test::In(values) if values.iter().any(is_amount) => {
-                let given = self.texts(values.iter().filter(|given| is_amount(given)).map(Value::to_string));
-                let amounts = format!("ARRAY(SELECT as_amount(unnest({given}::jsonb[])))");
-                format!("({} = ANY ({amounts}) OR {})", amount(value), self.compare(value, operand.value_type, test))
-            }
-            _ => self.compare(value, operand.value_type, test),
-        }
-    }
-
-    /// An equality in the form that a database index serves, where there is one.
-    fn indexed_equality(&mut self, scope: &Scope, operand: &Operand, values: &[Value]) -> Option<String> {
-        let Origin::Stored(path) = &operand.origin else { return None };
-        if !self.is_indexed(scope) {
+        if operand.is_quantity() || !self.is_indexed(scope) {
             return None;
         }
-        if let (Some(["metadata", "labels", key]), Type::String, 1..=8) =
-            (path.keys().as_deref(), operand.value_type, values.len())
-        {
-            // One label is on a few rows and another on nearly all.
-            self.volatile = true;
-            let mut each = values.iter().map(|value| {
+        if let (Some(["metadata", "labels", key]), 1..=8) = (path.keys().as_deref(), values.len()) {
+            return Some(Condition::any(values.iter().map(|value| {
                 let label = serde_json::json!({without_nul(key): without_nul(value.as_str().unwrap_or_default())});
-                format!("{}.labels @> {}", scope.alias, self.bind(label))
-            });
-            return Some(format!("({})", each.join(" OR ")));
+                // One label is on a few rows and another on nearly all.
+                condition!("{row}.labels @> {label}", row = scope.row, label = bind(label)).with_custom_plan()
+            })));
         }
-        let texts = values.iter().map(|value| value.as_str().filter(|text| without_nul(text).len() < TEXT_BYTES));
-        let texts = texts.collect::<Option<Vec<_>>>().filter(|_| operand.value_type == Type::String)?;
-        let (key, slot) = self.start_of_text(scope, path)?;
-        Some(match (&texts[..], slot.sorted) {
+        // The index has only the start of a long string.
+        let short = values.iter().map(|value| value.as_str().filter(|text| without_nul(text).len() < TEXT_BYTES));
+        let short = short.collect::<Option<Vec<_>>>()?;
+        let (position, slot) = self.slot(scope, path, Type::String)?;
+        let key = slots::key(Some(&scope.row), self.catalog.kind(scope.kind), position);
+        Some(match short[..] {
             // Its index is the best way to any value, so one plan will do for all.
-            ([one], true) => format!("{key} = {}", self.opaque(one, Type::String)),
-            _ => self.compare(&key, Type::String, &Test::In(values.to_vec())),
+            [one] if slot.sorted => condition!("{key} = {one}", key, one = hidden_literal(one, Type::String)),
+            _ => is_among(&key, Type::String, values),
         })
     }
+}
 
-    fn compare(&mut self, value: &str, value_type: Type, test: &Test) -> String {
-        let untyped = matches!(value_type, Type::Json | Type::IntOrString);
-        // Go leaves out a Boolean that is false.
-        let or_false = if value_type == Type::Boolean { format!("coalesce({value}, false)") } else { value.into() };
-        match test {
-            Test::Exists => format!("{value} IS NOT NULL"),
-            Test::In(values) => match (values.as_slice(), value_type) {
-                ([Value::Bool(true)], Type::Boolean) => format!("{value} IS TRUE"),
-                ([Value::Bool(false)], Type::Boolean) => format!("{value} IS NOT TRUE"),
-                ([one], _) => format!("{or_false} = {}", self.literal(one, value_type)),
-                (several, _) => {
-                    let texts: Vec<_> = several.iter().map(|value| literal_text(value, value_type)).collect();
-                    format!("{or_false} = ANY ({})", self.opaque_array(&texts, value_type))
-                }
-            },
-            Test::Compare(comparison, given) => {
-                let given_type = match given {
-                    Value::Number(_) => Type::Float,
-                    Value::Bool(_) => Type::Boolean,
-                    _ => Type::String,
-                };
-                let value = match (untyped, value_type, given_type) {
-                    (true, ..) => typed(value, given_type),
-                    // A label selector's `<` and `>` read the label as a whole number.
-                    (false, Type::String, Type::Float) => {
-                        format!("CASE WHEN {value} ~ '^[-+]?[0-9]{{1,18}}$' THEN {value}::numeric END")
-                    }
-                    _ => or_false,
-                };
-                format!("{value} {} {}", operator(*comparison), self.literal(given, given_type))
-            }
-            Test::Text(how, text) => {
-                let value = if untyped { typed(value, Type::String) } else { value.into() };
-                let (start, end) = (*how == TextTest::StartsWith, *how == TextTest::EndsWith);
-                if text.is_ascii() {
-                    let literal = text.to_lowercase().replace('\\', "\\\\").replace('%', "\\%").replace('_', "\\_");
-                    let pattern = format!("{}{literal}{}", if start { "" } else { "%" }, if end { "" } else { "%" });
-                    format!("lower({value}) LIKE {}", self.text(&pattern))
-                } else {
-                    let pattern =
-                        format!("{}{}{}", if start { "^" } else { "" }, either_case(text), if end { "$" } else { "" });
-                    format!("{value} ~ {}", self.text(&pattern))
-                }
-            }
+fn some_element(array: &Expr, passes: impl FnOnce(&Expr) -> Condition) -> Condition {
+    let element = Alias::new("e");
+    let elements = sql!("jsonb_array_elements({array}) {element}", array, element);
+    Select::new("").from(elements).filter(passes(&expr!("{element}.value", element))).exists()
+}
+
+/// That one value of the operand passes a test. Quantities are compared by amount, and all else as written.
+fn holds(value: &Expr, operand: &Operand, test: &Test) -> Condition {
+    let is_amount = |given: &Value| operand.is_quantity() && quantity::amount(given).is_some();
+    match test {
+        Test::Exists => condition!("{value} IS NOT NULL", value),
+        Test::In(values) if values.iter().any(is_amount) => {
+            let given = texts(values.iter().filter(|given| is_amount(given)).map(Value::to_string));
+            condition!("{amount} = ANY (ARRAY(SELECT as_amount(unnest({given}::jsonb[]))))", amount = amount(value), given)
+                .or(is_among(value, operand.value_type, values))
+        }
+        Test::In(values) => is_among(value, operand.value_type, values),
+        Test::Compare(comparison, given) if is_amount(given) => condition!(
+            "{amount} {operator} (SELECT as_amount({given}::jsonb))",
+            amount = amount(value),
+            operator = operator(*comparison),
+            given = text(&given.to_string()),
+        ),
+        Test::Compare(comparison, given) => compares(value, operand.value_type, *comparison, given),
+        Test::Text(how, words) if is_untyped(operand.value_type) => has_text(&typed(value, Type::String), *how, words),
+        Test::Text(how, words) => has_text(value, *how, words),
+    }
+}
+
+fn is_untyped(value_type: Type) -> bool {
+    matches!(value_type, Type::Json | Type::IntOrString)
+}
+
+/// Go leaves out a Boolean that is false.
+fn or_false(value: &Expr, value_type: Type) -> Expr {
+    if value_type == Type::Boolean { expr!("coalesce({value}, false)", value) } else { value.clone() }
+}
+
+fn is_among(value: &Expr, value_type: Type, values: &[Value]) -> Condition {
+    match (values, value_type) {
+        ([Value::Bool(true)], Type::Boolean) => condition!("{value} IS TRUE", value),
+        ([Value::Bool(false)], Type::Boolean) => condition!("{value} IS NOT TRUE", value),
+        ([one], _) => condition!("{value} = {one}", value = or_false(value, value_type), one = literal(one, value_type)),
+        (several, _) => {
+            let several = several.iter().map(|value| literal_text(value, value_type)).collect_vec();
+            condition!("{value} = ANY ({all})", value = or_false(value, value_type), all = hidden_literals(&several, value_type))
         }
     }
+}
 
-    fn literal(&mut self, value: &Value, value_type: Type) -> String {
-        match (value, value_type) {
-            (Value::String(text), Type::String) => self.text(text),
-            _ => self.opaque(&literal_text(value, value_type), value_type),
-        }
+fn compares(value: &Expr, value_type: Type, comparison: Comparison, given: &Value) -> Condition {
+    let given_type = match given {
+        Value::Number(_) => Type::Float,
+        Value::Bool(_) => Type::Boolean,
+        _ => Type::String,
+    };
+    let value = match (value_type, given_type) {
+        _ if is_untyped(value_type) => typed(value, given_type),
+        // A label selector's `<` and `>` read the label as a whole number.
+        (Type::String, Type::Float) => expr!("CASE WHEN {value} ~ '^[-+]?[0-9]{{1,18}}$' THEN {value}::numeric END", value),
+        _ => or_false(value, value_type),
+    };
+    condition!("{value} {operator} {given}", value, operator = operator(comparison), given = literal(given, given_type))
+}
+
+/// Ignores case.
+fn has_text(value: &Expr, how: TextTest, words: &str) -> Condition {
+    if words.is_ascii() {
+        let words = words.to_lowercase().replace('\\', "\\\\").replace('%', "\\%").replace('_', "\\_");
+        let pattern = match how {
+            TextTest::Contains => format!("%{words}%"),
+            TextTest::StartsWith => format!("{words}%"),
+            TextTest::EndsWith => format!("%{words}"),
+        };
+        condition!("lower({value}) LIKE {pattern}", value, pattern = text(&pattern))
+    } else {
+        let pattern = match how {
+            TextTest::Contains => either_case(words),
+            TextTest::StartsWith => format!("^{}", either_case(words)),
+            TextTest::EndsWith => format!("{}$", either_case(words)),
+        };
+        condition!("{value} ~ {pattern}", value, pattern = text(&pattern))
     }
+}
 
-    /// A value of a type from its text. The subquery has the text converted once, and not for each row. It also hides
-    /// the value from the planner, whose plan then suits every value.
-    pub(super) fn opaque(&mut self, text: &str, value_type: Type) -> String {
-        format!("(SELECT {}::{})", self.text(text), sql_type(&[text], value_type))
-    }
-
-    /// The same for an array.
-    fn opaque_array(&mut self, texts: &[String], value_type: Type) -> String {
-        format!("(SELECT {0}::{1}[])::{1}[]", self.texts(texts), sql_type(texts, value_type))
+fn literal(value: &Value, value_type: Type) -> Expr {
+    match (value, value_type) {
+        (Value::String(string), Type::String) => text(string),
+        _ => hidden_literal(&literal_text(value, value_type), value_type),
     }
 }
 
 fn operator(comparison: Comparison) -> &'static str {
     if comparison == Comparison::Equal { "=" } else { comparison.symbol() }
-}
-
-fn sql_type(texts: &[impl AsRef<str>], value_type: Type) -> &'static str {
-    match value_type {
-        Type::String => "text",
-        Type::Boolean => "boolean",
-        Type::IntOrString | Type::Json | Type::Object | Type::List => "jsonb",
-        // A `numeric` would have a `bigint` column converted, which no index serves.
-        _ if texts.iter().all(|text| text.as_ref().parse::<i64>().is_ok()) => "bigint",
-        Type::Time | Type::Int32 | Type::Int64 | Type::Float => "numeric",
-    }
-}
-
-/// A condition of which the planner expects half the rows to pass. With no statistics it would expect hardly any, and
-/// then test every row in order to sort the few, where a walk in order ends as soon as the page is full.
-/// It is never null, as a null does not end an `AND` that lies inside an `OR`.
-fn likely(condition: &str) -> String {
-    format!("CASE WHEN {condition} THEN true ELSE false END")
-}
-
-/// Whether a test of the operand looks into the document just once.
-fn is_one_lookup(operand: &Operand) -> bool {
-    operand.value_type == Type::String && matches!(&operand.origin, Origin::Stored(path) if path.keys().is_some())
 }
 
 /// Whether a filter passes only objects of some given names, which are then few.

@@ -2,13 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use itertools::Itertools;
-
-use super::segments::{steps, union};
-use super::value::typed;
-use super::{Builder, Clock, Scope};
+use super::context::Context;
+use super::fragment::{Expr, Sql, Statement, bind, text, texts};
+use super::relation::for_each;
+use super::scope::{Scope, Validity};
+use super::segments::steps;
+use super::select::{Condition, Select};
+use super::value::{coalesce, typed};
 use crate::catalog::{KindId, Operand, Type};
-use crate::query::{Case, KindProblems, Membership, Reach};
+use crate::error::Result;
+use crate::query::{Case, Filter, KindProblems, Membership, Reach};
 use crate::time::Time;
 
 /// Messages and names are cut to these many characters. Kubernetes allows no longer name.
@@ -27,124 +30,135 @@ pub struct Changed {
 /// Objects of one kind and source, by namespace and name.
 pub type Addresses = [(String, String)];
 
-impl Builder<'_> {
-    /// Selects the namespace and name of each object that has changed, or reads one that has.
-    pub fn affected(&mut self, problems: &KindProblems, changed: &Changed) -> String {
-        let ids = format!("id > {} AND id <= {}", self.bind(changed.ids.0), self.bind(changed.ids.1));
-        let window = Clock::During(self.bind(changed.since.just_before()), self.bind(Time::LATEST));
-        let mut selects = self.dependents(&problems.reach(&problems.rules), &ids, &changed.kinds, &window);
+impl Context<'_> {
+    /// The `namespace` and `name` of each object that has changed, or reads one that has.
+    pub fn affected(&self, problems: &KindProblems, changed: &Changed) -> Result<Statement> {
+        let is_new = condition!("id > {after} AND id <= {last}", after = bind(changed.ids.0), last = bind(changed.ids.1));
+        let window = Validity::During(bind(changed.since.just_before()), bind(Time::LATEST));
+        let mut selects = self.dependents(&problems.reach(&problems.rules), &is_new, &changed.kinds, &window);
         if changed.kinds.contains(&problems.kind) {
-            selects.push(format!("SELECT * FROM revision WHERE {ids} AND kind + 0 = {}", problems.kind));
+            selects.push(new_revisions("*", &is_new, problems.kind));
         }
-        format!("SELECT DISTINCT namespace, name FROM ({}) affected ORDER BY 1, 2", union(&selects))
+        let addresses = Select::new("DISTINCT namespace, name").from(sql!("{all} affected", all = Select::union(selects)));
+        Ok(Statement::new(&addresses.order_by("1, 2"))?.always_prepared())
     }
 
     /// Selects for the revisions that read a changed object through `reach`.
-    fn dependents(&mut self, reach: &Reach, ids: &str, kinds: &BTreeSet<KindId>, window: &Clock) -> Vec<String> {
+    fn dependents(&self, reach: &Reach, is_new: &Condition, kinds: &BTreeSet<KindId>, window: &Validity) -> Vec<Select> {
         let mut selects = Vec::new();
         for (relation, further) in steps(reach) {
-            let mut targets = self.dependents(&further, ids, kinds, window);
+            let mut targets = self.dependents(&further, is_new, kinds, window);
             if kinds.contains(&relation.target) {
                 // The revision before may have named other objects.
-                targets.push(format!(
-                    "SELECT r.* FROM (SELECT id, previous FROM revision WHERE {ids} AND kind + 0 = {}) changed,
-                     LATERAL (SELECT * FROM revision WHERE id = ANY (ARRAY[changed.id, changed.previous]) OFFSET 0) r",
-                    relation.target
-                ));
+                let both = Select::all_from("revision").filter(condition!("id = ANY (ARRAY[changed.id, changed.previous])"));
+                let changed = sql!("{changed} changed", changed = new_revisions("id, previous", is_new, relation.target));
+                targets.push(Select::new("r.*").from(changed).lateral(both.behind_barrier(), "r"));
             }
             if !targets.is_empty() {
-                let target = self.scope(relation.target, window.clone());
-                let holders = union(&self.holders(&target, &relation, window));
-                selects.push(format!(
-                    "SELECT holders.* FROM ({}) {}, LATERAL ({holders}) holders",
-                    union(&targets),
-                    target.alias
-                ));
+                let target = Scope::new(relation.target, window.clone());
+                selects.push(for_each(Select::union(targets), &target, self.holders(&target, &relation, window)));
             }
         }
         selects
     }
 
-    /// Selects each segment of the objects, from `since` on, in which a rule holds. They are in order of time.
+    /// Each segment of the objects, from `since` on, in which a rule holds. They are in order of time.
     /// `cases` has the text of a JSON object: for the number of each case that holds, what it reads.
-    pub fn findings(&mut self, problems: &KindProblems, addresses: &Addresses, since: Time) -> String {
-        let namespaces = self.texts(addresses.iter().map(|(namespace, _)| namespace));
-        let names = self.texts(addresses.iter().map(|(_, name)| name));
-        let (first, last) = (self.bind(since), self.bind(Time::LATEST));
-        let source = self.text(&self.visibility.sources[0].clone());
-        let own_revisions = format!(
-            "kind = {} AND source = {source} AND namespace = wanted.namespace AND name = wanted.name AND valid_to > {first}",
-            problems.kind
+    pub fn findings(&self, problems: &KindProblems, addresses: &Addresses, since: Time) -> Result<Statement> {
+        let wanted = sql!(
+            "unnest({namespaces}, {names}) wanted (namespace, name)",
+            namespaces = texts(addresses.iter().map(|(namespace, _)| namespace)),
+            names = texts(addresses.iter().map(|(_, name)| name)),
         );
-        let mut selects = Vec::new();
-        for (number, rule) in problems.rules.iter().enumerate() {
-            let mut rows = self.rows(problems.kind, Clock::During(first.clone(), last.clone())).among(&own_revisions);
-            let segments = self.segments(&mut rows, &problems.reach([rule]), &first, &last);
-            rows.and(&self.filter(&rows.scope, &rule.filter));
-            rows.and("held.cases <> '{}'");
-            let mut cases = rule.cases.iter().enumerate().map(|(number, case)| {
-                let holds = self.filter(&rows.scope, &case.filter);
-                format!("'{number}', CASE WHEN {holds} THEN {} END", self.case_values(&rows.scope, case))
-            });
-            let cases = cases.join(", ");
-            let cluster = match &problems.membership {
-                Some(membership) => self.cluster(&rows.scope, membership),
-                None => "NULL".into(),
-            };
-            let r = &rows.scope.alias;
-            let columns = format!(
-                "{number} AS rule, {r}.namespace, {r}.name, {r}.uid, {r}.created_at, s.since, s.until,
-                 CASE WHEN s.since > {r}.valid_from THEN {r}.valid_from
-                      ELSE (SELECT valid_from FROM revision WHERE id = {r}.previous) END AS revised_before,
-                 held.cases::text, ({cluster})::text AS cluster"
-            );
-            let held = format!("SELECT jsonb_strip_nulls(jsonb_build_object({cases})) AS cases OFFSET 0");
-            selects.push(rows.select_joining(&columns, &format!("{segments} CROSS JOIN LATERAL ({held}) held")));
-        }
-        format!(
-            "SELECT found.* FROM unnest({namespaces}, {names}) wanted (namespace, name), LATERAL ({}) found ORDER BY found.since",
-            union(&selects)
-        )
+        let (first, last) = (bind(since), bind(Time::LATEST));
+        let of_each_rule = (0..problems.rules.len()).map(|number| self.findings_of_rule(problems, number, &first, &last));
+        let found = Select::new("found.*").from(wanted).lateral(Select::union(of_each_rule), "found");
+        Ok(Statement::new(&found.order_by("found.since"))?.always_prepared())
     }
 
-    fn case_values(&mut self, scope: &Scope, case: &Case) -> String {
-        let times = case.since.iter().map(|time| format!("{}, ", self.value(scope, time))).join("");
-        let message = self.first_text(scope, &case.message);
-        let mut members = format!("'since', coalesce({times}NULL::bigint), 'message', left({message}, {MAX_MESSAGE})");
+    fn findings_of_rule(&self, problems: &KindProblems, number: usize, first: &Expr, last: &Expr) -> Select {
+        let is_wanted = condition!(
+            "kind = {kind} AND source = {source} AND namespace = wanted.namespace AND name = wanted.name AND valid_to > {first}",
+            kind = problems.kind,
+            source = text(&self.visibility.sources[0]),
+            first,
+        );
+        let rule = &problems.rules[number];
+        let rows = self.rows(problems.kind, Validity::During(first.clone(), last.clone())).looked_up_by(is_wanted);
+        let segments = self.cut(rows, &problems.reach([rule]), first, last);
+        let scope = &segments.rows.scope;
+        let cases = rule.cases.iter().enumerate().map(|(number, case)| {
+            let (holds, values) = (self.filter(scope, &case.filter), self.case_values(scope, case));
+            sql!("'{number}', CASE WHEN {holds} THEN {values} END", number, holds, values)
+        });
+        let held = Select::new(sql!("jsonb_strip_nulls(jsonb_build_object({cases})) AS cases", cases = Sql::list(cases)));
+        let cluster = match &problems.membership {
+            Some(membership) => self.cluster(scope, membership),
+            None => expr!("NULL"),
+        };
+        let columns = sql!(
+            "{number} AS rule, {row}.namespace, {row}.name, {row}.uid, {row}.created_at, s.since, s.until, \
+             CASE WHEN s.since > {row}.valid_from THEN {row}.valid_from \
+             ELSE (SELECT valid_from FROM revision WHERE id = {row}.previous) END AS revised_before, \
+             held.cases::text, ({cluster})::text AS cluster",
+            number,
+            row = scope.row,
+            cluster,
+        );
+        let holds = self.filter(scope, &rule.filter).and(condition!("held.cases <> '{{}}'"));
+        segments.select(columns).lateral(held.behind_barrier(), "held").filter(holds)
+    }
+
+    fn case_values(&self, scope: &Scope, case: &Case) -> Expr {
+        let times = case.since.iter().map(|time| self.value(scope, time));
+        let mut members = vec![
+            sql!("'since', {since}", since = coalesce(times.chain([expr!("NULL::bigint")]))),
+            sql!("'message', {message}", message = cut_to(MAX_MESSAGE, self.first_text(scope, &case.message))),
+        ];
         if let Some(clusters) = &case.clusters {
-            let names = self.values(scope, &clusters.origin);
-            let name = typed("item", Type::String);
-            members += &format!(
-                ", 'clusters', ARRAY(SELECT DISTINCT left({name}, {MAX_NAME}) FROM jsonb_array_elements({names}) item WHERE {name} <> '')"
-            );
+            let name = typed(&expr!("item"), Type::String);
+            let names = Select::new(sql!("DISTINCT {name}", name = cut_to(MAX_NAME, name.clone())))
+                .from(sql!("jsonb_array_elements({values}) item", values = self.values(scope, &clusters.origin)))
+                .filter(condition!("{name} <> ''", name));
+            members.push(sql!("'clusters', ARRAY{names}", names));
         }
         if let Some(link) = &case.reported_as {
-            members += &format!(", 'reportedAs', left({} ->> 0, {})", self.link(scope, link), 2 * MAX_NAME);
+            members.push(sql!("'reportedAs', {address}", address = cut_to(2 * MAX_NAME, self.first_address(scope, link))));
         }
-        format!("jsonb_build_object({members})")
+        expr!("jsonb_build_object({members})", members = Sql::list(members))
     }
 
     /// A JSON object with the name and namespace of the object's cluster, and the name that it holds itself.
-    fn cluster(&mut self, scope: &Scope, membership: &Membership) -> String {
-        let belongs = self.filter(scope, &membership.filter);
-        let is_own = |name: &&Operand| Reach::of(&Default::default(), [*name]).relations.is_empty();
+    fn cluster(&self, scope: &Scope, membership: &Membership) -> Expr {
+        let is_own = |name: &&Operand| Reach::of(&Filter::default(), [*name]).relations.is_empty();
         let own_name = self.first_text(scope, membership.name.iter().filter(is_own));
-        // The object's own word comes first, so that a related object that a viewer may not see cannot hide it.
         let related_name = self.first_text(scope, membership.name.iter().filter(|name| !is_own(name)));
-        let name = format!("coalesce({own_name}, {related_name})");
         let namespace = match &membership.namespace {
             Some(namespace) => self.value(scope, namespace),
-            None => format!("{}.namespace", scope.alias),
+            None => expr!("{row}.namespace", row = scope.row),
         };
-        format!(
-            "CASE WHEN {belongs} THEN jsonb_build_object(
-                 'name', left({name}, {MAX_NAME}), 'ownName', {own_name}, 'namespace', left({namespace}, {MAX_NAME})) END"
+        expr!(
+            "CASE WHEN {belongs} THEN jsonb_build_object('name', {name}, 'ownName', {own_name}, 'namespace', {namespace}) END",
+            belongs = self.filter(scope, &membership.filter),
+            // The object's own word comes first, so that a related object that a viewer may not see cannot hide it.
+            name = cut_to(MAX_NAME, coalesce([own_name.clone(), related_name])),
+            own_name,
+            namespace = cut_to(MAX_NAME, namespace),
         )
     }
 
     /// The first of some strings that is not empty.
-    fn first_text<'o>(&mut self, scope: &Scope, texts: impl IntoIterator<Item = &'o Operand>) -> String {
-        let texts = texts.into_iter().map(|text| format!("nullif({}, ''), ", self.value(scope, text))).join("");
-        format!("coalesce({texts}NULL::text)")
+    fn first_text<'o>(&self, scope: &Scope, strings: impl IntoIterator<Item = &'o Operand>) -> Expr {
+        let strings = strings.into_iter().map(|string| expr!("nullif({string}, '')", string = self.value(scope, string)));
+        coalesce(strings.chain([expr!("NULL::text")]))
     }
+}
+
+/// `kind + 0` keeps the planner to the range of ids, and off the indexes that start with the kind.
+fn new_revisions(columns: &'static str, is_new: &Condition, kind: KindId) -> Select {
+    Select::new(columns).from("revision").filter(is_new.clone().and(condition!("kind + 0 = {kind}", kind)))
+}
+
+fn cut_to(characters: usize, string: Expr) -> Expr {
+    expr!("left({string}, {characters})", string, characters)
 }

@@ -1,32 +1,35 @@
 //! Orders, and the conditions that resume one from a cursor.
 
-use itertools::Itertools;
-
-use super::value::{amount, typed};
-use super::{Builder, Clock, Scope, slots};
+use super::context::Context;
+use super::fragment::{Expr, Sql, bind};
+use super::scope::{Scope, Validity};
+use super::select::Condition;
+use super::slots;
+use super::value::{amount, hidden_literal, typed};
 use crate::catalog::{Operand, Origin, Type};
 use crate::query::cursor::Keys;
 use crate::query::{Order, Selection};
 use crate::time::Time;
 
 /// By each key with missing values last, then by identity.
-pub struct Sorting {
-    keys: Vec<Key>,
+pub struct Sorting<'a> {
+    keys: Vec<SortKey>,
     /// Source, namespace and name, and where a name can have several objects, uid.
-    identity: Vec<String>,
-    /// The namespace that every row is in, if the list has one.
-    namespace: Option<String>,
+    identity: Vec<Expr>,
+    /// The sources and the namespace that every row is in.
+    sources: &'a [String],
+    namespace: Option<&'a str>,
 }
 
-struct Key {
-    value: String,
-    form: Form,
+struct SortKey {
+    value: Expr,
+    form: KeyForm,
     descending: bool,
 }
 
-#[derive(Clone, Copy)]
-enum Form {
-    /// As [`Builder::value`] gives a value of this type.
+#[derive(Clone, Copy, PartialEq)]
+enum KeyForm {
+    /// As [`Context::value`] gives a value of this type.
     Plain(Type),
     /// The column `name`, which is never null.
     Name,
@@ -34,126 +37,157 @@ enum Form {
     Instant,
 }
 
-impl Sorting {
-    pub fn clause(&self, backward: bool) -> String {
-        let direction = |descending| if descending == backward { "ASC" } else { "DESC" };
-        let keys = self.keys.iter().map(|key| match (key.form, backward) {
-            (Form::Name, _) => format!("{} {}", key.value, direction(key.descending)),
-            (_, false) => format!("{} {} NULLS LAST", key.value, direction(key.descending)),
-            (_, true) => format!("{} {} NULLS FIRST", key.value, direction(key.descending)),
-        });
-        keys.chain(self.identity.iter().map(|column| format!("{column} {}", direction(false)))).join(", ")
+/// Which way a list is walked.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Walk {
+    Forward,
+    Backward,
+}
+
+impl Walk {
+    pub fn reversed(self) -> Self {
+        if self == Self::Forward { Self::Backward } else { Self::Forward }
     }
 
-    /// A column of text for each key's value, each after a comma. With the row's identity they make its cursor.
-    pub fn values(&self) -> String {
-        let column = |key: &Key| match key.form {
-            Form::Instant => format!(", micros({})::text", key.value),
-            Form::Plain(_) | Form::Name => format!(", ({})::text", key.value),
-        };
-        self.keys.iter().map(column).collect()
+    /// The direction in which it meets a key's values, and the operator for those that are still to come.
+    fn along(self, descending: bool) -> (&'static str, &'static str) {
+        if descending == (self == Self::Backward) { ("ASC", ">") } else { ("DESC", "<") }
     }
 }
 
-impl Builder<'_> {
-    pub fn sorting(&mut self, scope: &Scope, selection: &Selection) -> Sorting {
+impl Context<'_> {
+    pub(super) fn sorting<'a>(&'a self, scope: &Scope, selection: &'a Selection) -> Sorting<'a> {
         let mut keys = Vec::new();
         for Order { operand, descending } in &selection.order {
-            let key = |(value, form)| Key { value, form, descending: *descending };
-            if operand.is_quantity() {
-                // What is no quantity comes after all that are.
-                let value = self.value(scope, operand);
-                let other = format!("CASE WHEN {} IS NULL THEN to_jsonb({value}) END", amount(&value));
-                keys.push(key((amount(&value), Form::Plain(Type::Float))));
-                keys.extend([Type::String, Type::Boolean].map(|own| key((typed(&other, own), Form::Plain(own)))));
-            } else if operand.value_type == Type::Json {
-                // Of mixed values, each type is sorted among its own.
-                let value = self.value(scope, operand);
-                let types = [Type::Float, Type::String, Type::Boolean];
-                keys.extend(types.map(|own| key((typed(&value, own), Form::Plain(own)))));
-            } else {
-                keys.push(key(self
-                    .indexed_key(scope, operand)
-                    .unwrap_or_else(|| (self.value(scope, operand), Form::Plain(operand.value_type)))));
-            }
+            let values = self.sort_values(scope, operand).into_iter();
+            keys.extend(values.map(|(value, form)| SortKey { value, form, descending: *descending }));
         }
-        let unique_names = scope.clock.has_unique_names();
-        let identity = ["source", "namespace", "name", "uid"][..if unique_names { 3 } else { 4 }].iter();
-        let identity = identity.map(|column| format!("{}.{column}", scope.alias)).collect();
-        Sorting { keys, identity, namespace: selection.namespace.clone() }
+        let columns = &["source", "namespace", "name", "uid"][..if scope.validity.has_unique_names() { 3 } else { 4 }];
+        let identity = columns.iter().map(|&column| expr!("{row}.{column}", row = scope.row, column)).collect();
+        Sorting { keys, identity, sources: self.visibility.sources, namespace: selection.namespace.as_deref() }
+    }
+
+    fn sort_values(&self, scope: &Scope, operand: &Operand) -> Vec<(Expr, KeyForm)> {
+        if let Some(indexed) = self.indexed_key(scope, operand) {
+            return vec![indexed];
+        }
+        let value = self.value(scope, operand);
+        let only = |json: &Expr, own: Type| (typed(json, own), KeyForm::Plain(own));
+        if operand.is_quantity() {
+            // What is no quantity comes after all that are.
+            let amount = amount(&value);
+            let other = expr!("CASE WHEN {amount} IS NULL THEN to_jsonb({value}) END", amount, value);
+            vec![(amount, KeyForm::Plain(Type::Float)), only(&other, Type::String), only(&other, Type::Boolean)]
+        } else if operand.value_type == Type::Json {
+            // Of mixed values, each type is sorted among its own.
+            [Type::Float, Type::String, Type::Boolean].map(|own| only(&value, own)).into()
+        } else {
+            vec![(value, KeyForm::Plain(operand.value_type))]
+        }
     }
 
     /// Whether a database index has the rows in the order of the first key, or with no key in that of their identity.
-    pub fn has_index_for(&self, scope: &Scope, selection: &Selection) -> bool {
-        let is_indexed =
-            |first: &Order| matches!(scope.clock, Clock::Live) && self.indexed_key(scope, &first.operand).is_some();
-        selection.order.first().is_none_or(is_indexed)
+    pub(super) fn has_index_for(&self, scope: &Scope, selection: &Selection) -> bool {
+        let Some(first) = selection.order.first() else { return true };
+        matches!(scope.validity, Validity::Live) && self.indexed_key(scope, &first.operand).is_some()
     }
 
     /// The operand as a database index has it, if one does.
-    fn indexed_key(&self, scope: &Scope, operand: &Operand) -> Option<(String, Form)> {
-        let (Origin::Stored(path), alias) = (&operand.origin, &scope.alias) else { return None };
+    fn indexed_key(&self, scope: &Scope, operand: &Operand) -> Option<(Expr, KeyForm)> {
+        let (Origin::Stored(path), row) = (&operand.origin, &scope.row) else { return None };
         match (path.keys().as_deref(), operand.value_type) {
-            (Some(["metadata", "name"]), Type::String) => Some((format!("{alias}.name"), Form::Name)),
-            (Some(["metadata", "creationTimestamp"]), Type::Time) => {
-                Some((format!("{alias}.created_at"), Form::Instant))
-            }
+            (Some(["metadata", "name"]), Type::String) => Some((expr!("{row}.name", row), KeyForm::Name)),
+            (Some(["metadata", "creationTimestamp"]), Type::Time) => Some((expr!("{row}.created_at", row), KeyForm::Instant)),
             (_, value_type) if value_type == Type::Json || operand.is_quantity() => None,
             (_, value_type) => {
                 let (position, _) = self.slot(scope, path, value_type).filter(|(_, slot)| slot.sorted)?;
-                let key = slots::key(&format!("{alias}."), self.catalog.kind(scope.kind), position);
-                Some((key, Form::Plain(value_type)))
+                Some((slots::key(Some(row), self.catalog.kind(scope.kind), position), KeyForm::Plain(value_type)))
             }
         }
     }
+}
 
-    /// The rows after a cursor's place, or with `backward` before it, as conditions whose matches follow each other.
-    /// An index serves each of them, but not all joined by OR. None if the cursor has another shape.
-    pub fn beyond(&mut self, sorting: &Sorting, cursor: &Keys, backward: bool) -> Option<Vec<String>> {
-        let (values, identity) =
-            cursor.split_at_checked(sorting.keys.len()).filter(|(_, identity)| identity.len() == 4)?;
-        let identity = identity.iter().map(Option::as_deref).collect::<Option<Vec<_>>>()?;
-        let mut ranges = self.beyond_identity(sorting, &identity, if backward { "<" } else { ">" });
-        for (Key { value: key, form, descending }, value) in sorting.keys.iter().zip(values).rev() {
-            if sorting.keys.len() > 1 {
-                ranges = vec![any_of(&ranges)];
-            }
-            let value = match (value.as_deref(), form) {
-                (None, _) => None,
-                (Some(text), Form::Plain(value_type)) => Some(self.opaque(text, *value_type)),
-                (Some(text), Form::Name) => Some(self.opaque(text, Type::String)),
-                (Some(text), Form::Instant) => {
-                    let time = Time(text.parse().ok()?).clamp(Time::EARLIEST, Time::LATEST);
-                    Some(format!("(SELECT {})", self.bind(time)))
-                }
+impl Sorting<'_> {
+    pub fn order(&self, walk: Walk) -> Sql {
+        let keys = self.keys.iter().map(|key| {
+            let nulls = match walk {
+                _ if key.form == KeyForm::Name => "",
+                Walk::Forward => " NULLS LAST",
+                Walk::Backward => " NULLS FIRST",
             };
-            let tie = value.as_ref().map_or_else(|| format!("{key} IS NULL"), |value| format!("{key} = {value}"));
-            ranges.iter_mut().for_each(|range| *range = format!("{tie} AND {range}"));
-            let further = if *descending == backward { ">" } else { "<" };
-            ranges.extend(value.as_ref().map(|value| format!("{key} {further} {value}")));
-            match (value, backward, form) {
-                (Some(_), false, Form::Plain(_) | Form::Instant) => ranges.push(format!("{key} IS NULL")),
-                (None, true, _) => ranges.push(format!("{key} IS NOT NULL")),
-                _ => {}
+            sql!("{value} {direction}{nulls}", value = key.value, direction = walk.along(key.descending).0, nulls)
+        });
+        let (direction, _) = walk.along(false);
+        Sql::list(keys.chain(self.identity.iter().map(|column| sql!("{column} {direction}", column, direction))))
+    }
+
+    /// A `text[]` with each key's value. With the row's identity they make its cursor.
+    pub fn key_texts(&self) -> Expr {
+        let texts = self.keys.iter().map(|key| match key.form {
+            KeyForm::Instant => expr!("micros({value})::text", value = key.value),
+            KeyForm::Plain(_) | KeyForm::Name => expr!("({value})::text", value = key.value),
+        });
+        expr!("ARRAY[{texts}]::text[]", texts = Sql::list(texts))
+    }
+
+    /// The rows that a walk meets after a cursor's place, as ranges whose rows follow each other. An index serves each
+    /// of them, but not all joined by OR. None if the cursor has another shape.
+    pub fn beyond(&self, cursor: &Keys, walk: Walk) -> Option<Vec<Condition>> {
+        let (values, identity) = cursor.split_at_checked(self.keys.len()).filter(|(_, identity)| identity.len() == 4)?;
+        let identity = identity.iter().map(Option::as_deref).collect::<Option<Vec<_>>>()?;
+        let mut ranges = self.beyond_identity(&identity, walk);
+        for (key, value) in self.keys.iter().zip(values).rev() {
+            if self.keys.len() > 1 {
+                ranges = vec![Condition::any(ranges)];
             }
+            ranges = key.beyond(value.as_deref(), ranges, walk)?;
         }
         Some(ranges)
     }
 
     /// A B-tree starts at a row comparison's place only if no equality is about the same columns.
-    fn beyond_identity(&mut self, sorting: &Sorting, cursor: &[&str], further: &str) -> Vec<String> {
-        let columns = &sorting.identity;
-        let start = if sorting.namespace.as_deref() == Some(cursor[1]) { 2 } else { 1 };
-        let values = cursor[start..columns.len()].iter().map(|part| self.opaque(part, Type::String)).join(", ");
-        let rest = format!("({}) {further} ({values})", columns[start..].join(", "));
-        if self.visibility.sources == [cursor[0]] {
-            return vec![rest];
+    fn beyond_identity(&self, cursor: &[&str], walk: Walk) -> Vec<Condition> {
+        let ((_, further), columns) = (walk.along(false), &self.identity);
+        let start = if self.namespace == Some(cursor[1]) { 2 } else { 1 };
+        let in_same_source = condition!(
+            "({columns}) {further} ({values})",
+            columns = Sql::list(&columns[start..]),
+            further,
+            values = Sql::list(cursor[start..columns.len()].iter().map(|part| hidden_literal(part, Type::String))),
+        );
+        if self.sources == [cursor[0]] {
+            return vec![in_same_source];
         }
-        let (column, source) = (&columns[0], self.opaque(cursor[0], Type::String));
-        vec![format!("{column} = {source} AND {rest}"), format!("{column} {further} {source}")]
+        let (column, source) = (&columns[0], hidden_literal(cursor[0], Type::String));
+        vec![
+            condition!("{column} = {source}", column, source).and(in_same_source),
+            condition!("{column} {further} {source}", column, further, source),
+        ]
     }
 }
 
-pub fn any_of(conditions: &[String]) -> String {
-    format!("({})", conditions.join(" OR "))
+impl SortKey {
+    /// The ranges beyond the cursor's value of this key, given those among the rows that tie with it.
+    fn beyond(&self, cursor: Option<&str>, among_ties: Vec<Condition>, walk: Walk) -> Option<Vec<Condition>> {
+        let key = &self.value;
+        let ties = |is_tie: Condition| among_ties.iter().map(|range| is_tie.clone().and(range.clone())).collect::<Vec<_>>();
+        let Some(cursor) = cursor else {
+            let mut ranges = ties(condition!("{key} IS NULL", key));
+            if walk == Walk::Backward {
+                ranges.push(condition!("{key} IS NOT NULL", key));
+            }
+            return Some(ranges);
+        };
+        let value = match self.form {
+            KeyForm::Plain(value_type) => hidden_literal(cursor, value_type),
+            KeyForm::Name => hidden_literal(cursor, Type::String),
+            KeyForm::Instant => expr!("(SELECT {time})", time = bind(Time(cursor.parse().ok()?).clamp(Time::EARLIEST, Time::LATEST))),
+        };
+        let mut ranges = ties(condition!("{key} = {value}", key, value));
+        ranges.push(condition!("{key} {further} {value}", key, further = walk.along(self.descending).1, value));
+        if walk == Walk::Forward && self.form != KeyForm::Name {
+            ranges.push(condition!("{key} IS NULL", key));
+        }
+        Some(ranges)
+    }
 }

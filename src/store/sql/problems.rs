@@ -2,158 +2,31 @@
 
 use std::collections::BTreeSet;
 
-use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::{Builder, Clock, Scope};
+use super::context::Context;
+use super::fragment::{Alias, Expr, Sql, Statement, ToSql, bind, text, texts};
+use super::scope::{Scope, Validity, same};
+use super::select::{Condition, Select};
 use crate::catalog::KindId;
+use crate::error::Result;
 use crate::query::{Clusters, Moment, Open, Permission, ProblemSelection, Rulebook};
 use crate::time::Time;
 
 /// The table under the same column names as `revision`, which is what a viewer's condition reads.
 const PROBLEMS: &str = "(SELECT problem.*, source.name AS source FROM problem JOIN source ON source.id = source_id)";
+/// Problems come newest first, and these only break ties.
+const TIE_BREAKERS: &str = "p.kind, p.source, p.namespace, p.name, p.rule, p.cluster_key, p.held_since";
 
-/// Newest first. The rest only breaks ties.
-pub const PROBLEM_ORDER: &str =
-    "p.since DESC, p.kind, p.source, p.namespace, p.name, p.rule, p.cluster_key, p.held_since";
-
-/// A problem's place in [`PROBLEM_ORDER`], with times as microseconds.
+/// A problem's place in their order: `since`, and then its [`TIE_BREAKERS`]. Times are microseconds.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ProblemKey(pub i64, pub KindId, pub [String; 5], pub i64);
 
-impl Builder<'_> {
-    /// `FROM ... WHERE ...` for the last phase, as `p`, of each problem that a selection matches.
-    pub fn problems(&mut self, selection: &ProblemSelection, rulebook: &Rulebook) -> String {
-        let mut conditions = vec![self.visible_problems("p", selection, rulebook), self.open("p", selection.open)];
-        if let Open::During(window, _) = selection.open {
-            conditions.push(format!("(NOT p.continued OR p.valid_to >= {})", self.bind(window.until)));
-        }
-        if !selection.rules.is_empty() {
-            conditions.push(format!("p.rule = ANY ({})", self.texts(&selection.rules)));
-        }
-        match &selection.clusters {
-            Clusters::AnyOrNone => {}
-            Clusters::Named(names) => {
-                conditions.push(format!("p.shows_cluster AND p.cluster_name = ANY ({})", self.texts(names)));
-            }
-            Clusters::InNamespace { namespace, name, is_managed } => conditions.push(format!(
-                "p.shows_cluster AND p.cluster_name = {} AND (p.cluster_namespace = {} OR {is_managed} AND p.cluster_kind = 'ManagedCluster')",
-                self.text(name),
-                self.text(namespace)
-            )),
-        }
-        conditions.push(format!(
-            "NOT EXISTS (SELECT FROM {PROBLEMS} q WHERE {} AND {} AND {})",
-            Self::stands_in_for("q", "p"),
-            self.visible_problems("q", selection, rulebook),
-            self.open("q", selection.open)
-        ));
-        let memberships = rulebook.kinds().iter().filter_map(|problems| problems.membership.as_ref());
-        let mut cluster_kinds = BTreeSet::new();
-        memberships.for_each(|membership| membership.reach().kinds(&mut cluster_kinds));
-        let shows_cluster = self.may_list("stored", "cluster_read", &cluster_kinds, Extent::Namespace);
-        self.volatile = true;
-        format!(
-            "FROM (SELECT *, {shows_cluster} AS shows_cluster, CASE WHEN {shows_cluster} THEN coalesce(cluster_name, '') ELSE '' END AS cluster_key
-                   FROM {PROBLEMS} stored) p
-             WHERE {}",
-            conditions.join(" AND ")
-        )
-    }
-
-    /// That one problem is shown in the place of another, as a replica's violation is for its root policy's.
-    pub fn stands_in_for(one: &str, other: &str) -> String {
-        format!(
-            "{one}.reported_as = {other}.namespace || '/' || {other}.name AND {one}.cluster_name = {other}.cluster_name
-             AND ({one}.source_id, {one}.kind, {one}.rule) = ({other}.source_id, {other}.kind, {other}.rule)
-             AND {one}.id <> {other}.id AND {one}.valid_from < {other}.valid_to AND {one}.valid_to > {other}.valid_from"
-        )
-    }
-
-    /// That `p` comes after a place in [`PROBLEM_ORDER`].
-    pub fn after_problem(&mut self, ProblemKey(since, kind, names, held_since): &ProblemKey) -> String {
-        let [since, held_since] =
-            [since, held_since].map(|micros| self.bind(Time(*micros).clamp(Time::EARLIEST, Time::LATEST)));
-        let names = names.iter().map(|name| self.text(name)).join(", ");
-        format!(
-            "(p.since < {since} OR p.since = {since} AND
-              (p.kind, p.source, p.namespace, p.name, p.rule, p.cluster_key, p.held_since) > ({kind}, {names}, {held_since}))"
-        )
-    }
-
-    /// That the scope's object has an open problem of one of the rules.
-    pub(super) fn has_problem(&mut self, scope: &Scope, rules: &[String], evidence: &BTreeSet<KindId>) -> String {
-        let alias = self.alias('p');
-        self.volatile = true;
-        format!(
-            "EXISTS (SELECT FROM {PROBLEMS} {alias} WHERE {} AND {alias}.rule = ANY ({}) AND {} AND {})",
-            of_object(&alias, scope),
-            self.texts(rules),
-            open_at(&alias, scope.vantage.time.as_deref()),
-            self.may_see_evidence(&alias, evidence)
-        )
-    }
-
-    /// Selects `(at, after_gap)` for each time at which a problem of the scope's object opens or changes.
-    pub(super) fn problem_turning_points(&mut self, scope: &Scope) -> String {
-        let alias = self.alias('p');
-        format!(
-            "SELECT unnest(ARRAY[{alias}.valid_from, {alias}.opened_at, {alias}.valid_to]) AS at, false AS after_gap
-             FROM {PROBLEMS} {alias} WHERE {}",
-            of_object(&alias, scope)
-        )
-    }
-
-    fn open(&mut self, alias: &str, open: Open) -> String {
-        match open {
-            Open::At(moment) => open_at(alias, moment.time().map(|time| self.bind(time)).as_deref()),
-            Open::During(window, _) => {
-                let (since, until) = (self.bind(window.since), self.bind(window.until));
-                format!("{alias}.valid_to > {since} AND greatest({alias}.valid_from, {alias}.opened_at) < {until}")
-            }
-        }
-    }
-
-    /// That the viewer may see the problem's object, and all that it was concluded from.
-    fn visible_problems(&mut self, alias: &str, selection: &ProblemSelection, rulebook: &Rulebook) -> String {
-        let clock = if matches!(selection.open, Open::At(Moment::Now)) { Clock::Live } else { Clock::Ever };
-        let (mut kinds, mut evidence) = (vec!["false".to_owned()], BTreeSet::new());
-        for problems in selection.kinds(rulebook).into_iter().filter_map(|kind| rulebook.of_kind(kind)) {
-            let scope = Scope::new(alias.into(), problems.kind, clock.clone(), Default::default());
-            kinds.push(format!("{alias}.kind = {}{}", problems.kind, self.visible(&scope)));
-            evidence.extend(problems.kinds_read());
-        }
-        let sources = self.texts(self.visibility.sources.clone());
-        let evidence = self.may_see_evidence(alias, &evidence);
-        format!("({}) AND {alias}.source = ANY ({sources}) AND {evidence}", kinds.join(" OR "))
-    }
-
-    fn may_see_evidence(&mut self, alias: &str, kinds: &BTreeSet<KindId>) -> String {
-        let nearby = self.may_list(alias, "read_nearby", kinds, Extent::Namespace);
-        format!("{nearby} AND {}", self.may_list(alias, "read_anywhere", kinds, Extent::Source))
-    }
-
-    /// That the viewer may list each kind in one of a problem's columns, which holds some of `kinds`.
-    fn may_list(&mut self, alias: &str, column: &str, kinds: &BTreeSet<KindId>, extent: Extent) -> String {
-        let visibility = self.visibility;
-        let Some(permissions) = &visibility.permissions else { return "true".into() };
-        let mut refusals = vec!["false".to_owned()];
-        for kind in kinds {
-            for (index, source) in visibility.sources.iter().enumerate() {
-                let granted = match (permissions.get(kind).map(|permissions| &permissions[index]), extent) {
-                    (Some(Permission::ClusterWide), _) => continue,
-                    (Some(Permission::Namespaces(grants)), Extent::Namespace) => &grants[..],
-                    _ => &[],
-                };
-                refusals.push(format!(
-                    "{kind} = ANY ({alias}.{column}) AND {alias}.source = {} AND {alias}.namespace <> ALL ({})",
-                    self.text(source),
-                    self.texts(granted.iter().map(|grant| &grant.name))
-                ));
-            }
-        }
-        format!("NOT ({})", refusals.join(" OR "))
-    }
+#[derive(Clone, Copy)]
+pub enum ProblemGroups {
+    All,
+    BySourceAndCluster,
+    BySourceAndRule,
 }
 
 /// Where a viewer must be able to list a kind.
@@ -164,19 +37,191 @@ enum Extent {
     Source,
 }
 
-fn of_object(alias: &str, object: &Scope) -> String {
-    let same =
-        ["source", "namespace", "name", "uid"].map(|column| format!("{alias}.{column} = {}.{column}", object.alias));
-    format!("{alias}.kind = {} AND {}", object.kind, same.join(" AND "))
+impl Context<'_> {
+    /// One more problem than a page of this size has.
+    pub fn problem_page(
+        &self,
+        selection: &ProblemSelection,
+        rulebook: &Rulebook,
+        after: Option<&ProblemKey>,
+        size: usize,
+    ) -> Result<Statement> {
+        let problems = self.problems("p.*", selection, rulebook).filter(after.map(comes_after).unwrap_or_default());
+        Statement::new(&problems.order_by(sql!("p.since DESC, {ties}", ties = TIE_BREAKERS)).limit(size + 1))
+    }
+
+    /// Each group's columns, and its `count`.
+    pub fn problem_counts(&self, selection: &ProblemSelection, rulebook: &Rulebook, groups: ProblemGroups) -> Result<Statement> {
+        let by = match groups {
+            ProblemGroups::All => return Statement::new(&self.problems("count(*)", selection, rulebook)),
+            ProblemGroups::BySourceAndCluster => "source, cluster_kind, cluster_namespace, cluster_name, shows_cluster",
+            ProblemGroups::BySourceAndRule => "source, rule",
+        };
+        Statement::new(&self.problems(sql!("{by}, count(*)", by), selection, rulebook).group_by(by.to_sql()))
+    }
+
+    /// The last phase, as `p`, of each problem that a selection matches.
+    fn problems(&self, columns: impl ToSql, selection: &ProblemSelection, rulebook: &Rulebook) -> Select {
+        let [stored, problem, other] = ["stored", "p", "q"].map(Alias::named);
+        let mut cluster_kinds = BTreeSet::new();
+        for membership in rulebook.kinds().iter().filter_map(|problems| problems.membership.as_ref()) {
+            membership.reach().kinds(&mut cluster_kinds);
+        }
+        let with_cluster = Select::new(sql!(
+            "*, {shows} AS shows_cluster, CASE WHEN {shows} THEN coalesce(cluster_name, '') ELSE '' END AS cluster_key",
+            shows = self.may_list(&stored, "cluster_read", &cluster_kinds, Extent::Namespace),
+        ));
+        let is_shown = |problem| self.visible_problem(problem, selection, rulebook).and(is_open(problem, selection.open));
+        let stand_ins = Select::new("").from(table(&other)).filter(stands_in_for(&other, &problem).and(is_shown(&other)));
+
+        let mut conditions = vec![is_shown(&problem), is_of_clusters(&selection.clusters)];
+        if let Open::During(window, _) = selection.open {
+            conditions.push(condition!("NOT p.continued OR p.valid_to >= {until}", until = bind(window.until)));
+        }
+        if !selection.rules.is_empty() {
+            conditions.push(condition!("p.rule = ANY ({rules})", rules = texts(&selection.rules)));
+        }
+        conditions.push(stand_ins.exists().negated());
+        let problems = sql!("{problems} p", problems = with_cluster.from(table(&stored)));
+        Select::new(columns).from(problems).filter(Condition::all(conditions)).with_custom_plan()
+    }
+
+    /// That the scope's object has an open problem of one of the rules.
+    pub(super) fn has_problem(&self, scope: &Scope, rules: &[String], evidence: &BTreeSet<KindId>) -> Condition {
+        let problem = Alias::new("p");
+        let matches = Condition::all([
+            is_of_object(&problem, scope),
+            condition!("{problem}.rule = ANY ({rules})", problem, rules = texts(rules)),
+            is_open_at(&problem, scope.join_time.time.as_ref()),
+            self.may_see_evidence(&problem, evidence),
+        ]);
+        Select::new("").from(table(&problem)).filter(matches).exists().with_custom_plan()
+    }
+
+    /// That the viewer may see the problem's object, and all that it was concluded from.
+    fn visible_problem(&self, problem: &Alias, selection: &ProblemSelection, rulebook: &Rulebook) -> Condition {
+        let validity = if matches!(selection.open, Open::At(Moment::Now)) { Validity::Live } else { Validity::Ever };
+        let (mut of_each_kind, mut evidence) = (Vec::new(), BTreeSet::new());
+        for problems in selection.kinds(rulebook).into_iter().filter_map(|kind| rulebook.of_kind(kind)) {
+            let scope = Scope { row: problem.clone(), ..Scope::new(problems.kind, validity.clone()) };
+            of_each_kind.push(condition!("{problem}.kind = {kind}", problem, kind = problems.kind).and(self.visible(&scope)));
+            evidence.extend(problems.kinds_read());
+        }
+        Condition::all([
+            Condition::any(of_each_kind),
+            condition!("{problem}.source = ANY ({sources})", problem, sources = texts(self.visibility.sources)),
+            self.may_see_evidence(problem, &evidence),
+        ])
+    }
+
+    fn may_see_evidence(&self, problem: &Alias, kinds: &BTreeSet<KindId>) -> Condition {
+        let nearby = self.may_list(problem, "read_nearby", kinds, Extent::Namespace);
+        nearby.and(self.may_list(problem, "read_anywhere", kinds, Extent::Source))
+    }
+
+    /// That the viewer may list each kind in one of a problem's columns, which holds some of `kinds`.
+    fn may_list(&self, problem: &Alias, column: &'static str, kinds: &BTreeSet<KindId>, extent: Extent) -> Condition {
+        let Some(permissions) = &self.visibility.permissions else { return Condition::True };
+        let mut refusals = Vec::new();
+        for kind in kinds {
+            for (index, source) in self.visibility.sources.iter().enumerate() {
+                let granted = match (permissions.get(kind).map(|permissions| &permissions[index]), extent) {
+                    (Some(Permission::ClusterWide), _) => continue,
+                    (Some(Permission::Namespaces(grants)), Extent::Namespace) => &grants[..],
+                    _ => &[],
+                };
+                refusals.push(condition!(
+                    "{kind} = ANY ({problem}.{column}) AND {problem}.source = {source} AND {problem}.namespace <> ALL ({granted})",
+                    kind,
+                    problem,
+                    column,
+                    source = text(source),
+                    granted = texts(granted.iter().map(|grant| &grant.name)),
+                ));
+            }
+        }
+        condition!("NOT {is_refused}", is_refused = Condition::any(refusals))
+    }
+}
+
+fn table(problem: &Alias) -> Sql {
+    sql!("{table} {problem}", table = PROBLEMS, problem)
+}
+
+/// Selects `(at, after_gap)` for each time at which a problem of the scope's object opens or changes.
+pub fn turning_points(scope: &Scope) -> Select {
+    let problem = Alias::new("p");
+    let times = expr!("unnest(ARRAY[{problem}.valid_from, {problem}.opened_at, {problem}.valid_to])", problem);
+    Select::new(sql!("{times} AS at, false AS after_gap", times)).from(table(&problem)).filter(is_of_object(&problem, scope))
+}
+
+/// That one problem is shown in the place of another, as a replica's violation is for its root policy's.
+fn stands_in_for(one: &Alias, other: &Alias) -> Condition {
+    Condition::all([
+        condition!("{one}.reported_as = {other}.namespace || '/' || {other}.name", one, other),
+        same(&["cluster_name", "source_id", "kind", "rule"], one, other),
+        condition!("{one}.id <> {other}.id AND {one}.valid_from < {other}.valid_to AND {one}.valid_to > {other}.valid_from", one, other),
+    ])
+}
+
+/// The same for the definition of a view.
+pub fn stands_in_for_text(one: &'static str, other: &'static str) -> String {
+    stands_in_for(&Alias::named(one), &Alias::named(other)).to_sql().to_text()
+}
+
+fn comes_after(ProblemKey(since, kind, names, held_since): &ProblemKey) -> Condition {
+    let time = |micros: &i64| bind(Time(*micros).clamp(Time::EARLIEST, Time::LATEST));
+    condition!(
+        "p.since < {since} OR p.since = {since} AND ({ties}) > ({kind}, {names}, {held_since})",
+        since = time(since),
+        ties = TIE_BREAKERS,
+        kind,
+        names = Sql::list(names.iter().map(|name| text(name))),
+        held_since = time(held_since),
+    )
+}
+
+fn is_of_clusters(clusters: &Clusters) -> Condition {
+    match clusters {
+        Clusters::AnyOrNone => Condition::True,
+        Clusters::Named(names) => condition!("p.shows_cluster AND p.cluster_name = ANY ({names})", names = texts(names)),
+        Clusters::InNamespace { namespace, name, is_managed } => {
+            let by_managed_cluster = if *is_managed { condition!("p.cluster_kind = 'ManagedCluster'") } else { Condition::False };
+            condition!("p.shows_cluster AND p.cluster_name = {name}", name = text(name))
+                .and(condition!("p.cluster_namespace = {namespace}", namespace = text(namespace)).or(by_managed_cluster))
+        }
+    }
+}
+
+fn is_of_object(problem: &Alias, object: &Scope) -> Condition {
+    condition!("{problem}.kind = {kind}", problem, kind = object.kind)
+        .and(same(&["source", "namespace", "name", "uid"], problem, &object.row))
+}
+
+fn is_open(problem: &Alias, open: Open) -> Condition {
+    match open {
+        Open::At(moment) => is_open_at(problem, moment.time().map(bind).as_ref()),
+        Open::During(window, _) => condition!(
+            "{problem}.valid_to > {since} AND greatest({problem}.valid_from, {problem}.opened_at) < {until}",
+            problem,
+            since = bind(window.since),
+            until = bind(window.until),
+        ),
+    }
 }
 
 /// That a phase is open at a time, or in the present. A deadline passes only when it really has.
-fn open_at(alias: &str, time: Option<&str>) -> String {
+fn is_open_at(problem: &Alias, time: Option<&Expr>) -> Condition {
     match time {
-        None => format!("{alias}.valid_to = 'infinity' AND {alias}.opened_at <= greatest({alias}.valid_from, now())"),
-        Some(time) => format!(
-            "{alias}.valid_from <= {time} AND {alias}.valid_to > {time}
-             AND {alias}.opened_at <= greatest({alias}.valid_from, least({time}, now()))"
+        None => condition!(
+            "{problem}.valid_to = 'infinity' AND {problem}.opened_at <= greatest({problem}.valid_from, now())",
+            problem
+        ),
+        Some(time) => condition!(
+            "{problem}.valid_from <= {time} AND {problem}.valid_to > {time} \
+             AND {problem}.opened_at <= greatest({problem}.valid_from, least({time}, now()))",
+            problem,
+            time,
         ),
     }
 }

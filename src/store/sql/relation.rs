@@ -1,209 +1,202 @@
 //! Relations as SQL. They resolve by name when read, at the time of the object that has them.
 //!
-//! Lookups are fenced with `OFFSET 0` or `LIMIT`: the planner has no statistics on links, and would otherwise walk
-//! a whole kind in order to save a sort.
+//! Lookups stand behind a barrier or a `LIMIT`: the planner has no statistics on links, and would otherwise walk a
+//! whole kind in order to save a sort.
 
-use itertools::Itertools;
-
-use super::{Builder, Clock, Rows, Scope, Vantage};
+use super::context::Context;
+use super::fragment::{Alias, Expr, Sql, ToSql, text};
+use super::scope::{Rows, Scope, Validity, is_deletion, same};
+use super::select::{Condition, Select};
+use super::value::coalesce;
 use crate::catalog::{Hop, KindId, Relation, Route};
 use crate::error::ApiError;
 
-impl Scope {
-    /// Stands for rows that were read earlier. `alias` must have their `source`, `namespace`, `name` and `links`.
-    pub fn anchor(alias: &str, kind: KindId, vantage: Vantage) -> Self {
-        Self::new(alias.into(), kind, Clock::Ever, vantage)
-    }
+/// What a link must name for its object to be found.
+#[derive(Clone, Copy)]
+pub enum Naming {
+    Object,
+    /// The object's namespace, or all namespaces.
+    Namespace,
+}
 
-    fn address(&self) -> String {
-        format!("({0}.namespace || '/' || {0}.name)", self.alias)
-    }
-
-    /// Puts the row first that a single relation chooses: a current one, else the last deleted, and the newest.
-    fn preference(&self) -> String {
-        let alias = &self.alias;
-        let newest = format!("{alias}.created_at DESC NULLS LAST, {alias}.namespace, {alias}.name");
-        match self.clock {
-            Clock::At { deleted: Some(_), .. } => {
-                format!("CASE WHEN {alias}.change = 3 THEN {alias}.id END DESC NULLS FIRST, {newest}")
-            }
-            _ => newest,
-        }
+impl Naming {
+    pub fn of_claim(by_scope: bool) -> Self {
+        if by_scope { Self::Namespace } else { Self::Object }
     }
 }
 
-impl Vantage {
-    fn clock(&self, deleted: Option<String>) -> Clock {
-        self.time.clone().map_or(Clock::Live, |time| Clock::At { time, deleted })
+/// Keeps the row that a single relation chooses: a current one, else the last deleted, and the newest.
+fn preferred(select: Select, scope: &Scope) -> Select {
+    let row = &scope.row;
+    let mut order = vec![sql!("{row}.created_at DESC NULLS LAST, {row}.namespace, {row}.name", row)];
+    if scope.validity.includes_deleted() {
+        order.insert(0, sql!("CASE WHEN {is_deleted} THEN {row}.id END DESC NULLS FIRST", is_deleted = is_deletion(row), row));
     }
+    select.order_by(Sql::list(order)).limit(1_usize)
 }
 
-impl Builder<'_> {
+impl Context<'_> {
     /// The objects that `parent` has under a relation: at most one, unless the relation is to many.
-    pub fn related(&mut self, relation: &Relation, parent: &Scope, include_deleted: bool) -> Rows {
-        let deleted =
-            if relation.many { include_deleted.then(|| "true".to_owned()) } else { parent.vantage.gone.clone() };
-        let clock = parent.vantage.clock(deleted);
-        let scope = self.scope(relation.target, clock.clone());
-        let alias = &scope.alias;
-        let choose = if relation.many { "OFFSET 0".into() } else { format!("ORDER BY {} LIMIT 1", scope.preference()) };
+    pub(super) fn related(&self, relation: &Relation, parent: &Scope) -> Rows {
+        let validity = if relation.many { parent.join_time.validity(None) } else { parent.join_time.validity_of_one() };
+        self.related_among(relation, parent, validity)
+    }
+
+    /// The same with deleted objects, if the relation is to many.
+    pub(super) fn related_or_deleted(&self, relation: &Relation, parent: &Scope) -> Rows {
+        if !relation.many {
+            return self.related(relation, parent);
+        }
+        self.related_among(relation, parent, parent.join_time.validity(Some(Condition::True)))
+    }
+
+    fn related_among(&self, relation: &Relation, parent: &Scope, validity: Validity) -> Rows {
+        let scope = Scope { stops_early: parent.stops_early, ..Scope::new(relation.target, validity.clone()) };
+        let row = &scope.row;
+        let choose = |select: Select| if relation.many { select.behind_barrier() } else { preferred(select, &scope) };
         let select = match (&relation.route, relation.sole_link()) {
-            (_, Some(link)) if relation.many => self.named_by(parent, link, relation.target, &clock),
+            (_, Some(link)) if relation.many => self.named_by(parent, link, relation.target, &validity),
             // A name has one current object, so this is a plain join, which the planner may turn round or hash.
-            (_, Some(link)) if matches!(clock, Clock::Live) => {
-                let address = format!("({} ->> 0)", self.link(parent, link));
-                return Rows { condition: self.located(&scope, parent, &address), from: scope.table(), scope };
+            (_, Some(link)) if matches!(validity, Validity::Live) => {
+                let is_target = self.located(&scope, parent, &self.first_address(parent, link));
+                return Rows::of_table(scope, is_target);
             }
             (Route::Forward(hops), _) => {
-                let (address, named) = (self.target_address(relation, hops, parent), self.alias('a'));
-                let located = self.located(&scope, parent, &format!("{named}.address"));
-                let choose = if clock.has_unique_names() && !relation.many { "LIMIT 1" } else { &choose };
-                format!(
-                    "SELECT {alias}.* FROM (SELECT {address} AS address OFFSET 0) {named}, {} WHERE {located} {choose}",
-                    scope.table()
-                )
+                let (address, named) = (self.target_address(relation, hops, parent), Alias::new("a"));
+                let address = Select::new(sql!("{address} AS address", address)).behind_barrier();
+                let targets = Select::new(sql!("{row}.*", row))
+                    .from(sql!("{address} {named}, {table}", address, named, table = scope.table()))
+                    .filter(self.located(&scope, parent, &expr!("{named}.address", named)));
+                if validity.has_unique_names() && !relation.many { targets.limit(1_usize) } else { choose(targets) }
             }
             (Route::Reverse(forward), _) => {
-                let candidates = self.pointing_at(parent, forward, &clock);
-                let confirmed = match (&forward.route, forward.sole_link()) {
+                let candidates = self.pointing_at(parent, forward, &validity);
+                let leads_here = match (&forward.route, forward.sole_link()) {
                     (Route::Forward(hops), None) => {
-                        format!("{} = {}", self.target_address(forward, hops, &scope), parent.address())
+                        condition!("{target} = {own}", target = self.target_address(forward, hops, &scope), own = parent.address())
                     }
-                    _ => "true".into(),
+                    _ => Condition::True,
                 };
-                format!("SELECT * FROM ({candidates}) {alias} WHERE {confirmed} {choose}")
+                choose(Select::all_from(sql!("{candidates} {row}", candidates, row)).filter(leads_here))
             }
         };
-        Rows { from: format!("({select}) {alias}"), condition: "true".into(), scope }
+        Rows::of_select(scope, select)
     }
 
-    /// The object of a kind whose `source`, `namespace` and `name` are the columns of `address`.
-    pub fn addressed(&mut self, kind: KindId, address: &Scope) -> Rows {
-        let scope = self.scope(kind, address.vantage.clock(address.vantage.gone.clone()));
-        let (alias, admitted) = (&scope.alias, self.admitted(&scope));
-        let same =
-            ["source", "namespace", "name"].map(|column| format!("{alias}.{column} = {}.{column}", address.alias));
-        let (from, condition) = (scope.table(), format!("{admitted} AND {}", same.join(" AND ")));
-        if scope.clock.has_unique_names() {
-            return Rows { from, condition, scope };
+    /// The object of a kind whose `source`, `namespace` and `name` are those of the row `address`.
+    pub(super) fn addressed(&self, kind: KindId, address: &Scope) -> Rows {
+        let scope = Scope::new(kind, address.join_time.validity_of_one());
+        let has_address = self.admitted(&scope).and(same(&["source", "namespace", "name"], &scope.row, &address.row));
+        if scope.validity.has_unique_names() {
+            return Rows::of_table(scope, has_address);
         }
-        let from = format!("(SELECT * FROM {from} WHERE {condition} ORDER BY {} LIMIT 1) {alias}", scope.preference());
-        Rows { from, condition: "true".into(), scope }
+        let chosen = preferred(Select::all_from(scope.table()).filter(has_address), &scope);
+        Rows::of_select(scope, chosen)
     }
 
     /// The `NAMESPACE/NAME` that a single relation's first successful hop gives, or null.
-    fn target_address(&mut self, relation: &Relation, hops: &[Hop], from: &Scope) -> String {
-        let mut addresses = hops.iter().map(|hop| match hop {
-            Hop::Link(link) => format!("({} ->> 0)", self.link(from, link)),
+    fn target_address(&self, relation: &Relation, hops: &[Hop], from: &Scope) -> Expr {
+        coalesce(hops.iter().map(|hop| match hop {
+            Hop::Link(link) => self.first_address(from, link),
             Hop::Claim { link, by_scope } => {
-                let clock = from.vantage.clock(from.vantage.gone.clone());
-                let claimants = self.naming(from, link, *by_scope, relation.target, &clock);
-                let best = self.scope(relation.target, clock);
-                format!(
-                    "(SELECT {} FROM ({claimants}) {} ORDER BY {} LIMIT 1)",
-                    best.address(),
-                    best.alias,
-                    best.preference()
-                )
+                let validity = from.join_time.validity_of_one();
+                let claimants = self.naming(from, link, Naming::of_claim(*by_scope), relation.target, &validity);
+                let best = Scope::new(relation.target, validity);
+                let addresses = Select::new(best.address()).from(sql!("{claimants} {best}", claimants, best = best.row));
+                Expr(preferred(addresses, &best).to_sql())
             }
             Hop::Through(first, second) => {
-                let middle = self.related(first, from, false);
-                let Route::Forward(hops) = &second.route else { return "NULL".into() };
-                format!("({})", middle.select(&self.target_address(second, hops, &middle.scope)))
+                let Route::Forward(hops) = &second.route else { return expr!("NULL") };
+                let middle = self.related(first, from);
+                Expr(middle.select(self.target_address(second, hops, &middle.scope)).to_sql())
             }
-        });
-        format!("coalesce({})", addresses.join(", "))
+        }))
     }
 
     /// Every object that some hop of `forward` might lead from to `target`, whether or not an earlier hop decides.
-    pub(super) fn pointing_at(&mut self, target: &Scope, forward: &Relation, clock: &Clock) -> String {
-        let Route::Forward(hops) = &forward.route else { return String::new() };
-        let selects = hops.iter().map(|hop| match hop {
-            Hop::Link(link) => self.naming(target, link, false, forward.from, clock),
-            Hop::Claim { link, by_scope: false } => self.named_by(target, link, forward.from, clock),
+    pub(super) fn pointing_at(&self, target: &Scope, forward: &Relation, validity: &Validity) -> Select {
+        let Route::Forward(hops) = &forward.route else { unreachable!("a reverse relation has no reverse") };
+        let by_each_hop = Select::union(hops.iter().map(|hop| match hop {
+            Hop::Link(link) => self.naming(target, link, Naming::Object, forward.from, validity),
+            Hop::Claim { link, by_scope: false } => self.named_by(target, link, forward.from, validity),
             Hop::Claim { link, by_scope: true } => {
-                let (scope, scopes) = (self.scope(forward.from, clock.clone()), self.link(target, link));
-                let (alias, admitted) = (&scope.alias, self.admitted(&scope));
-                let in_scope = format!("{scopes} ?| ARRAY['/', {alias}.namespace || '/']");
-                format!(
-                    "SELECT * FROM {} WHERE {admitted} AND {alias}.source = {}.source AND {in_scope}",
-                    scope.table(),
-                    target.alias
-                )
+                let scope = Scope::new(forward.from, validity.clone());
+                let namespaces = self.addresses(target, link);
+                Select::all_from(scope.table())
+                    .filter(self.admitted(&scope).and(same(&["source"], &scope.row, &target.row)))
+                    .filter(condition!("{namespaces} ?| ARRAY['/', {row}.namespace || '/']", namespaces, row = scope.row))
             }
             Hop::Through(first, second) => {
-                let middle = self.scope(first.target, clock.clone());
-                let (middles, ends) =
-                    (self.pointing_at(target, second, clock), self.pointing_at(&middle, first, clock));
-                format!("SELECT ends.* FROM ({middles}) {}, LATERAL ({ends}) ends", middle.alias)
+                let middle = Scope::new(first.target, validity.clone());
+                let middles = self.pointing_at(target, second, validity);
+                for_each(middles, &middle, self.pointing_at(&middle, first, validity))
             }
-        });
-        match selects.collect::<Vec<_>>().as_slice() {
-            [only] => only.clone(),
-            several => format!("SELECT DISTINCT ON (id) * FROM (({})) hops", several.join(") UNION ALL (")),
-        }
+        }));
+        if hops.len() == 1 { by_each_hop } else { Select::new("DISTINCT ON (id) *").from(sql!("{by_each_hop} hops", by_each_hop)) }
     }
 
     /// The objects of a kind that `holder`'s link names.
-    pub(super) fn named_by(&mut self, holder: &Scope, link: &str, kind: KindId, clock: &Clock) -> String {
-        let (scope, addresses, named) = (self.scope(kind, clock.clone()), self.link(holder, link), self.alias('a'));
-        let located = self.located(&scope, holder, &format!("{named}.value"));
-        let (table, alias) = (scope.table(), &scope.alias);
-        format!(
-            "SELECT {alias}.* FROM jsonb_array_elements_text({addresses}) {named}, LATERAL (SELECT * FROM {table} WHERE {located} OFFSET 0) {alias}"
-        )
+    pub(super) fn named_by(&self, holder: &Scope, link: &str, kind: KindId, validity: &Validity) -> Select {
+        let (scope, named) = (Scope::new(kind, validity.clone()), Alias::new("a"));
+        let is_named = self.located(&scope, holder, &expr!("{named}.value", named));
+        Select::new(sql!("{row}.*", row = scope.row))
+            .from(sql!("jsonb_array_elements_text({addresses}) {named}", addresses = self.addresses(holder, link), named))
+            .lateral(Select::all_from(scope.table()).filter(is_named).behind_barrier(), &scope.row)
     }
 
     /// Those of them that the link names first, which are all that a single relation can lead to.
-    pub(super) fn first_named_by(&mut self, holder: &Scope, link: &str, kind: KindId, clock: &Clock) -> String {
-        let (scope, address) = (self.scope(kind, clock.clone()), format!("({} ->> 0)", self.link(holder, link)));
-        format!("SELECT * FROM {} WHERE {} OFFSET 0", scope.table(), self.located(&scope, holder, &address))
+    pub(super) fn first_named_by(&self, holder: &Scope, link: &str, kind: KindId, validity: &Validity) -> Select {
+        let scope = Scope::new(kind, validity.clone());
+        let is_named = self.located(&scope, holder, &self.first_address(holder, link));
+        Select::all_from(scope.table()).filter(is_named).behind_barrier()
     }
 
-    /// The objects of a kind whose link names `named`, or with `by_scope` its namespace or all namespaces.
-    pub(super) fn naming(&mut self, named: &Scope, link: &str, by_scope: bool, kind: KindId, clock: &Clock) -> String {
-        let (scope, link) = (self.scope(kind, clock.clone()), self.link_name(kind, link));
-        let alias = &scope.alias;
-        let addresses = if by_scope {
-            vec!["'/'::text".into(), format!("{}.namespace || '/'", named.alias)]
-        } else {
-            vec![named.address()]
+    /// The objects of a kind whose link names `named`.
+    pub(super) fn naming(&self, named: &Scope, link: &str, naming: Naming, kind: KindId, validity: &Validity) -> Select {
+        let (scope, link) = (Scope::new(kind, validity.clone()), self.link_name(kind, link));
+        let addresses = match naming {
+            Naming::Object => vec![named.address()],
+            Naming::Namespace => vec![expr!("'/'::text"), expr!("({row}.namespace || '/')", row = named.row)],
         };
-        let mut links = addresses
-            .iter()
-            .map(|address| format!("{alias}.links @> jsonb_build_object({link}, jsonb_build_array({address}))"));
-        let (links, table, admitted) = (links.join(" OR "), scope.table(), self.admitted(&scope));
-        format!(
-            "SELECT * FROM (SELECT * FROM {table} WHERE {links} OFFSET 0) {alias} WHERE {admitted} AND {alias}.source = {}.source",
-            named.alias
-        )
+        let has_link = Condition::any(addresses.into_iter().map(|address| {
+            condition!("{row}.links @> jsonb_build_object({link}, jsonb_build_array({address}))", row = scope.row, link, address)
+        }));
+        let holders = Select::all_from(scope.table()).filter(has_link).behind_barrier();
+        Select::all_from(sql!("{holders} {row}", holders, row = scope.row))
+            .filter(self.admitted(&scope).and(same(&["source"], &scope.row, &named.row)))
     }
 
     /// That the scope's row has this address, in the source of `beside`.
-    fn located(&mut self, scope: &Scope, beside: &Scope, address: &str) -> String {
-        let (alias, admitted) = (&scope.alias, self.admitted(scope));
-        let part = |part| format!("split_part({address}, '/', {part}) COLLATE \"C\"");
-        let namespace = if self.catalog.kind(scope.kind).resource.namespaced { part(1) } else { "''".into() };
-        format!(
-            "{admitted} AND {alias}.source = {}.source AND {alias}.namespace = {namespace} AND {alias}.name = {}",
-            beside.alias,
-            part(2)
-        )
+    fn located(&self, scope: &Scope, beside: &Scope, address: &Expr) -> Condition {
+        let part = |part: usize| expr!("split_part({address}, '/', {part}) COLLATE \"C\"", address, part);
+        let namespace = if self.catalog.kind(scope.kind).resource.namespaced { part(1) } else { expr!("''") };
+        Condition::all([
+            self.admitted(scope),
+            same(&["source"], &scope.row, &beside.row),
+            condition!("{row}.namespace = {namespace} AND {row}.name = {name}", row = scope.row, namespace, name = part(2)),
+        ])
     }
 
     /// A jsonb array of the addresses that the row's link has.
-    pub(super) fn link(&mut self, holder: &Scope, link: &str) -> String {
-        format!("({}.links -> {})", holder.alias, self.link_name(holder.kind, link))
+    pub(super) fn addresses(&self, holder: &Scope, link: &str) -> Expr {
+        expr!("({row}.links -> {link})", row = holder.row, link = self.link_name(holder.kind, link))
     }
 
-    fn link_name(&mut self, holder: KindId, link: &str) -> String {
-        let kind = self.catalog.kind(holder);
-        if !kind.has_complete_link(link) && !self.takes_incomplete_links {
-            self.fail(ApiError::unavailable(format!(
-                "a new relation of {} is still being indexed; try again shortly",
-                kind.name()
-            )));
-        }
-        self.text(link)
+    pub(super) fn first_address(&self, holder: &Scope, link: &str) -> Expr {
+        expr!("({addresses} ->> 0)", addresses = self.addresses(holder, link))
     }
+
+    fn link_name(&self, holder: KindId, link: &str) -> Expr {
+        let kind = self.catalog.kind(holder);
+        if kind.has_complete_link(link) || self.takes_incomplete_links {
+            return text(link);
+        }
+        let reason = format!("a new relation of {} is still being indexed; try again shortly", kind.name());
+        Expr(Sql::refusal(ApiError::unavailable(reason)))
+    }
+}
+
+/// What `inner` finds for each row of `outer`, which it knows as `scope`.
+pub fn for_each(outer: Select, scope: &Scope, inner: Select) -> Select {
+    Select::new("found.*").from(sql!("{outer} {row}", outer, row = scope.row)).lateral(inner, "found")
 }

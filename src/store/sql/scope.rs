@@ -1,193 +1,225 @@
-//! Table aliases: which revisions one stands for, and the `SELECT` that reads it.
+//! A table alias in a statement: which revisions it stands for, and at which time its relations are followed.
 
-use std::cell::Cell;
-
-use itertools::Itertools;
-
+use super::fragment::{Alias, Expr, Sql, ToSql, bind};
+use super::select::{Condition, DocumentJoin, Select};
 use crate::catalog::KindId;
+use crate::query::{ChangeType, Moment};
 use crate::time::Time;
 
 /// The current rows in two parts, of which the index `live_values` can serve the first. It has no `fields`, which
-/// only the bulky rows need. A condition inside the parts would keep the planner from flattening them.
-const BY_BULK: &str = "(SELECT *, false AS part, NULL::jsonb AS long_texts FROM live \
-                       UNION ALL SELECT *, true, fields FROM live)";
+/// only rows with long texts (`bulky`) need. A condition inside the parts would keep the planner from flattening them.
+const LIVE_BY_TEXT_LENGTH: &str =
+    "(SELECT *, false AS part, NULL::jsonb AS long_texts FROM live UNION ALL SELECT *, true, fields FROM live)";
 
 /// Which revisions a table alias stands for.
-#[derive(Clone, Debug)]
-pub enum Clock {
+#[derive(Clone)]
+pub enum Validity {
     /// The current objects.
     Live,
-    /// Those valid at a time, and deleted objects' last states where the condition `deleted` holds.
-    At { time: String, deleted: Option<String> },
+    /// Those valid at a time, and deleted objects' last states where `or_deleted` holds.
+    At { time: Expr, or_deleted: Option<Condition> },
     /// Those valid at some time from the one up to and including the other.
-    During(String, String),
+    During(Expr, Expr),
     /// Any, deletions too.
     Ever,
 }
 
-impl Clock {
-    /// Whether a name has at most one row.
-    pub(super) fn has_unique_names(&self) -> bool {
-        matches!(self, Self::Live | Self::At { deleted: None, .. })
-    }
-}
-
-/// A table alias in a statement.
-pub struct Scope {
-    pub alias: String,
-    pub kind: KindId,
-    pub(super) clock: Clock,
-    pub(super) vantage: Vantage,
-    pub(super) lookups: Cell<Lookups>,
-    /// The column that has the strings that are too long for their own.
-    pub(super) long_texts: &'static str,
-}
-
-/// How often the expressions built so far look into a row's document.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Lookups {
-    None,
-    One,
-    Several,
-}
-
-impl Lookups {
-    pub fn and(self, more: Self) -> Self {
-        match (self, more) {
-            (Self::None, only) | (only, Self::None) => only,
-            _ => Self::Several,
+impl Validity {
+    /// For a list at the root of a query. Its time is hidden from the planner, so one plan serves all times.
+    pub fn at_root(moment: Moment, include_deleted: bool) -> Self {
+        let hidden = |time| expr!("(SELECT {time})", time = bind::<Time>(time));
+        match (moment, include_deleted) {
+            (Moment::Now, false) => Self::Live,
+            (Moment::At(time), false) => Self::At { time: hidden(time), or_deleted: None },
+            (_, true) => Self::At { time: hidden(moment.time().unwrap_or(Time::LATEST)), or_deleted: Some(Condition::True) },
         }
     }
+
+    /// Whether a name has at most one row.
+    pub fn has_unique_names(&self) -> bool {
+        matches!(self, Self::Live | Self::At { or_deleted: None, .. })
+    }
+
+    pub fn includes_deleted(&self) -> bool {
+        matches!(self, Self::At { or_deleted: Some(_), .. })
+    }
 }
 
-/// From when an object's relations are seen.
-#[derive(Clone, Debug, Default)]
-pub struct Vantage {
+/// When an object's relations are followed.
+#[derive(Clone, Default)]
+pub struct JoinTime {
     /// None in the present.
-    pub time: Option<String>,
-    /// The condition that the object is a deleted one, whose single relations fall back to last states.
-    pub gone: Option<String>,
+    pub time: Option<Expr>,
+    /// That the object is a deleted one, whose single relations fall back to last states.
+    pub is_deleted: Option<Condition>,
+}
+
+impl JoinTime {
+    pub fn at(time: Expr) -> Self {
+        Self { time: Some(time), is_deleted: None }
+    }
+
+    /// A deleted object's relations are those of just before its deletion.
+    fn at_or_before_deletion(row: &Alias, time: &Expr) -> Self {
+        let is_deleted = is_deletion(row);
+        let time = expr!(
+            "CASE WHEN {is_deleted} THEN {row}.valid_from - interval '1 microsecond' ELSE {time} END",
+            is_deleted,
+            row,
+            time
+        );
+        Self { time: Some(time), is_deleted: Some(is_deleted) }
+    }
+
+    /// The revisions that a relation can lead to.
+    pub fn validity(&self, or_deleted: Option<Condition>) -> Validity {
+        self.time.clone().map_or(Validity::Live, |time| Validity::At { time, or_deleted })
+    }
+
+    /// The same for a single relation.
+    pub fn validity_of_one(&self) -> Validity {
+        self.validity(self.is_deleted.clone())
+    }
+}
+
+impl ToSql for ChangeType {
+    fn to_sql(&self) -> Sql {
+        (*self as i16).to_sql()
+    }
+}
+
+pub fn is_deletion(revision: &Alias) -> Condition {
+    condition!("{revision}.change = {deleted}", revision, deleted = ChangeType::Deleted)
+}
+
+pub fn is_no_deletion(revision: &Alias) -> Condition {
+    condition!("{revision}.change <> {deleted}", revision, deleted = ChangeType::Deleted)
+}
+
+/// That two rows agree in some columns.
+pub fn same(columns: &[&'static str], one: &Alias, other: &Alias) -> Condition {
+    Condition::all(columns.iter().map(|&column| condition!("{one}.{column} = {other}.{column}", one, column, other)))
+}
+
+#[derive(Clone)]
+pub struct Scope {
+    pub row: Alias,
+    pub kind: KindId,
+    pub validity: Validity,
+    pub join_time: JoinTime,
+    /// The column that has the strings that are too long for their own.
+    pub long_texts: &'static str,
+    /// Whether the statement walks along an index, and ends as soon as its page is full.
+    pub stops_early: bool,
 }
 
 impl Scope {
-    pub(super) fn new(alias: String, kind: KindId, clock: Clock, vantage: Vantage) -> Self {
-        Self { alias, kind, clock, vantage, lookups: Cell::new(Lookups::None), long_texts: "fields" }
-    }
-
-    pub(super) fn table(&self) -> String {
-        format!("{} {}", if matches!(self.clock, Clock::Live) { "live" } else { "revision" }, self.alias)
-    }
-
-    /// The row's document, for an expression that has counted itself in `lookups`.
-    pub(super) fn body(&self) -> String {
-        format!("{}d.body", self.alias)
-    }
-
-    /// Joins the row's document if an expression has asked for it, so call this once those are built.
-    ///
-    /// The fence makes the server decompress a document once, rather than for each path. It also keeps the server
-    /// from reading documents in parallel, so a single lookup goes without.
-    fn document(&self) -> String {
-        let alias = &self.alias;
-        let body = match self.clock {
-            Clock::Live => format!("coalesce({alias}.fresh, body)"),
-            _ => self.refreshed("fresh", "body"),
+    pub fn new(kind: KindId, validity: Validity) -> Self {
+        let row = Alias::new("r");
+        let join_time = match &validity {
+            Validity::At { time, or_deleted: None } => JoinTime::at(time.clone()),
+            Validity::At { time, or_deleted: Some(_) } => JoinTime::at_or_before_deletion(&row, time),
+            Validity::Ever => JoinTime::at_or_before_deletion(&row, &expr!("{row}.valid_from", row)),
+            Validity::Live | Validity::During(..) => JoinTime::default(),
         };
-        let select = match self.lookups.get() {
-            Lookups::None => return String::new(),
-            // With `=`, the planner might hash the documents of all history instead of looking these up.
-            Lookups::One => format!("{body} AS body FROM document WHERE id = ANY (ARRAY[{alias}.id])"),
-            Lookups::Several => format!("{body} #> '{{}}' AS body FROM document WHERE id = {alias}.id OFFSET 0"),
+        Self { row, kind, validity, join_time, long_texts: "fields", stops_early: false }
+    }
+
+    pub fn table(&self) -> Sql {
+        let table = if matches!(self.validity, Validity::Live) { "live" } else { "revision" };
+        sql!("{table} {row}", table, row = self.row)
+    }
+
+    /// `NAMESPACE/NAME`, as links have it.
+    pub fn address(&self) -> Expr {
+        expr!("({row}.namespace || '/' || {row}.name)", row = self.row)
+    }
+
+    pub fn is_deleted(&self) -> Condition {
+        if matches!(self.validity, Validity::Live) { Condition::False } else { is_deletion(&self.row) }
+    }
+
+    /// The columns that a [`Row`](crate::store::Row) is read from. They come first, and in this order.
+    pub fn row_columns(&self) -> Sql {
+        let row = &self.row;
+        sql!(
+            "{row}.kind, {row}.id, {hash} AS hash, {row}.valid_from, {row}.source, {row}.namespace, {row}.name, \
+             {row}.uid, {row}.links::text, {deleted} AS deleted",
+            row,
+            hash = self.refreshed("hash", sql!("{row}.hash", row)),
+            deleted = self.is_deleted(),
+        )
+    }
+
+    fn document(&self) -> DocumentJoin {
+        let body = match self.validity {
+            Validity::Live => sql!("coalesce({row}.fresh, body)", row = self.row),
+            _ => self.refreshed("fresh", sql!("body")),
         };
-        format!(" CROSS JOIN LATERAL (SELECT {select}) {alias}d")
+        DocumentJoin { row: self.row.clone(), body }
     }
 
     /// A column of `live` where noise has refreshed the row, or else `stored`. The present with its deleted objects
     /// is read from `revision`, at the latest time that there is.
-    fn refreshed(&self, column: &str, stored: &str) -> String {
-        let Clock::At { time, deleted: Some(_) } = &self.clock else { return stored.into() };
-        let (alias, is_present) = (&self.alias, format!("{time} = timestamptz '{}'", Time::LATEST));
-        format!(
-            "coalesce((SELECT f.{column} FROM live f WHERE {is_present} AND f.fresh IS NOT NULL AND f.id = {alias}.id), {stored})"
-        )
-    }
-
-    /// Looks the row's relations up at this time, and not at its clock's.
-    pub fn see_from(&mut self, time: String) {
-        self.vantage = Vantage { time: Some(time), gone: None };
-    }
-
-    /// The condition that the row is a deletion.
-    pub fn is_deleted(&self) -> String {
-        if matches!(self.clock, Clock::Live) { "false".into() } else { format!("{}.change = 3", self.alias) }
-    }
-
-    /// The columns that [`Row`](crate::store::Row) reads.
-    pub fn row(&self) -> String {
-        let (r, deleted) = (&self.alias, self.is_deleted());
-        let hash = self.refreshed("hash", &format!("{r}.hash"));
-        format!(
-            "{r}.kind, {r}.id, {hash} AS hash, {r}.valid_from, {r}.source, {r}.namespace, {r}.name, {r}.uid, \
-             {r}.links::text, {deleted}"
-        )
+    fn refreshed(&self, column: &'static str, stored: Sql) -> Sql {
+        let Validity::At { time, or_deleted: Some(_) } = &self.validity else { return stored };
+        let is_present = condition!("{time} = (SELECT {latest})", time, latest = bind(Time::LATEST));
+        let fresh = Select::new(sql!("f.{column}", column))
+            .from("live f")
+            .filter(is_present.and(condition!("f.fresh IS NOT NULL AND f.id = {row}.id", row = self.row)));
+        sql!("coalesce({fresh}, {stored})", fresh, stored)
     }
 }
 
-/// Rows to choose from: `FROM {from} WHERE {condition}`.
+/// Rows to choose from, with no columns yet.
+#[derive(Clone)]
 pub struct Rows {
     pub scope: Scope,
-    pub(super) from: String,
-    pub condition: String,
+    from: Sql,
+    condition: Condition,
 }
 
 impl Rows {
-    /// Looks the rows up by a condition on `revision`'s own columns, and applies all else to what that finds.
-    pub fn among(self, key: &str) -> Self {
-        Self { from: format!("(SELECT * FROM revision WHERE {key} OFFSET 0) {}", self.scope.alias), ..self }
+    /// The rows of the scope's table that pass a condition.
+    pub fn of_table(scope: Scope, condition: Condition) -> Self {
+        Self { from: scope.table(), condition, scope }
     }
 
-    /// Reads the current rows so that the index `live_values` is enough for nearly all, if only typed columns are used.
-    pub fn narrowly(mut self) -> Self {
-        if matches!(self.scope.clock, Clock::Live) {
-            let alias = self.scope.alias.clone();
-            (self.from, self.scope.long_texts) = (format!("{BY_BULK} {alias}"), "long_texts");
-            self.and(&format!("{alias}.bulky = {alias}.part"));
+    /// Those that a select of the table's columns gives.
+    pub fn of_select(scope: Scope, select: Select) -> Self {
+        Self { from: sql!("{select} {row}", select, row = scope.row), condition: Condition::True, scope }
+    }
+
+    /// Looks the rows up by a condition on `revision`'s own columns, and applies all else to what that finds.
+    pub fn looked_up_by(self, key: Condition) -> Self {
+        let found = Select::all_from("revision").filter(key).behind_barrier();
+        Self { from: sql!("{found} {row}", found, row = self.scope.row), ..self }
+    }
+
+    /// Reads current rows so that the index `live_values` is enough for nearly all, if only typed columns are used.
+    pub fn through_covering_index(self) -> Self {
+        if !matches!(self.scope.validity, Validity::Live) {
+            return self;
         }
+        let row = self.scope.row.clone();
+        Self {
+            from: sql!("{parts} {row}", parts = LIVE_BY_TEXT_LENGTH, row),
+            condition: self.condition.and(condition!("{row}.bulky = {row}.part", row)),
+            scope: Scope { long_texts: "long_texts", ..self.scope },
+        }
+    }
+
+    /// Follows the rows' relations at this time, and not at their own.
+    pub fn joined_at(mut self, time: Expr) -> Self {
+        self.scope.join_time = JoinTime::at(time);
         self
     }
 
-    pub fn and(&mut self, condition: &str) {
-        if condition != "true" {
-            self.condition = format!("{} AND {condition}", self.condition);
-        }
+    pub fn and(self, condition: Condition) -> Self {
+        Self { condition: self.condition.and(condition), ..self }
     }
 
-    /// `SELECT columns FROM ... WHERE ...`.
-    pub fn select(&self, columns: &str) -> String {
-        self.select_joining(columns, "")
-    }
-
-    /// The first rows in an order, out of ranges whose rows follow each other in it. A range is read only if those
-    /// before it have too few.
-    pub fn first(&self, columns: &str, ranges: &[String], order: &str, limit: usize) -> String {
-        let select = self.select(columns);
-        let mut parts = ranges.iter().map(|range| format!("({select} AND {range} ORDER BY {order} LIMIT {limit})"));
-        match ranges {
-            [] => format!("{select} ORDER BY {order} LIMIT {limit}"),
-            [_] => parts.join(""),
-            _ => format!("{} LIMIT {limit}", parts.join(" UNION ALL ")),
-        }
-    }
-
-    pub fn select_joining(&self, columns: &str, joins: &str) -> String {
-        format!("SELECT {columns} FROM {}{}{joins} WHERE {}", self.from, self.scope.document(), self.condition)
-    }
-}
-
-impl Vantage {
-    pub(super) fn at_or_before_deletion(alias: &str, time: &str) -> Self {
-        let time =
-            format!("CASE WHEN {alias}.change = 3 THEN {alias}.valid_from - interval '1 microsecond' ELSE {time} END");
-        Self { time: Some(time), gone: Some(format!("{alias}.change = 3")) }
+    pub fn select(&self, columns: impl ToSql) -> Select {
+        Select::new(columns).from(&self.from).with_document(self.scope.document()).filter(self.condition.clone())
     }
 }

@@ -1,54 +1,124 @@
 //! Cuts revisions into segments, at every time at which something changes that is read through them.
 
-use super::{Builder, Clock, Rows, Scope};
-use crate::catalog::{Hop, Relation, Route};
-use crate::query::Reach;
+use std::sync::Arc;
 
-impl Builder<'_> {
-    /// Makes `rows` the segments from one time up to and including another. Their columns are `s.since`, `s.until`
-    /// and `s.after_gap`, through the join that is returned.
-    pub fn segments(&mut self, rows: &mut Rows, reach: &Reach, first: &str, last: &str) -> String {
-        rows.scope.see_from("s.since".into());
-        let alias = &rows.scope.alias;
-        let start = format!("greatest({alias}.valid_from, {first})");
-        let segments = match self.turning_points(&rows.scope, reach, &Clock::During(first.into(), last.into())) {
-            None => format!("SELECT {start} AS since, {alias}.valid_to AS until, {alias}.after_gap"),
-            Some(points) => format!(
-                "SELECT at AS since, lead(at, 1, {alias}.valid_to) OVER (ORDER BY at) AS until, bool_or(after_gap) AS after_gap
-                 FROM (SELECT {start} AS at, {alias}.after_gap UNION ALL
-                       SELECT * FROM ({points}) turns WHERE at > {start} AND at < {alias}.valid_to AND at <= {last}) starts
-                 GROUP BY at"
-            ),
+use super::context::Context;
+use super::fragment::{Expr, Sql, Statement, bind, bind_each};
+use super::groups::key_names;
+use super::relation::{Naming, for_each};
+use super::scope::{Rows, Scope, Validity};
+use super::select::Select;
+use super::value::json_texts;
+use crate::catalog::{Hop, Operand, Relation, Route, Type};
+use crate::error::Result;
+use crate::query::{Reach, Selection};
+use crate::time::Time;
+
+/// Revisions with their segments, whose columns are `s.since`, `s.until` and `s.after_gap`.
+pub struct Segments {
+    pub rows: Rows,
+    cuts: Select,
+}
+
+impl Segments {
+    pub fn select(&self, columns: Sql) -> Select {
+        self.rows.select(columns).lateral(self.cuts.clone(), "s")
+    }
+}
+
+impl Context<'_> {
+    /// Each object's segments in order of time: its identity, `since`, `until`, `after_gap`, whether it passes the
+    /// filter, and then each operand's value. Strings, Booleans, times and whole numbers are of their SQL types, and
+    /// all else is JSON text.
+    pub fn segments(&self, selection: &Selection, operands: &[Operand], first: Time, last: Time) -> Result<Statement> {
+        let segments = self.segments_of_selection(selection, operands, first, last);
+        let (scope, row) = (&segments.rows.scope, &segments.rows.scope.row);
+        // One column is quicker to send and to compare than four, and only the last part may have a slash in it.
+        let identity = sql!("concat({row}.source, '/', {row}.namespace, '/', {row}.name, '/', {row}.uid)", row);
+        let matches = self.filter(scope, &selection.filter);
+        let fixed = sql!("{identity}, s.since, s.until, s.after_gap, {matches} IS TRUE", identity, matches);
+        let values = operands.iter().map(|operand| {
+            let value = self.value(scope, operand);
+            match operand.value_type {
+                Type::String | Type::Boolean => value.0,
+                Type::Time | Type::Int32 | Type::Int64 => sql!("({value})::bigint", value),
+                _ => sql!("to_jsonb({value})::text", value),
+            }
+        });
+        let order = sql!("{row}.source, {row}.namespace, {row}.name, {row}.valid_to, s.since", row);
+        Statement::new(&segments.select(Sql::list([fixed].into_iter().chain(values))).order_by(order).with_custom_plan())
+    }
+
+    /// The `count` of the segments with each `key` that are in force from the step numbered `enters` until the step
+    /// `leaves`. There must be some steps.
+    pub fn timeline(&self, selection: &Selection, by: &[Operand], steps: &[Time]) -> Result<Statement> {
+        let segments = self.segments_of_selection(selection, by, steps[0], steps[steps.len() - 1]);
+        let scope = &segments.rows.scope;
+        // A segment enters at the first step that is not before its start, and leaves at the first not before its end.
+        let just_after = bind_each(steps, |step| Time(step.0 + 1));
+        let enters = expr!("width_bucket(s.since, {just_after})", just_after);
+        let leaves = expr!("width_bucket(s.until, {just_after})", just_after);
+        let columns = [sql!("{enters} AS enters, {leaves} AS leaves", enters, leaves)].into_iter().chain(self.named_keys(scope, by));
+        let counted = segments
+            .select(Sql::list(columns))
+            .filter(condition!("{enters} < {leaves}", enters, leaves).and(self.filter(scope, &selection.filter)));
+        let counts = Select::new(sql!("enters, leaves, count(*), {key} AS key", key = json_texts(key_names(by))))
+            .from(sql!("{counted} segments", counted))
+            .group_by(Sql::list([expr!("enters"), expr!("leaves")].into_iter().chain(key_names(by))));
+        Statement::new(&counts.with_custom_plan())
+    }
+
+    /// Those that fail the selection's filter are among them.
+    fn segments_of_selection(&self, selection: &Selection, operands: &[Operand], first: Time, last: Time) -> Segments {
+        let (first, last) = (bind(first), bind(last));
+        let rows = self.rows(selection.kind, Validity::During(first.clone(), last.clone()));
+        self.cut(self.with_address(rows, selection), &selection.reach(operands), &first, &last)
+    }
+
+    /// The segments of some rows, from one time up to and including another.
+    pub(super) fn cut(&self, rows: Rows, reach: &Reach, first: &Expr, last: &Expr) -> Segments {
+        let rows = rows.joined_at(expr!("s.since"));
+        let row = rows.scope.row.clone();
+        let start = expr!("greatest({row}.valid_from, {first})", row, first);
+        let cuts = match self.turning_points(&rows.scope, reach, &Validity::During(first.clone(), last.clone())) {
+            None => Select::new(sql!("{start} AS since, {row}.valid_to AS until, {row}.after_gap", start, row)),
+            Some(points) => {
+                let inside = Select::all_from(sql!("{points} turns", points))
+                    .filter(condition!("at > {start} AND at < {row}.valid_to AND at <= {last}", start, row, last));
+                let starts = Select::union([Select::new(sql!("{start} AS at, {row}.after_gap", start, row)), inside]);
+                let until = expr!("lead(at, 1, {row}.valid_to) OVER (ORDER BY at)", row);
+                Select::new(sql!("at AS since, {until} AS until, bool_or(after_gap) AS after_gap", until))
+                    .from(sql!("{starts} starts", starts))
+                    .group_by(sql!("at"))
+            }
         };
         // Two imports with one time leave a revision that no moment shows.
-        rows.and(&format!("{alias}.valid_from < {alias}.valid_to"));
-        format!(" CROSS JOIN LATERAL ({segments}) s")
+        Segments { rows: rows.and(condition!("{row}.valid_from < {row}.valid_to", row)), cuts }
     }
 
     /// Selects `(at, after_gap)`: every time in a window at which something may change that `reach` reads from
     /// `from`. A few times too many do no harm. None if it reads nothing but `from` itself.
-    fn turning_points(&mut self, from: &Scope, reach: &Reach, window: &Clock) -> Option<String> {
+    fn turning_points(&self, from: &Scope, reach: &Reach, window: &Validity) -> Option<Select> {
         let mut selects = Vec::new();
         if reach.problems.is_some() {
-            selects.push(self.problem_turning_points(from));
+            selects.push(super::problems::turning_points(from));
         }
         for (relation, further) in steps(reach) {
             for neighbours in self.neighbours(from, &relation, window) {
-                let scope = self.scope(relation.target, window.clone());
-                let alias = &scope.alias;
-                let deeper = self.turning_points(&scope, &further, window);
-                let deeper = deeper.map(|points| format!(" UNION ALL {points}")).unwrap_or_default();
-                selects.push(format!(
-                    "SELECT points.* FROM ({neighbours}) {alias}, \
-                     LATERAL (VALUES ({alias}.valid_from, {alias}.after_gap), ({alias}.valid_to, false){deeper}) points (at, after_gap)"
+                let neighbour = Scope::new(relation.target, window.clone());
+                let own = Select::all_from(sql!(
+                    "(VALUES ({row}.valid_from, {row}.after_gap), ({row}.valid_to, false)) own (at, after_gap)",
+                    row = neighbour.row
                 ));
+                let points = Select::union([own].into_iter().chain(self.turning_points(&neighbour, &further, window)));
+                selects.push(for_each(neighbours, &neighbour, points));
             }
         }
-        if selects.is_empty() { None } else { Some(selects.join(" UNION ALL ")) }
+        if selects.is_empty() { None } else { Some(Select::union(selects)) }
     }
 
     /// Selects for the revisions that a relation may lead to directly. Those behind a `through` are left out.
-    fn neighbours(&mut self, from: &Scope, relation: &Relation, window: &Clock) -> Vec<String> {
+    fn neighbours(&self, from: &Scope, relation: &Relation, window: &Validity) -> Vec<Select> {
         let hops = match &relation.route {
             Route::Forward(hops) => hops,
             Route::Reverse(forward) => return vec![self.pointing_at(from, forward, window)],
@@ -59,10 +129,10 @@ impl Builder<'_> {
                 Hop::Link(link) if relation.many => selects.push(self.named_by(from, link, relation.target, window)),
                 Hop::Link(link) => selects.push(self.first_named_by(from, link, relation.target, window)),
                 Hop::Claim { link, by_scope } => {
-                    let mut claimants = self.naming(from, link, *by_scope, relation.target, window);
+                    let mut claimants = self.naming(from, link, Naming::of_claim(*by_scope), relation.target, window);
                     // Nobody's claim counts while the object's own link decides.
                     if let Some(own) = relation.first_link() {
-                        claimants += &format!(" AND {} IS NULL", self.link(from, own));
+                        claimants = claimants.filter(condition!("{own} IS NULL", own = self.addresses(from, own)));
                     }
                     selects.push(claimants);
                 }
@@ -72,32 +142,31 @@ impl Builder<'_> {
         selects
     }
 
-    /// Selects for the revisions from which a relation may lead to `target`.
-    pub(super) fn holders(&mut self, target: &Scope, relation: &Relation, window: &Clock) -> Vec<String> {
+    /// The revisions from which a relation may lead to `target`.
+    pub(super) fn holders(&self, target: &Scope, relation: &Relation, window: &Validity) -> Select {
         match &relation.route {
-            Route::Forward(_) => vec![self.pointing_at(target, relation, window)],
+            Route::Forward(_) => self.pointing_at(target, relation, window),
             Route::Reverse(forward) => self.targets(target, forward, window),
         }
     }
 
-    /// Selects for all revisions that a forward relation may lead to.
-    fn targets(&mut self, from: &Scope, forward: &Relation, window: &Clock) -> Vec<String> {
+    /// All revisions that a forward relation may lead to.
+    fn targets(&self, from: &Scope, forward: &Relation, window: &Validity) -> Select {
         let mut selects = self.neighbours(from, forward, window);
-        let Route::Forward(hops) = &forward.route else { return selects };
-        for hop in hops {
-            let Hop::Through(first, second) = hop else { continue };
-            let middle = self.scope(first.target, window.clone());
-            let middles = union(&self.targets(from, first, window));
-            let ends = union(&self.targets(&middle, second, window));
-            selects.push(format!("SELECT ends.* FROM ({middles}) {}, LATERAL ({ends}) ends", middle.alias));
+        if let Route::Forward(hops) = &forward.route {
+            for hop in hops {
+                let Hop::Through(first, second) = hop else { continue };
+                let middle = Scope::new(first.target, window.clone());
+                selects.push(for_each(self.targets(from, first, window), &middle, self.targets(&middle, second, window)));
+            }
         }
-        selects
+        Select::union(selects)
     }
 }
 
 /// Each relation that `reach` starts with, and all that is read beyond it: what the caller asked for, and what it
 /// takes to tell where the relation leads.
-pub(super) fn steps(reach: &Reach) -> Vec<(std::sync::Arc<Relation>, Reach)> {
+pub fn steps(reach: &Reach) -> Vec<(Arc<Relation>, Reach)> {
     let mut steps = reach.with_detours().relations;
     for (relation, further) in &mut steps {
         if let Route::Reverse(forward) = &relation.route
@@ -107,8 +176,4 @@ pub(super) fn steps(reach: &Reach) -> Vec<(std::sync::Arc<Relation>, Reach)> {
         }
     }
     steps
-}
-
-pub(super) fn union(selects: &[String]) -> String {
-    format!("({})", selects.join(") UNION ALL ("))
 }

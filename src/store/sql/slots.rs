@@ -5,6 +5,7 @@
 
 use itertools::Itertools;
 
+use super::fragment::{Alias, Expr, Sql};
 use crate::catalog::{Kind, Slot, Type};
 
 /// A text column holds this much of a string, as an index entry is limited to 2,700 bytes. A string of this length
@@ -38,41 +39,75 @@ impl Family {
     }
 }
 
-/// The typed column of the slot at a position, if it has one.
-pub fn column(kind: &Kind, position: usize) -> Option<(Family, String)> {
-    let family = Family::of(&kind.slots[position])?;
-    let earlier = kind.slots[..position].iter().filter(|slot| Family::of(slot) == Some(family)).count();
-    let (name, count) = family.columns();
-    (earlier < count).then(|| (family, format!("{name}{earlier}")))
+
+/// One of the typed columns, such as `text3`.
+#[derive(Clone, Copy)]
+pub struct TypedColumn {
+    pub family: Family,
+    number: usize,
 }
 
-/// A slot's value. `row` is a table's alias with its dot, or empty.
-pub fn value(row: &str, kind: &Kind, position: usize) -> String {
-    value_with(row, "fields", kind, position)
-}
+impl TypedColumn {
+    /// That of the slot at a position, if it has one.
+    pub fn of(kind: &Kind, position: usize) -> Option<Self> {
+        let family = Family::of(&kind.slots[position])?;
+        let number = kind.slots[..position].iter().filter(|slot| Family::of(slot) == Some(family)).count();
+        if number < family.columns().1 { Some(Self { family, number }) } else { None }
+    }
 
-/// The same, with the column that has the row's long strings named.
-pub fn value_with(row: &str, long_texts: &str, kind: &Kind, position: usize) -> String {
-    let text = format!("({row}fields ->> '{position}')");
-    match (column(kind, position), kind.slots[position].value_type) {
-        (Some((Family::Text, column)), _) => {
-            let (start, whole) = (format!("{row}{column}"), format!("{row}{long_texts} ->> '{position}'"));
-            format!("(CASE WHEN octet_length({start}) >= {TEXT_BYTES} THEN {whole} ELSE {start} END COLLATE \"C\")")
-        }
-        (Some((_, column)), _) => format!("{row}{column}"),
-        (None, Type::String) => format!("({text} COLLATE \"C\")"),
-        (None, Type::Time | Type::Int32 | Type::Int64 | Type::Float) => format!("{text}::numeric"),
-        (None, Type::Boolean) => format!("{text}::boolean"),
-        (None, Type::IntOrString | Type::Json | Type::Object | Type::List) => format!("({row}fields -> '{position}')"),
+    pub fn name(self) -> String {
+        format!("{}{}", self.family.columns().0, self.number)
+    }
+
+    fn in_row(self, row: Option<&Alias>) -> Expr {
+        expr!("{row}{family}{number}", row = qualifier(row), family = self.family.columns().0, number = self.number)
     }
 }
 
-/// A slot's value as a database index has it, which for a long string is its start.
-pub fn key(row: &str, kind: &Kind, position: usize) -> String {
-    match (column(kind, position), kind.slots[position].value_type) {
-        (Some((_, column)), _) => format!("{row}{column}"),
-        (None, Type::String) => format!("(left({row}fields ->> '{position}', {TEXT_BYTES}) COLLATE \"C\")"),
-        (None, _) => value(row, kind, position),
+fn qualifier(row: Option<&Alias>) -> Option<Sql> {
+    row.map(|row| sql!("{row}.", row))
+}
+
+/// A slot's value. `long_texts` is the row's column that has the strings that are too long for their own.
+pub(super) fn value(row: &Alias, long_texts: &'static str, kind: &Kind, position: usize) -> Expr {
+    match TypedColumn::of(kind, position) {
+        Some(column) if column.family == Family::Text => expr!(
+            "(CASE WHEN octet_length({start}) >= {most} THEN {row}.{long_texts} ->> '{position}' ELSE {start} END COLLATE \"C\")",
+            start = column.in_row(Some(row)),
+            most = TEXT_BYTES,
+            row,
+            long_texts,
+            position,
+        ),
+        Some(column) => column.in_row(Some(row)),
+        None => in_fields(Some(row), kind, position),
+    }
+}
+
+/// The same as text, for the definition of a view whose table is `r`.
+pub fn value_in_view(kind: &Kind, position: usize) -> String {
+    value(&Alias::named("r"), "fields", kind, position).0.to_text()
+}
+
+fn in_fields(row: Option<&Alias>, kind: &Kind, position: usize) -> Expr {
+    let row = qualifier(row);
+    let text = expr!("({row}fields ->> '{position}')", row, position);
+    match kind.slots[position].value_type {
+        Type::String => expr!("({text} COLLATE \"C\")", text),
+        Type::Time | Type::Int32 | Type::Int64 | Type::Float => expr!("{text}::numeric", text),
+        Type::Boolean => expr!("{text}::boolean", text),
+        Type::IntOrString | Type::Json | Type::Object | Type::List => expr!("({row}fields -> '{position}')", row, position),
+    }
+}
+
+/// A slot's value as a database index has it, which for a long string is its start. An index's definition has no `row`.
+pub(super) fn key(row: Option<&Alias>, kind: &Kind, position: usize) -> Expr {
+    match (TypedColumn::of(kind, position), kind.slots[position].value_type) {
+        (Some(column), _) => column.in_row(row),
+        (None, Type::String) => {
+            expr!("(left({row}fields ->> '{position}', {most}) COLLATE \"C\")", row = qualifier(row), position, most = TEXT_BYTES)
+        }
+        (None, _) => in_fields(row, kind, position),
     }
 }
 
@@ -84,7 +119,7 @@ pub fn sorted_indexes(kind: &Kind) -> Vec<(String, String)> {
     let (mut indexes, id) = (Vec::new(), kind.id);
     let scalar = |slot: &Slot| slot.value_type == Type::Float || Family::of(slot).is_some();
     for position in kind.slots.iter().positions(|slot| slot.sorted && scalar(slot)) {
-        let key = key("", kind, position);
+        let key = key(None, kind, position).0.to_text();
         // With `bulky`, one value is counted from the index alone.
         for (direction, included) in [("asc", "INCLUDE (bulky) "), ("desc", "")] {
             let definition =

@@ -11,7 +11,7 @@ use super::{Columns, Event, Record, Run, Tally, Writer, column};
 use crate::catalog::Kind;
 use crate::error::{ApiError, Result};
 use crate::json;
-use crate::store::ChangeType;
+use crate::query::ChangeType;
 use crate::store::noise::{self, Refreshed};
 use crate::time::Time;
 

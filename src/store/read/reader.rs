@@ -1,0 +1,241 @@
+//! One request's snapshot of the database, with its viewer, its budget and the record of what it has read.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use futures_util::{FutureExt, TryStreamExt};
+use sqlx::postgres::PgRow;
+use sqlx::{FromRow, PgConnection};
+
+use super::coverage::Footprint;
+use super::rights::{KnownRights, UsedRights};
+use super::snapshots::Snapshot;
+use crate::catalog::Catalog;
+use crate::error::{ApiError, Code, Result};
+use crate::metrics::METRICS;
+use crate::query::cursor::ChangeCursor;
+use crate::query::{Budget, Limits, Viewer};
+use crate::store::registry::{Endpoint, Head, Registry};
+use crate::store::sql::Statement;
+use crate::time::Time;
+
+/// Its clones and its views share one snapshot, which is released when the last of them is dropped.
+#[derive(Clone)]
+pub struct Reader(Arc<Shared>);
+
+struct Shared {
+    endpoint: Arc<Endpoint>,
+    /// None while a statement runs, and for good once one has failed or been abandoned.
+    snapshot: Mutex<Option<Snapshot>>,
+    head: Head,
+    registry: Arc<Registry>,
+    viewer: Viewer,
+    budget: Budget,
+    rights: KnownRights,
+    footprint: Mutex<Footprint>,
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        if let Some(snapshot) = lock(&self.snapshot).take() {
+            self.endpoint.hand_on(snapshot);
+        }
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Endpoint {
+    pub async fn reader(self: &Arc<Self>, viewer: &Viewer, budget: Budget) -> Result<Reader> {
+        let (snapshot, registry) = self.unless_down(self.fresh_snapshot(budget.limits.query_time())).await?;
+        Ok(Reader(Arc::new(Shared {
+            endpoint: self.clone(),
+            head: snapshot.head,
+            snapshot: Mutex::new(Some(snapshot)),
+            registry,
+            viewer: viewer.clone(),
+            budget,
+            rights: KnownRights::default(),
+            footprint: Mutex::default(),
+        })))
+    }
+
+    /// Gives up on a statement when the monitor finds the database gone. A stalled connection gives no error itself.
+    async fn unless_down<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let mut outages = self.outage.subscribe();
+        let down = async {
+            loop {
+                if outages.changed().await.is_err() {
+                    std::future::pending::<()>().await;
+                } else if let Some(problem) = outages.borrow().clone() {
+                    return problem;
+                }
+            }
+        };
+        tokio::select! {
+            biased;
+            result = work => result,
+            error = down => Err(error),
+        }
+    }
+}
+
+impl Reader {
+    pub fn registry(&self) -> &Arc<Registry> {
+        &self.0.registry
+    }
+
+    pub fn catalog(&self) -> &Arc<Catalog> {
+        &self.0.registry.catalog
+    }
+
+    pub fn budget(&self) -> &Budget {
+        &self.0.budget
+    }
+
+    pub fn limits(&self) -> &Limits {
+        &self.0.budget.limits
+    }
+
+    pub fn cutoff(&self) -> Option<Time> {
+        self.0.head.cutoff
+    }
+
+    pub fn used_rights(&self) -> UsedRights {
+        self.0.rights.used(self.catalog())
+    }
+
+    pub(super) fn head(&self) -> &Head {
+        &self.0.head
+    }
+
+    pub(super) fn endpoint(&self) -> &Endpoint {
+        &self.0.endpoint
+    }
+
+    pub(super) fn viewer(&self) -> &Viewer {
+        &self.0.viewer
+    }
+
+    pub(super) fn rights(&self) -> &KnownRights {
+        &self.0.rights
+    }
+
+    pub(super) fn footprint(&self) -> MutexGuard<'_, Footprint> {
+        lock(&self.0.footprint)
+    }
+
+    pub(super) fn check_retained(&self, time: Time) -> Result<()> {
+        match self.cutoff() {
+            Some(cutoff) if time < cutoff => Err(ApiError::new(
+                Code::HistoryExpired,
+                format!("{time} is before the cut-off: history has been pruned up to {cutoff}"),
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    /// The position of the last change that this reader sees.
+    pub fn position(&self) -> i64 {
+        self.head().position
+    }
+
+    pub fn cursor(&self, position: i64) -> ChangeCursor {
+        let pruned = if position < self.head().floor { self.head().pruned } else { 0 };
+        ChangeCursor { database: self.registry().database, position, pruned, era: self.registry().eras.of(position) }
+    }
+
+    /// Where to subscribe from to miss nothing that this reader does not see.
+    pub fn change_cursor(&self) -> String {
+        self.cursor(self.head().position).write()
+    }
+
+    /// The position that a caller's cursor stands for, if that is still in the log, with all that came after it.
+    pub fn position_of(&self, cursor: &str) -> Result<i64> {
+        let cursor = ChangeCursor::read(cursor)?;
+        let is_ahead = cursor.position > self.head().position;
+        if cursor.database != self.registry().database {
+            Err(ApiError::bad_request(
+                "the cursor is from another database; list again, and go on from the new `changeCursor`",
+            ))
+        } else if is_ahead && self.registry().is_standby {
+            Err(ApiError::bad_request("the cursor is ahead of this replica of the database; try again, or list again"))
+        } else if is_ahead || cursor.era != self.registry().eras.of(cursor.position) {
+            Err(ApiError::new(
+                Code::HistoryExpired,
+                "the cursor is from changes that the database has lost in a failover or a restore; list again",
+            ))
+        } else if cursor.position < self.head().floor && cursor.pruned != self.head().pruned {
+            let cutoff = self.head().cutoff.unwrap_or(Time::EARLIEST);
+            Err(ApiError::new(
+                Code::HistoryExpired,
+                format!("the cursor is from before the cut-off at {cutoff}; list again"),
+            ))
+        } else {
+            Ok(cursor.position)
+        }
+    }
+
+    /// Runs some work on the snapshot's connection. Work that fails, or is dropped, takes the snapshot with it.
+    pub(super) async fn on_connection<T>(&self, work: impl AsyncFnOnce(&mut PgConnection) -> Result<T>) -> Result<T> {
+        let mut snapshot = self.take_snapshot()?;
+        let done = work(&mut snapshot.transaction).await?;
+        *lock(&self.0.snapshot) = Some(snapshot);
+        Ok(done)
+    }
+
+    fn take_snapshot(&self) -> Result<Snapshot> {
+        let snapshot = lock(&self.0.snapshot).take();
+        snapshot.ok_or_else(|| ApiError::unavailable("an earlier part of the request failed, so this one was not run"))
+    }
+
+    /// Takes a later snapshot if this one is lost.
+    pub(super) async fn recover(&self) -> Result<()> {
+        if lock(&self.0.snapshot).is_none() {
+            let endpoint = self.endpoint();
+            let (snapshot, _) = endpoint.unless_down(endpoint.fresh_snapshot(self.limits().query_time())).await?;
+            *lock(&self.0.snapshot) = Some(snapshot);
+        }
+        Ok(())
+    }
+
+    /// Keeps the snapshot from being handed on to another reader, as one that has a cursor open must be.
+    pub(super) fn keep_snapshot_private(&self) {
+        if let Some(snapshot) = lock(&self.0.snapshot).as_mut() {
+            snapshot.expire();
+        }
+    }
+
+    pub(super) async fn fetch<T: for<'r> FromRow<'r, PgRow> + Send>(&self, statement: Statement) -> Result<Vec<T>> {
+        let mut rows = Vec::new();
+        self.each(statement, |row| {
+            rows.push(T::from_row(&row)?);
+            Ok(())
+        })
+        .await?;
+        Ok(rows)
+    }
+
+    /// Hands over a statement's rows as they arrive.
+    pub(super) async fn each(&self, statement: Statement, mut take: impl FnMut(PgRow) -> Result<()> + Send) -> Result<()> {
+        self.run(statement, &mut take).boxed().await
+    }
+
+    /// Not generic, so that it is compiled once.
+    async fn run(&self, statement: Statement, take: &mut (dyn FnMut(PgRow) -> Result<()> + Send)) -> Result<()> {
+        let mut snapshot = self.take_snapshot()?;
+        METRICS.statements.inc();
+        tracing::debug!(target: "fleetgraph::sql", text = statement.text, "statement");
+        let read = async {
+            let mut rows = statement.query().fetch(&mut *snapshot.transaction);
+            while let Some(row) = rows.try_next().await? {
+                take(row)?;
+            }
+            Ok(())
+        };
+        self.endpoint().unless_down(read).await?;
+        *lock(&self.0.snapshot) = Some(snapshot);
+        Ok(())
+    }
+}

@@ -1,0 +1,122 @@
+//! The sources, with the state of their kinds.
+
+use async_graphql::SimpleObject;
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::parents::Parents;
+use super::reader::Reader;
+use super::view::View;
+use crate::catalog::{Kind, Resource};
+use crate::error::Result;
+use crate::query::{Moment, Permission, Selection};
+use crate::store::registry::{self, KindStatus, Registry, SourceStatus, SyncState};
+use crate::time::Time;
+
+/// A Kubernetes API server, or a series of imports.
+#[derive(Serialize, SimpleObject, ToSchema)]
+#[graphql(name = "Source")]
+#[schema(as = Source)]
+pub struct SourceReport {
+    pub name: String,
+    pub imported: bool,
+    pub kinds: Vec<KindReport>,
+}
+
+#[derive(Serialize, SimpleObject, ToSchema)]
+#[serde(rename_all = "camelCase")]
+#[graphql(name = "KindStatus")]
+#[schema(as = KindStatus)]
+pub struct KindReport {
+    pub kind: String,
+    pub state: SyncState,
+    /// The API version that is mirrored.
+    pub version: Option<String>,
+    /// The current objects that the caller may see.
+    pub object_count: i64,
+    /// When the mirror last knew that it was complete.
+    pub confirmed_at: Option<Time>,
+    /// What is wrong, if anything is.
+    pub error: Option<String>,
+    /// Objects that could not be stored.
+    pub set_aside_count: i64,
+}
+
+/// Counting costs a statement for each kind.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Counts {
+    Wanted,
+    Unwanted,
+}
+
+impl Counts {
+    pub fn wanted_if(is_wanted: bool) -> Self {
+        if is_wanted { Self::Wanted } else { Self::Unwanted }
+    }
+}
+
+impl Reader {
+    /// Each source that the viewer knows of. Without counts, each `object_count` is 0.
+    pub async fn source_reports(&self, counts: Counts) -> Result<Vec<SourceReport>> {
+        // The registry at hand may be a second old in what changes without a new generation, such as `confirmedAt`.
+        let registry = self.on_connection(async |connection| Registry::load(connection, self.registry()).await).await?;
+        let earlier_reads = self.footprint().reads.clone();
+        let mut reports = Vec::new();
+        for source in &registry.sources {
+            if !self.viewer().knows_of(&source.name) {
+                continue;
+            }
+            let (view, mut kinds) = (self.at(Some(&source.name), Moment::Now)?, Vec::new());
+            for kind in registry.catalog.kinds() {
+                if let Some(status) = source.kind(kind) {
+                    kinds.push(view.kind_report(source, kind, status, counts).await?);
+                }
+            }
+            let unknown = source.kinds.iter().filter(|status| registry.catalog.named(&status.resource).is_err());
+            kinds.extend(unknown.map(|status| KindReport::of(&status.resource, status)));
+            reports.push(SourceReport { name: source.name.clone(), imported: source.imported, kinds });
+        }
+        // The report says itself which kinds are behind.
+        self.footprint().reads = earlier_reads;
+        Ok(reports)
+    }
+
+    /// The resources as a source presents them.
+    pub async fn served(&self, source: &SourceStatus) -> Result<Vec<Resource>> {
+        self.on_connection(async |connection| registry::served(connection, source.id).await).await
+    }
+}
+
+impl View {
+    async fn kind_report(&self, source: &SourceStatus, kind: &Kind, status: &KindStatus, counts: Counts) -> Result<KindReport> {
+        let mut report = KindReport::of(kind.name(), status);
+        if status.state == SyncState::NotInstalled {
+            return Ok(report);
+        }
+        if counts == Counts::Wanted {
+            report.object_count = self.count(Parents::Root, &Selection::all(kind.id)).await?;
+        }
+        // The objects that are set aside may be in any namespace.
+        if let Some(example) = &status.set_aside_example
+            && self.viewer().permission(&source.name, kind).await? == Permission::ClusterWide
+        {
+            report.set_aside_count = status.set_aside;
+            report.error.get_or_insert_with(|| format!("{} set aside, such as {example}", status.set_aside));
+        }
+        Ok(report)
+    }
+}
+
+impl KindReport {
+    fn of(kind: &str, status: &KindStatus) -> Self {
+        Self {
+            kind: kind.into(),
+            state: status.state,
+            version: status.version.clone(),
+            object_count: 0,
+            confirmed_at: status.confirmed_at,
+            error: status.error.clone(),
+            set_aside_count: 0,
+        }
+    }
+}
