@@ -15,7 +15,7 @@ const BINARY: [&str; 6] = ["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
 pub const HOLDERS: [&str; 8] =
     ["resources", "limits", "requests", "capacity", "allocatable", "hard", "used", "overhead"];
 
-/// A number, or the amount of a string that is a quantity. The SQL function `as_amount` is its twin.
+/// A number, or the amount of a string that is a quantity. The SQL function `as_amount` must agree with this.
 pub fn amount(value: &Value) -> Option<f64> {
     let Some(text) = value.as_str() else { return value.as_f64() };
     let (number, suffix) = text.split_at(text.trim_end_matches(char::is_alphabetic).len());
@@ -42,23 +42,37 @@ pub fn compare(a: &Value, b: &Value) -> Ordering {
 
 /// Whether two values from the place that `path` names are equal, with resources compared by their amounts.
 pub fn are_same(path: &str, a: &Value, b: &Value) -> bool {
-    same(path.split(|c: char| !c.is_alphanumeric()).any(|key| HOLDERS.contains(&key)), a, b)
+    let keys = path.split(|c: char| !c.is_alphanumeric());
+    keys.fold(Equality::Exact, Equality::under).holds(a, b)
 }
 
-fn same(in_holder: bool, a: &Value, b: &Value) -> bool {
-    match (a, b) {
-        (Value::Object(a), Value::Object(b)) => {
-            let matches = |(key, a): (&String, _)| {
-                b.get(key).is_some_and(|b| same(in_holder || HOLDERS.contains(&key.as_str()), a, b))
-            };
-            a.len() == b.len() && a.iter().all(matches)
-        }
-        (Value::Array(a), Value::Array(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(in_holder, a, b)),
-        _ => {
-            let close = |(a, b): (f64, f64)| (a - b).abs() <= a.abs() * 4.0 * f64::EPSILON;
-            json::compare(a, b).is_eq() || in_holder && amount(a).zip(amount(b)).is_some_and(close)
+#[derive(Clone, Copy, PartialEq)]
+enum Equality {
+    Exact,
+    /// `1Gi` equals `1024Mi`. This applies to everything under one of [`HOLDERS`].
+    ByAmount,
+}
+
+impl Equality {
+    fn under(self, key: &str) -> Self {
+        if HOLDERS.contains(&key) { Self::ByAmount } else { self }
+    }
+
+    fn holds(self, a: &Value, b: &Value) -> bool {
+        match (a, b) {
+            (Value::Object(a), Value::Object(b)) => {
+                a.len() == b.len() && a.iter().all(|(key, a)| b.get(key).is_some_and(|b| self.under(key).holds(a, b)))
+            }
+            (Value::Array(a), Value::Array(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| self.holds(a, b)),
+            _ => json::compare(a, b).is_eq() || (self == Self::ByAmount && have_same_amount(a, b)),
         }
     }
+}
+
+/// Allows for rounding, as `300m` is computed as 300 times 0.001.
+fn have_same_amount(a: &Value, b: &Value) -> bool {
+    let (Some(a), Some(b)) = (amount(a), amount(b)) else { return false };
+    (a - b).abs() <= a.abs() * 4.0 * f64::EPSILON
 }
 
 #[cfg(test)]

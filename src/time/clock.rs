@@ -7,7 +7,7 @@ use super::Time;
 
 /// Two readings that differ by more than this come from a clock that has jumped, or from two that disagree.
 pub const TOLERANCE: Duration = Duration::from_secs(5);
-/// Every source's writer has met a jump by then.
+/// How long a jump counts as recent: long enough for every source's writer to notice it.
 const RECENT: Duration = Duration::from_secs(30);
 
 /// Between two readings of the database's clock, it runs on this machine's monotonic one.
@@ -30,8 +30,8 @@ pub fn now() -> Time {
     clock.started_at + clock.started.elapsed()
 }
 
-/// Takes in what the database's clock said at some time between `asked` and now. The clock moves no further than
-/// that proves it wrong, so a slow reply does not make it jitter.
+/// Corrects the clock by a `reading` of the database's, taken at some time between `asked` and now. It makes the
+/// smallest correction that agrees with the reading, so a slow reply does not make the clock jitter.
 pub fn follow(reading: Time, asked: Instant) {
     let mut clock = clock();
     let earliest = reading - clock.started.elapsed();

@@ -31,7 +31,7 @@ impl Time {
         clock::now()
     }
 
-    /// By this machine's clock, which is good only for a second opinion.
+    /// By this machine's clock, which may differ from the database's. Use it only to compare the two.
     pub fn here() -> Self {
         Self(Timestamp::now().as_microsecond())
     }
@@ -40,13 +40,16 @@ impl Time {
         Duration::from_micros(self.0.abs_diff(other.0))
     }
 
-    /// Reads a time as objects hold it: RFC 3339 and nothing else. The SQL function `as_time` is its twin.
+    /// Reads a time as objects hold it: RFC 3339 and nothing else. The SQL function `as_time` must agree.
     pub fn from_rfc3339(text: &str) -> Option<Self> {
         let bytes = text.as_bytes();
         let strict =
             bytes.len() >= 20 && bytes[4] == b'-' && bytes[10].eq_ignore_ascii_case(&b'T') && bytes[16] == b':';
-        let time = text.parse::<Timestamp>().ok().filter(|_| strict && !text.ends_with(']'))?;
-        Self::checked(time.as_microsecond())
+        // jiff also takes other forms of ISO 8601, and a zone in brackets.
+        if !strict || text.ends_with(']') {
+            return None;
+        }
+        Self::checked(text.parse::<Timestamp>().ok()?.as_microsecond())
     }
 
     /// Reads a caller's time: RFC 3339, a date (its start in UTC), epoch milliseconds, or an age such as `-36h`.
@@ -54,7 +57,9 @@ impl Time {
         let text = text.trim();
         let time = if let Some(date) = date(text) {
             Some(date)
-        } else if let Some(millis) = text.parse::<i64>().ok().filter(|_| !text.starts_with('-')) {
+        } else if !text.starts_with('-')
+            && let Ok(millis) = text.parse::<i64>()
+        {
             millis.checked_mul(1000).and_then(Self::checked)
         } else if let Some(age) = text.strip_prefix('-') {
             age.parse::<Period>().ok().and_then(|age| age.times(-1, now))
@@ -126,14 +131,17 @@ pub struct Calendar(TimeZone);
 impl Calendar {
     pub const UTC: Self = Self(TimeZone::UTC);
 
-    /// That of the offset which a caller's time is written with, or UTC if it has none.
+    /// The zone of the offset in a caller's time, or UTC if it has none.
     pub fn of(time: &str) -> Self {
         with_offset(time.trim()).map_or(Self::UTC, |(_, offset)| Self(TimeZone::fixed(offset)))
     }
 }
 
 fn date(text: &str) -> Option<Time> {
-    let date = text.parse::<Date>().ok().filter(|_| text.len() == 10)?;
+    if text.len() != "2026-12-01".len() {
+        return None;
+    }
+    let date = text.parse::<Date>().ok()?;
     Time::checked(date.to_zoned(TimeZone::UTC).ok()?.timestamp().as_microsecond())
 }
 
@@ -162,6 +170,20 @@ impl fmt::Display for Time {
 impl serde::Serialize for Time {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_str(self)
+    }
+}
+
+impl schemars::JsonSchema for Time {
+    fn inline_schema() -> bool {
+        true
+    }
+
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "DateTime".into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        schemars::json_schema!({"type": "string", "format": "date-time"})
     }
 }
 
