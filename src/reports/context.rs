@@ -3,23 +3,23 @@
 use std::collections::HashMap;
 
 use itertools::Itertools;
-use serde_json::{Value, json};
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::Value;
 
-use super::Line;
 use super::fleet::every_problem;
+use super::inputs::Inputs;
+use super::row::EncodedRow;
 use crate::catalog::{Catalog, Operand};
 use crate::error::{ApiError, Result};
 use crate::query::{Criteria, Filter, Moment, Open, ProblemSelection, Selection, Window};
 use crate::store::{FleetProblem, Identity, Reader, Row, Segment};
 use crate::time::Time;
 
-/// `clusterctl move` marks the copies that it is about to delete with this.
-pub const MOVED: &str = "metadata.annotations['clusterctl.cluster.x-k8s.io/delete-for-move']";
-
 pub struct Context<'a> {
     pub reader: &'a mut Reader,
     pub catalog: &'a Catalog,
-    /// The caller's choice of the report's main kind.
+    /// The objects of the report's main kind that the caller's selectors match.
     pub selection: Selection,
     pub by: Vec<Operand>,
     pub window: Window,
@@ -29,50 +29,39 @@ pub struct Context<'a> {
     pub cluster_filter: Filter,
 }
 
-/// An object with the values at a report's paths, and at the caller's `by`.
-pub struct Found<const N: usize> {
+/// An object as it was at the window's end.
+pub struct ObjectState<I> {
     pub object: Row,
-    pub values: [Value; N],
+    pub inputs: I,
+    /// The values of the caller's `by` paths.
     pub key: Vec<Value>,
 }
 
-/// A time for which an object kept those values.
-pub struct Stretch<const N: usize> {
+/// A part of an object's history in which its inputs and its key did not change.
+pub struct Interval<I> {
     pub segment: Segment,
-    pub values: [Value; N],
+    pub inputs: I,
+    /// The values of the caller's `by` paths.
     pub key: Vec<Value>,
 }
 
-fn split<const N: usize>(values: Vec<Value>) -> ([Value; N], Vec<Value>) {
-    let mut values = values.into_iter();
-    (std::array::from_fn(|_| values.next().unwrap_or_default()), values.collect())
-}
+impl<I: Inputs> Interval<I> {
+    pub fn lasts_past(&self, time: Time) -> bool {
+        self.segment.until.is_none_or(|until| until > time)
+    }
 
-pub fn time(value: &Value) -> Option<Time> {
-    Time::from_rfc3339(value.as_str()?)
-}
-
-pub fn items(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}
-
-/// The condition of a type in a list of them, or null.
-pub fn condition<'a>(conditions: &'a Value, type_name: &str) -> &'a Value {
-    items(conditions).iter().find(|condition| condition["type"] == type_name).unwrap_or(&Value::Null)
-}
-
-pub fn first_given<'a>(values: impl IntoIterator<Item = &'a Value>) -> &'a Value {
-    values.into_iter().find(|value| !value.is_null() && **value != "").unwrap_or(&Value::Null)
-}
-
-/// A filter for a list of conditions that has one of this type and status.
-pub fn has_condition(type_name: &str, status: &str) -> Value {
-    json!({"status": {"conditions": {"some": {"type": {"eq": type_name}, "status": {"eq": status}}}}})
+    /// Whether this directly follows `earlier`, and differs from it in nothing that the report reads.
+    fn extends(&self, earlier: &Self) -> bool {
+        self.segment.continues(&earlier.segment)
+            && self.segment.matches == earlier.segment.matches
+            && self.inputs == earlier.inputs
+            && self.key == earlier.key
+    }
 }
 
 impl Context<'_> {
     /// The same read for another kind, with no selectors and no `by`.
-    pub fn about(&mut self, kind: &str) -> Result<Context<'_>> {
+    pub fn for_kind(&mut self, kind: &str) -> Result<Context<'_>> {
         let selection =
             Selection { namespace: self.selection.namespace.clone(), ..Selection::all(self.catalog.named(kind)?.id) };
         let (catalog, window, moment) = (self.catalog, self.window, self.moment);
@@ -96,7 +85,7 @@ impl Context<'_> {
         Ok(problems.into_iter().into_group_map_by(|problem| problem.place.object.clone()))
     }
 
-    /// Those that are open at the window's end.
+    /// The problems of some rules that are open at the window's end.
     pub async fn open_problems(&mut self, rules: &[&str]) -> Result<HashMap<Identity, Vec<FleetProblem>>> {
         self.problems(rules, Open::At(self.moment)).await
     }
@@ -114,82 +103,77 @@ impl Context<'_> {
             .and(Selection::matching(self.catalog.kind(self.selection.kind), criteria, self.catalog)?.filter))
     }
 
-    fn operands(&self, paths: &[&str]) -> Result<Vec<Operand>> {
-        let kind = self.catalog.kind(self.selection.kind);
-        paths.iter().map(|path| kind.operand(path, self.catalog)).chain(self.by.iter().cloned().map(Ok)).collect()
+    fn operands<I: Inputs>(&self) -> Result<Vec<Operand>> {
+        I::operands(self.catalog.kind(self.selection.kind), &self.by, self.catalog)
     }
 
-    /// Hands over the objects that match the caller's selectors and `filter`, which is a `where`.
-    pub async fn each<const N: usize>(
+    /// Calls `visit` with each object that matches the caller's selectors and `filter`, which is a `where`.
+    pub async fn each_object<I: Inputs>(
         &mut self,
         filter: Value,
-        paths: [&str; N],
-        mut take: impl FnMut(Found<N>) + Send,
+        mut visit: impl FnMut(ObjectState<I>) + Send,
     ) -> Result<()> {
         let selection = self.selection_with(&filter)?;
-        let (operands, export) = (self.operands(&paths)?, self.reader.export(&selection, None, None).await?);
+        let operands = self.operands::<I>()?;
+        let export = self.reader.export(&selection, None, None).await?;
         loop {
             let rows = self.reader.next_batch(&export).await?;
             if rows.is_empty() {
                 return Ok(());
             }
             for (values, object) in self.reader.values(&rows, &operands).await?.into_iter().zip(rows) {
-                let (values, key) = split(values);
-                take(Found { object, values, key });
+                let (inputs, key) = I::split(values);
+                visit(ObjectState { object, inputs, key });
             }
         }
     }
 
-    /// A row for each matching object.
-    pub async fn lines<const N: usize>(
+    /// One row for each object that matches the caller's selectors and `filter`.
+    pub async fn row_per_object<I: Inputs, R: Serialize + JsonSchema>(
         &mut self,
         filter: Value,
-        paths: [&str; N],
-        cells: impl Fn(&Identity, [Value; N]) -> Value + Send + Sync,
-    ) -> Result<Vec<Line>> {
-        let (mut lines, limit) = (Vec::new(), self.reader.limits().reply_objects);
-        self.each(filter, paths, |Found { object, values, key }| {
-            if lines.len() <= limit {
-                lines.push(Line::about(&object, key, cells(&object, values)));
+        make_row: impl Fn(&Identity, I) -> R + Send + Sync,
+    ) -> Result<Vec<EncodedRow>> {
+        let limit = self.reader.limits().reply_objects;
+        let mut rows = Vec::new();
+        let visit = |ObjectState { object, inputs, key }| {
+            if rows.len() <= limit {
+                rows.push(EncodedRow::new(&make_row(&object, inputs), key));
             }
-        })
-        .await?;
-        if lines.len() > limit {
-            Err(ApiError::limit(format!("a report has at most {limit} rows; narrow it with a selector")))
-        } else {
-            Ok(lines)
+        };
+        self.each_object(filter, visit).await?;
+        if rows.len() > limit {
+            return Err(ApiError::limit(format!("a report has at most {limit} rows; narrow it with a selector")));
         }
+        Ok(rows)
     }
 
-    /// Hands over each object's stretches in order of time, from `since` to the window's end. Those in which it does
-    /// not match the caller's selectors come too, marked so.
-    pub async fn lives<const N: usize>(
+    /// Calls `visit` with each object's history from `since` to the window's end: at least one interval, oldest first.
+    /// Intervals in which the object fails the caller's selectors are included, with `segment.matches` false.
+    pub async fn each_history<I: Inputs>(
         &mut self,
         since: Time,
-        paths: [&str; N],
-        mut take: impl FnMut(&[Stretch<N>]) + Send,
+        mut visit: impl FnMut(&[Interval<I>]) + Send,
     ) -> Result<()> {
-        let (operands, mut life) = (self.operands(&paths)?, Vec::<Stretch<N>>::new());
-        let each = |mut segment: Segment| {
-            let (values, key) = split(std::mem::take(&mut segment.values));
-            match life.last_mut() {
-                Some(last) if !segment.is_of_same_object(&last.segment) => take(&std::mem::take(&mut life)),
-                // Most revisions change nothing that a report reads.
-                Some(last)
-                    if segment.continues(&last.segment)
-                        && (&last.values, &last.key, last.segment.matches) == (&values, &key, segment.matches) =>
-                {
-                    last.segment.until = segment.until;
-                    return Ok(());
-                }
-                _ => {}
+        let operands = self.operands::<I>()?;
+        let mut history = Vec::<Interval<I>>::new();
+        let add = |mut segment: Segment| {
+            let (inputs, key) = I::split(std::mem::take(&mut segment.values));
+            let next = Interval { segment, inputs, key };
+            if history.last().is_some_and(|last| !next.segment.is_of_same_object(&last.segment)) {
+                visit(&history);
+                history.clear();
             }
-            life.push(Stretch { segment, values, key });
+            match history.last_mut() {
+                // Most revisions change nothing that a report reads.
+                Some(last) if next.extends(last) => last.segment.until = next.segment.until,
+                _ => history.push(next),
+            }
             Ok(())
         };
-        self.reader.segments(&self.selection, &operands, (since, self.window.until.just_before()), each).await?;
-        if !life.is_empty() {
-            take(&life);
+        self.reader.segments(&self.selection, &operands, (since, self.window.until.just_before()), add).await?;
+        if !history.is_empty() {
+            visit(&history);
         }
         Ok(())
     }

@@ -26,8 +26,10 @@ impl Storage {
             if disk["driveType"] != "Multipath" && multipaths.iter().any(|multipath| is_path_of(disk, multipath)) {
                 continue;
             }
-            // Without multipathing, the paths to one LUN only share its name.
-            if let Some(lun) = wwn(disk).filter(|_| is_remote(disk)) {
+            // Without multipathing, the paths to one LUN are known only by their common World Wide Name (WWN).
+            if is_remote(disk)
+                && let Some(lun) = wwn(disk)
+            {
                 if luns.contains(&lun) {
                     continue;
                 }

@@ -5,7 +5,9 @@
 mod context;
 mod disks;
 mod fleet;
+mod inputs;
 mod named;
+mod row;
 mod row_cluster;
 mod statistics;
 mod stays;
@@ -13,6 +15,7 @@ mod unobserved;
 
 use futures_util::future::BoxFuture;
 use indexmap::IndexMap;
+use itertools::Itertools;
 use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
@@ -22,11 +25,12 @@ pub use named::ALL;
 pub use named::orm_health::kinds_to_add;
 pub use stays::time_in_state;
 
+use crate::catalog::Operand;
 use crate::error::{ApiError, Result, excerpt};
-use crate::json;
 use crate::query::{Criteria, Filter, Moment, Paging, Selection, Window, selector};
-use crate::store::{Gap, Identity, Parents, Reader};
+use crate::store::{Gap, Parents, Reader};
 use context::Context;
+use row::EncodedRow;
 
 const DEFAULT_DAYS: i64 = 30;
 
@@ -35,36 +39,11 @@ pub struct Report {
     pub description: &'static str,
     /// The kind that selectors and `by` apply to.
     kind: &'static str,
-    /// Name, type and description. Columns can be added to a released report, and never changed.
-    columns: &'static [(&'static str, &'static str, &'static str)],
+    /// `columns_of` the report's row struct. Columns can be added to a released report, and never changed.
+    columns: fn() -> Vec<Column>,
     /// For a report of durations: the columns that name a chart's bars, and those that it draws.
     pub chart: Option<(&'static [&'static str], &'static [&'static str])>,
-    run: for<'a> fn(Context<'a>) -> BoxFuture<'a, Result<Vec<Line>>>,
-}
-
-/// A row as a report makes it: an object with its own columns, and the values of the caller's `by`.
-struct Line {
-    /// As text, which takes a sixth of the memory. There may be a hundred thousand rows.
-    cells: String,
-    key: Vec<Value>,
-}
-
-impl Line {
-    fn new(cells: &Value, key: Vec<Value>) -> Self {
-        Self { cells: cells.to_string(), key }
-    }
-
-    /// A row about an object, which starts with its source, namespace and name.
-    fn about(object: &Identity, key: Vec<Value>, mut cells: Value) -> Self {
-        for (column, value) in [("source", &object.source), ("namespace", &object.namespace), ("name", &object.name)] {
-            cells[column] = value.as_str().into();
-        }
-        Self::new(&cells, key)
-    }
-
-    fn cells(&self) -> Result<Value> {
-        json::parse_in_order(&self.cells).map_err(ApiError::internal)
-    }
+    run: for<'a> fn(Context<'a>) -> BoxFuture<'a, Result<Vec<EncodedRow>>>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -93,7 +72,7 @@ pub struct Column {
     pub name: String,
     #[serde(rename = "type")]
     type_name: &'static str,
-    description: &'static str,
+    description: String,
 }
 
 pub fn named(name: &str) -> Result<&'static Report> {
@@ -104,15 +83,8 @@ pub fn named(name: &str) -> Result<&'static Report> {
 }
 
 impl Report {
-    fn own_columns(&self) -> Vec<Column> {
-        self.columns
-            .iter()
-            .map(|&(name, type_name, description)| Column { name: name.into(), type_name, description })
-            .collect()
-    }
-
     pub fn info(&self) -> Value {
-        json!({"name": self.name, "description": self.description, "kind": self.kind, "columns": self.own_columns()})
+        json!({"name": self.name, "description": self.description, "kind": self.kind, "columns": (self.columns)()})
     }
 
     /// Runs the report. Each path of `by` adds a column of that name, and splits the rows that sum up many objects.
@@ -121,20 +93,20 @@ impl Report {
         let kind = catalog.named(self.kind)?;
         let window = Window::parse(request.since, request.until, |until| {
             let since = until.days_earlier(DEFAULT_DAYS);
-            cutoff.filter(|cutoff| *cutoff < until).map_or(since, |cutoff| since.max(cutoff))
+            match cutoff {
+                Some(cutoff) if cutoff < until => since.max(cutoff),
+                _ => since,
+            }
         })?;
         let moment = if request.until.is_some() { Moment::At(window.until.just_before()) } else { Moment::Now };
-        let (selection, by) =
-            (Selection::matching(kind, request.criteria, &catalog)?, kind.keys(request.by, &catalog)?);
-        if let Some(path) = itertools::Itertools::duplicates(request.by.iter()).next() {
+        let selection = Selection::matching(kind, request.criteria, &catalog)?;
+        let by = kind.keys(request.by, &catalog)?;
+        if let Some(path) = request.by.iter().duplicates().next() {
             return Err(ApiError::bad_request(format!("`by` has `{}` twice", excerpt(path))));
         }
-        let mut columns = self.own_columns();
-        for (path, operand) in request.by.iter().zip(&by) {
-            let name =
-                if self.columns.iter().any(|column| column.0 == *path) { format!("by.{path}") } else { (*path).into() };
-            columns.push(Column { name, type_name: operand.value_type.graphql_name(), description: "A path in `by`." });
-        }
+        let own_columns = (self.columns)();
+        let by_columns: Vec<_> =
+            request.by.iter().zip(&by).map(|(path, operand)| by_column(path, operand, &own_columns)).collect();
         reader.focus_window(request.source, window, moment)?;
         let cluster_filter = self.cluster_filter(request.cluster_selector)?;
         let context = Context {
@@ -146,19 +118,15 @@ impl Report {
             moment,
             cluster_filter,
         };
-        let lines = (self.run)(context).await?;
+        let rows = (self.run)(context).await?;
         reader.forget_objects();
-        let warnings = self.warnings(reader, &selection, request, &lines).await?;
-        warnings.iter().for_each(|warning| reader.warn(warning.clone()));
-        reader.spend(lines.len())?;
-        let rows = lines.into_iter().map(|line| {
-            let cells = line.cells()?;
-            let own = self.columns.iter().map(|column| &cells[column.0]);
-            let values = own.chain(&line.key).chain(std::iter::repeat(&Value::Null));
-            let row: IndexMap<_, _> = columns.iter().map(|column| &column.name).zip(values).collect();
-            to_raw_value(&row).map_err(ApiError::internal)
-        });
-        let rows = rows.collect::<Result<_>>()?;
+        let warnings = self.warnings(reader, &selection, request, &rows).await?;
+        for warning in &warnings {
+            reader.warn(warning.clone());
+        }
+        reader.spend(rows.len())?;
+        let rows = rows.into_iter().map(|row| table_row(&row, &own_columns, &by_columns)).collect::<Result<_>>()?;
+        let columns = own_columns.into_iter().chain(by_columns).collect();
         Ok(Table { name: self.name, columns, rows, gaps: reader.gaps(true).await?, warnings })
     }
 
@@ -183,13 +151,13 @@ impl Report {
         reader: &mut Reader,
         selection: &Selection,
         request: ReportRequest<'_>,
-        lines: &[Line],
+        rows: &[EncodedRow],
     ) -> Result<Vec<String>> {
         let (kind, mut warnings) = (self.kind, Vec::new());
         let for_clusters = |advice| if self.has_cluster_rows() { advice } else { "" };
-        if !lines.is_empty() {
+        if !rows.is_empty() {
             for (index, path) in request.by.iter().enumerate() {
-                if lines.iter().all(|line| line.key.get(index).is_none_or(Value::is_null)) {
+                if rows.iter().all(|row| row.key.get(index).is_none_or(Value::is_null)) {
                     let advice = for_clusters("; a path into the cluster starts with `managedCluster.`");
                     warnings.push(format!("by: no {kind} in this report has a value at `{}`{advice}", excerpt(path)));
                 }
@@ -205,4 +173,27 @@ impl Report {
         }
         Ok(warnings)
     }
+}
+
+/// The column for a path of `by`. It is named `by.PATH` if the report has a column of the path's name.
+fn by_column(path: &str, operand: &Operand, own_columns: &[Column]) -> Column {
+    let is_taken = own_columns.iter().any(|column| column.name == path);
+    Column {
+        name: if is_taken { format!("by.{path}") } else { path.into() },
+        type_name: operand.value_type.graphql_name(),
+        description: "A path in `by`.".into(),
+    }
+}
+
+/// A row as callers get it: the report's own columns, and then those of `by`.
+fn table_row(row: &EncodedRow, own_columns: &[Column], by_columns: &[Column]) -> Result<Box<RawValue>> {
+    let own_cells = row.decode()?;
+    let mut cells = IndexMap::new();
+    for column in own_columns {
+        cells.insert(&column.name, &own_cells[&column.name]);
+    }
+    for (index, column) in by_columns.iter().enumerate() {
+        cells.insert(&column.name, row.key.get(index).unwrap_or(&Value::Null));
+    }
+    to_raw_value(&cells).map_err(ApiError::internal)
 }

@@ -48,40 +48,50 @@ pub async fn cluster_states(
 
 /// The caller's filters and `by` paths, sorted by what they read. `managedCluster` leads to the row's cluster,
 /// though a root policy has no such relation.
-pub struct Split {
+pub struct SplitRequest {
     pub policies: Selection,
     pub clusters: Selection,
     pub policy_by: Vec<Operand>,
     pub cluster_by: Vec<Operand>,
-    /// For each path of `by`, whether it reads the cluster.
-    reads_cluster: Vec<bool>,
+    /// For each path of `by`, what it reads.
+    by_subjects: Vec<Subject>,
 }
 
-impl Split {
+enum Subject {
+    Policy,
+    Cluster,
+}
+
+impl SplitRequest {
     pub fn of(context: &Context, to_cluster: &Arc<Relation>) -> Self {
         let mut split = Self {
             policies: Selection { filter: Filter::default(), ..context.selection.clone() },
             clusters: Selection::all(to_cluster.target).and(context.cluster_filter.clone()),
             policy_by: Vec::new(),
             cluster_by: Vec::new(),
-            reads_cluster: Vec::new(),
+            by_subjects: Vec::new(),
         };
         let filter = &context.selection.filter;
-        for part in if let Filter::All(parts) = filter { parts } else { std::slice::from_ref(filter) } {
+        let parts = match filter {
+            Filter::All(parts) => parts.as_slice(),
+            single => std::slice::from_ref(single),
+        };
+        for part in parts {
             match of_cluster(part, to_cluster) {
                 Some(inner) => split.clusters = split.clusters.and(inner),
                 None => split.policies = split.policies.and(part.clone()),
             }
         }
         for operand in &context.by {
-            let inner = match &operand.origin {
-                Origin::Related(relation, inner) if relation == to_cluster => Some(inner),
-                _ => None,
-            };
-            split.reads_cluster.push(inner.is_some());
-            match inner {
-                Some(inner) => split.cluster_by.push(Operand { origin: (**inner).clone(), ..*operand }),
-                None => split.policy_by.push(operand.clone()),
+            match &operand.origin {
+                Origin::Related(relation, inner) if relation == to_cluster => {
+                    split.by_subjects.push(Subject::Cluster);
+                    split.cluster_by.push(Operand { origin: (**inner).clone(), ..*operand });
+                }
+                _ => {
+                    split.by_subjects.push(Subject::Policy);
+                    split.policy_by.push(operand.clone());
+                }
             }
         }
         split
@@ -90,7 +100,10 @@ impl Split {
     /// The values of `by` in the caller's order.
     pub fn key(&self, of_policy: &[Value], of_cluster: &[Value]) -> Vec<Value> {
         let (mut of_policy, mut of_cluster) = (of_policy.iter(), of_cluster.iter());
-        let values = self.reads_cluster.iter().map(|&reads| if reads { of_cluster.next() } else { of_policy.next() });
+        let values = self.by_subjects.iter().map(|subject| match subject {
+            Subject::Policy => of_policy.next(),
+            Subject::Cluster => of_cluster.next(),
+        });
         values.map(|value| value.cloned().unwrap_or_default()).collect()
     }
 }

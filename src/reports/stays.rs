@@ -33,14 +33,15 @@ struct Totals {
     completed: Durations,
 }
 
-/// A stay that was seen to begin, inside the window, by a change of the state.
+/// A stay whose start is known, because its change of state was observed inside the window.
 struct TimedStay {
     /// The state, and then the key that it began with.
     values: Vec<Value>,
     since: Time,
 }
 
-struct Fold {
+/// Sums up segments, which come object by object and oldest first. A segment's values are its state and then its key.
+struct StayCounter {
     window: Window,
     unobserved: Unobserved,
     previous: Option<Segment>,
@@ -48,16 +49,16 @@ struct Fold {
     totals: Grouped<Totals>,
 }
 
-impl Fold {
-    fn take(&mut self, segment: Segment) {
+impl StayCounter {
+    fn add(&mut self, segment: Segment) {
         if segment.matches {
-            self.charge(&segment);
+            self.add_seconds(&segment);
         }
         let previous = self.previous.take().filter(|previous| segment.continues(previous));
         let has_changed = previous.as_ref().is_some_and(|previous| previous.values[0] != segment.values[0]);
         if previous.is_none() || has_changed || !segment.matches {
             let ended = self.stay.take();
-            let is_timed = !segment.after_gap && !self.unobserved.hides(&segment.object.source, segment.since);
+            let is_timed = !segment.after_gap && !self.unobserved.may_delay(&segment.object.source, segment.since);
             if has_changed && is_timed && self.window.contains(segment.since) {
                 if let Some(stay) = ended {
                     self.totals.at(&stay.values).completed.add(segment.since.seconds_since(stay.since));
@@ -71,7 +72,7 @@ impl Fold {
     }
 
     /// Adds the segment's part of the window to its own state and key.
-    fn charge(&mut self, segment: &Segment) {
+    fn add_seconds(&mut self, segment: &Segment) {
         let since = segment.since.max(self.window.since);
         let until = segment.until.map_or(self.window.until, |until| until.min(self.window.until));
         if since < until {
@@ -96,7 +97,7 @@ async fn unobserved(reader: &mut Reader, selection: &Selection, state: &Operand,
     Ok(Unobserved::of(gaps))
 }
 
-/// By state, and then by key.
+/// The time that the selected objects spent in each state, sorted by state and then by key.
 pub async fn time_in_state(
     reader: &mut Reader,
     selection: &Selection,
@@ -106,19 +107,19 @@ pub async fn time_in_state(
 ) -> Result<Vec<StateDuration>> {
     let unobserved = unobserved(reader, selection, &state, window).await?;
     let operands: Vec<_> = std::iter::once(state).chain(by.iter().cloned()).collect();
-    let mut fold = Fold { window, unobserved, previous: None, stay: None, totals: Grouped::new() };
+    let mut counter = StayCounter { window, unobserved, previous: None, stay: None, totals: Grouped::new() };
     let limit = reader.limits().reply_objects;
-    let take = |segment| {
-        fold.take(segment);
-        if fold.totals.len() > limit {
+    let add = |segment| {
+        counter.add(segment);
+        if counter.totals.len() > limit {
             return Err(ApiError::limit(format!("there are more than {limit} states and keys")));
         }
         Ok(())
     };
     // The moment before the window tells whether a stay at its start began there.
-    reader.segments(selection, &operands, (window.since.just_before(), window.until.just_before()), take).await?;
-    let durations = fold.totals.sorted().map(|(mut key, mut totals)| StateDuration {
-        state: key.remove(0),
+    reader.segments(selection, &operands, (window.since.just_before(), window.until.just_before()), add).await?;
+    let durations = counter.totals.sorted_split().map(|([state], key, mut totals)| StateDuration {
+        state,
         key,
         total_seconds: to_micros(totals.observed),
         unobserved_seconds: to_micros(totals.unobserved),

@@ -1,14 +1,17 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use itertools::Itertools;
-use serde_json::{Value, json};
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::Value;
 
-use super::{NAME, NAMESPACE, SOURCE};
 use crate::error::Result;
 use crate::query::Window;
-use crate::reports::context::{Context, Found, Stretch, items, time};
-use crate::reports::{Line, Report};
-use crate::store::Identity;
+use crate::reports::Report;
+use crate::reports::context::{Context, Interval, ObjectState};
+use crate::reports::inputs::{inputs, items, time};
+use crate::reports::row::{EncodedRow, ObjectColumns, Stored, columns_of};
+use crate::store::{FleetProblem, Identity};
 use crate::time::Time;
 
 pub static REPORT: Report = Report {
@@ -16,171 +19,285 @@ pub static REPORT: Report = Report {
     description: "Did an automation fire, for whom, with what result, and which are spent? A row for each run in the window, and \
                   one for a spent automation that had none.",
     kind: "PolicyAutomation",
-    columns: &[
-        SOURCE,
-        NAMESPACE,
-        NAME,
-        ("policy", "String", "The policy that it watches."),
-        ("mode", "String", "Its mode at the window's end, or when it was deleted."),
-        ("startedAt", "DateTime", "When the run began; null in a row that is no run."),
-        ("clusters", "[String]", "The clusters that the run was for, where that is known."),
-        (
-            "evidence",
-            "String",
-            "How the run is known: `job` (an AnsibleJob), `event` (clustersWithEvent) or `mode` (once became disabled).",
-        ),
-        ("job", "String", "The AnsibleJob."),
-        ("result", "String", "The job's status, such as successful or error."),
-        ("elapsedSeconds", "Float", "How long the job took."),
-        (
-            "spent",
-            "Boolean",
-            "Whether the automation is disabled while its policy is violated, so that nothing will happen.",
-        ),
-        ("message", "String", "Why the job failed, if it says."),
-    ],
+    columns: columns_of::<AutomationRunRow>,
     chart: None,
     run: |context| Box::pin(run(context)),
 };
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct AutomationRunRow {
+    #[serde(flatten)]
+    object: ObjectColumns,
+    /// The policy that it watches.
+    policy: Stored<String>,
+    /// Its mode at the window's end, or when it was deleted.
+    mode: Stored<String>,
+    /// When the run began; null in a row that is no run.
+    started_at: Option<Time>,
+    /// The clusters that the run was for, where that is known.
+    clusters: Stored<Vec<String>>,
+    /// How the run is known: `job` (an AnsibleJob), `event` (clustersWithEvent) or `mode` (once became disabled).
+    evidence: Option<Evidence>,
+    /// The AnsibleJob.
+    job: Option<String>,
+    /// The job's status, such as successful or error.
+    result: Stored<String>,
+    /// How long the job took.
+    elapsed_seconds: Option<f64>,
+    /// Whether the automation is disabled while its policy is violated, so that nothing will happen.
+    spent: bool,
+    /// Why the job failed, if it says.
+    message: Stored<String>,
+}
+
+#[derive(Clone, Copy, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Evidence {
+    Job,
+    Event,
+    Mode,
+}
 
 /// A job is created at about the time that the automation records for it, but may then wait in a queue.
 const SLACK_MICROS: i64 = 600_000_000;
 const QUEUE_MICROS: i64 = 3_600_000_000;
 
-/// An automation's source, namespace and name.
-type Name = [String; 3];
-
-struct Job {
-    started: Time,
-    owner_uids: Value,
-    cells: Value,
+/// What an automation shares with those that are created again under its name.
+#[derive(PartialEq, Eq, Hash)]
+struct AutomationName {
+    source: String,
+    namespace: String,
+    name: String,
 }
 
-/// The first and last time at which a run may have been set off.
-type Span = (Time, Time);
+impl AutomationName {
+    fn of(object: &Identity) -> Self {
+        Self { source: object.source.clone(), namespace: object.namespace.clone(), name: object.name.clone() }
+    }
+}
+
+/// What is known of one run. The default is for the row of a spent automation that had no run.
+#[derive(Default)]
+struct Run {
+    started_at: Option<Time>,
+    evidence: Option<Evidence>,
+    clusters: Value,
+    job: Option<String>,
+    result: Value,
+    elapsed_seconds: Option<f64>,
+    message: Value,
+}
+
+/// The times between which a run was triggered.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct TriggerWindow {
+    earliest: Time,
+    latest: Time,
+}
+
+inputs! {
+    struct JobInputs {
+        automation: "automation.metadata.name",
+        owner_uids: "metadata.ownerReferences[*].uid",
+        created: "metadata.creationTimestamp",
+        result: "status.ansibleJobResult",
+        clusters: "spec.extra_vars.target_clusters",
+        message: "status.error_message",
+    }
+}
+
+struct Job {
+    name: String,
+    started: Time,
+    inputs: JobInputs,
+}
 
 impl Job {
-    /// Removes the nearest of some runs that it may be the job of. One by hand is a run of its own.
-    fn claim(&self, runs: &mut BTreeSet<Span>) {
-        let is_manual = self.cells["job"].as_str().is_some_and(|name| name.rsplit('-').nth(1) == Some("manual"));
+    /// Removes the nearest trigger that may have started this job, so that the run is not listed twice.
+    fn remove_own_trigger(&self, triggers: &mut BTreeSet<TriggerWindow>) {
+        // A job that was started by hand has no trigger.
+        if self.name.rsplit('-').nth(1) == Some("manual") {
+            return;
+        }
         let at = self.started.0;
-        let possible =
-            runs.iter().filter(|(first, last)| (first.0 - SLACK_MICROS..=last.0 + QUEUE_MICROS).contains(&at));
-        let nearest = possible.min_by_key(|(first, last)| (first.0 - at).max(at - last.0).max(0)).copied();
-        nearest.filter(|_| !is_manual).inspect(|run| _ = runs.remove(run));
+        let possible = triggers
+            .iter()
+            .filter(|trigger| (trigger.earliest.0 - SLACK_MICROS..=trigger.latest.0 + QUEUE_MICROS).contains(&at));
+        let nearest = possible.min_by_key(|trigger| (trigger.earliest.0 - at).max(at - trigger.latest.0).max(0));
+        if let Some(&nearest) = nearest {
+            triggers.remove(&nearest);
+        }
     }
 
     fn may_be_for(&self, cluster: &str) -> bool {
-        self.cells["clusters"].as_array().is_none_or(|clusters| clusters.iter().any(|name| name == cluster))
+        self.inputs.clusters.as_array().is_none_or(|clusters| clusters.iter().any(|name| name == cluster))
     }
 
     fn has_owner(&self, uid: &str) -> bool {
-        items(&self.owner_uids).iter().any(|owner| owner == uid)
+        items(&self.inputs.owner_uids).iter().any(|owner| owner == uid)
+    }
+
+    fn elapsed_seconds(&self) -> Option<f64> {
+        let result = &self.inputs.result;
+        let reported = match &result["elapsed"] {
+            Value::String(text) => text.parse().ok(),
+            other => other.as_f64(),
+        };
+        reported.or_else(|| Some(time(&result["finished"])?.seconds_since(self.started)))
+    }
+
+    fn to_run(&self) -> Run {
+        Run {
+            started_at: Some(self.started),
+            evidence: Some(Evidence::Job),
+            clusters: self.inputs.clusters.clone(),
+            job: Some(self.name.clone()),
+            result: self.inputs.result["status"].clone(),
+            elapsed_seconds: self.elapsed_seconds(),
+            message: self.inputs.message.clone(),
+        }
     }
 }
 
-fn name_of(object: &Identity) -> Name {
-    [&object.source, &object.namespace, &object.name].map(String::clone)
-}
-
-async fn jobs(context: &mut Context<'_>) -> Result<HashMap<Name, Vec<Job>>> {
+async fn jobs(context: &mut Context<'_>) -> Result<HashMap<AutomationName, Vec<Job>>> {
     let mut jobs: HashMap<_, Vec<_>> = HashMap::new();
-    let paths = [
-        "automation.metadata.name",
-        "metadata.ownerReferences[*].uid",
-        "metadata.creationTimestamp",
-        "status.ansibleJobResult",
-        "spec.extra_vars.target_clusters",
-        "status.error_message",
-    ];
-    let take = |Found { object, values: [automation, owner_uids, created, result, clusters, message], .. }: Found<
-        6,
-    >| {
-        let started = time(&result["started"]).or(time(&created)).unwrap_or(object.observed_at);
-        let elapsed = result["elapsed"].as_f64().or_else(|| result["elapsed"].as_str()?.parse().ok());
-        let elapsed = elapsed.or_else(|| Some(time(&result["finished"])?.seconds_since(started)));
-        let cells = json!({"evidence": "job", "job": object.name, "result": result["status"], "elapsedSeconds": elapsed, "clusters": clusters, "message": message});
-        let automation =
-            [object.source.clone(), object.namespace.clone(), automation.as_str().unwrap_or_default().into()];
-        jobs.entry(automation).or_default().push(Job { started, owner_uids, cells });
+    let visit = |ObjectState { object, inputs, .. }: ObjectState<JobInputs>| {
+        let started = time(&inputs.result["started"]).or(time(&inputs.created)).unwrap_or(object.observed_at);
+        let automation = AutomationName {
+            source: object.source.clone(),
+            namespace: object.namespace.clone(),
+            name: inputs.automation.as_str().unwrap_or_default().into(),
+        };
+        jobs.entry(automation).or_default().push(Job { name: object.name.clone(), started, inputs });
     };
-    context.about("AnsibleJob")?.with_deleted().each(Value::Null, paths, take).await?;
+    context.for_kind("AnsibleJob")?.with_deleted().each_object(Value::Null, visit).await?;
     Ok(jobs)
 }
 
-/// By name and uid, the times for which the mode was `once` and then became `disabled`. They may begin long before
-/// the window.
-async fn armings(context: &mut Context<'_>) -> Result<HashMap<Name, HashMap<String, Vec<Span>>>> {
-    let mut all: HashMap<_, HashMap<_, _>> = HashMap::new();
-    let take = |life: &[Stretch<1>]| {
-        let flips = life.windows(2).filter(|pair| pair[0].values[0] == "once" && pair[1].values[0] == "disabled");
-        let (object, spans) =
-            (&life[0].segment.object, flips.map(|pair| (pair[0].segment.since, pair[1].segment.since)));
-        all.entry(name_of(object)).or_default().insert(object.uid.clone(), spans.collect());
+inputs! {
+    struct ModeInputs {
+        mode: "spec.mode",
+    }
+}
+
+type TriggersByUid = HashMap<String, Vec<TriggerWindow>>;
+
+/// The times for which an automation's mode was `once`, before a run made it `disabled`. They may begin long before the
+/// window.
+async fn once_triggers(context: &mut Context<'_>) -> Result<HashMap<AutomationName, TriggersByUid>> {
+    let mut all: HashMap<_, TriggersByUid> = HashMap::new();
+    let visit = |history: &[Interval<ModeInputs>]| {
+        let mut triggers = Vec::new();
+        for (before, after) in history.iter().tuple_windows() {
+            if before.inputs.mode == "once" && after.inputs.mode == "disabled" {
+                triggers.push(TriggerWindow { earliest: before.segment.since, latest: after.segment.since });
+            }
+        }
+        let object = &history[0].segment.object;
+        all.entry(AutomationName::of(object)).or_default().insert(object.uid.clone(), triggers);
     };
-    context.about("PolicyAutomation")?.lives(Time::EARLIEST, ["spec.mode"], take).await?;
+    context.for_kind("PolicyAutomation")?.each_history(Time::EARLIEST, visit).await?;
     Ok(all)
 }
 
-/// An automation's jobs, and the further runs that its own changes show.
-fn runs(life: &[Stretch<3>], armings: &[Span], jobs: &[Job]) -> Vec<(Time, Value)> {
-    let mut starts: BTreeMap<&String, BTreeSet<Span>> = BTreeMap::new();
-    for (cluster, event) in life.iter().filter_map(|stretch| stretch.values[2].as_object()).flatten() {
-        starts.entry(cluster).or_default().extend(time(&event["automationStartTime"]).map(|at| (at, at)));
+inputs! {
+    struct Automation {
+        mode: "spec.mode",
+        policy: "spec.policyRef",
+        clusters_with_event: "status.clustersWithEvent",
     }
-    let mut armings = armings.iter().copied().collect();
+}
+
+/// An automation's jobs, and the further runs that its own changes show, oldest first.
+fn runs(history: &[Interval<Automation>], once_triggers: &[TriggerWindow], jobs: &[Job]) -> Vec<Run> {
+    let mut event_triggers: BTreeMap<&str, BTreeSet<TriggerWindow>> = BTreeMap::new();
+    let events = history.iter().filter_map(|interval| interval.inputs.clusters_with_event.as_object()).flatten();
+    for (cluster, event) in events {
+        if let Some(at) = time(&event["automationStartTime"]) {
+            event_triggers.entry(cluster).or_default().insert(TriggerWindow { earliest: at, latest: at });
+        }
+    }
+    let mut once_triggers = once_triggers.iter().copied().collect();
     for job in jobs {
-        job.claim(&mut armings);
-        starts.iter_mut().filter(|(cluster, _)| job.may_be_for(cluster)).for_each(|(_, starts)| job.claim(starts));
+        job.remove_own_trigger(&mut once_triggers);
+        for (cluster, triggers) in &mut event_triggers {
+            if job.may_be_for(cluster) {
+                job.remove_own_trigger(triggers);
+            }
+        }
     }
     // One job can cover many clusters, which then share a start time.
-    let events = starts.iter().flat_map(|(cluster, starts)| starts.iter().map(move |(at, _)| (*at, cluster)));
-    let events = events.into_group_map().into_iter();
-    let events = events.map(|(at, clusters)| (at, json!({"evidence": "event", "clusters": clusters})));
-    let flips = armings.into_iter().map(|(_, spent)| (spent, json!({"evidence": "mode"})));
-    let jobs = jobs.iter().map(|job| (job.started, job.cells.clone()));
-    jobs.chain(events).chain(flips).sorted_by_key(|(started, _)| *started).collect()
-}
-
-fn lines(life: &[Stretch<3>], runs: Vec<(Time, Value)>, spent: bool, window: Window) -> Vec<Line> {
-    let Some(last) = life.iter().rfind(|stretch| stretch.segment.matches) else { return Vec::new() };
-    let [mode, policy, _] = &last.values;
-    let mut runs: Vec<_> = runs
-        .into_iter()
-        .filter(|(started, _)| window.contains(*started))
-        .map(|(started, cells)| (Some(started), cells))
-        .collect();
-    if spent && runs.is_empty() {
-        runs.push((None, json!({})));
-    }
-    let line = |(started, mut cells): (Option<Time>, Value)| {
-        for (column, value) in
-            [("startedAt", started.into()), ("policy", policy.clone()), ("mode", mode.clone()), ("spent", spent.into())]
-        {
-            cells[column] = value;
+    let mut clusters_by_start: BTreeMap<Time, Vec<&str>> = BTreeMap::new();
+    for (cluster, triggers) in event_triggers {
+        for trigger in triggers {
+            clusters_by_start.entry(trigger.earliest).or_default().push(cluster);
         }
-        Line::about(&last.segment.object, last.key.clone(), cells)
-    };
-    runs.into_iter().map(line).collect()
+    }
+    let mut runs: Vec<_> = jobs.iter().map(Job::to_run).collect();
+    for (at, clusters) in clusters_by_start {
+        runs.push(Run {
+            started_at: Some(at),
+            evidence: Some(Evidence::Event),
+            clusters: clusters.into(),
+            ..Run::default()
+        });
+    }
+    for trigger in once_triggers {
+        runs.push(Run { started_at: Some(trigger.latest), evidence: Some(Evidence::Mode), ..Run::default() });
+    }
+    runs.sort_by_key(|run| run.started_at);
+    runs
 }
 
-async fn run(mut context: Context<'_>) -> Result<Vec<Line>> {
-    let (mut jobs, armings) = (jobs(&mut context).await?, armings(&mut context).await?);
+/// One automation's rows. It has none if it never matched the caller's selectors.
+fn rows(
+    history: &[Interval<Automation>],
+    mut runs: Vec<Run>,
+    spent_automations: &HashMap<Identity, Vec<FleetProblem>>,
+    window: Window,
+) -> Vec<EncodedRow> {
+    let Some(last) = history.iter().rfind(|interval| interval.segment.matches) else { return Vec::new() };
+    let spent = spent_automations.contains_key(&*last.segment.object);
+    runs.retain(|run| run.started_at.is_some_and(|started| window.contains(started)));
+    if spent && runs.is_empty() {
+        runs.push(Run::default());
+    }
+    let rows = runs.into_iter().map(|run| AutomationRunRow {
+        object: ObjectColumns::of(&last.segment.object),
+        policy: last.inputs.policy.clone().into(),
+        mode: last.inputs.mode.clone().into(),
+        started_at: run.started_at,
+        clusters: run.clusters.into(),
+        evidence: run.evidence,
+        job: run.job,
+        result: run.result.into(),
+        elapsed_seconds: run.elapsed_seconds,
+        spent,
+        message: run.message.into(),
+    });
+    rows.map(|row| EncodedRow::new(&row, last.key.clone())).collect()
+}
+
+async fn run(mut context: Context<'_>) -> Result<Vec<EncodedRow>> {
+    let mut jobs = jobs(&mut context).await?;
+    let once_triggers = once_triggers(&mut context).await?;
     let spent = context.open_problems(&["automation-spent"]).await?;
-    let (window, mut all, none) = (context.window, Vec::new(), HashMap::new());
-    let take = |life: &[Stretch<3>]| {
-        let (object, end) = (&life[0].segment.object, life[life.len() - 1].segment.until);
-        let lives = armings.get(&name_of(object)).unwrap_or(&none);
-        // Where a job's owner is none of the name's lives, a later automation has the later jobs.
-        let is_own = |job: &mut Job| match lives.keys().find(|uid| job.has_owner(uid)) {
+    let (window, mut all, no_triggers) = (context.window, Vec::new(), TriggersByUid::new());
+    let visit = |history: &[Interval<Automation>]| {
+        let (object, deleted_at) = (&history[0].segment.object, history[history.len() - 1].segment.until);
+        let name = AutomationName::of(object);
+        let triggers_by_uid = once_triggers.get(&name).unwrap_or(&no_triggers);
+        // Several automations may have had this name. A job that none of them owns goes to the first that was not yet
+        // deleted when the job started.
+        let is_own = |job: &mut Job| match triggers_by_uid.keys().find(|uid| job.has_owner(uid)) {
             Some(owner) => *owner == object.uid,
-            None => end.is_none_or(|end| job.started < end),
+            None => deleted_at.is_none_or(|deleted_at| job.started < deleted_at),
         };
-        let own: Vec<_> = jobs.entry(name_of(object)).or_default().extract_if(.., is_own).collect();
-        let runs = runs(life, lives.get(&object.uid).map_or(&[], Vec::as_slice), &own);
-        all.extend(lines(life, runs, spent.contains_key(&**object), window));
+        let own_jobs: Vec<_> = jobs.entry(name).or_default().extract_if(.., is_own).collect();
+        let runs = runs(history, triggers_by_uid.get(&object.uid).map_or(&[], Vec::as_slice), &own_jobs);
+        all.extend(rows(history, runs, &spent, window));
     };
-    let paths = ["spec.mode", "spec.policyRef", "status.clustersWithEvent"];
-    context.lives(window.since.just_before(), paths, take).await?;
+    context.each_history(window.since.just_before(), visit).await?;
     Ok(all)
 }

@@ -1,9 +1,13 @@
+use schemars::JsonSchema;
+use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{HOST_CLUSTER, HOST_CLUSTER_NAMESPACE, HOST_STATE, HOSTNAME, NAME, NAMESPACE, SOURCE};
+use super::host_columns::HostColumns;
 use crate::error::Result;
-use crate::reports::context::{Context, condition, first_given, items};
-use crate::reports::{Line, Report};
+use crate::reports::Report;
+use crate::reports::context::Context;
+use crate::reports::inputs::{condition, first_given, inputs, items};
+use crate::reports::row::{EncodedRow, ObjectColumns, Stored, columns_of};
 use crate::store::Identity;
 
 pub static REPORT: Report = Report {
@@ -11,37 +15,44 @@ pub static REPORT: Report = Report {
     description: "Which hosts hold up a cluster, and why? Those with the error host-blocked: they wait to be installed, \
                   and are not validated or, if bound, not approved, connected or ready.",
     kind: "Agent",
-    columns: &[
-        SOURCE,
-        NAMESPACE,
-        NAME,
-        HOSTNAME,
-        HOST_CLUSTER,
-        HOST_CLUSTER_NAMESPACE,
-        HOST_STATE,
-        ("approved", "Boolean", "Whether an operator has approved the host."),
-        ("failingValidations", "[String]", "The ids of the validations that block it."),
-        ("message", "String", "All that stands in the way, in words."),
-        ("stateInfo", "String", "The installer's own account of the state."),
-    ],
+    columns: columns_of::<BlockedHostRow>,
     chart: None,
     run: |context| Box::pin(run(context)),
 };
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct BlockedHostRow {
+    #[serde(flatten)]
+    object: ObjectColumns,
+    #[serde(flatten)]
+    host: HostColumns,
+    /// Whether an operator has approved the host.
+    approved: bool,
+    /// The ids of the validations that block it.
+    failing_validations: Stored<Vec<String>>,
+    /// All that stands in the way, in words.
+    message: Stored<String>,
+    /// The installer's own account of the state.
+    state_info: Stored<String>,
+}
 
 const REQUIRED: [&str; 3] = ["Connected", "Validated", "RequirementsMet"];
 const PASSING: [&str; 2] = ["success", "disabled"];
 /// The installer reports these, and installs regardless.
 const ADVISORY: [&str; 3] = ["ntp-synced", "mtu-valid", "release-domain-name-resolved-correctly"];
 
-const PATHS: [&str; 7] = [
-    "spec.hostname",
-    "status.inventory.hostname",
-    "spec.clusterDeploymentName",
-    "status.debugInfo",
-    "spec.approved",
-    "status.conditions",
-    "status.validationsInfo[*][*]",
-];
+inputs! {
+    struct Host {
+        requested_hostname: "spec.hostname",
+        own_hostname: "status.inventory.hostname",
+        cluster: "spec.clusterDeploymentName",
+        debug_info: "status.debugInfo",
+        approved: "spec.approved",
+        conditions: "status.conditions",
+        validations: "status.validationsInfo[*][*]",
+    }
+}
 
 /// The validations that hold the host up. While `Validated` is true, those that fail have been waived.
 fn blocking<'a>(validations: &'a Value, conditions: &Value) -> Vec<&'a Value> {
@@ -52,15 +63,15 @@ fn blocking<'a>(validations: &'a Value, conditions: &Value) -> Vec<&'a Value> {
     failing.filter(|check| ADVISORY.iter().all(|id| check["id"] != *id)).collect()
 }
 
-fn obstacles(approved: bool, conditions: &Value, validations: &[&Value]) -> Vec<String> {
+fn obstacles(host: &Host, validations: &[&Value]) -> Vec<String> {
     let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
     let mut obstacles = Vec::new();
-    if !approved {
+    if host.approved != true {
         obstacles.push("not approved".into());
     }
     for name in REQUIRED {
-        let unmet = condition(conditions, name);
-        // The other two only repeat what the validations say.
+        let unmet = condition(&host.conditions, name);
+        // `Validated` and `RequirementsMet` only repeat what the failing validations say.
         if unmet["status"] == "False" && (validations.is_empty() || name == "Connected") {
             obstacles.push(format!("{name} is False: {}", text(first_given([&unmet["message"], &unmet["reason"]]))));
         }
@@ -71,20 +82,24 @@ fn obstacles(approved: bool, conditions: &Value, validations: &[&Value]) -> Vec<
     obstacles
 }
 
-async fn run(mut context: Context<'_>) -> Result<Vec<Line>> {
-    let cells = |_: &Identity, [asked, own, cluster, debug, approved, conditions, validations]: [Value; 7]| {
-        let validations = blocking(&validations, &conditions);
-        let obstacles = obstacles(approved == true, &conditions, &validations).join("; ");
-        json!({
-            "hostname": first_given([&asked, &own]),
-            "cluster": cluster["name"],
-            "clusterNamespace": cluster["namespace"],
-            "state": debug["state"],
-            "approved": approved == true,
-            "failingValidations": validations.iter().map(|check| &check["id"]).collect::<Vec<_>>(),
-            "message": first_given([&obstacles.into(), &debug["stateInfo"], &debug["state"]]),
-            "stateInfo": debug["stateInfo"],
-        })
-    };
-    context.lines(json!({"hasProblem": "host-blocked"}), PATHS, cells).await
+fn row(object: &Identity, host: Host) -> BlockedHostRow {
+    let validations = blocking(&host.validations, &host.conditions);
+    let obstacles = Value::from(obstacles(&host, &validations).join("; "));
+    BlockedHostRow {
+        object: ObjectColumns::of(object),
+        host: HostColumns {
+            hostname: first_given([&host.requested_hostname, &host.own_hostname]).into(),
+            cluster: host.cluster["name"].clone().into(),
+            cluster_namespace: host.cluster["namespace"].clone().into(),
+            state: host.debug_info["state"].clone().into(),
+        },
+        approved: host.approved == true,
+        failing_validations: validations.iter().map(|check| check["id"].clone()).collect::<Value>().into(),
+        message: first_given([&obstacles, &host.debug_info["stateInfo"], &host.debug_info["state"]]).into(),
+        state_info: host.debug_info["stateInfo"].clone().into(),
+    }
+}
+
+async fn run(mut context: Context<'_>) -> Result<Vec<EncodedRow>> {
+    context.row_per_object(json!({"hasProblem": "host-blocked"}), row).await
 }

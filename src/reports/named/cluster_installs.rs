@@ -1,12 +1,15 @@
 use std::collections::{HashMap, HashSet};
 
+use schemars::JsonSchema;
+use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{MAX, P50, P95};
 use crate::error::Result;
-use crate::reports::context::{Context, Found, Stretch, time};
+use crate::reports::Report;
+use crate::reports::context::{Context, Interval, ObjectState};
+use crate::reports::inputs::{inputs, time};
+use crate::reports::row::{EncodedRow, columns_of};
 use crate::reports::statistics::{Durations, Grouped};
-use crate::reports::{Line, Report};
 use crate::store::Identity;
 use crate::time::Time;
 
@@ -16,33 +19,62 @@ pub static REPORT: Report = Report {
                   AgentClusterInstall's creation to its completion, or else between the ClusterDeployment's own timestamps. \
                   An adopted cluster is no install.",
     kind: "ClusterDeployment",
-    columns: &[
-        ("count", "Int", "How many installs finished."),
-        P50,
-        P95,
-        ("p99Seconds", "Float", "The 99th percentile."),
-        MAX,
-    ],
+    columns: columns_of::<ClusterInstallsRow>,
     chart: Some((&[], &["p50Seconds", "p95Seconds", "p99Seconds"])),
     run: |context| Box::pin(run(context)),
 };
 
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct ClusterInstallsRow {
+    /// How many installs finished.
+    count: usize,
+    /// The median.
+    p50_seconds: Option<f64>,
+    /// The 95th percentile, by linear interpolation.
+    p95_seconds: Option<f64>,
+    /// The 99th percentile.
+    p99_seconds: Option<f64>,
+    /// The longest.
+    max_seconds: Option<f64>,
+}
+
 /// When an install began and ended.
-type Span = (Time, Time);
+#[derive(Clone, Copy)]
+struct InstallTimes {
+    start: Time,
+    end: Time,
+}
+
+impl InstallTimes {
+    fn seconds(self) -> f64 {
+        self.end.seconds_since(self.start)
+    }
+
+    fn overlaps(self, other: Self) -> bool {
+        self.start <= other.end && other.start <= self.end
+    }
+}
+
+struct FinishedInstall {
+    /// The values of `by` for its ClusterDeployment.
+    key: Vec<Value>,
+    times: InstallTimes,
+}
 
 /// No real install is this quick. An adopted or restored cluster is called complete as soon as it is seen.
 const SHORTEST_SECONDS: f64 = 120.0;
 /// How the installer's account of a cluster that it has only adopted begins.
 const ADOPTED: &str = "cluster is adding hosts to existing";
 
-/// One life of a ClusterDeployment.
+/// A ClusterDeployment. One that is deleted and created again under its name counts as two.
 struct Deployment {
     object: Identity,
     key: Vec<Value>,
     /// Its AgentClusterInstall.
     install: Option<Identity>,
     /// By Hive's own timestamps. Hive gives a cluster that it adopts no start.
-    span: Option<Span>,
+    times: Option<InstallTimes>,
     is_adopted: bool,
 }
 
@@ -51,12 +83,12 @@ struct Install {
     object: Identity,
     /// The last ClusterDeployment that named it.
     deployment: Option<Identity>,
-    span: Span,
+    times: InstallTimes,
     is_adopted: bool,
 }
 
 /// The object at the other end of a relation. Its uid alone would not do, as imported copies may share one.
-fn related(from: &Identity, [namespace, name, uid]: [&Value; 3]) -> Option<Identity> {
+fn related(from: &Identity, namespace: &Value, name: &Value, uid: &Value) -> Option<Identity> {
     Some(Identity {
         source: from.source.clone(),
         namespace: namespace.as_str()?.into(),
@@ -65,126 +97,146 @@ fn related(from: &Identity, [namespace, name, uid]: [&Value; 3]) -> Option<Ident
     })
 }
 
+inputs! {
+    struct DeploymentInputs {
+        install_namespace: "install.metadata.namespace",
+        install_name: "install.metadata.name",
+        install_uid: "install.metadata.uid",
+        created: "metadata.creationTimestamp",
+        started: "status.installStartedTimestamp",
+        installed: "status.installedTimestamp",
+    }
+}
+
 async fn deployments(context: &mut Context<'_>) -> Result<Vec<Deployment>> {
-    let paths = [
-        "install.metadata.namespace",
-        "install.metadata.name",
-        "install.metadata.uid",
-        "metadata.creationTimestamp",
-        "status.installStartedTimestamp",
-        "status.installedTimestamp",
-    ];
     let mut all = Vec::new();
-    let take = |Found { object, values: [namespace, name, uid, created, started, installed], key }: Found<6>| {
-        let (created, started, installed) = (time(&created), time(&started), time(&installed));
+    let visit = |ObjectState { object, inputs, key }: ObjectState<DeploymentInputs>| {
+        let (created, started, installed) = (time(&inputs.created), time(&inputs.started), time(&inputs.installed));
+        let times = match (started, installed) {
+            (Some(start), Some(end)) if start <= end => Some(InstallTimes { start, end }),
+            _ => None,
+        };
         all.push(Deployment {
             object: object.identity.clone(),
             key,
-            install: related(&object.identity, [&namespace, &name, &uid]),
-            span: started.zip(installed).filter(|(start, end)| start <= end),
+            install: related(&object.identity, &inputs.install_namespace, &inputs.install_name, &inputs.install_uid),
+            times,
             is_adopted: started.is_none() && installed.zip(created).is_some_and(|(end, created)| end <= created),
         });
     };
-    context.with_deleted().each(Value::Null, paths, take).await?;
+    context.with_deleted().each_object(Value::Null, visit).await?;
     Ok(all)
 }
 
-const INSTALL_PATHS: [&str; 7] = [
-    "metadata.creationTimestamp",
-    "status.conditions[?(@.type=='Completed')].status",
-    "status.conditions[?(@.type=='Completed')].lastTransitionTime",
-    "cluster.metadata.uid",
-    "cluster.spec.installed",
-    "cluster.metadata.namespace",
-    "cluster.metadata.name",
-];
+inputs! {
+    struct InstallInputs {
+        created: "metadata.creationTimestamp",
+        completed_status: "status.conditions[?(@.type=='Completed')].status",
+        completed_at: "status.conditions[?(@.type=='Completed')].lastTransitionTime",
+        deployment_uid: "cluster.metadata.uid",
+        deployment_installed: "cluster.spec.installed",
+        deployment_namespace: "cluster.metadata.namespace",
+        deployment_name: "cluster.metadata.name",
+    }
+}
 
 /// The first completion counts, as the condition's time moves whenever its message does.
-fn completion(life: &[Stretch<7>]) -> Option<Install> {
-    let is_complete = |stretch: &&Stretch<7>| stretch.values[1] == "True";
-    let [created, _, completed, ..] = &life.iter().find(is_complete)?.values;
-    let mut with_deployment = life.iter().filter(|stretch| !stretch.values[3].is_null());
-    let first = with_deployment.clone().next();
-    let deployment = with_deployment.next_back().and_then(|last| {
-        let [.., uid, _, namespace, name] = &last.values;
-        related(&last.segment.object, [namespace, name, uid])
-    });
+fn completion(history: &[Interval<InstallInputs>]) -> Option<Install> {
+    let object = &history[0].segment.object;
+    let states = || history.iter().map(|interval| &interval.inputs);
+    let is_complete = |state: &InstallInputs| state.completed_status == "True";
+    let has_deployment = |state: &&InstallInputs| !state.deployment_uid.is_null();
+    let completed = states().find(|state| is_complete(state))?;
+    let deployment = states()
+        .rfind(has_deployment)
+        .and_then(|last| related(object, &last.deployment_namespace, &last.deployment_name, &last.deployment_uid));
+    // An adopted cluster's ClusterDeployment says `installed` before its AgentClusterInstall completes.
+    let is_adopted =
+        states().find(has_deployment).is_some_and(|first| first.deployment_installed == true && !is_complete(first));
     Some(Install {
-        object: (*life[0].segment.object).clone(),
+        object: Identity::clone(object),
         deployment,
-        span: (time(created)?, time(completed)?),
-        is_adopted: first.is_some_and(|first| first.values[4] == true && !is_complete(&first)),
+        times: InstallTimes { start: time(&completed.created)?, end: time(&completed.completed_at)? },
+        is_adopted,
     })
 }
 
 async fn installs(context: &mut Context<'_>) -> Result<Vec<Install>> {
     let (mut all, mut adopted) = (Vec::new(), HashSet::new());
-    context.lives(Time::EARLIEST, INSTALL_PATHS, |life| all.extend(completion(life))).await?;
-    let says_so =
+    context.each_history(Time::EARLIEST, |history| all.extend(completion(history))).await?;
+    let says_adopted =
         json!({"status": {"debugInfo": {"state": {"eq": "adding-hosts"}, "stateInfo": {"startsWith": ADOPTED}}}});
-    context
-        .with_deleted()
-        .each(says_so, [], |found: Found<0>| _ = adopted.insert(found.object.identity.clone()))
-        .await?;
-    all.iter_mut().for_each(|install| install.is_adopted |= adopted.contains(&install.object));
+    let visit = |install: ObjectState<()>| {
+        adopted.insert(install.object.identity.clone());
+    };
+    context.with_deleted().each_object(says_adopted, visit).await?;
+    for install in &mut all {
+        install.is_adopted |= adopted.contains(&install.object);
+    }
     Ok(all)
 }
 
 /// When a real install ran, or None for an adopted cluster.
-fn span_of(install: &Install, deployment: Option<&Deployment>) -> Option<Span> {
-    let (start, completed) = install.span;
-    // Hive's times are written once. Where they are this install's, they prove it real.
-    let by_hive = deployment.and_then(|deployment| deployment.span).filter(|(_, end)| *end > start);
-    let end = by_hive.map_or(completed, |(_, end)| end.min(completed));
+fn real_times(install: &Install, deployment: Option<&Deployment>) -> Option<InstallTimes> {
+    let mut times = install.times;
     let is_adopted = install.is_adopted || deployment.is_some_and(|deployment| deployment.is_adopted);
-    if (is_adopted && by_hive.is_none()) || end.seconds_since(start) < SHORTEST_SECONDS {
-        return None;
+    match deployment.and_then(|deployment| deployment.times) {
+        // Hive writes its times once. If they end after this install began, they are its own, and prove it real.
+        Some(by_hive) if by_hive.end > times.start => times.end = times.end.min(by_hive.end),
+        _ if is_adopted => return None,
+        _ => {}
     }
-    Some((start, end))
+    if times.seconds() < SHORTEST_SECONDS { None } else { Some(times) }
 }
 
-/// Every finished install once, with its key. A ClusterDeployment may have had several, and one may outlive its
-/// ClusterDeployment or be taken over by a new one.
-async fn finished(context: &mut Context<'_>) -> Result<Vec<(Vec<Value>, Span)>> {
+/// Every finished install, once. A ClusterDeployment may have had several AgentClusterInstalls, and one of those may
+/// outlive its ClusterDeployment or be taken over by a new one.
+async fn finished(context: &mut Context<'_>) -> Result<Vec<FinishedInstall>> {
     let deployments = deployments(context).await?;
     let by_identity: HashMap<_, _> = deployments.iter().map(|one| (&one.object, one)).collect();
     let by_install: HashMap<_, _> = deployments.iter().filter_map(|one| Some((one.install.as_ref()?, one))).collect();
-    let address = |object: &Identity| Identity { uid: String::new(), ..object.clone() };
+    let without_uid = |object: &Identity| Identity { uid: String::new(), ..object.clone() };
     // Selectors and `by` are about the ClusterDeployment, so an install that has none counts only without them.
     let takes_all = context.selection.filter.is_empty() && context.by.is_empty();
-    let (mut all, mut counted) = (Vec::new(), HashMap::<Identity, Vec<Span>>::new());
-    for install in installs(&mut context.about("AgentClusterInstall")?).await? {
+    let (mut all, mut counted) = (Vec::new(), HashMap::<Identity, Vec<InstallTimes>>::new());
+    for install in installs(&mut context.for_kind("AgentClusterInstall")?).await? {
         let last = install.deployment.as_ref().and_then(|identity| by_identity.get(identity));
         let deployment = last.or_else(|| by_install.get(&install.object)).copied();
-        let Some(span) = span_of(&install, deployment) else { continue };
+        let Some(times) = real_times(&install, deployment) else { continue };
         if let Some(deployment) = deployment {
-            counted.entry(address(&deployment.object)).or_default().push(span);
-            all.push((deployment.key.clone(), span));
+            counted.entry(without_uid(&deployment.object)).or_default().push(times);
+            all.push(FinishedInstall { key: deployment.key.clone(), times });
         } else if takes_all {
-            all.push((Vec::new(), span));
+            all.push(FinishedInstall { key: Vec::new(), times });
         }
     }
     for deployment in &deployments {
-        let Some((start, end)) = deployment.span else { continue };
-        let known = counted.entry(address(&deployment.object)).or_default();
-        if known.iter().all(|other| other.1 < start || end < other.0) {
-            known.push((start, end));
-            all.push((deployment.key.clone(), (start, end)));
+        let Some(times) = deployment.times else { continue };
+        let known = counted.entry(without_uid(&deployment.object)).or_default();
+        if !known.iter().any(|other| other.overlaps(times)) {
+            known.push(times);
+            all.push(FinishedInstall { key: deployment.key.clone(), times });
         }
     }
     Ok(all)
 }
 
-async fn run(mut context: Context<'_>) -> Result<Vec<Line>> {
-    let (window, mut installs) = (context.window, Grouped::<Durations>::new());
-    for (key, (start, end)) in finished(&mut context).await?.into_iter().filter(|(_, span)| window.contains(span.1)) {
-        installs.at(&key).add(end.seconds_since(start));
+async fn run(mut context: Context<'_>) -> Result<Vec<EncodedRow>> {
+    let (window, mut groups) = (context.window, Grouped::<Durations>::new());
+    for install in finished(&mut context).await? {
+        if window.contains(install.times.end) {
+            groups.at(&install.key).add(install.times.seconds());
+        }
     }
-    let lines = installs.sorted().map(|(key, mut taken)| {
-        let [p50, p95, p99, max] = [0.5, 0.95, 0.99, 1.0].map(|share| taken.percentile(share));
-        let cells =
-            json!({"count": taken.count(), "p50Seconds": p50, "p95Seconds": p95, "p99Seconds": p99, "maxSeconds": max});
-        Line::new(&cells, key)
+    let rows = groups.sorted().map(|(key, mut durations)| {
+        let row = ClusterInstallsRow {
+            count: durations.count(),
+            p50_seconds: durations.percentile(0.5),
+            p95_seconds: durations.percentile(0.95),
+            p99_seconds: durations.percentile(0.99),
+            max_seconds: durations.percentile(1.0),
+        };
+        EncodedRow::new(&row, key)
     });
-    Ok(lines.collect())
+    Ok(rows.collect())
 }

@@ -1,10 +1,13 @@
+use schemars::JsonSchema;
+use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{HOSTNAME, NAME, NAMESPACE, SOURCE};
 use crate::error::Result;
-use crate::reports::context::{Context, first_given, has_condition, items};
+use crate::reports::Report;
+use crate::reports::context::Context;
 use crate::reports::disks::Storage;
-use crate::reports::{Line, Report};
+use crate::reports::inputs::{first_given, inputs, items};
+use crate::reports::row::{EncodedRow, ObjectColumns, Stored, columns_of};
 use crate::store::Identity;
 
 pub static REPORT: Report = Report {
@@ -12,27 +15,81 @@ pub static REPORT: Report = Report {
     description: "Which free hosts fit a hardware need? Hosts that are bound to no cluster and ready to be. \
                   State the need as a field selector.",
     kind: "Agent",
-    columns: &[
-        SOURCE,
-        NAMESPACE,
-        NAME,
-        HOSTNAME,
-        ("infraEnv", "String", "The InfraEnv whose image it booted."),
-        ("approved", "Boolean", "Whether an operator has approved the host."),
-        ("architecture", "String", "Its processors' architecture."),
-        ("cpuCount", "Int64", "Its logical processors."),
-        ("memoryBytes", "Int64", "Its physical memory."),
-        ("diskCount", "Int", "The number of its disks. A LUN counts once, however many paths lead to it."),
-        ("diskBytes", "Int64", "Their capacity together."),
-        ("gpuCount", "Int", "The number of its GPUs."),
-        ("manufacturer", "String", "Who made it."),
-        ("model", "String", "Its product name."),
-    ],
+    columns: columns_of::<FreeHostRow>,
     chart: None,
     run: |context| Box::pin(run(context)),
 };
 
-async fn run(mut context: Context<'_>) -> Result<Vec<Line>> {
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct FreeHostRow {
+    #[serde(flatten)]
+    object: ObjectColumns,
+    /// The name that was asked for, or else the host's own.
+    hostname: Stored<String>,
+    /// The InfraEnv whose image it booted.
+    infra_env: Stored<String>,
+    /// Whether an operator has approved the host.
+    approved: bool,
+    /// Its processors' architecture.
+    architecture: Stored<String>,
+    /// Its logical processors.
+    cpu_count: Stored<i64>,
+    /// Its physical memory.
+    memory_bytes: Stored<i64>,
+    /// The number of its disks. A LUN counts once, however many paths lead to it.
+    disk_count: Option<usize>,
+    /// Their capacity together.
+    disk_bytes: Option<i64>,
+    /// The number of its GPUs.
+    gpu_count: Option<usize>,
+    /// Who made it.
+    manufacturer: Stored<String>,
+    /// Its product name.
+    model: Stored<String>,
+}
+
+inputs! {
+    struct Host {
+        requested_hostname: "spec.hostname",
+        own_hostname: "status.inventory.hostname",
+        infra_env: "metadata.labels['infraenvs.agent-install.openshift.io']",
+        approved: "spec.approved",
+        architecture: "status.inventory.cpu.architecture",
+        cpu_count: "status.inventory.cpu.count",
+        memory_bytes: "status.inventory.memory.physicalBytes",
+        disks: "status.inventory.disks",
+        gpus: "status.inventory.gpus",
+        vendor: "status.inventory.systemVendor",
+    }
+}
+
+fn row(object: &Identity, host: Host) -> FreeHostRow {
+    let storage = Storage::of(&host.disks);
+    // An inventory leaves out an empty list, so a host that lists its CPUs and no GPUs has none.
+    let has_inventory = !host.cpu_count.is_null() || !host.gpus.is_null();
+    FreeHostRow {
+        object: ObjectColumns::of(object),
+        hostname: first_given([&host.requested_hostname, &host.own_hostname]).into(),
+        infra_env: host.infra_env.into(),
+        approved: host.approved == true,
+        architecture: host.architecture.into(),
+        cpu_count: host.cpu_count.into(),
+        memory_bytes: host.memory_bytes.into(),
+        disk_count: storage.as_ref().map(|storage| storage.count),
+        disk_bytes: storage.as_ref().map(|storage| storage.bytes),
+        gpu_count: if has_inventory { Some(items(&host.gpus).len()) } else { None },
+        manufacturer: host.vendor["manufacturer"].clone().into(),
+        model: host.vendor["productName"].clone().into(),
+    }
+}
+
+/// A filter for the objects that have a condition of this type and status.
+fn has_condition(type_name: &str, status: &str) -> Value {
+    json!({"status": {"conditions": {"some": {"type": {"eq": type_name}, "status": {"eq": status}}}}})
+}
+
+async fn run(mut context: Context<'_>) -> Result<Vec<EncodedRow>> {
     let unfit =
         [has_condition("Connected", "False"), has_condition("Validated", "False"), has_condition("Installed", "True")];
     let filter = json!({
@@ -43,36 +100,5 @@ async fn run(mut context: Context<'_>) -> Result<Vec<Line>> {
             {"status": {"debugInfo": {"state": {"exists": false}}, "inventory": {"_exists": true}}, "_not": {"_or": unfit}},
         ],
     });
-    let paths = [
-        "spec.hostname",
-        "status.inventory.hostname",
-        "metadata.labels['infraenvs.agent-install.openshift.io']",
-        "spec.approved",
-        "status.inventory.cpu.architecture",
-        "status.inventory.cpu.count",
-        "status.inventory.memory.physicalBytes",
-        "status.inventory.disks",
-        "status.inventory.gpus",
-        "status.inventory.systemVendor",
-    ];
-    let cells =
-        |_: &Identity,
-         [asked, own, infra_env, approved, architecture, cores, memory, disks, gpus, vendor]: [Value; 10]| {
-            let storage = Storage::of(&disks);
-            json!({
-                "hostname": first_given([&asked, &own]),
-                "infraEnv": infra_env,
-                "approved": approved == true,
-                "architecture": architecture,
-                "cpuCount": cores,
-                "memoryBytes": memory,
-                "diskCount": storage.as_ref().map(|storage| storage.count),
-                "diskBytes": storage.as_ref().map(|storage| storage.bytes),
-                // An inventory leaves out an empty list.
-            "gpuCount": if cores.is_null() && gpus.is_null() { None } else { Some(items(&gpus).len()) },
-                "manufacturer": vendor["manufacturer"],
-                "model": vendor["productName"],
-            })
-        };
-    context.lines(filter, paths, cells).await
+    context.row_per_object(filter, row).await
 }

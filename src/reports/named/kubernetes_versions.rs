@@ -1,10 +1,13 @@
-use serde_json::{Value, json};
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::Value;
 
-use super::{NAMESPACE, SOURCE};
 use crate::error::Result;
-use crate::reports::context::{Context, Stretch, first_given};
+use crate::reports::Report;
+use crate::reports::context::{Context, Interval};
+use crate::reports::inputs::{first_given, inputs};
+use crate::reports::row::{EncodedRow, Stored, columns_of};
 use crate::reports::statistics::Grouped;
-use crate::reports::{Line, Report};
 use crate::time::Time;
 
 pub static REPORT: Report = Report {
@@ -12,65 +15,95 @@ pub static REPORT: Report = Report {
     description: "Which Kubernetes versions run, and since when? A row for each version that a cluster's Machines had at \
                   some time in the window. During an upgrade, two overlap.",
     kind: "Machine",
-    columns: &[
-        SOURCE,
-        NAMESPACE,
-        ("cluster", "String", "The Cluster that the Machines belong to."),
-        ("version", "String", "Their version of Kubernetes."),
-        ("machineCount", "Int", "How many had it at the window's end."),
-        ("since", "DateTime", "When the first was recorded with it."),
-        ("until", "DateTime", "When the last went or changed; null if one had it at the window's end."),
-    ],
+    columns: columns_of::<KubernetesVersionRow>,
     chart: None,
     run: |context| Box::pin(run(context)),
 };
 
-/// A time for which some Machine of a cluster had a version.
-struct Span {
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct KubernetesVersionRow {
+    /// The cluster or series of imports.
+    source: Stored<String>,
+    /// The object's namespace.
+    namespace: Stored<String>,
+    /// The Cluster that the Machines belong to.
+    cluster: Stored<String>,
+    /// Their version of Kubernetes.
+    version: Stored<String>,
+    /// How many had it at the window's end.
+    machine_count: usize,
+    /// When the first was recorded with it.
     since: Time,
+    /// When the last went or changed; null if one had it at the window's end.
     until: Option<Time>,
-    remaining: usize,
 }
 
-fn merged(mut spans: Vec<Span>) -> Vec<Span> {
-    spans.sort_by_key(|span| span.since);
-    let mut merged: Vec<Span> = Vec::new();
-    for span in spans {
+inputs! {
+    struct Machine {
+        version: "spec.version",
+        cluster_name: "spec.clusterName",
+        cluster_label: "metadata.labels['cluster.x-k8s.io/cluster-name']",
+    }
+}
+
+/// A time for which some Machine of a cluster had a version.
+struct VersionInUse {
+    since: Time,
+    until: Option<Time>,
+    /// The Machines that still had the version at the window's end.
+    machine_count: usize,
+}
+
+/// Joins the times that overlap or touch.
+fn merged(mut uses: Vec<VersionInUse>) -> Vec<VersionInUse> {
+    uses.sort_by_key(|in_use| in_use.since);
+    let mut merged: Vec<VersionInUse> = Vec::new();
+    for next in uses {
         match merged.last_mut() {
-            Some(last) if last.until.is_none_or(|until| span.since <= until) => {
-                last.until = last.until.zip(span.until).map(|(one, other)| one.max(other));
-                last.remaining += span.remaining;
+            Some(last) if last.until.is_none_or(|until| next.since <= until) => {
+                last.until = last.until.zip(next.until).map(|(one, other)| one.max(other));
+                last.machine_count += next.machine_count;
             }
-            _ => merged.push(span),
+            _ => merged.push(next),
         }
     }
     merged
 }
 
-async fn run(mut context: Context<'_>) -> Result<Vec<Line>> {
-    let (window, mut versions) = (context.window, Grouped::<Vec<Span>>::new());
-    let take = |life: &[Stretch<3>]| {
-        for Stretch { segment, values: [version, named, labelled], key } in life {
-            if segment.matches && !version.is_null() {
-                let place = [&segment.object.source, &segment.object.namespace].map(|text| Value::from(text.as_str()));
-                let until = segment.until.filter(|until| *until < window.until);
-                let span = Span { since: segment.since, until, remaining: usize::from(until.is_none()) };
-                versions.at(place.iter().chain([first_given([named, labelled]), version]).chain(key)).push(span);
+async fn run(mut context: Context<'_>) -> Result<Vec<EncodedRow>> {
+    let (window, mut versions) = (context.window, Grouped::<Vec<VersionInUse>>::new());
+    let visit = |history: &[Interval<Machine>]| {
+        for Interval { segment, inputs: machine, key } in history {
+            if !segment.matches || machine.version.is_null() {
+                continue;
             }
+            let source = Value::from(segment.object.source.as_str());
+            let namespace = Value::from(segment.object.namespace.as_str());
+            let cluster = first_given([&machine.cluster_name, &machine.cluster_label]);
+            let until = segment.until.filter(|until| *until < window.until);
+            let in_use = VersionInUse { since: segment.since, until, machine_count: usize::from(until.is_none()) };
+            versions.at([&source, &namespace, cluster, &machine.version].into_iter().chain(key)).push(in_use);
         }
     };
-    let paths = ["spec.version", "spec.clusterName", "metadata.labels['cluster.x-k8s.io/cluster-name']"];
-    context.lives(Time::EARLIEST, paths, take).await?;
-    let mut lines = Vec::new();
-    for (mut own, spans) in versions.sorted() {
-        let key = own.split_off(4);
-        for span in merged(spans).into_iter().filter(|span| span.until.is_none_or(|until| until > window.since)) {
-            let cells = json!({
-                "source": own[0], "namespace": own[1], "cluster": own[2], "version": own[3],
-                "machineCount": span.remaining, "since": span.since, "until": span.until,
-            });
-            lines.push(Line::new(&cells, key.clone()));
+    context.each_history(Time::EARLIEST, visit).await?;
+    let mut rows = Vec::new();
+    for ([source, namespace, cluster, version], key, uses) in versions.sorted_split() {
+        for in_use in merged(uses) {
+            if in_use.until.is_some_and(|until| until <= window.since) {
+                continue;
+            }
+            let row = KubernetesVersionRow {
+                source: source.clone().into(),
+                namespace: namespace.clone().into(),
+                cluster: cluster.clone().into(),
+                version: version.clone().into(),
+                machine_count: in_use.machine_count,
+                since: in_use.since,
+                until: in_use.until,
+            };
+            rows.push(EncodedRow::new(&row, key.clone()));
         }
     }
-    Ok(lines)
+    Ok(rows)
 }

@@ -1,11 +1,14 @@
 use itertools::Itertools;
-use serde_json::{Value, json};
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::Value;
 
-use super::{NAME, NAMESPACE, SOURCE, VM_CLUSTER, VM_LOCATION, VM_MACHINE, VM_SIZE};
 use crate::error::Result;
 use crate::query::{Open, Window};
-use crate::reports::context::{Context, MOVED, Stretch, condition, first_given, items};
-use crate::reports::{Line, Report};
+use crate::reports::Report;
+use crate::reports::context::{Context, Interval};
+use crate::reports::inputs::{MOVED, condition, first_given, inputs, items};
+use crate::reports::row::{EncodedRow, ObjectColumns, Stored, columns_of};
 use crate::store::FleetProblem;
 use crate::time::Time;
 
@@ -14,111 +17,127 @@ pub static REPORT: Report = Report {
     description: "Why did machines fail? Each problem vm-failed that lasted into the window, of deleted and \
                   replaced ones too. A VM that `clusterctl move` took away is left to its new cluster.",
     kind: "AzureMachine",
-    columns: &[
-        SOURCE,
-        NAMESPACE,
-        NAME,
-        VM_CLUSTER,
-        VM_MACHINE,
-        VM_SIZE,
-        VM_LOCATION,
-        ("vmState", "String", "Azure's state of the VM while it was failed."),
-        ("reason", "String", "The failure's reason, from the VM, its Machine or the condition that failed."),
-        ("message", "String", "The same, in words."),
-        ("failedAt", "DateTime", "When the failure was first recorded."),
-        ("recoveredAt", "DateTime", "When it was no longer failed, if it recovered."),
-        ("deletedAt", "DateTime", "When the VM was deleted, if it was."),
-    ],
+    columns: columns_of::<MachineFailureRow>,
     chart: None,
     run: |context| Box::pin(run(context)),
 };
 
-const PATHS: [&str; 12] = [
-    "status.vmState",
-    "status.failureReason",
-    "status.failureMessage",
-    "machine.status.failureReason",
-    "machine.status.failureMessage",
-    "status.conditions",
-    "cluster.metadata.name",
-    "machine.metadata.name",
-    "spec.vmSize",
-    "location",
-    "metadata.deletionTimestamp",
-    MOVED,
-];
-
-type VmStretch = Stretch<12>;
-
-fn is_being_deleted(Stretch { values: [.., deleting, _], .. }: &VmStretch) -> bool {
-    !deleting.is_null()
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct MachineFailureRow {
+    #[serde(flatten)]
+    object: ObjectColumns,
+    /// The Cluster that the VM belongs to.
+    cluster: Stored<String>,
+    /// Its Machine.
+    machine: Stored<String>,
+    /// Azure's name for its size.
+    vm_size: Stored<String>,
+    /// Its Azure region.
+    location: Stored<String>,
+    /// Azure's state of the VM while it was failed.
+    vm_state: Stored<String>,
+    /// The failure's reason, from the VM, its Machine or the condition that failed.
+    reason: Stored<String>,
+    /// The same, in words.
+    message: Stored<String>,
+    /// When the failure was first recorded.
+    failed_at: Time,
+    /// When it was no longer failed, if it recovered.
+    recovered_at: Option<Time>,
+    /// When the VM was deleted, if it was.
+    deleted_at: Option<Time>,
 }
 
-fn is_being_moved(Stretch { values: [.., moved], .. }: &VmStretch) -> bool {
-    !moved.is_null()
+inputs! {
+    struct Vm {
+        state: "status.vmState",
+        reason: "status.failureReason",
+        message: "status.failureMessage",
+        machine_reason: "machine.status.failureReason",
+        machine_message: "machine.status.failureMessage",
+        conditions: "status.conditions",
+        cluster: "cluster.metadata.name",
+        machine: "machine.metadata.name",
+        size: "spec.vmSize",
+        location: "location",
+        deletion_timestamp: "metadata.deletionTimestamp",
+        moved: MOVED,
+    }
 }
+
+/// The reason that says no more than that something failed.
+const GENERIC_REASON: &str = "Failed";
 
 /// The condition that says what went wrong, or null. `Ready` only repeats one of the others.
 fn failed_step(conditions: &Value) -> &Value {
     let is_unmet = |condition: &&Value| condition["status"] == "False";
     let failed = items(conditions).iter().filter(is_unmet).filter(|condition| condition["reason"] == "Failed");
     let step = failed.min_by_key(|condition| condition["type"] == "Ready");
-    step.or(Some(condition(conditions, "VMRunning")).filter(is_unmet)).unwrap_or(&Value::Null)
-}
-
-fn cells(values: &[Value; 12]) -> Value {
-    let [state, reason, message, machine_reason, machine_message, conditions, cluster, machine, size, location, ..] =
-        values;
-    let step = failed_step(conditions);
-    json!({
-        "cluster": cluster, "machine": machine, "vmSize": size, "location": location, "vmState": state,
-        "reason": first_given([reason, machine_reason, &step["reason"], &"Failed".into()]),
-        "message": first_given([message, machine_message, &step["message"]]),
-    })
-}
-
-/// What is known of one failure. As things are torn down, later stretches may know less than earlier ones.
-fn known<'a>(stretches: impl Iterator<Item = &'a VmStretch>) -> Value {
-    let mut known = json!({});
-    for stretch in stretches {
-        for (column, value) in cells(&stretch.values).as_object().into_iter().flatten() {
-            if !value.is_null() && (known[column].is_null() || known[column] == "Failed" && column == "reason") {
-                known[column] = value.clone();
-            }
-        }
+    let running = condition(conditions, "VMRunning");
+    match step {
+        Some(step) => step,
+        None if is_unmet(&running) => running,
+        None => &Value::Null,
     }
-    known
+}
+
+fn reason(vm: &Vm) -> &Value {
+    first_given([&vm.reason, &vm.machine_reason, &failed_step(&vm.conditions)["reason"]])
+}
+
+fn message(vm: &Vm) -> &Value {
+    first_given([&vm.message, &vm.machine_message, &failed_step(&vm.conditions)["message"]])
+}
+
+/// The first value of a field that is not null. A failed VM loses its Machine and its status as it is torn down, so no
+/// single state need have every field.
+fn first_known(states: &[&Vm], field: impl Fn(&Vm) -> &Value) -> Stored<String> {
+    states.iter().map(|vm| field(vm)).find(|value| !value.is_null()).unwrap_or(&Value::Null).into()
 }
 
 /// None unless the VM matched the caller's selectors while it was failed.
-fn line(life: &[VmStretch], failure: &FleetProblem, window: Window) -> Option<Line> {
-    let lasts_past = |stretch: &VmStretch, time: Time| stretch.segment.until.is_none_or(|until| until > time);
+fn row(history: &[Interval<Vm>], failure: &FleetProblem, window: Window) -> Option<EncodedRow> {
     let failed_at = failure.place.opened_at;
-    let failed = life.iter().filter(|stretch| {
-        lasts_past(stretch, failed_at) && failure.until.is_none_or(|until| stretch.segment.since < until)
+    let failed = history.iter().filter(|interval| {
+        interval.lasts_past(failed_at) && failure.until.is_none_or(|until| interval.segment.since < until)
     });
-    let (inside, before): (Vec<_>, Vec<_>) = failed.partition(|stretch| lasts_past(stretch, window.since));
-    let shown = inside.iter().rfind(|stretch| stretch.segment.matches)?;
-    let afterwards = failure.until.and_then(|until| life.iter().find(|stretch| lasts_past(stretch, until)));
-    let has_recovered = afterwards.is_some_and(|stretch| !is_being_deleted(stretch));
-    let mut cells = known(inside.iter().chain(before.iter().rev()).copied());
-    cells["failedAt"] = failed_at.into();
-    cells["recoveredAt"] = failure.until.filter(|_| has_recovered).into();
-    cells["deletedAt"] = life.last()?.segment.until.filter(|until| *until < window.until).into();
-    Some(Line::about(&shown.segment.object, shown.key.clone(), cells))
+    let (inside, before): (Vec<_>, Vec<_>) = failed.partition(|interval| interval.lasts_past(window.since));
+    let shown = inside.iter().rfind(|interval| interval.segment.matches)?;
+    let afterwards = failure.until.and_then(|until| history.iter().find(|interval| interval.lasts_past(until)));
+    let has_recovered = afterwards.is_some_and(|interval| interval.inputs.deletion_timestamp.is_null());
+    // States inside the window are preferred, and then the latest before it.
+    let states: Vec<_> = inside.iter().chain(before.iter().rev()).map(|interval| &interval.inputs).collect();
+    let specific_reason =
+        states.iter().map(|vm| reason(vm)).find(|reason| !reason.is_null() && *reason != GENERIC_REASON);
+    let row = MachineFailureRow {
+        object: ObjectColumns::of(&shown.segment.object),
+        cluster: first_known(&states, |vm| &vm.cluster),
+        machine: first_known(&states, |vm| &vm.machine),
+        vm_size: first_known(&states, |vm| &vm.size),
+        location: first_known(&states, |vm| &vm.location),
+        vm_state: first_known(&states, |vm| &vm.state),
+        reason: specific_reason.unwrap_or(&Value::from(GENERIC_REASON)).into(),
+        message: first_known(&states, message),
+        failed_at,
+        recovered_at: if has_recovered { failure.until } else { None },
+        deleted_at: history.last()?.segment.until.filter(|until| *until < window.until),
+    };
+    Some(EncodedRow::new(&row, shown.key.clone()))
 }
 
-async fn run(mut context: Context<'_>) -> Result<Vec<Line>> {
-    let (window, mut lines) = (context.window, Vec::new());
+async fn run(mut context: Context<'_>) -> Result<Vec<EncodedRow>> {
+    let (window, mut rows) = (context.window, Vec::new());
     let failures = context.problems(&["vm-failed"], Open::During(window, context.moment)).await?;
     // Following every VM's relations through time is slow, and few namespaces have had a failure.
     context.selection.namespaces = Some(failures.keys().map(|vm| vm.namespace.clone()).unique().collect());
-    let take = |life: &[VmStretch]| {
-        if !life.iter().any(is_being_moved) {
-            let own = failures.get(&*life[0].segment.object).into_iter().flatten();
-            lines.extend(own.filter_map(|failure| line(life, failure, window)));
+    let visit = |history: &[Interval<Vm>]| {
+        let was_moved = history.iter().any(|interval| !interval.inputs.moved.is_null());
+        if !was_moved {
+            let own_failures = failures.get(&*history[0].segment.object).into_iter().flatten();
+            rows.extend(own_failures.filter_map(|failure| row(history, failure, window)));
         }
     };
-    context.lives(Time::EARLIEST, PATHS, take).await?;
-    Ok(lines)
+    context.each_history(Time::EARLIEST, visit).await?;
+    Ok(rows)
 }

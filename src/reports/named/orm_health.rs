@@ -1,52 +1,70 @@
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use itertools::Itertools;
-use serde_json::{Value, json};
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::Value;
 
-use super::{NAME, NAMESPACE, SOURCE};
 use crate::catalog::{Catalog, Path, group_of, pluralise};
 use crate::error::Result;
-use crate::reports::context::{Context, Found};
-use crate::reports::{Line, Report};
-use crate::store::Mapping;
+use crate::reports::Report;
+use crate::reports::context::{Context, ObjectState};
+use crate::reports::inputs::inputs;
+use crate::reports::row::{EncodedRow, ObjectColumns, Stored, columns_of};
+use crate::store::{FleetProblem, Identity, Mapping};
 
 pub static REPORT: Report = Report {
     name: "orm-health",
     description: "Which operator field controls a workload, and is the mapping sound? A row for each OperatorResourceMapping, judged \
                   by its entries, as its state stays `ok` while they fail.",
     kind: "OperatorResourceMapping",
-    columns: &[
-        SOURCE,
-        NAMESPACE,
-        NAME,
-        ("owner", "String", "The operator's resource, as KIND/NAME."),
-        ("state", "String", "What the controller says."),
-        (
-            "healthy",
-            "Boolean",
-            "False if it has the problem mapping-broken or has drifted; null if that cannot be told.",
-        ),
-        ("mappingCount", "Int", "The number of its entries."),
-        ("failingCount", "Int", "Entries that the controller could not map."),
-        (
-            "driftedCount",
-            "Int",
-            "Entries whose mirrored workload has another value than the owner; null if none has and some are unknown.",
-        ),
-        ("controls", "[String]", "Each entry, as `OWNER PATH -> KIND/NAME PATH`."),
-        ("message", "String", "All that is wrong or unknown, in words."),
-        ("unknownCount", "Int", "Entries whose workload cannot be compared, as when its kind is not mirrored."),
-    ],
+    columns: columns_of::<MappingHealthRow>,
     chart: None,
     run: |context| Box::pin(run(context)),
 };
 
-fn words<'a>(values: impl IntoIterator<Item = &'a Value>, between: &str) -> String {
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct MappingHealthRow {
+    #[serde(flatten)]
+    object: ObjectColumns,
+    /// The operator's resource, as KIND/NAME.
+    owner: String,
+    /// What the controller says.
+    state: Stored<String>,
+    /// False if it has the problem mapping-broken or has drifted; null if that cannot be told.
+    healthy: Option<bool>,
+    /// The number of its entries.
+    mapping_count: usize,
+    /// Entries that the controller could not map.
+    failing_count: usize,
+    /// Entries whose mirrored workload has another value than the owner; null if none has and some are unknown.
+    drifted_count: Option<usize>,
+    /// Each entry, as `OWNER PATH -> KIND/NAME PATH`.
+    controls: Vec<String>,
+    /// All that is wrong or unknown, in words.
+    message: Option<String>,
+    /// Entries whose workload cannot be compared, as when its kind is not mirrored.
+    unknown_count: usize,
+}
+
+inputs! {
+    struct Orm {
+        resolved_owner: "status.owner",
+        requested_owner: "spec.owner",
+        state: "status.state",
+        reason: "status.reason",
+        message: "status.message",
+    }
+}
+
+/// Joins the values that are non-empty strings.
+fn join_texts<'a>(values: impl IntoIterator<Item = &'a Value>, between: &str) -> String {
     values.into_iter().filter_map(Value::as_str).filter(|text| !text.is_empty()).join(between)
 }
 
-fn named(reference: &Value) -> String {
-    words([&reference["kind"], &reference["name"]], "/")
+fn kind_and_name(reference: &Value) -> String {
+    join_texts([&reference["kind"], &reference["name"]], "/")
 }
 
 /// The `PLURAL.GROUP` of each kind that some entries control, and that is not mirrored.
@@ -65,30 +83,35 @@ pub fn kinds_to_add<'a>(
 }
 
 /// What the controller finds wrong, in its own words.
-fn complaints([_, _, state, reason, message]: &[Value; 5], mappings: &[Mapping]) -> Vec<String> {
+fn complaints(Orm { state, reason, message, .. }: &Orm, mappings: &[Mapping]) -> Vec<String> {
     let mut complaints = Vec::new();
     if state.is_null() {
         complaints.push("no state yet".into());
     } else if state != "ok" {
-        complaints.push(words([state, reason, message], ": "));
+        complaints.push(join_texts([state, reason, message], ": "));
     }
     for Mapping { entry, .. } in mappings.iter().filter(|mapping| mapping.is_failing()) {
-        complaints.push(words([&entry["ownerPath"], &entry["reason"], &entry["message"]], ": "));
+        complaints.push(join_texts([&entry["ownerPath"], &entry["reason"], &entry["message"]], ": "));
     }
     complaints
 }
 
-fn cells(values: &[Value; 5], mappings: &[Mapping], is_broken: bool, missing_kinds: &BTreeSet<String>) -> Value {
-    let [resolved, asked, state, ..] = values;
+fn row(
+    object: &Identity,
+    orm: &Orm,
+    mappings: &[Mapping],
+    broken: &HashMap<Identity, Vec<FleetProblem>>,
+    missing_kinds: &BTreeSet<String>,
+) -> MappingHealthRow {
     let drifted = mappings.iter().filter(|mapping| mapping.in_sync() == Some(false)).collect_vec();
     let unknown = mappings.iter().filter(|mapping| !mapping.is_failing() && mapping.in_sync().is_none()).count();
-    let mut notes = complaints(values, mappings);
-    for one in &drifted {
+    let mut notes = complaints(orm, mappings);
+    for mapping in &drifted {
         notes.push(format!(
             "{} has {}, and its owner {}",
-            named(&one.entry["owned"]),
-            one.owned_value,
-            one.owner_value
+            kind_and_name(&mapping.entry["owned"]),
+            mapping.owned_value,
+            mapping.owner_value
         ));
     }
     if unknown > 0 && missing_kinds.is_empty() {
@@ -96,10 +119,10 @@ fn cells(values: &[Value; 5], mappings: &[Mapping], is_broken: bool, missing_kin
     } else if unknown > 0 {
         let kinds = missing_kinds.iter().join(",");
         notes.push(format!("drift is unknown, as the workload's kind is not mirrored: add --kind {kinds}"));
-    } else if mappings.is_empty() && state == "ok" {
+    } else if mappings.is_empty() && orm.state == "ok" {
         notes.push("it has no entries".into());
     }
-    let healthy = if is_broken || !drifted.is_empty() {
+    let healthy = if broken.contains_key(object) || !drifted.is_empty() {
         Some(false)
     } else if notes.is_empty() {
         Some(true)
@@ -107,34 +130,36 @@ fn cells(values: &[Value; 5], mappings: &[Mapping], is_broken: bool, missing_kin
         None
     };
     let controls = mappings.iter().map(|Mapping { entry, .. }| {
-        let owned = words([&named(&entry["owned"]).into(), &entry["owned"]["path"]], " ");
-        format!("{} -> {owned}", words([&entry["ownerPath"]], ""))
+        let owned = join_texts([&kind_and_name(&entry["owned"]).into(), &entry["owned"]["path"]], " ");
+        format!("{} -> {owned}", join_texts([&entry["ownerPath"]], ""))
     });
-    json!({
-        "owner": named(if resolved["name"].is_string() { resolved } else { asked }),
-        "state": state,
-        "healthy": healthy,
-        "mappingCount": mappings.len(),
-        "failingCount": mappings.iter().filter(|mapping| mapping.is_failing()).count(),
-        "driftedCount": if drifted.is_empty() && unknown > 0 { None } else { Some(drifted.len()) },
-        "unknownCount": unknown,
-        "controls": controls.sorted().collect_vec(),
-        "message": if notes.is_empty() { None } else { Some(notes.join("; ")) },
-    })
+    let owner = if orm.resolved_owner["name"].is_string() { &orm.resolved_owner } else { &orm.requested_owner };
+    MappingHealthRow {
+        object: ObjectColumns::of(object),
+        owner: kind_and_name(owner),
+        state: orm.state.clone().into(),
+        healthy,
+        mapping_count: mappings.len(),
+        failing_count: mappings.iter().filter(|mapping| mapping.is_failing()).count(),
+        drifted_count: if drifted.is_empty() && unknown > 0 { None } else { Some(drifted.len()) },
+        controls: controls.sorted().collect(),
+        message: if notes.is_empty() { None } else { Some(notes.join("; ")) },
+        unknown_count: unknown,
+    }
 }
 
-async fn run(mut context: Context<'_>) -> Result<Vec<Line>> {
+async fn run(mut context: Context<'_>) -> Result<Vec<EncodedRow>> {
     let broken = context.open_problems(&["mapping-broken"]).await?;
-    let mut all = Vec::new();
-    let paths = ["status.owner", "spec.owner", "status.state", "status.reason", "status.message"];
-    context.each(Value::Null, paths, |found: Found<5>| all.push(found)).await?;
-    let rows: Vec<_> = all.iter().map(|found| found.object.clone()).collect();
-    let mappings = context.reader.mappings(&rows, &Path::of(["status", "ownerValues"])).await?;
+    let mut orms = Vec::new();
+    context.each_object(Value::Null, |orm: ObjectState<Orm>| orms.push(orm)).await?;
+    let objects: Vec<_> = orms.iter().map(|orm| orm.object.clone()).collect();
+    let mappings = context.reader.mappings(&objects, &Path::of(["status", "ownerValues"])).await?;
     let registry = context.reader.registry();
-    let lines = all.into_iter().zip(mappings).map(|(Found { object, values, key }, mappings)| {
+    let mut rows = Vec::new();
+    for (ObjectState { object, inputs, key }, mappings) in orms.into_iter().zip(mappings) {
         let is_mirrored = |resource: &str| registry.source(&object.source).is_some_and(|source| source.has(resource));
         let missing_kinds = kinds_to_add(mappings.iter().map(|mapping| &mapping.entry), context.catalog, is_mirrored);
-        Line::about(&object, key, cells(&values, &mappings, broken.contains_key(&object.identity), &missing_kinds))
-    });
-    Ok(lines.collect())
+        rows.push(EncodedRow::new(&row(&object, &inputs, &mappings, &broken, &missing_kinds), key));
+    }
+    Ok(rows)
 }

@@ -1,44 +1,70 @@
-use serde_json::json;
+use schemars::JsonSchema;
+use serde::Serialize;
 
-use super::{NAME, NAMESPACE, SOURCE};
 use crate::error::Result;
-use crate::reports::context::{Context, Stretch};
-use crate::reports::{Line, Report};
+use crate::query::Window;
+use crate::reports::Report;
+use crate::reports::context::{Context, Interval};
+use crate::reports::inputs::inputs;
+use crate::reports::row::{EncodedRow, ObjectColumns, Stored, columns_of};
 use crate::time::Time;
 
 pub static REPORT: Report = Report {
     name: "provider-versions",
     description: "Which provider versions run, and since when? A row for each version that a provider had at some time in the window.",
     kind: "Provider",
-    columns: &[
-        SOURCE,
-        NAMESPACE,
-        NAME,
-        ("providerName", "String", "The provider's short name, such as azure."),
-        ("type", "String", "What it provides."),
-        ("version", "String", "Its version."),
-        ("since", "DateTime", "When the version was first recorded."),
-        ("until", "DateTime", "When it was replaced or removed; null if it was current at the window's end."),
-    ],
+    columns: columns_of::<ProviderVersionRow>,
     chart: None,
     run: |context| Box::pin(run(context)),
 };
 
-async fn run(mut context: Context<'_>) -> Result<Vec<Line>> {
-    let (window, mut lines) = (context.window, Vec::new());
-    let take = |life: &[Stretch<3>]| {
-        for run in life.chunk_by(|a, b| a.values[0] == b.values[0] && b.segment.continues(&a.segment)) {
-            let Some(shown) = run.iter().rfind(|stretch| {
-                stretch.segment.matches && stretch.segment.until.is_none_or(|until| until > window.since)
-            }) else {
-                continue;
-            };
-            let [version, name, provides] = &shown.values;
-            let until = run[run.len() - 1].segment.until.filter(|until| *until < window.until);
-            let cells = json!({"providerName": name, "type": provides, "version": version, "since": run[0].segment.since, "until": until});
-            lines.push(Line::about(&shown.segment.object, shown.key.clone(), cells));
-        }
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct ProviderVersionRow {
+    #[serde(flatten)]
+    object: ObjectColumns,
+    /// The provider's short name, such as azure.
+    provider_name: Stored<String>,
+    /// What it provides.
+    #[serde(rename = "type")]
+    provider_type: Stored<String>,
+    /// Its version.
+    version: Stored<String>,
+    /// When the version was first recorded.
+    since: Time,
+    /// When it was replaced or removed; null if it was current at the window's end.
+    until: Option<Time>,
+}
+
+inputs! {
+    struct Provider {
+        version: "version",
+        name: "providerName",
+        provider_type: "type",
+    }
+}
+
+/// The row for consecutive intervals with one version. None unless one of them matches the caller's selectors
+/// inside the window.
+fn row(intervals: &[Interval<Provider>], window: Window) -> Option<EncodedRow> {
+    let shown = intervals.iter().rfind(|interval| interval.segment.matches && interval.lasts_past(window.since))?;
+    let row = ProviderVersionRow {
+        object: ObjectColumns::of(&shown.segment.object),
+        provider_name: shown.inputs.name.clone().into(),
+        provider_type: shown.inputs.provider_type.clone().into(),
+        version: shown.inputs.version.clone().into(),
+        since: intervals.first()?.segment.since,
+        until: intervals.last()?.segment.until.filter(|until| *until < window.until),
     };
-    context.lives(Time::EARLIEST, ["version", "providerName", "type"], take).await?;
-    Ok(lines)
+    Some(EncodedRow::new(&row, shown.key.clone()))
+}
+
+async fn run(mut context: Context<'_>) -> Result<Vec<EncodedRow>> {
+    let (window, mut rows) = (context.window, Vec::new());
+    let visit = |history: &[Interval<Provider>]| {
+        let versions = history.chunk_by(|a, b| a.inputs.version == b.inputs.version && b.segment.continues(&a.segment));
+        rows.extend(versions.filter_map(|intervals| row(intervals, window)));
+    };
+    context.each_history(Time::EARLIEST, visit).await?;
+    Ok(rows)
 }

@@ -1,44 +1,71 @@
 use std::collections::HashMap;
 
+use schemars::JsonSchema;
+use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{HOST_CLUSTER, HOST_CLUSTER_NAMESPACE, HOST_STATE, HOSTNAME, NAME, NAMESPACE, SOURCE};
+use super::host_columns::HostColumns;
 use crate::error::Result;
 use crate::query::Paging;
-use crate::reports::context::{Context, first_given, time};
-use crate::reports::{Line, Report};
-use crate::store::{Identity, Parents};
+use crate::reports::Report;
+use crate::reports::context::Context;
+use crate::reports::inputs::{first_given, inputs, time};
+use crate::reports::row::{EncodedRow, ObjectColumns, Stored, columns_of};
+use crate::store::{FleetProblem, Identity, Parents};
+use crate::time::Time;
 
 pub static REPORT: Report = Report {
     name: "stuck-installs",
     description: "Which installs are stuck or failed, and at what stage? Hosts with the error host-failed or host-stuck: \
                   they have failed, wait for a person, or have made no progress within their stage's timeout.",
     kind: "Agent",
-    columns: &[
-        SOURCE,
-        NAMESPACE,
-        NAME,
-        HOSTNAME,
-        HOST_CLUSTER,
-        HOST_CLUSTER_NAMESPACE,
-        HOST_STATE,
-        ("stage", "String", "The stage that it is in."),
-        ("problem", "String", "`failed`, `needs-action` or `timed-out`."),
-        ("stageStartedAt", "DateTime", "When the stage began."),
-        ("stageSeconds", "Float", "How long it has been in the stage."),
-        ("timeoutSeconds", "Int", "How long the stage may go without progress."),
-        ("message", "String", "What is wrong, in words."),
-    ],
+    columns: columns_of::<StuckInstallRow>,
     chart: None,
     run: |context| Box::pin(run(context)),
 };
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct StuckInstallRow {
+    #[serde(flatten)]
+    object: ObjectColumns,
+    #[serde(flatten)]
+    host: HostColumns,
+    /// The stage that it is in.
+    stage: Stored<String>,
+    /// `failed`, `needs-action` or `timed-out`.
+    problem: InstallProblem,
+    /// When the stage began.
+    stage_started_at: Option<Time>,
+    /// How long it has been in the stage.
+    stage_seconds: Option<f64>,
+    /// How long the stage may go without progress.
+    timeout_seconds: Option<u64>,
+    /// What is wrong, in words.
+    message: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+enum InstallProblem {
+    Failed,
+    NeedsAction,
+    TimedOut,
+}
 
 const FAILED: &str = "host-failed";
 const STUCK: &str = "host-stuck";
 const NEEDS_ACTION: &str = "installing-pending-user-action";
 
-const PATHS: [&str; 5] =
-    ["spec.hostname", "status.inventory.hostname", "spec.clusterDeploymentName", "status.debugInfo", "status.progress"];
+inputs! {
+    struct Host {
+        requested_hostname: "spec.hostname",
+        own_hostname: "status.inventory.hostname",
+        cluster: "spec.clusterDeploymentName",
+        debug_info: "status.debugInfo",
+        progress: "status.progress",
+    }
+}
 
 /// For each host that passes the filter, the seconds that the rule allows its stage.
 async fn timeouts(context: &mut Context<'_>, filter: &Value) -> Result<HashMap<Identity, u64>> {
@@ -56,35 +83,52 @@ async fn timeouts(context: &mut Context<'_>, filter: &Value) -> Result<HashMap<I
     Ok(timeouts)
 }
 
-async fn run(mut context: Context<'_>) -> Result<Vec<Line>> {
+fn row(
+    object: &Identity,
+    host: Host,
+    problems: &[FleetProblem],
+    timeout_seconds: Option<u64>,
+    now: Time,
+) -> StuckInstallRow {
+    let failure = problems.iter().find(|problem| problem.rule == FAILED);
+    let stage = &host.progress["currentStage"];
+    let (problem, summary) = if failure.is_some() {
+        (InstallProblem::Failed, "the installation failed".to_owned())
+    } else if host.debug_info["state"] == NEEDS_ACTION {
+        (InstallProblem::NeedsAction, "the installation waits for a person".to_owned())
+    } else {
+        let (stage, minutes) = (stage.as_str().unwrap_or_default(), timeout_seconds.unwrap_or(0) / 60);
+        (InstallProblem::TimedOut, format!("no progress in `{stage}` for {minutes} minutes"))
+    };
+    let message = match failure.or(problems.first()) {
+        Some(cause) => format!("{summary}: {}", cause.message),
+        None => summary,
+    };
+    let stage_started_at = time(&host.progress["stageStartTime"]);
+    StuckInstallRow {
+        object: ObjectColumns::of(object),
+        host: HostColumns {
+            hostname: first_given([&host.requested_hostname, &host.own_hostname]).into(),
+            cluster: host.cluster["name"].clone().into(),
+            cluster_namespace: host.cluster["namespace"].clone().into(),
+            state: host.debug_info["state"].clone().into(),
+        },
+        stage: stage.into(),
+        problem,
+        stage_started_at,
+        stage_seconds: stage_started_at.map(|started| now.seconds_since(started).floor()),
+        timeout_seconds,
+        message,
+    }
+}
+
+async fn run(mut context: Context<'_>) -> Result<Vec<EncodedRow>> {
     let (now, filter) = (context.window.until, json!({"hasProblem": [FAILED, STUCK]}));
     let problems = context.open_problems(&[FAILED, STUCK]).await?;
     let timeouts = timeouts(&mut context, &filter).await?;
-    let cells = |host: &Identity, [asked, own, cluster, debug, progress]: [Value; 5]| {
-        let own_problems = problems.get(host).map_or(&[][..], Vec::as_slice);
-        let failure = own_problems.iter().find(|error| error.rule == FAILED);
-        let (stage, timeout) = (progress["currentStage"].as_str().unwrap_or_default(), timeouts.get(host));
-        let (error, summary) = if failure.is_some() {
-            ("failed", "the installation failed".to_owned())
-        } else if debug["state"] == NEEDS_ACTION {
-            ("needs-action", "the installation waits for a person".to_owned())
-        } else {
-            ("timed-out", format!("no progress in `{stage}` for {} minutes", timeout.unwrap_or(&0) / 60))
-        };
-        let words = failure.or(own_problems.first());
-        let started = time(&progress["stageStartTime"]);
-        json!({
-            "hostname": first_given([&asked, &own]),
-            "cluster": cluster["name"],
-            "clusterNamespace": cluster["namespace"],
-            "state": debug["state"],
-            "stage": progress["currentStage"],
-            "problem": error,
-            "stageStartedAt": started,
-            "stageSeconds": started.map(|started| now.seconds_since(started).floor()),
-            "timeoutSeconds": timeout,
-            "message": words.map_or_else(|| summary.clone(), |error| format!("{summary}: {}", error.message)),
-        })
+    let make_row = |object: &Identity, host: Host| {
+        let own_problems = problems.get(object).map_or(&[][..], Vec::as_slice);
+        row(object, host, own_problems, timeouts.get(object).copied(), now)
     };
-    context.lines(filter, PATHS, cells).await
+    context.row_per_object(filter, make_row).await
 }

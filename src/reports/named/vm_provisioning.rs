@@ -1,13 +1,16 @@
 use std::collections::HashMap;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use serde_json::json;
+use schemars::JsonSchema;
+use serde::Serialize;
 
-use super::{MAX, P50, P95, VM_LOCATION, VM_SIZE};
 use crate::error::Result;
-use crate::reports::context::{Context, MOVED, Stretch, condition, time};
+use crate::reports::Report;
+use crate::reports::context::{Context, Interval};
+use crate::reports::inputs::{MOVED, condition, inputs, time};
+use crate::reports::row::{EncodedRow, Stored, columns_of};
 use crate::reports::statistics::{Durations, Grouped};
-use crate::reports::{Line, Report};
 use crate::store::Identity;
 use crate::time::Time;
 
@@ -16,46 +19,62 @@ pub static REPORT: Report = Report {
     description: "How long do VMs take, by size and region? From creation until first ready, and until the Machine runs, for those \
                   that became ready inside the window. A copy that `clusterctl move` made is left out.",
     kind: "AzureMachine",
-    columns: &[
-        VM_SIZE,
-        VM_LOCATION,
-        ("count", "Int", "How many VMs became ready."),
-        P50,
-        P95,
-        MAX,
-        ("runningCount", "Int", "How many of their Machines reached the phase Running."),
-        ("runningP50Seconds", "Float", "The median time from the VM's creation until then."),
-        ("runningP95Seconds", "Float", "Its 95th percentile."),
-    ],
+    columns: columns_of::<VmProvisioningRow>,
     chart: Some((&["vmSize", "location"], &["p50Seconds", "p95Seconds"])),
     run: |context| Box::pin(run(context)),
 };
 
-const PATHS: [&str; 8] = [
-    "metadata.creationTimestamp",
-    "status.ready",
-    "status.conditions",
-    "spec.vmSize",
-    "location",
-    "machine.status.phase",
-    "machine.status.lastUpdated",
-    MOVED,
-];
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct VmProvisioningRow {
+    /// Azure's name for its size.
+    vm_size: Stored<String>,
+    /// Its Azure region.
+    location: Stored<String>,
+    /// How many VMs became ready.
+    count: usize,
+    /// The median.
+    p50_seconds: Option<f64>,
+    /// The 95th percentile, by linear interpolation.
+    p95_seconds: Option<f64>,
+    /// The longest.
+    max_seconds: Option<f64>,
+    /// How many of their Machines reached the phase Running.
+    running_count: usize,
+    /// The median time from the VM's creation until then.
+    running_p50_seconds: Option<f64>,
+    /// Its 95th percentile.
+    running_p95_seconds: Option<f64>,
+}
 
-/// A namesake that is created later than this after a VM was moved away is a VM of its own.
+inputs! {
+    struct Vm {
+        created: "metadata.creationTimestamp",
+        ready: "status.ready",
+        conditions: "status.conditions",
+        size: "spec.vmSize",
+        location: "location",
+        machine_phase: "machine.status.phase",
+        machine_updated: "machine.status.lastUpdated",
+        moved: MOVED,
+    }
+}
+
+/// A VM that is created more than this after one of the same name was moved away is not its copy.
 const MOVE_MICROS: i64 = 3_600_000_000;
 /// A VM that is first seen longer than this after its creation may have been ready in between. Its timestamps are
 /// then those of a later restart or update.
 const UNSEEN_SECONDS: f64 = 3600.0;
 
-/// When the stretch at `index` began: by the object's own word, or else as observed if the change itself was.
-fn began(life: &[Stretch<8>], index: usize, own: Option<Time>) -> Option<Time> {
-    let created = time(&life[0].values[0])?;
+/// When the interval at `index` began: the time that the object reports, or else the time at which the change was
+/// observed. None if neither can be trusted.
+fn began(history: &[Interval<Vm>], index: usize, reported: Option<Time>) -> Option<Time> {
+    let created = time(&history[0].inputs.created)?;
     if index == 0 {
-        return own.filter(|own| own.seconds_since(created) <= UNSEEN_SECONDS);
+        return reported.filter(|reported| reported.seconds_since(created) <= UNSEEN_SECONDS);
     }
-    let segment = &life[index].segment;
-    own.or(if segment.after_gap { None } else { Some(segment.since) })
+    let segment = &history[index].segment;
+    reported.or(if segment.after_gap { None } else { Some(segment.since) })
 }
 
 /// How long one VM took.
@@ -66,62 +85,90 @@ struct Sample {
     running: Option<Time>,
 }
 
-/// The stretch in which the VM first became ready, and its times. None if it never did, or that cannot be told.
-fn sample(life: &[Stretch<8>], cutoff: Option<Time>) -> Option<(&Stretch<8>, Sample)> {
-    let index = life.iter().position(|stretch| stretch.values[1] == true)?;
-    let ([created, _, conditions, ..], oldest) = (&life[index].values, &life[0].segment);
-    let created = time(created)?;
+/// The interval in which the VM first became ready, and its times. None if it never did, or that cannot be told.
+fn sample(history: &[Interval<Vm>], cutoff: Option<Time>) -> Option<(&Interval<Vm>, Sample)> {
+    let ready_index = history.iter().position(|interval| interval.inputs.ready == true)?;
+    let (vm, oldest) = (&history[ready_index].inputs, &history[0].segment);
+    let created = time(&vm.created)?;
     if cutoff.is_some_and(|cutoff| oldest.since <= cutoff) && oldest.since.seconds_since(created) > UNSEEN_SECONDS {
         return None;
     }
-    let said = ["Ready", "VMRunning"]
-        .map(|name| condition(conditions, name))
-        .into_iter()
-        .find(|condition| condition["status"] == "True");
-    let ready = began(life, index, said.and_then(|condition| time(&condition["lastTransitionTime"])))?;
-    let running = life
-        .iter()
-        .position(|stretch| stretch.values[5] == "Running")
-        .and_then(|index| began(life, index, time(&life[index].values[6])));
-    (created <= ready).then(|| (&life[index], Sample { object: oldest.object.clone(), created, ready, running }))
+    let conditions = ["Ready", "VMRunning"].map(|name| condition(&vm.conditions, name));
+    let met = conditions.into_iter().find(|condition| condition["status"] == "True");
+    let ready = began(history, ready_index, met.and_then(|condition| time(&condition["lastTransitionTime"])))?;
+    if ready < created {
+        return None;
+    }
+    let running_index = history.iter().position(|interval| interval.inputs.machine_phase == "Running");
+    let running = running_index.and_then(|index| began(history, index, time(&history[index].inputs.machine_updated)));
+    Some((&history[ready_index], Sample { object: oldest.object.clone(), created, ready, running }))
 }
 
-async fn run(mut context: Context<'_>) -> Result<Vec<Line>> {
-    let (window, cutoff, mut groups) = (context.window, context.reader.cutoff(), Grouped::<Vec<Sample>>::new());
-    // For each name, the VMs that were moved away, with when a copy may have been made. It may be in any source.
-    let mut originals = HashMap::<_, Vec<_>>::new();
-    let name = |object: &Identity| (object.namespace.clone(), object.name.clone());
-    let take = |life: &[Stretch<8>]| {
-        if let Some(Stretch { segment: moved, values, .. }) = life.iter().rfind(|stretch| !stretch.values[7].is_null())
+/// A VM that `clusterctl move` took away.
+struct MovedVm {
+    uid: String,
+    /// The creation times that its copy can have.
+    copy_created: RangeInclusive<Time>,
+}
+
+/// By namespace and name, without the source: a copy may be in any source.
+#[derive(Default)]
+struct MovedVms(HashMap<(String, String), Vec<MovedVm>>);
+
+impl MovedVms {
+    fn add_if_moved(&mut self, history: &[Interval<Vm>]) {
+        let Some(moved) = history.iter().rfind(|interval| !interval.inputs.moved.is_null()) else { return };
+        let created = time(&moved.inputs.created).unwrap_or(history[0].segment.since);
+        let gone = moved.segment.until.unwrap_or(moved.segment.since);
+        let object = &moved.segment.object;
+        let vm = MovedVm { uid: object.uid.clone(), copy_created: created..=Time(gone.0 + MOVE_MICROS) };
+        self.0.entry((object.namespace.clone(), object.name.clone())).or_default().push(vm);
+    }
+
+    fn has_original_of(&self, vm: &Sample) -> bool {
+        let Some(same_name) = self.0.get(&(vm.object.namespace.clone(), vm.object.name.clone())) else { return false };
+        same_name.iter().any(|moved| moved.uid != vm.object.uid && moved.copy_created.contains(&vm.created))
+    }
+}
+
+async fn run(mut context: Context<'_>) -> Result<Vec<EncodedRow>> {
+    let (window, cutoff) = (context.window, context.reader.cutoff());
+    let (mut groups, mut moved) = (Grouped::<Vec<Sample>>::new(), MovedVms::default());
+    let visit = |history: &[Interval<Vm>]| {
+        moved.add_if_moved(history);
+        if let Some((interval, sample)) = sample(history, cutoff)
+            && interval.segment.matches
+            && window.contains(sample.ready)
         {
-            let (first, gone) = (time(&values[0]).unwrap_or(life[0].segment.since), moved.until.unwrap_or(moved.since));
-            let span = first..=Time(gone.0 + MOVE_MICROS);
-            originals.entry(name(&moved.object)).or_default().push((moved.object.uid.clone(), span));
-        }
-        if let Some((stretch, sample)) =
-            sample(life, cutoff).filter(|(stretch, sample)| stretch.segment.matches && window.contains(sample.ready))
-        {
-            groups.at(stretch.values[3..5].iter().chain(&stretch.key)).push(sample);
+            let vm = &interval.inputs;
+            groups.at([&vm.size, &vm.location].into_iter().chain(&interval.key)).push(sample);
         }
     };
-    context.lives(Time::EARLIEST, PATHS, take).await?;
-    let is_copy = |vm: &Sample| {
-        let mut namesakes = originals.get(&name(&vm.object)).into_iter().flatten();
-        namesakes.any(|(uid, span)| *uid != vm.object.uid && span.contains(&vm.created))
-    };
-    let lines = groups.sorted().filter_map(|(mut own, samples)| {
+    context.each_history(Time::EARLIEST, visit).await?;
+    let mut rows = Vec::new();
+    for ([size, location], key, samples) in groups.sorted_split() {
         let (mut ready, mut running) = (Durations::default(), Durations::default());
-        for vm in samples.iter().filter(|vm| !is_copy(vm)) {
+        for vm in samples.iter().filter(|vm| !moved.has_original_of(vm)) {
             ready.add(vm.ready.seconds_since(vm.created));
-            vm.running.inspect(|at| running.add(at.seconds_since(vm.created)));
+            if let Some(running_at) = vm.running {
+                running.add(running_at.seconds_since(vm.created));
+            }
         }
-        let key = own.split_off(2);
-        let cells = json!({
-            "vmSize": own[0], "location": own[1], "count": ready.count(),
-            "p50Seconds": ready.percentile(0.5), "p95Seconds": ready.percentile(0.95), "maxSeconds": ready.percentile(1.0),
-            "runningCount": running.count(), "runningP50Seconds": running.percentile(0.5), "runningP95Seconds": running.percentile(0.95),
-        });
-        (ready.count() > 0).then(|| Line::new(&cells, key))
-    });
-    Ok(lines.collect())
+        if ready.count() == 0 {
+            continue;
+        }
+        let row = VmProvisioningRow {
+            vm_size: size.into(),
+            location: location.into(),
+            count: ready.count(),
+            p50_seconds: ready.percentile(0.5),
+            p95_seconds: ready.percentile(0.95),
+            max_seconds: ready.percentile(1.0),
+            running_count: running.count(),
+            running_p50_seconds: running.percentile(0.5),
+            running_p95_seconds: running.percentile(0.95),
+        };
+        rows.push(EncodedRow::new(&row, key));
+    }
+    Ok(rows)
 }

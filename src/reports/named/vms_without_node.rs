@@ -1,64 +1,101 @@
+use schemars::JsonSchema;
+use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{NAME, NAMESPACE, SOURCE, VM_CLUSTER, VM_LOCATION, VM_MACHINE, VM_SIZE};
 use crate::error::Result;
-use crate::reports::context::{Context, condition, first_given, time};
-use crate::reports::{Line, Report};
+use crate::reports::Report;
+use crate::reports::context::Context;
+use crate::reports::inputs::{condition, first_given, inputs, time};
+use crate::reports::row::{EncodedRow, ObjectColumns, Stored, columns_of};
 use crate::store::Identity;
+use crate::time::Time;
 
 pub static REPORT: Report = Report {
     name: "vms-without-node",
     description: "Which VMs run but never became nodes? Those with the error vm-without-node, and those that run but \
                   failed before they joined. One that is still booting is neither.",
     kind: "AzureMachine",
-    columns: &[
-        SOURCE,
-        NAMESPACE,
-        NAME,
-        VM_CLUSTER,
-        VM_MACHINE,
-        ("phase", "String", "Its Machine's phase."),
-        ("ready", "Boolean", "Whether the provider calls the VM ready."),
-        ("bootstrapStatus", "String", "The status of its bootstrap condition."),
-        VM_SIZE,
-        VM_LOCATION,
-        ("createdAt", "DateTime", "When the AzureMachine was created."),
-        ("message", "String", "What is missing, in words."),
-    ],
+    columns: columns_of::<VmWithoutNodeRow>,
     chart: None,
     run: |context| Box::pin(run(context)),
 };
 
-async fn run(mut context: Context<'_>) -> Result<Vec<Line>> {
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct VmWithoutNodeRow {
+    #[serde(flatten)]
+    object: ObjectColumns,
+    /// The Cluster that the VM belongs to.
+    cluster: Stored<String>,
+    /// Its Machine.
+    machine: Stored<String>,
+    /// Its Machine's phase.
+    phase: Stored<String>,
+    /// Whether the provider calls the VM ready.
+    ready: bool,
+    /// The status of its bootstrap condition.
+    bootstrap_status: Stored<String>,
+    /// Azure's name for its size.
+    vm_size: Stored<String>,
+    /// Its Azure region.
+    location: Stored<String>,
+    /// When the AzureMachine was created.
+    created_at: Option<Time>,
+    /// What is missing, in words.
+    message: String,
+}
+
+inputs! {
+    struct Vm {
+        cluster: "cluster.metadata.name",
+        machine: "machine.metadata.name",
+        machine_phase: "machine.status.phase",
+        ready: "status.ready",
+        conditions: "status.conditions",
+        size: "spec.vmSize",
+        location: "location",
+        created: "metadata.creationTimestamp",
+    }
+}
+
+fn what_is_missing(vm: &Vm, bootstrap: &Value) -> String {
+    if bootstrap["status"] == "False"
+        && let Some(why) = first_given([&bootstrap["message"], &bootstrap["reason"]]).as_str()
+    {
+        format!("bootstrapping has not succeeded: {why}")
+    } else if vm.machine.is_null() {
+        "the VM has no Machine".into()
+    } else if vm.ready != true {
+        "the VM runs but is not ready".into()
+    } else {
+        "its Machine has no node".into()
+    }
+}
+
+fn row(object: &Identity, vm: Vm) -> VmWithoutNodeRow {
+    // Old releases misspell the condition's type.
+    let bootstrap =
+        first_given(["BootstrapSucceeded", "BoostrapSucceeded"].map(|name| condition(&vm.conditions, name)));
+    let message = what_is_missing(&vm, bootstrap);
+    VmWithoutNodeRow {
+        object: ObjectColumns::of(object),
+        cluster: vm.cluster.into(),
+        machine: vm.machine.into(),
+        phase: vm.machine_phase.into(),
+        ready: vm.ready == true,
+        bootstrap_status: bootstrap["status"].clone().into(),
+        vm_size: vm.size.into(),
+        location: vm.location.into(),
+        created_at: time(&vm.created),
+        message,
+    }
+}
+
+async fn run(mut context: Context<'_>) -> Result<Vec<EncodedRow>> {
     let has_no_node = json!({"_not": {"machine": {"status": {"nodeRef": {"name": {"exists": true}}}}}});
     // A VM whose bootstrap has failed counts as failed, and is still an answer to this report's question.
     let failed_to_join =
         json!({"hasProblem": "vm-failed", "status": {"vmState": {"eq": "Succeeded"}}, "_and": [has_no_node]});
     let filter = json!({"_or": [{"hasProblem": "vm-without-node"}, failed_to_join]});
-    let paths = [
-        "cluster.metadata.name",
-        "machine.metadata.name",
-        "machine.status.phase",
-        "status.ready",
-        "status.conditions",
-        "spec.vmSize",
-        "location",
-        "metadata.creationTimestamp",
-    ];
-    let cells = |_: &Identity, [cluster, machine, phase, ready, conditions, size, location, created]: [Value; 8]| {
-        // Old releases misspell the condition's type.
-        let bootstrap =
-            first_given(["BootstrapSucceeded", "BoostrapSucceeded"].map(|name| condition(&conditions, name)));
-        let reason = match (&machine, first_given([&bootstrap["message"], &bootstrap["reason"]]).as_str()) {
-            (_, Some(why)) if bootstrap["status"] == "False" => format!("bootstrapping has not succeeded: {why}"),
-            (Value::Null, _) => "the VM has no Machine".into(),
-            _ if ready != true => "the VM runs but is not ready".into(),
-            _ => "its Machine has no node".into(),
-        };
-        json!({
-            "cluster": cluster, "machine": machine, "phase": phase, "ready": ready == true, "bootstrapStatus": bootstrap["status"],
-            "vmSize": size, "location": location, "createdAt": time(&created), "message": reason,
-        })
-    };
-    context.lines(filter, paths, cells).await
+    context.row_per_object(filter, row).await
 }
