@@ -26,9 +26,16 @@ pub static RULES: LazyLock<Vec<KindRules>> = LazyLock::new(|| {
 /// The fields of `metadata`, which all kinds share.
 pub static METADATA: LazyLock<Shape> = LazyLock::new(|| {
     let mut published = Object { name: "ObjectMeta".into(), fields: Vec::new() };
-    Names::in_use(&[]).extend(&mut published, read::<Fields>("metadata.yaml").tree(), &[]);
+    Names::of_gateway().extend(&mut published, read::<Fields>("metadata.yaml").tree(), &[]);
     Shape::Object(published)
 });
+
+impl Resource {
+    pub fn is_builtin(&self) -> bool {
+        let name = self.name();
+        RULES.iter().any(|rules| rules.resource == name)
+    }
+}
 
 /// The built-in kinds, in the order of their rules.
 pub fn offers() -> impl Iterator<Item = Offer> {

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::names::{COMMON_FIELDS, Names, legal, pascal_case};
+use super::names::{COMMON_FIELDS, Names, Roots, legal, pascal_case};
 use super::openapi::summary;
 use super::path::Path;
 use super::problems::{MemberOf, ProblemRule, ProblemRules};
@@ -85,13 +85,7 @@ pub struct Definition {
     pub backfill: Option<Backfill>,
 }
 
-/// A kind's root fields in GraphQL.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Roots {
-    pub list: String,
-    pub fetch: String,
-}
-
+/// An indexed path, whose value is stored beside each revision.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Slot {
     pub path: Path,
@@ -117,11 +111,6 @@ impl Resource {
     /// `PLURAL.GROUP`, which is also its CRD's name.
     pub fn name(&self) -> String {
         if self.group.is_empty() { self.plural.clone() } else { format!("{}.{}", self.plural, self.group) }
-    }
-
-    pub fn is_builtin(&self) -> bool {
-        let name = self.name();
-        super::BUILTIN_RULES.iter().any(|rules| rules.resource == name)
     }
 
     /// Where an API server has its group and version: `api/v1` or `apis/GROUP/VERSION`.

@@ -19,7 +19,11 @@ pub struct Draft<'a> {
 impl<'a> Draft<'a> {
     pub fn new(base: &'a Catalog, configured: &'a [KindRules]) -> Self {
         let definitions: Vec<_> = base.kinds().map(|kind| kind.definition.clone()).collect();
-        Self { base, configured, names: Names::in_use(&definitions), definitions }
+        let mut names = Names::of_gateway();
+        for definition in &definitions {
+            names.take_kind(&definition.body, &definition.roots);
+        }
+        Self { base, configured, names, definitions }
     }
 
     /// Adds what this release knows of the built-in kinds.
@@ -103,14 +107,15 @@ impl<'a> Draft<'a> {
 
     fn find_or_add(&mut self, offer: &Offer) -> usize {
         let resource = offer.resource.name();
-        self.definitions.iter().position(|known| known.resource.name() == resource).unwrap_or_else(|| {
-            let mut rules = builtin::RULES.iter().chain(self.configured).filter(|rules| rules.resource == resource);
-            let chosen = rules.find_map(|rules| rules.name.as_deref());
-            let id = self.definitions.len() as KindId + 1;
-            self.definitions.push(Definition::new(id, offer, chosen, &mut self.names));
-            self.add_problems(self.definitions.len() - 1);
-            self.definitions.len() - 1
-        })
+        if let Some(index) = self.definitions.iter().position(|known| known.resource.name() == resource) {
+            return index;
+        }
+        let mut rules = builtin::RULES.iter().chain(self.configured).filter(|rules| rules.resource == resource);
+        let chosen = rules.find_map(|rules| rules.name.as_deref());
+        let index = self.definitions.len();
+        self.definitions.push(Definition::new(index as KindId + 1, offer, chosen, &mut self.names));
+        self.add_problems(index);
+        index
     }
 
     fn add_fields(&mut self, index: usize, offer: Offer) {
@@ -141,10 +146,14 @@ fn apply(definition: &mut Definition, rules: &KindRules) -> Result<(), String> {
         definition.derived.insert(name.clone(), derived.clone());
     }
     for (path, fallbacks) in &rules.fallbacks {
-        let field = path.keys().and_then(|keys| definition.body.descend(&keys));
-        field.ok_or_else(|| format!("there is no field `{path}` to give fallbacks"))?.fallbacks.clone_from(fallbacks);
+        let Some(field) = path.keys().and_then(|keys| definition.body.descend(&keys)) else {
+            return Err(format!("there is no field `{path}` to give fallbacks"));
+        };
+        field.fallbacks.clone_from(fallbacks);
     }
-    definition.mappings = definition.mappings.take().or_else(|| rules.mappings.clone());
+    if definition.mappings.is_none() {
+        definition.mappings.clone_from(&rules.mappings);
+    }
     if rules.member_of.is_some() {
         definition.member_of.clone_from(&rules.member_of);
     }
@@ -161,9 +170,10 @@ fn add_slots(definition: &mut Definition, rules: &KindRules, typed: &Catalog) ->
     let lists = rules.indexed_items.iter().map(|(path, members)| (path, false, members));
     for (path, sorted, members) in plain.chain(sorted).chain(lists) {
         let operand = typed.kind(definition.id).operand_at(path, typed).map_err(|error| error.message)?;
-        let paths = stored_paths(&operand.origin).filter(|_| !operand.many);
-        let paths =
-            paths.ok_or_else(|| format!("`{path}` cannot be indexed: it must be one value of the object itself"))?;
+        let paths = match stored_paths(&operand.origin) {
+            Some(paths) if !operand.many => paths,
+            _ => return Err(format!("`{path}` cannot be indexed: it must be one value of the object itself")),
+        };
         if !members.is_empty() && operand.value_type != Type::List {
             return Err(format!("`{path}` is no list, so it has no items to index"));
         }

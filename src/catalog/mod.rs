@@ -5,6 +5,7 @@ mod definition;
 mod draft;
 mod index;
 mod kubernetes;
+mod link;
 mod names;
 mod openapi;
 mod operand;
@@ -13,22 +14,22 @@ mod problems;
 mod relation;
 mod rules;
 mod shape;
+mod wiring;
 
 use indexmap::IndexMap;
 
 pub use builtin::{METADATA, RULES as BUILTIN_RULES};
-pub use definition::{
-    Definition, HAS_PROBLEM, KindId, Offer, PrinterColumn, Resource, Roots, Slot, group_of, version_rank,
-};
+pub use definition::{Definition, HAS_PROBLEM, KindId, Offer, PrinterColumn, Resource, Slot, group_of, version_rank};
 pub use draft::Draft;
 pub use index::Index;
 pub use kubernetes::KubernetesKind;
-pub use names::{plural_guesses, pluralise};
+pub use link::Link;
+pub use names::{Roots, plural_guesses, pluralise};
 pub use openapi::summary;
 pub use operand::{Attribute, COMMON_OPERANDS, Operand, Origin};
 pub use path::{Comparison, ItemTest, Path, Step, split_list};
 pub use problems::{ClusterKind, FirstOf, MemberOf, ProblemCase, ProblemRule};
-pub use relation::{Edge, Hop, Link, Relation, Route};
+pub use relation::{Edge, Hop, Relation, Route};
 pub use rules::KindRules;
 pub use shape::{Field, Object, Shape, Type};
 
@@ -61,7 +62,7 @@ impl std::ops::Deref for Kind {
 
 impl Catalog {
     pub fn new(definitions: Vec<Definition>, index_version: i32) -> Result<Self, String> {
-        let relation::Wiring { edges, links, .. } = relation::Wiring::of(&definitions)?;
+        let wiring::Wiring { edges, links, .. } = wiring::Wiring::of(&definitions)?;
         let kinds = itertools::izip!(definitions, edges, links).map(|(definition, edges, links)| Kind {
             definition,
             edges,

@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::definition::{Definition, Roots};
+use serde::{Deserialize, Serialize};
+
 use super::shape::{Field, Object, Shape};
 
 /// The fields that the gateway puts on every kind.
@@ -28,15 +29,18 @@ const FETCH_SUFFIXES: [&str; 4] = ["", "Timeline", "TimeInState", "Changes"];
 pub struct Names(HashSet<String>);
 
 impl Names {
-    pub fn in_use(definitions: &[Definition]) -> Self {
+    /// The names that the gateway's own types and root fields have.
+    pub fn of_gateway() -> Self {
         let mut names = Self(GATEWAY_ROOTS.map(String::from).into());
         GATEWAY_TYPES.split_whitespace().for_each(|name| names.take(name, &KIND_SUFFIXES));
-        for definition in definitions {
-            names.take(&definition.body.name, &KIND_SUFFIXES);
-            definition.body.fields.iter().for_each(|field| names.take_shape(&field.shape));
-            definition.roots.iter().for_each(|roots| names.take_roots(roots));
-        }
         names
+    }
+
+    /// Marks the names of a published kind as in use.
+    pub fn take_kind(&mut self, body: &Object, roots: &[Roots]) {
+        self.take(&body.name, &KIND_SUFFIXES);
+        body.fields.iter().for_each(|field| self.take_shape(&field.shape));
+        roots.iter().for_each(|roots| self.take_roots(roots));
     }
 
     pub fn claim_kind(&mut self, wanted: &str) -> String {
@@ -48,8 +52,8 @@ impl Names {
     }
 
     pub fn claim_roots_if_free(&mut self, wanted: Roots) -> Option<Roots> {
-        (self.is_free(&wanted.fetch, &FETCH_SUFFIXES) && self.is_free(&wanted.list, &[""]))
-            .then(|| self.claim_roots(wanted))
+        let is_free = self.is_free(&wanted.fetch, &FETCH_SUFFIXES) && self.is_free(&wanted.list, &[""]);
+        if is_free { Some(self.claim_roots(wanted)) } else { None }
     }
 
     /// Adds the fields of `offered` that `published` lacks. A published field keeps its name and type.
@@ -66,7 +70,7 @@ impl Names {
                 None => published.fields.push(field),
             }
         }
-        // A legal name goes to the field that has it in Kubernetes, before any that is respelt to it.
+        // Fields whose keys are legal names choose first, so `a_b` keeps its name and `a-b` becomes `a_b_`.
         let mut added: Vec<usize> = (known..published.fields.len()).collect();
         added.sort_by_key(|&index| legal(&published.fields[index].key) != published.fields[index].key);
         for index in added {
@@ -189,6 +193,13 @@ pub fn plural_guesses(kind: &str) -> [String; 3] {
     [pluralise(&singular), format!("{singular}s"), singular]
 }
 
+/// A kind's root fields in GraphQL.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Roots {
+    pub list: String,
+    pub fetch: String,
+}
+
 impl Roots {
     /// The root fields for a type, whose plural follows the resource's where the name ends in its kind.
     pub fn for_type(name: &str, kind: &str, plural: &str) -> Self {
@@ -217,7 +228,7 @@ mod tests {
         let Shape::Object(offered) = Shape::from_openapi(&json!({"properties": properties}), &Value::Null) else {
             panic!()
         };
-        let mut names = Names::in_use(&[]);
+        let mut names = Names::of_gateway();
         let mut published = Object { name: names.claim_kind("T"), fields: Vec::new() };
         names.extend(&mut published, offered, &[]);
         let fields: Vec<_> = published.fields.iter().map(|field| field.name.as_str()).collect();

@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::builtin::METADATA;
 use super::path::{ItemTest, Path, Step};
 use super::relation::{Edge, Relation};
+use super::rules::Derived;
 use super::shape::{Field, Object, Shape, Type};
 use super::{Catalog, Kind};
 use crate::error::{ApiError, Result, excerpt};
@@ -170,27 +171,7 @@ impl Resolver<'_> {
         if let Some(edge) = kind.edges.get(key) {
             further.follow(key, edge, rest)
         } else if let Some(derived) = kind.derived.get(key) {
-            whole(match &derived.absent {
-                Some(path) => {
-                    let origin = Origin::Absent(Box::new(further.resolve(&path.0)?));
-                    Operand { origin, value_type: Type::Boolean, many: false }
-                }
-                None => {
-                    let operands =
-                        derived.first.iter().map(|path| further.resolve(&path.0)).collect::<Result<Vec<_>>>()?;
-                    let value_type = operands.first().map_or(Type::Json, |operand| operand.value_type);
-                    if operands.is_empty()
-                        || operands.iter().any(|operand| operand.many || operand.value_type != value_type)
-                    {
-                        return Err(ApiError::bad_request("`first` takes paths to single values of one type"));
-                    }
-                    Operand {
-                        origin: Origin::First(operands.into_iter().map(|operand| operand.origin).collect()),
-                        value_type,
-                        many: false,
-                    }
-                }
-            })
+            whole(further.derive(derived)?)
         } else if kind.body.fields.is_empty() {
             Ok(Operand::stored(Path(steps.to_vec()), Type::Json))
         } else {
@@ -199,13 +180,27 @@ impl Resolver<'_> {
         }
     }
 
+    fn derive(self, derived: &Derived) -> Result<Operand> {
+        if let Some(path) = &derived.absent {
+            let origin = Origin::Absent(Box::new(self.resolve(&path.0)?));
+            return Ok(Operand { origin, value_type: Type::Boolean, many: false });
+        }
+        let operands = derived.first.iter().map(|path| self.resolve(&path.0)).collect::<Result<Vec<_>>>()?;
+        let value_type = operands.first().map_or(Type::Json, |operand| operand.value_type);
+        if operands.is_empty() || operands.iter().any(|operand| operand.many || operand.value_type != value_type) {
+            return Err(ApiError::bad_request("`first` takes paths to single values of one type"));
+        }
+        let origin = Origin::First(operands.into_iter().map(|operand| operand.origin).collect());
+        Ok(Operand { origin, value_type, many: false })
+    }
+
     fn follow(self, name: &str, edge: &Edge, rest: &[Step]) -> Result<Operand> {
         if edge.many {
             return Err(ApiError::bad_request(format!(
                 "`{name}` leads to many objects, and a path follows single relations only"
             )));
         }
-        let kind = (!edge.open).then(|| self.catalog.kind(edge.relations[0].target));
+        let kind = if edge.open { None } else { Some(self.catalog.kind(edge.relations[0].target)) };
         let inner = Self { kind, ..self }.resolve(rest)?;
         let mut origins: Vec<_> = edge
             .relations

@@ -46,7 +46,7 @@ pub struct RelationRule {
     pub target: Option<String>,
     #[serde(default)]
     pub many: bool,
-    /// The ways to find the target. The first that names one decides.
+    /// The rules for finding the target. The first that names one decides.
     pub by: Vec<JoinRule>,
     pub reverse: Option<Reverse>,
 }
@@ -61,7 +61,7 @@ pub struct Reverse {
     pub single: bool,
 }
 
-/// One way to find a target. It has one of `name`, `qualifiedName`, `reference`, `scope`, `namedBy` and `through`.
+/// How to find a target. It has one of `name`, `qualifiedName`, `reference`, `scope`, `namedBy` and `through`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct JoinRule {
@@ -78,7 +78,7 @@ pub struct JoinRule {
     pub scope: Option<Path>,
     /// Values that the naming object must have.
     pub when: IndexMap<Path, Value>,
-    /// The target names this object, in the given way.
+    /// The target names this object, by the given rule.
     pub named_by: Option<Box<JoinRule>>,
     /// Two single relations, one after the other.
     pub through: Option<[String; 2]>,

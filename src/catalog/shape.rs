@@ -119,7 +119,8 @@ impl Object {
         let (first, rest) = keys.split_first()?;
         match self.by_key(first)? {
             Field { shape: Shape::Object(inner), .. } if !rest.is_empty() => inner.field_at(rest),
-            field => rest.is_empty().then_some(field),
+            field if rest.is_empty() => Some(field),
+            _ => None,
         }
     }
 

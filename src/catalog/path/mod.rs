@@ -142,7 +142,11 @@ impl Path {
     /// Removes the fields that the path ends in.
     pub fn remove(&self, root: &mut Value) {
         if let Some((Step::Key(key), parents)) = self.0.split_last() {
-            visit(parents, root, &mut |parent| _ = parent.as_object_mut().map(|parent| parent.shift_remove(key)));
+            visit(parents, root, &mut |parent| {
+                if let Value::Object(fields) = parent {
+                    fields.shift_remove(key);
+                }
+            });
         }
     }
 }
@@ -158,7 +162,8 @@ impl Step {
     fn selects(&self, index: usize, length: usize, item: &Value) -> bool {
         match self {
             Self::Items => true,
-            Self::Index(wanted) => i64::from(*wanted) + if *wanted < 0 { length as i64 } else { 0 } == index as i64,
+            Self::Index(from_end) if *from_end < 0 => length as i64 + i64::from(*from_end) == index as i64,
+            Self::Index(wanted) => i64::from(*wanted) == index as i64,
             Self::Match(tests) => tests.iter().all(|test| test.passes(item)),
             Self::Key(_) | Self::Values | Self::Entries => false,
         }
@@ -168,7 +173,11 @@ impl Step {
 fn collect<'a>(steps: &[Step], value: &'a Value, found: &mut Vec<Cow<'a, Value>>) {
     let Some((step, rest)) = steps.split_first() else { return found.push(Cow::Borrowed(value)) };
     match (step, value) {
-        (Step::Key(key), Value::Object(map)) => map.get(key).into_iter().for_each(|child| collect(rest, child, found)),
+        (Step::Key(key), Value::Object(map)) => {
+            if let Some(child) = map.get(key) {
+                collect(rest, child, found);
+            }
+        }
         (Step::Items | Step::Values, Value::Object(map)) => map.values().for_each(|child| collect(rest, child, found)),
         (Step::Entries, Value::Object(map)) => {
             let entries = map.iter().map(|(key, value)| json!({"key": key, "value": value})).collect();
@@ -188,7 +197,9 @@ fn visit(steps: &[Step], value: &mut Value, change: &mut dyn FnMut(&mut Value)) 
     let Some((step, rest)) = steps.split_first() else { return change(value) };
     match (step, value) {
         (Step::Key(key), Value::Object(map)) => {
-            map.get_mut(key).into_iter().for_each(|child| visit(rest, child, change))
+            if let Some(child) = map.get_mut(key) {
+                visit(rest, child, change);
+            }
         }
         (Step::Items | Step::Values, Value::Object(map)) => {
             map.values_mut().for_each(|child| visit(rest, child, change))

@@ -91,8 +91,10 @@ impl Parser<'_> {
             if self.eat(".") {
                 field.push(self.name()?);
             } else if self.eat("[") {
-                let key = self.quoted()?.filter(|_| self.eat("]"));
-                field.push(key.ok_or("brackets in a filter take a quoted key")?);
+                match self.quoted()? {
+                    Some(key) if self.eat("]") => field.push(key),
+                    _ => return Err("brackets in a filter take a quoted key"),
+                }
             } else {
                 break;
             }
@@ -142,7 +144,9 @@ impl Parser<'_> {
     }
 
     fn eat(&mut self, token: &str) -> bool {
-        self.rest.strip_prefix(token).inspect(|rest| self.rest = rest).is_some()
+        let Some(rest) = self.rest.strip_prefix(token) else { return false };
+        self.rest = rest;
+        true
     }
 }
 
@@ -216,7 +220,10 @@ pub fn split_list(text: &str) -> Vec<&str> {
             ('\'' | '"', None) if depth > 0 => quote = Some(c),
             ('[' | '(', None) => depth += 1,
             (']' | ')', None) => depth = depth.saturating_sub(1),
-            (',', None) if depth == 0 => parts.push(&text[std::mem::replace(&mut start, at + 1)..at]),
+            (',', None) if depth == 0 => {
+                parts.push(&text[start..at]);
+                start = at + 1;
+            }
             _ => {}
         }
     }

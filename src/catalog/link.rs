@@ -1,0 +1,103 @@
+//! Links: the names of related objects, which a row stores so that a join opens no document.
+
+use itertools::Itertools;
+use serde_json::{Map, Value};
+
+use super::definition::{Resource, group_of};
+use super::path::Path;
+use super::rules::JoinRule;
+
+/// The addresses (`NAMESPACE/NAME`) that an object names for one relation.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Link {
+    pub name: String,
+    joins: Vec<JoinRule>,
+    /// None for an open relation, whose addresses are kept under `NAME:GROUP/KIND`.
+    target: Option<Target>,
+    many: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+struct Target {
+    group: String,
+    kind: String,
+    namespaced: bool,
+}
+
+impl Link {
+    pub(super) fn new(name: String, joins: Vec<JoinRule>, target: Option<&Resource>, many: bool) -> Self {
+        let target =
+            target.map(|to| Target { group: to.group.clone(), kind: to.kind.clone(), namespaced: to.namespaced });
+        Self { name, joins, target, many }
+    }
+
+    pub(super) fn stays_in_namespace(&self) -> bool {
+        self.joins.iter().all(JoinRule::stays_in_namespace)
+    }
+
+    /// Adds the addresses from the first join rule that finds any in `object`.
+    pub fn write(&self, object: &Value, links: &mut Map<String, Value>) {
+        let found = self.joins.iter().map(|join| self.follow(join, object)).find(|found| !found.is_empty());
+        for (key, address) in found.into_iter().flatten().unique().take(if self.many { usize::MAX } else { 1 }) {
+            if let Value::Array(addresses) = links.entry(key).or_insert(Value::Array(Vec::new())) {
+                addresses.push(address.into());
+            }
+        }
+    }
+
+    /// The key and address of each object that `object` names by one join rule.
+    fn follow(&self, join: &JoinRule, object: &Value) -> Vec<(String, String)> {
+        if !join.when.iter().all(|(path, wanted)| path.first(object).as_deref() == Some(wanted)) {
+            return Vec::new();
+        }
+        let own_namespace = object["metadata"]["namespace"].as_str().unwrap_or_default();
+        let text =
+            |path: &Path| path.first(object).and_then(|value| value.as_str().map(String::from)).unwrap_or_default();
+        if let Some(scope) = &join.scope {
+            return vec![(self.name.clone(), format!("{}/", text(scope)))];
+        }
+        let namespace = join.namespace.as_ref().map_or_else(|| own_namespace.into(), text);
+        let values =
+            [&join.name, &join.qualified_name, &join.reference].into_iter().flatten().flat_map(|path| path.all(object));
+        let named = values.filter_map(|value| {
+            let (key, namespace, name) = if join.reference.is_some() {
+                let given = value["namespace"].as_str().filter(|given| join.cross_namespace && !given.is_empty());
+                (self.key_for(&value)?, given.unwrap_or(own_namespace), value["name"].as_str()?)
+            } else if join.qualified_name.is_some() {
+                let (namespace, name) = value.as_str()?.split_once('.')?;
+                (self.name.clone(), namespace, name)
+            } else {
+                (self.name.clone(), namespace.as_str(), value.as_str()?)
+            };
+            if name.is_empty() { None } else { Some((key, self.address(namespace, name))) }
+        });
+        named.collect()
+    }
+
+    /// The key for a reference, unless it is to another kind than the target.
+    fn key_for(&self, reference: &Value) -> Option<String> {
+        let kind = reference["kind"].as_str()?;
+        let group = reference["apiVersion"]
+            .as_str()
+            .map(group_of)
+            .or(reference["apiGroup"].as_str())
+            .or(reference["group"].as_str());
+        match &self.target {
+            Some(target) => {
+                let is_target = kind == target.kind && group.is_none_or(|group| group == target.group);
+                if is_target { Some(self.name.clone()) } else { None }
+            }
+            None => Some(open_key(&self.name, group.unwrap_or_default(), kind)),
+        }
+    }
+
+    fn address(&self, namespace: &str, name: &str) -> String {
+        let namespace = if self.target.as_ref().is_none_or(|target| target.namespaced) { namespace } else { "" };
+        // No object has a slash in its name, so such a reference dangles.
+        if namespace.contains('/') || name.contains('/') { "-/".into() } else { format!("{namespace}/{name}") }
+    }
+}
+
+pub(super) fn open_key(link: &str, group: &str, kind: &str) -> String {
+    format!("{link}:{group}/{kind}")
+}
