@@ -125,10 +125,10 @@ fn by_position(lists: Sides<'_>) -> Vec<(Step, Sides<'_>)> {
     (0..length).map(|index| (Step::Index(index as i32), lists.get(index))).collect()
 }
 
-/// None unless the keys tell every item of each list from the others.
+/// Pairs the items of two lists by their values at `keys`. None if an item lacks a key, or two in one list are alike.
 fn by_key<'a>(lists: Sides<'a>, keys: &[String]) -> Option<Vec<(Step, Sides<'a>)>> {
     let items = |list: Option<&'a Value>| list.and_then(Value::as_array).into_iter().flatten();
-    // A key that no item has, such as a port's `protocol` before the server defaults it, tells nothing.
+    // A key that no item has, such as a port's `protocol` before the server defaults it, is ignored.
     let is_used = |key: &&String| items(lists.before).chain(items(lists.after)).any(|item| key_of(item, key).is_some());
     let keys = keys.iter().filter(is_used).collect_vec();
     if keys.is_empty() {

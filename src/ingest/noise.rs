@@ -29,14 +29,16 @@ pub struct Noise {
 
 impl Noise {
     pub fn new(configured: &[KindRules], settings: &NoiseSettings) -> Self {
-        let defaults = IN_EVERY_KIND.iter().filter(|_| settings.defaults).filter_map(|path| path.parse().ok());
-        let everywhere =
-            defaults.chain([Path::of(["metadata", "resourceVersion"])]).chain(settings.paths.clone()).collect();
-        let by_kind = BUILTIN_RULES.iter().filter(|_| settings.defaults).chain(configured);
-        Self {
-            everywhere,
-            by_kind: by_kind.filter(|rules| rules.noise.len() + rules.unordered.len() > 0).cloned().collect(),
+        let (mut everywhere, mut by_kind) = (Vec::<Path>::new(), Vec::new());
+        if settings.defaults {
+            everywhere.extend(IN_EVERY_KIND.iter().filter_map(|path| path.parse().ok()));
+            by_kind.extend(BUILTIN_RULES.iter());
         }
+        everywhere.push(Path::of(["metadata", "resourceVersion"]));
+        everywhere.extend_from_slice(&settings.paths);
+        by_kind.extend(configured);
+        by_kind.retain(|rules| !rules.noise.is_empty() || !rules.unordered.is_empty());
+        Self { everywhere, by_kind: by_kind.into_iter().cloned().collect() }
     }
 
     pub fn strip(&self, kind: &Kind, object: &mut Value) {
@@ -45,7 +47,9 @@ impl Noise {
             rules.noise.iter().for_each(|path| path.remove(object));
             for path in &rules.unordered {
                 path.change(object, &mut |list| {
-                    _ = list.as_array_mut().map(|items| items.sort_by_cached_key(Value::to_string))
+                    if let Value::Array(items) = list {
+                        items.sort_by_cached_key(Value::to_string);
+                    }
                 });
             }
         }

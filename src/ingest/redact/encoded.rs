@@ -12,7 +12,6 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_perc
 use regex::{Captures, Regex};
 
 use super::pattern;
-use super::text::Scanner;
 
 /// Shorter runs hold too little for a name and its secret.
 static BASE64: LazyLock<Regex> = LazyLock::new(|| pattern("[A-Za-z0-9+/]{14,}={0,2}"));
@@ -22,7 +21,8 @@ const WRAPPED_LINE: usize = 60;
 const MAX_INFLATION: usize = 64;
 const GZIP: [u8; 3] = [0x1f, 0x8b, 0x08];
 
-enum Content {
+/// What a run of base64 decodes to.
+pub enum Decoded {
     Text(String),
     Inflated(String),
     /// A key in binary form, or more than can be inflated and looked at.
@@ -31,13 +31,13 @@ enum Content {
 }
 
 /// Redacts inside percent-encoded data URLs, in which Ignition holds files.
-pub fn redact_data_urls<'t>(scanner: Scanner, text: &'t str) -> Cow<'t, str> {
+pub fn redact_data_urls(text: &str, redact_text: impl Fn(&str) -> Option<String>) -> Cow<'_, str> {
     const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
     static DATA_URL: LazyLock<Regex> =
         LazyLock::new(|| pattern(r#"(data:[[:word:]/+.;=-]*,)([^\s"\\]*[^\s"\\',}\]])"#));
     DATA_URL.replace_all(text, |url: &Captures| {
         if url[2].contains('%')
-            && let Some(redacted) = scanner.deeper().redact(&percent_decode_str(&url[2]).decode_utf8_lossy())
+            && let Some(redacted) = redact_text(&percent_decode_str(&url[2]).decode_utf8_lossy())
         {
             return format!("{}{}", &url[1], utf8_percent_encode(&redacted, ESCAPED));
         }
@@ -50,7 +50,7 @@ pub fn has_base64(text: &str) -> bool {
 }
 
 /// The runs of base64 that hold a secret.
-pub fn find_in_base64(scanner: Scanner, text: &str) -> Vec<Range<usize>> {
+pub fn find_in_base64(text: &str, holds_secret: impl Fn(&Decoded) -> bool) -> Vec<Range<usize>> {
     let (mut secrets, mut at) = (Vec::new(), 0);
     while let Some(first_line) = BASE64.find_at(text, at) {
         at = first_line.end();
@@ -58,13 +58,7 @@ pub fn find_in_base64(scanner: Scanner, text: &str) -> Vec<Range<usize>> {
             continue;
         }
         at = end_of_wrapped(text, first_line.range());
-        let holds_secret = match decode(&text[first_line.start()..at]) {
-            Content::Text(inner) => scanner.deeper().redact(&inner).is_some(),
-            Content::Inflated(inner) => scanner.is_inflated || scanner.inflated().redact(&inner).is_some(),
-            Content::Secret => true,
-            Content::Other => false,
-        };
-        if holds_secret {
+        if holds_secret(&decode(&text[first_line.start()..at])) {
             secrets.push(first_line.start()..at);
         }
     }
@@ -77,8 +71,8 @@ pub fn decoded_text(value: &str) -> Option<String> {
         return None;
     }
     match decode(value) {
-        Content::Text(text) | Content::Inflated(text) => Some(text),
-        Content::Secret | Content::Other => None,
+        Decoded::Text(text) | Decoded::Inflated(text) => Some(text),
+        Decoded::Secret | Decoded::Other => None,
     }
 }
 
@@ -117,24 +111,24 @@ fn end_of_wrapped(text: &str, mut line: Range<usize>) -> usize {
     line.end
 }
 
-fn decode(run: &str) -> Content {
+fn decode(run: &str) -> Decoded {
     let mut digits = run.replace(r"\n", "").into_bytes();
     digits.retain(|byte| !byte.is_ascii_whitespace() && *byte != b'=');
     // A run that was cut off is read up to its last whole group.
     let whole_groups = &digits[..digits.len() / 4 * 4];
     let Ok(bytes) = STANDARD_NO_PAD.decode(&digits).or_else(|_| STANDARD_NO_PAD.decode(whole_groups)) else {
-        return Content::Other;
+        return Decoded::Other;
     };
     if is_der_key(&bytes) || bytes.starts_with(b"openssh-key-v1") {
-        return Content::Secret;
+        return Decoded::Secret;
     } else if !bytes.starts_with(&GZIP) {
-        return Content::Text(String::from_utf8_lossy(&bytes).into_owned());
+        return Decoded::Text(String::from_utf8_lossy(&bytes).into_owned());
     }
     let (limit, mut inflated) = (bytes.len() * MAX_INFLATION, Vec::new());
     // What comes before a fault in the stream can be read by anyone, so it is looked at too.
     GzDecoder::new(bytes.as_slice()).take(limit as u64).read_to_end(&mut inflated).ok();
     if inflated.len() == limit {
-        return Content::Secret;
+        return Decoded::Secret;
     }
-    Content::Inflated(String::from_utf8_lossy(&inflated).into_owned())
+    Decoded::Inflated(String::from_utf8_lossy(&inflated).into_owned())
 }

@@ -8,8 +8,10 @@ mod copies;
 mod encoded;
 mod formats;
 mod json_text;
+mod meaning;
 mod names;
 mod pairs;
+mod ranges;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -53,8 +55,8 @@ pub struct Redactor {
 
 impl Redactor {
     pub fn new(configured: &[KindRules], settings: &RedactionSettings) -> Self {
-        let builtin = BUILTIN_RULES.iter().filter(|_| settings.defaults);
-        let by_kind = builtin.chain(configured).filter(|rules| !rules.secrets.is_empty()).cloned().collect();
+        let builtin = if settings.defaults { BUILTIN_RULES.as_slice() } else { &[] };
+        let by_kind = builtin.iter().chain(configured).filter(|rules| !rules.secrets.is_empty()).cloned().collect();
         Self { names: Names::new(settings), everywhere: settings.paths.clone(), by_kind }
     }
 
@@ -62,7 +64,7 @@ impl Redactor {
         let own = self.by_kind.iter().filter(|rules| kind.is_called(&rules.resource)).flat_map(|rules| &rules.secrets);
         let paths: Vec<&Path> = own.chain(&self.everywhere).collect();
         copies::redact_paths(object, &paths);
-        tree::redact(Scanner::new(&self.names), object);
+        Scanner::new(&self.names).redact_tree(object);
     }
 }
 

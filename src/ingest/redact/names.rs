@@ -4,22 +4,8 @@ use heck::ToSnakeCase;
 use itertools::Itertools;
 use regex::Regex;
 
+use super::meaning::Meaning;
 use super::{RedactionSettings, formats, pattern};
-
-/// [`values::is_secret`](super::values::is_secret) weighs this against the value.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Meaning {
-    /// `image`, `authorization-mode`.
-    Plain,
-    /// `tokenGitlab`: it has a secret's word in it, and only the value can tell.
-    Mention,
-    /// `pullSecret`: nearly always the name of a Secret.
-    Reference,
-    /// `secret`, `credentials`: as often a name as the secret itself.
-    SecretOrName,
-    /// `password`, `clientSecret`.
-    Secret,
-}
 
 // Each list has its words between spaces. Names are compared in lower case, without punctuation.
 

@@ -2,7 +2,11 @@
 
 use std::ops::Range;
 
+use serde_json::Value;
+
+use super::encoded::Decoded;
 use super::names::Names;
+use super::ranges::replace;
 use super::{REDACTED, encoded, formats, json_text, pairs, tree, urls, yaml};
 
 /// How many encodings may lie inside each other, such as JSON in a data URL in JSON.
@@ -13,10 +17,10 @@ const MAX_PASSES: usize = 4;
 /// The rules, and how far a text is from the object's own strings.
 #[derive(Clone, Copy)]
 pub struct Scanner<'a> {
-    pub names: &'a Names,
+    names: &'a Names,
     depth: u8,
     /// Inflating what was itself inflated would let a small input take any amount of time.
-    pub is_inflated: bool,
+    is_inflated: bool,
 }
 
 impl<'a> Scanner<'a> {
@@ -25,16 +29,21 @@ impl<'a> Scanner<'a> {
     }
 
     /// For what a text decodes to.
-    pub fn deeper(self) -> Self {
+    fn deeper(self) -> Self {
         Self { depth: self.depth + 1, ..self }
     }
 
-    pub fn inflated(self) -> Self {
+    fn inflated(self) -> Self {
         Self { is_inflated: true, ..self.deeper() }
     }
 
+    /// Redacts every string in an object, or in a JSON document that a string holds.
+    pub fn redact_tree(self, value: &mut Value) {
+        tree::redact(tree::Rules { names: self.names, redact_text: &|text| self.redact(text) }, value);
+    }
+
     /// The text without its secrets, or None if it has none.
-    pub fn redact(self, text: &str) -> Option<String> {
+    fn redact(self, text: &str) -> Option<String> {
         let mut redacted = self.pass(text)?;
         if self.depth > 0 {
             return Some(redacted);
@@ -56,11 +65,11 @@ impl<'a> Scanner<'a> {
             return if may_hold_secret { Some(REDACTED.into()) } else { None };
         }
         if !has_cue {
-            return replace(text, encoded::find_in_base64(self, text));
+            return replace(text, self.find_in_base64(text));
         }
         let redacted = match json_text::parse(text) {
             Some(mut document) => {
-                tree::redact(self.deeper(), &mut document);
+                self.deeper().redact_tree(&mut document);
                 json_text::rewrite(text, &document)
             }
             None => self.apply_rules(text),
@@ -68,30 +77,23 @@ impl<'a> Scanner<'a> {
         if redacted == text { None } else { Some(redacted) }
     }
 
+    fn find_in_base64(self, text: &str) -> Vec<Range<usize>> {
+        encoded::find_in_base64(text, |decoded| match decoded {
+            Decoded::Text(inner) => self.deeper().redact(inner).is_some(),
+            Decoded::Inflated(inner) => self.is_inflated || self.inflated().redact(inner).is_some(),
+            Decoded::Secret => true,
+            Decoded::Other => false,
+        })
+    }
+
     fn apply_rules(self, text: &str) -> String {
-        let mut text = encoded::redact_data_urls(self, text).into_owned();
+        let mut text = encoded::redact_data_urls(text, |inner| self.deeper().redact(inner)).into_owned();
         if text.contains("Secret") {
             text = yaml::redact(&text);
         }
         text = replace(&text, formats::find(&text)).unwrap_or(text);
         text = urls::redact(self.names, &text).into_owned();
         text = replace(&text, pairs::find(self.names, &text)).unwrap_or(text);
-        replace(&text, encoded::find_in_base64(self, &text)).unwrap_or(text)
+        replace(&text, self.find_in_base64(&text)).unwrap_or(text)
     }
-}
-
-/// Replaces parts of a text, which may overlap. None if there are none.
-pub fn replace(text: &str, mut secrets: Vec<Range<usize>>) -> Option<String> {
-    if secrets.is_empty() {
-        return None;
-    }
-    secrets.sort_by_key(|secret| secret.start);
-    let (mut redacted, mut done) = (String::new(), 0);
-    for secret in secrets {
-        if secret.start >= done {
-            redacted.extend([&text[done..secret.start], REDACTED]);
-        }
-        done = done.max(secret.end);
-    }
-    Some(redacted + &text[done..])
 }

@@ -3,10 +3,18 @@
 use itertools::Itertools;
 use serde_json::{Map, Value};
 
-use super::names::{self, Meaning, Names};
-use super::text::{Scanner, replace};
+use super::meaning::Meaning;
+use super::names::{self, Names};
+use super::ranges::replace;
 use super::{REDACTED, formats, urls, values};
 use crate::catalog::{Path, Step};
+
+#[derive(Clone, Copy)]
+pub struct Rules<'a> {
+    pub names: &'a Names,
+    /// Gives a string without the secrets inside it, or None if it has none.
+    pub redact_text: &'a dyn Fn(&str) -> Option<String>,
+}
 
 /// What the map around a field adds to the field's own name.
 #[derive(Clone, Copy, PartialEq)]
@@ -29,48 +37,48 @@ enum Scope {
 struct Field<'a> {
     name: &'a str,
     meaning: Meaning,
-    /// That of the map which has the field.
+    /// The scope of the map that has the field.
     scope: Scope,
 }
 
-pub fn redact(scanner: Scanner, value: &mut Value) {
-    walk(scanner, value, Field { name: "", meaning: Meaning::Plain, scope: Scope::Ordinary });
+pub fn redact(rules: Rules, value: &mut Value) {
+    walk(rules, value, Field { name: "", meaning: Meaning::Plain, scope: Scope::Ordinary });
 }
 
-fn walk(scanner: Scanner, value: &mut Value, field: Field) {
+fn walk(rules: Rules, value: &mut Value, field: Field) {
     match value {
-        Value::String(text) => redact_string(scanner, text, field),
-        Value::Array(items) => walk_list(scanner, items, field),
-        Value::Object(map) => walk_map(scanner, map, scope_inside(scanner.names, field)),
+        Value::String(text) => redact_string(rules, text, field),
+        Value::Array(items) => walk_list(rules, items, field),
+        Value::Object(map) => walk_map(rules, map, scope_inside(rules.names, field)),
         Value::Null | Value::Bool(_) | Value::Number(_) => {}
     }
 }
 
-fn redact_string(scanner: Scanner, text: &mut String, field: Field) {
+fn redact_string(rules: Rules, text: &mut String, field: Field) {
     let is_identity = field.scope == Scope::Metadata && field.name == "name";
     if values::is_secret(field.meaning, text) {
         *text = REDACTED.into();
-    } else if scanner.names.defaults && !is_identity {
-        if urls::names_proxy(field.name) {
+    } else if rules.names.defaults && !is_identity {
+        if urls::is_proxy_field(field.name) {
             urls::redact_proxy(text);
         }
-        if let Some(redacted) = scanner.redact(text) {
+        if let Some(redacted) = (rules.redact_text)(text) {
             // What is left must pass by its name too, or a second run would change it.
             *text = if values::is_secret(field.meaning, &redacted) { REDACTED.into() } else { redacted };
         }
     }
 }
 
-fn walk_list(scanner: Scanner, items: &mut [Value], field: Field) {
-    if scanner.names.defaults && matches!(field.name, "command" | "args") {
+fn walk_list(rules: Rules, items: &mut [Value], field: Field) {
+    if rules.names.defaults && matches!(field.name, "command" | "args") {
         redact_command(items);
     }
     let mut after_flag = Meaning::Plain;
     for item in items {
         let is_flags_value = after_flag != Meaning::Plain && item.as_str().is_some_and(|text| !text.starts_with("--"));
         let meaning = if is_flags_value { after_flag } else { field.meaning };
-        after_flag = item.as_str().map_or(Meaning::Plain, |text| scanner.names.meaning_of_flag(text));
-        walk(scanner, item, Field { meaning, ..field });
+        after_flag = item.as_str().map_or(Meaning::Plain, |text| rules.names.meaning_of_flag(text));
+        walk(rules, item, Field { meaning, ..field });
     }
 }
 
@@ -91,8 +99,8 @@ fn redact_command(words: &mut [Value]) {
     }
 }
 
-fn walk_map(scanner: Scanner, map: &mut Map<String, Value>, scope: Scope) {
-    let names = scanner.names;
+fn walk_map(rules: Rules, map: &mut Map<String, Value>, scope: Scope) {
+    let names = rules.names;
     if names.defaults {
         redact_secret_objects(map);
     }
@@ -103,7 +111,7 @@ fn walk_map(scanner: Scanner, map: &mut Map<String, Value>, scope: Scope) {
     let copied_from = map.get("ownerPath").and_then(Value::as_str).map(|path| meaning_of_path(names, path));
     for (key, child) in map {
         if key == "value" && copied_from == Some(Meaning::Secret) {
-            walk(scanner, child, Field { name: key, meaning: Meaning::Secret, scope });
+            walk(rules, child, Field { name: key, meaning: Meaning::Secret, scope });
             continue;
         }
         let name = variable.as_deref().filter(|_| key == "value").unwrap_or(key);
@@ -117,7 +125,7 @@ fn walk_map(scanner: Scanner, map: &mut Map<String, Value>, scope: Scope) {
             (Meaning::Plain, Scope::Under(inherited)) if !names::is_description(key) => inherited,
             (own, _) => own,
         };
-        walk(scanner, child, Field { name, meaning, scope });
+        walk(rules, child, Field { name, meaning, scope });
     }
 }
 

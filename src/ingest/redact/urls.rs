@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use super::names::{Meaning, Names, folded};
+use super::meaning::Meaning;
+use super::names::{Names, folded};
 use super::{REDACTED, pattern, values};
 
 pub fn redact<'t>(names: &Names, text: &'t str) -> Cow<'t, str> {
@@ -19,7 +20,7 @@ pub fn redact<'t>(names: &Names, text: &'t str) -> Cow<'t, str> {
     })
 }
 
-pub fn names_proxy(name: &str) -> bool {
+pub fn is_proxy_field(name: &str) -> bool {
     name.ends_with("roxy") || name.ends_with("PROXY")
 }
 
@@ -52,7 +53,7 @@ fn redact_url(names: &Names, url: &str) -> String {
     });
     let url = PARAMETER.replace_all(&url, |found: &Captures| {
         // The pattern ends before the bracket of a variable such as `$(TOKEN)`, which is a placeholder all the same.
-        if names_secret(names, &found[2]) && !values::is_placeholder(&found[3]) && !found[3].starts_with("{{") {
+        if is_secret_parameter(names, &found[2]) && !values::is_placeholder(&found[3]) && !found[3].starts_with("{{") {
             return format!("{}{}={REDACTED}", &found[1], &found[2]);
         }
         found[0].to_owned()
@@ -61,7 +62,7 @@ fn redact_url(names: &Names, url: &str) -> String {
 }
 
 /// A URL does not refer to a Secret by name, so what may be a secret is one.
-fn names_secret(names: &Names, parameter: &str) -> bool {
+fn is_secret_parameter(names: &Names, parameter: &str) -> bool {
     let letters = folded(parameter);
     let is_signature = ["sig", "key", "jwt"].contains(&letters.as_str()) || letters.ends_with("signature");
     is_signature || names.meaning(parameter) != Meaning::Plain

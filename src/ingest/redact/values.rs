@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::names::Meaning;
+use super::meaning::Meaning;
 use super::{REDACTED, pattern};
 
 /// A longer part of a name is more likely to be random.

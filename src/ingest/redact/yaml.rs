@@ -31,15 +31,19 @@ fn in_braces(text: &str) -> String {
     let (mut open, mut secrets) = (Vec::<Braces>::new(), Vec::new());
     let mut close = |open: &mut Vec<Braces>, end: usize| {
         let Some(closed) = open.pop() else { return };
-        secrets.extend(closed.data.into_iter().filter(|_| closed.is_secret));
-        if let Some(outer) = open.last_mut().filter(|_| closed.is_data) {
+        if closed.is_secret {
+            secrets.extend(closed.data);
+        }
+        if closed.is_data
+            && let Some(outer) = open.last_mut()
+        {
             outer.data.push(closed.start..end);
         }
     };
     let mut at = 0;
-    while let Some(token) =
-        if open.last().is_some_and(|last| last.is_data) { &IN_DATA } else { &OUTSIDE }.find_at(text, at)
-    {
+    loop {
+        let tokens = if open.last().is_some_and(|last| last.is_data) { &IN_DATA } else { &OUTSIDE };
+        let Some(token) = tokens.find_at(text, at) else { break };
         at = token.end();
         match token.as_str() {
             quoted if quoted.starts_with(':') => {}
@@ -47,7 +51,11 @@ fn in_braces(text: &str) -> String {
             opening if opening.ends_with('{') => {
                 open.push(Braces { start: token.end() - 1, is_data: opening != "{", ..Braces::default() })
             }
-            _ => open.last_mut().into_iter().for_each(|braces| braces.is_secret = true),
+            _kind_secret => {
+                if let Some(braces) = open.last_mut() {
+                    braces.is_secret = true;
+                }
+            }
         }
     }
     while !open.is_empty() {
@@ -64,32 +72,57 @@ fn in_braces(text: &str) -> String {
     redacted + &text[done..]
 }
 
+/// A line that is not blank, a comment or a template's directive.
+struct ContentLine<'a> {
+    number: usize,
+    /// Where the content starts, after the indent and any dashes.
+    column: usize,
+    starts_item: bool,
+    content: &'a str,
+}
+
+impl<'a> ContentLine<'a> {
+    fn parse(number: usize, line: &'a str) -> Option<Self> {
+        let content = line.trim_start_matches([' ', '-']);
+        if line.trim().is_empty() || content.starts_with("{{") || content.starts_with('#') {
+            return None;
+        }
+        let column = line.len() - content.len();
+        Some(Self { number, column, starts_item: line[..column].contains('-'), content: content.trim_end() })
+    }
+}
+
+/// The indexes of the lines of the mapping that has the key at `key_index`.
+fn mapping_around(content: &[ContentLine], key_index: usize) -> Range<usize> {
+    let column = content[key_index].column;
+    // A line with only dashes, such as `---`, has no content.
+    let is_outside = |line: &ContentLine| line.column < column || line.content.is_empty();
+    let is_boundary = |line: &ContentLine| is_outside(line) || (line.column == column && line.starts_item);
+    let start = match content[..=key_index].iter().rposition(is_boundary) {
+        Some(index) if is_outside(&content[index]) => index + 1,
+        Some(index) => index,
+        None => 0,
+    };
+    let end = (key_index + 1..content.len()).find(|&index| is_boundary(&content[index])).unwrap_or(content.len());
+    start..end
+}
+
 fn in_blocks(text: &str) -> String {
     static KIND: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^["']?kind["']?:\s*["']?Secret["']?\s*(#.*)?$"#));
     static DATA: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^["']?(data|stringData)["']?:"#));
     let mut lines: Vec<Option<Cow<str>>> = text.split('\n').map(|line| Some(line.into())).collect();
-    // For each line with content: its number, the column where that starts, whether it opens an item, and the content.
-    let content = text.split('\n').enumerate().filter_map(|(number, line)| {
-        let content = line.trim_start_matches([' ', '-']);
-        let (column, is_control) = (line.len() - content.len(), content.starts_with("{{") || content.starts_with('#'));
-        (!is_control && !line.trim().is_empty())
-            .then(|| (number, column, line[..column].contains('-'), content.trim_end()))
-    });
-    let content: Vec<_> = content.collect();
+    let content: Vec<_> =
+        text.split('\n').enumerate().filter_map(|(number, line)| ContentLine::parse(number, line)).collect();
     let mut done = 0;
-    for (at, &(_, column, ..)) in content.iter().enumerate().filter(|(_, line)| KIND.is_match(line.3)) {
-        let outside = |line: &(usize, usize, bool, &str)| line.1 < column || line.3.is_empty();
-        let opens = |line: &(usize, usize, bool, &str)| line.1 == column && line.2;
-        if at < done {
+    for (at, kind_line) in content.iter().enumerate() {
+        if at < done || !KIND.is_match(kind_line.content) {
             continue;
         }
-        let start = (0..=at).rev().find(|&index| outside(&content[index]) || opens(&content[index]));
-        let start = start.map_or(0, |index| index + usize::from(outside(&content[index])));
-        done = (at + 1..content.len())
-            .find(|&index| outside(&content[index]) || opens(&content[index]))
-            .unwrap_or(content.len());
+        let (secret, column) = (mapping_around(&content, at), kind_line.column);
+        done = secret.end;
         let (mut in_data, mut entry_column) = (false, None);
-        for (index, &(number, own_column, _, content_text)) in content.iter().enumerate().take(done).skip(start) {
+        for index in secret {
+            let ContentLine { number, column: own_column, content: content_text, .. } = content[index];
             // A Secret inside this one may have dropped the line already.
             let Some(line) = lines[number].take() else { continue };
             if own_column == column {
@@ -103,10 +136,12 @@ fn in_blocks(text: &str) -> String {
                 _ => None,
             };
             // What looks like a comment or a template's line inside a value is part of the value.
-            let next = content.get(index + 1).map_or(lines.len(), |next| next.0);
+            let next = content.get(index + 1).map_or(lines.len(), |next| next.number);
             let inside =
                 |line: &mut Cow<str>| in_data && line.len() - line.trim_start().len() > entry_column.unwrap_or(column);
-            lines[number + 1..next].iter_mut().for_each(|line| _ = line.take_if(inside));
+            for line in &mut lines[number + 1..next] {
+                line.take_if(inside);
+            }
         }
     }
     itertools::Itertools::join(&mut lines.into_iter().flatten(), "\n")

@@ -8,7 +8,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::names::{self, Meaning, Names};
+use super::meaning::Meaning;
+use super::names::{self, Names};
 use super::{pattern, values};
 
 /// How a name is written, which says where its value ends.
@@ -54,7 +55,7 @@ fn after_separators(names: &Names, text: &str) -> Vec<Range<usize>> {
             && name == "name"
             && is_same_mapping(&text[value.end..whole.start()])
         {
-            judge(text, value.end, syntax_of(text, value, ":"), announced, &mut secrets);
+            find_in_value(text, value.end, syntax_of(text, value, ":"), announced, &mut secrets);
             announced = Meaning::Plain;
         } else if name == "value" && meaning == Meaning::Plain {
             unnamed = Some(whole.range());
@@ -70,7 +71,7 @@ fn after_separators(names: &Names, text: &str) -> Vec<Range<usize>> {
             }
             meaning = Meaning::Mention;
         }
-        at = judge(text, at, syntax, meaning, &mut secrets);
+        at = find_in_value(text, at, syntax, meaning, &mut secrets);
     }
     secrets
 }
@@ -91,7 +92,7 @@ fn after_flags(names: &Names, text: &str) -> Vec<Range<usize>> {
         let meaning = names.meaning_of_flag(&found[1]);
         let has_no_value = text[at..].trim_start_matches(['\\', '"', '\'']).starts_with(['-', '|', '&', '=', '>']);
         if meaning != Meaning::Plain && !has_no_value {
-            at = judge(text, at, Syntax::Argument, meaning, &mut secrets);
+            at = find_in_value(text, at, Syntax::Argument, meaning, &mut secrets);
         }
     }
     secrets
@@ -104,7 +105,7 @@ fn in_elements(names: &Names, text: &str) -> Vec<Range<usize>> {
 }
 
 /// Notes the secrets in the value at `start`, and returns where to look for the next name.
-fn judge(text: &str, start: usize, syntax: Syntax, meaning: Meaning, secrets: &mut Vec<Range<usize>>) -> usize {
+fn find_in_value(text: &str, start: usize, syntax: Syntax, meaning: Meaning, secrets: &mut Vec<Range<usize>>) -> usize {
     let mut next = start;
     for scalar in extent::scalars(text, start, syntax) {
         let value = &text[scalar.clone()];
