@@ -56,9 +56,9 @@ impl Intake {
         let labels = metadata.get("labels").map(Value::to_string);
         let (body, index) = (json::to_vec(&object), kind.index(&object));
         self.noise.strip(kind, &mut object);
-        let (hash, digest) = (hash(&body), hash(&json::to_vec(&object)));
+        let (hash, hash_without_noise) = (hash(&body), hash(&json::to_vec(&object)));
         let body = String::from_utf8(body).map_err(|error| error.to_string())?;
-        Ok(Record { namespace, name, uid, created_at, labels, body, hash, digest, index })
+        Ok(Record { namespace, name, uid, created_at, labels, body, hash, hash_without_noise, index })
     }
 }
 

@@ -12,6 +12,20 @@ use crate::json;
 
 const BATCH: i64 = 200;
 
+#[derive(sqlx::FromRow)]
+struct Document {
+    id: i64,
+    body: String,
+}
+
+/// A current object that noise has changed since its revision.
+#[derive(sqlx::FromRow)]
+struct FreshDocument {
+    id: i64,
+    body: String,
+    labels: Option<String>,
+}
+
 impl Store {
     /// Completes the rows that were stored before their kind's rules grew, and the indexes on them.
     pub async fn complete(&self, catalog: &Catalog) -> Result<()> {
@@ -38,9 +52,9 @@ impl Store {
     async fn reindex(&self, catalog: &Catalog, kind: &Kind, needed: i32, after: i64) -> Result<Option<(i64, u64)>> {
         let mut transaction = self.writes.write().await?;
         let outdated = "
-            SELECT id, (SELECT body::text FROM document d WHERE d.id = r.id) FROM revision r
+            SELECT id, (SELECT body::text FROM document d WHERE d.id = r.id) AS body FROM revision r
             WHERE id > $1 AND kind + 0 = $2 AND index_version < $3 ORDER BY id LIMIT $4";
-        let rows: Vec<(i64, String)> = sqlx::query_as(outdated)
+        let rows: Vec<Document> = sqlx::query_as(outdated)
             .bind(after)
             .bind(kind.id)
             .bind(needed)
@@ -48,11 +62,11 @@ impl Store {
             .fetch_all(&mut *transaction)
             .await?;
         transaction.commit().await?;
-        let Some(&(last, _)) = rows.last() else { return Ok(None) };
-        let indexes = rows.iter().map(|(_, body)| Ok(kind.index(&json::parse(body).map_err(ApiError::internal)?)));
+        let Some(last) = rows.last().map(|row| row.id) else { return Ok(None) };
+        let indexes = rows.iter().map(|row| Ok(kind.index(&json::parse(&row.body).map_err(ApiError::internal)?)));
         let indexes = indexes.collect::<Result<Vec<_>>>()?;
         let mut transaction = self.writes.write().await?;
-        let (ids, indexes) = (column(&rows, |(id, _)| *id), column(&indexes, |index| index));
+        let (ids, indexes) = (column(&rows, |row| row.id), column(&indexes, |index| index));
         store_indexes(&mut transaction, kind, catalog.index_version, &ids, &indexes).await?;
         transaction.commit().await?;
         Ok(Some((last, rows.len() as u64)))
@@ -117,16 +131,13 @@ pub(super) async fn store_indexes(
     columns.run(update, connection).await?;
 
     let fresh = sqlx::query_as(
-        "SELECT id, fresh::text, (fresh #> '{metadata,labels}')::text FROM live WHERE id = ANY ($1) AND fresh IS NOT NULL",
+        "SELECT id, fresh::text AS body, (fresh #> '{metadata,labels}')::text AS labels FROM live WHERE id = ANY ($1) AND fresh IS NOT NULL",
     );
-    let fresh: Vec<(i64, String, Option<String>)> = fresh.bind(ids).fetch_all(&mut *connection).await?;
-    let indexes = fresh.iter().map(|(_, body, _)| Ok(kind.index(&json::parse(body).map_err(ApiError::internal)?)));
+    let fresh: Vec<FreshDocument> = fresh.bind(ids).fetch_all(&mut *connection).await?;
+    let indexes = fresh.iter().map(|row| Ok(kind.index(&json::parse(&row.body).map_err(ApiError::internal)?)));
     let indexes = indexes.collect::<Result<Vec<_>>>()?;
-    let rows = fresh.iter().zip(&indexes).map(|((id, _, labels), index)| Refreshed {
-        id: *id,
-        labels: labels.as_deref(),
-        index,
-    });
+    let rows =
+        fresh.iter().zip(&indexes).map(|(row, index)| Refreshed { id: row.id, labels: row.labels.as_deref(), index });
     noise::index(connection, kind, &Vec::from_iter(rows)).await?;
     Ok(())
 }

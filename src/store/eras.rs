@@ -8,9 +8,16 @@ use crate::error::Result;
 
 const THIS_SERVER: &str = "pg_postmaster_start_time(), 'era_server'::regclass::oid::bigint";
 
-/// Each era's id, after the position at which it began, in order.
+#[derive(Debug, sqlx::FromRow)]
+struct Era {
+    id: i64,
+    /// The last position of the log before the era began.
+    after_position: i64,
+}
+
+/// In the order in which they began.
 #[derive(Debug, Default)]
-pub(super) struct Eras(Vec<(i64, i64)>);
+pub(super) struct Eras(Vec<Era>);
 
 impl Eras {
     pub async fn load(connection: &mut PgConnection) -> Result<Self> {
@@ -23,7 +30,7 @@ impl Eras {
     }
 
     pub fn of(&self, position: i64) -> i64 {
-        self.0.iter().rfind(|(after, _)| *after < position).map_or(0, |(_, id)| *id)
+        self.0.iter().rfind(|era| era.after_position < position).map_or(0, |era| era.id)
     }
 }
 

@@ -61,6 +61,29 @@ pub(super) struct Held {
     pub clock: Time,
 }
 
+#[derive(sqlx::FromRow)]
+struct Taken {
+    epoch: i64,
+    name: String,
+    commits: i64,
+}
+
+#[derive(sqlx::FromRow)]
+struct SourceRow {
+    id: SourceId,
+    name: String,
+    imported: bool,
+    cluster_uid: Option<String>,
+    last_seq: i64,
+}
+
+impl SourceRow {
+    /// Whether the row was made at a start at which its cluster was down, and has had no revision since.
+    fn is_placeholder(&self) -> bool {
+        !self.imported && self.cluster_uid.is_none() && self.last_seq == 0
+    }
+}
+
 /// This process, as the other replicas know it.
 #[derive(Clone, Copy, Debug)]
 pub struct Replica(Uuid);
@@ -92,40 +115,39 @@ impl Store {
         let mut transaction = self.leases.write().await?;
         sqlx::query("SELECT pg_advisory_xact_lock(hashtext('fleetgraph sources'))").execute(&mut *transaction).await?;
         let find = "SELECT id, name, imported, cluster_uid, last_seq FROM source WHERE name = $1 OR cluster_uid = $2 ORDER BY id";
-        let found: Vec<(SourceId, String, bool, Option<String>, i64)> =
-            sqlx::query_as(find).bind(name).bind(cluster).fetch_all(&mut *transaction).await?;
-        let named = found.iter().find(|source| source.1 == name);
-        let same = |source: &&(_, _, _, Option<String>, _)| cluster.is_some() && source.3.as_deref() == cluster;
-        let known =
-            named.filter(same).or_else(|| found.iter().filter(same).find(|source| !siblings.contains(&source.1)));
+        let found: Vec<SourceRow> = sqlx::query_as(find).bind(name).bind(cluster).fetch_all(&mut *transaction).await?;
+        let named = found.iter().find(|source| source.name == name);
+        let is_same_cluster = |source: &&SourceRow| cluster.is_some() && source.cluster_uid.as_deref() == cluster;
+        let known = named
+            .filter(is_same_cluster)
+            .or_else(|| found.iter().filter(is_same_cluster).find(|source| !siblings.contains(&source.name)));
         let source = match (known, named) {
-            (Some((id, kept, ..)), named) => {
-                // A placeholder, from a start at which the cluster was down.
-                if let Some((placeholder, _, false, None, 0)) = named {
+            (Some(known), named) => {
+                if let Some(placeholder) = named.filter(|named| named.is_placeholder()) {
                     sqlx::query("DELETE FROM source WHERE id = $1")
-                        .bind(placeholder)
+                        .bind(placeholder.id)
                         .execute(&mut *transaction)
                         .await?;
                 }
-                Source { id: *id, name: kept.clone() }
+                Source { id: known.id, name: known.name.clone() }
             }
-            (None, Some((_, _, true, ..))) => {
+            (None, Some(named)) if named.imported => {
                 return Err(ApiError::bad_request(format!(
                     "the source `{name}` holds imports, and a source is either live or imported; \
                      give the cluster another name with `--kubeconfig NAME=FILE`"
                 )));
             }
-            (None, Some((_, _, _, Some(_), _))) if cluster.is_some() => {
+            (None, Some(named)) if named.cluster_uid.is_some() && cluster.is_some() => {
                 return Err(ApiError::bad_request(format!(
                     "the source `{name}` mirrors another cluster than the one that its kubeconfig now leads to. Give the new \
                      cluster a name of its own with `--kubeconfig NAME=FILE`, or free this one with \
                      `fleetgraph source rename {name} NEW` or `fleetgraph source remove {name}`"
                 )));
             }
-            (None, Some((id, ..))) => {
+            (None, Some(named)) => {
                 let identify = sqlx::query("UPDATE source SET cluster_uid = $2 WHERE id = $1 AND $2 IS NOT NULL");
-                identify.bind(id).bind(cluster).execute(&mut *transaction).await?;
-                Source { id: *id, name: name.into() }
+                identify.bind(named.id).bind(cluster).execute(&mut *transaction).await?;
+                Source { id: named.id, name: name.into() }
             }
             (None, None) => {
                 let insert = sqlx::query_scalar(
@@ -190,7 +212,7 @@ impl Store {
         if !exists {
             return Err(ApiError::not_found(format!("the source `{}` is no longer in the database", source.name)));
         }
-        Ok(taken.map(|(epoch, name, commits)| Lease {
+        Ok(taken.map(|Taken { epoch, name, commits }| Lease {
             source: Source { id: source.id, name },
             holder: replica,
             epoch,

@@ -7,6 +7,19 @@ use sqlx::{Connection, PgConnection};
 
 use super::{Store, pool};
 
+#[derive(sqlx::FromRow)]
+struct Server {
+    version: i32,
+    encoding: String,
+}
+
+#[derive(sqlx::FromRow)]
+struct Format {
+    required_format: i64,
+    /// The versions of the migrations that have been applied.
+    applied: Vec<i64>,
+}
+
 fn migrator() -> Migrator {
     let mut migrator = sqlx::migrate!();
     // A later release's migrations may be there. `required_format` says whether they shut this one out.
@@ -54,8 +67,8 @@ impl Store {
         })?;
         // Outside a transaction, a pooler may send the two halves of a statement to different servers.
         let mut transaction = connection.begin().await?;
-        let settings = "SELECT current_setting('server_version_num')::int, current_setting('server_encoding')";
-        let (version, encoding): (i32, String) = sqlx::query_as(settings).fetch_one(&mut *transaction).await?;
+        let settings = "SELECT current_setting('server_version_num')::int AS version, current_setting('server_encoding') AS encoding";
+        let Server { version, encoding } = sqlx::query_as(settings).fetch_one(&mut *transaction).await?;
         if version < 150_000 {
             bail!("PostgreSQL 15 or later is needed, and this server is version {}", version / 10_000);
         } else if !["UTF8", "SQL_ASCII"].contains(&encoding.as_str()) {
@@ -66,9 +79,10 @@ impl Store {
         let migrator = migrator();
         let mut applied: Vec<i64> = Vec::new();
         if exists(&mut transaction, "SELECT to_regclass('fleetgraph.head') IS NOT NULL").await? {
-            let state = "SELECT required_format, ARRAY(SELECT version FROM fleetgraph.migration WHERE success) FROM fleetgraph.head";
-            let required: i64;
-            (required, applied) = sqlx::query_as(state).fetch_one(&mut *transaction).await?;
+            let state = "SELECT required_format, ARRAY(SELECT version FROM fleetgraph.migration WHERE success) AS applied FROM fleetgraph.head";
+            let format: Format = sqlx::query_as(state).fetch_one(&mut *transaction).await?;
+            let required = format.required_format;
+            applied = format.applied;
             if !migrator.version_exists(required) {
                 bail!(
                     "the database has format {required}, which is newer than fleetgraph {} can use; it was left untouched. \

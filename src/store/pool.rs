@@ -52,8 +52,8 @@ pub async fn connect(options: &PgConnectOptions) -> sqlx::Result<PgConnection> {
 
 /// A pooler logs in by itself, and passes on the name from a client's startup message with `SET`.
 pub async fn is_pooled(connection: &mut PgConnection) -> sqlx::Result<bool> {
-    let question = "SELECT source <> 'client' FROM pg_catalog.pg_settings WHERE name = 'application_name'";
-    connection.fetch_one(sqlx::raw_sql(question)).await?.try_get(0)
+    let question = "SELECT source <> 'client' AS is_pooled FROM pg_catalog.pg_settings WHERE name = 'application_name'";
+    connection.fetch_one(sqlx::raw_sql(question)).await?.try_get("is_pooled")
 }
 
 async fn in_time<T>(work: impl Future<Output = sqlx::Result<T>>) -> sqlx::Result<T> {

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::Store;
+use super::{ChangeType, Store};
 use crate::error::Result;
 use crate::time::clock::TOLERANCE;
 use crate::time::{Period, Time};
@@ -27,6 +27,19 @@ struct Round {
     reading: Time,
     believed: Time,
     steady_since: Instant,
+}
+
+#[derive(sqlx::FromRow)]
+struct Clocks {
+    now: Time,
+    believed_at: Option<Time>,
+}
+
+#[derive(sqlx::FromRow)]
+struct PrunedBatch {
+    /// None once there are no more revisions to look at.
+    last_id: Option<i64>,
+    dropped: i64,
 }
 
 impl Round {
@@ -56,12 +69,12 @@ impl Retention {
     /// Returns the cut-off now in force, and the number of revisions dropped.
     pub async fn prune(&mut self, store: &Store) -> Result<(Time, u64)> {
         let mut transaction = store.writes.write().await?;
-        let clocks = sqlx::query_as("SELECT clock_timestamp(), believed_at FROM head");
-        let (now, believed_before): (Time, Option<Time>) = clocks.fetch_one(&mut *transaction).await?;
+        let clocks = sqlx::query_as("SELECT clock_timestamp() AS now, believed_at FROM head");
+        let Clocks { now, believed_at } = clocks.fetch_one(&mut *transaction).await?;
         let (reading, at) = (now.min(Time::here()), Instant::now());
         let round = match self.last {
             Some(last) => last.next(reading, at),
-            None => Round::first(reading, at, believed_before),
+            None => Round::first(reading, at, believed_at),
         };
         let believe = sqlx::query("UPDATE head SET believed_at = greatest(believed_at, $1)").bind(round.time());
         believe.execute(&mut *transaction).await?;
@@ -80,20 +93,20 @@ impl Store {
         // A revision that ends at the cut-off stays, for the diff of the change that ended it.
         let drop = "
             WITH batch AS (
-                SELECT id, valid_to < $2 OR change = 3 AND valid_from < $2 AS expired FROM revision WHERE id > $1 ORDER BY id LIMIT $3
+                SELECT id, valid_to < $2 OR change = $4 AND valid_from < $2 AS expired FROM revision WHERE id > $1 ORDER BY id LIMIT $3
             ), documents AS (
                 DELETE FROM document WHERE id = ANY (ARRAY(SELECT id FROM batch WHERE expired))
             ), revisions AS (
                 DELETE FROM revision WHERE id = ANY (ARRAY(SELECT id FROM batch WHERE expired)) RETURNING 1
             )
-            SELECT (SELECT max(id) FROM batch), (SELECT count(*) FROM revisions)";
+            SELECT (SELECT max(id) FROM batch) AS last_id, (SELECT count(*) FROM revisions) AS dropped";
         let (mut after, mut dropped) = (Some(0_i64), 0);
         while let Some(from) = after {
             let mut transaction = self.writes.write().await?;
-            let count: i64;
-            (after, count) =
-                sqlx::query_as(drop).bind(from).bind(cutoff).bind(BATCH).fetch_one(&mut *transaction).await?;
-            dropped += count.unsigned_abs();
+            let statement = sqlx::query_as(drop).bind(from).bind(cutoff).bind(BATCH).bind(ChangeType::Deleted);
+            let batch: PrunedBatch = statement.fetch_one(&mut *transaction).await?;
+            after = batch.last_id;
+            dropped += batch.dropped.unsigned_abs();
             transaction.commit().await?;
         }
         for statement in [

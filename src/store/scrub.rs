@@ -228,7 +228,7 @@ async fn store_rewrites(connection: &mut PgConnection, catalog: &Catalog, rewrit
         .bind(column(rewrites, |new| new.record.body.as_str()))
         .bind(column(rewrites, |new| new.record.hash))
         .bind(column(rewrites, |new| new.record.labels.as_deref()))
-        .bind(column(rewrites, |new| new.record.digest))
+        .bind(column(rewrites, |new| new.record.hash_without_noise))
         .bind(column(rewrites, |new| new.fresh.as_ref().map(|fresh| fresh.body.as_str())))
         .bind(column(rewrites, |new| new.fresh.as_ref().map(|fresh| fresh.hash)))
         .execute(&mut *connection)

@@ -36,6 +36,13 @@ impl Store {
     }
 }
 
+#[derive(sqlx::FromRow)]
+struct ObjectCount {
+    kind: KindId,
+    source: String,
+    count: i64,
+}
+
 impl Endpoint {
     /// None while the database cannot say.
     pub async fn usage(self: &Arc<Self>) -> Option<Arc<Usage>> {
@@ -50,14 +57,14 @@ impl Endpoint {
         let (mut transaction, ..) = self.snapshot(&self.pool, TIMEOUT, false).await?;
         let bytes =
             sqlx::query_scalar("SELECT pg_database_size(current_database())").fetch_one(&mut *transaction).await?;
-        let counts = sqlx::query_as("SELECT kind, source, count(*) FROM live GROUP BY 1, 2")
+        let counts: Vec<ObjectCount> = sqlx::query_as("SELECT kind, source, count(*) AS count FROM live GROUP BY 1, 2")
             .fetch_all(&mut *transaction)
             .await?;
         transaction.release();
         Ok(Usage {
             taken: Instant::now(),
             bytes,
-            objects: counts.into_iter().map(|(kind, source, count)| ((kind, source), count)).collect(),
+            objects: counts.into_iter().map(|ObjectCount { kind, source, count }| ((kind, source), count)).collect(),
             problems: self.open_problems().await.ok(),
         })
     }

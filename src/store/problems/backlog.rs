@@ -22,6 +22,19 @@ pub enum Reason {
 }
 
 #[derive(FromRow)]
+struct QueuedTask {
+    id: i64,
+    source_id: SourceId,
+}
+
+/// How many of a source's revisions have their problems stored, and how many there are.
+#[derive(FromRow)]
+struct Counts {
+    problems_seq: i64,
+    last_seq: i64,
+}
+
+#[derive(FromRow)]
 struct Task {
     id: i64,
     kind: KindId,
@@ -80,13 +93,13 @@ impl Store {
         let lagging = sqlx::query_scalar("SELECT id FROM source WHERE problems_seq < last_seq");
         let lagging: Vec<SourceId> = lagging.fetch_all(&mut *transaction).await?;
         let tasks = sqlx::query_as("SELECT id, source_id FROM problem_backlog ORDER BY id");
-        let tasks: Vec<(i64, SourceId)> = tasks.fetch_all(&mut *transaction).await?;
+        let tasks: Vec<QueuedTask> = tasks.fetch_all(&mut *transaction).await?;
         transaction.commit().await?;
         for source in lagging {
             self.catch_up(source).await?;
         }
-        for &(task, source) in &tasks {
-            while self.advance_task(task, source).await? {}
+        for task in &tasks {
+            while self.advance_task(task.id, task.source_id).await? {}
         }
         if !tasks.is_empty() {
             self.primary.refresh().await?;
@@ -98,8 +111,10 @@ impl Store {
         let Some((mut transaction, source)) = self.lock_out_writer(source).await? else { return Ok(()) };
         let Registry { catalog, rulebook, .. } = &*self.primary.refresh().await?;
         let counts = sqlx::query_as("SELECT problems_seq, last_seq FROM source WHERE id = $1").bind(source.id);
-        let (done, last) = counts.fetch_one(&mut *transaction).await?;
-        Evaluator { connection: &mut transaction, source: &source, catalog, rulebook }.catch_up(done, last).await?;
+        let Counts { problems_seq, last_seq } = counts.fetch_one(&mut *transaction).await?;
+        Evaluator { connection: &mut transaction, source: &source, catalog, rulebook }
+            .catch_up(problems_seq, last_seq)
+            .await?;
         let note = sqlx::query("UPDATE source SET problems_seq = last_seq WHERE id = $1").bind(source.id);
         note.execute(&mut *transaction).await?;
         transaction.commit().await

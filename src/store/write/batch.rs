@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 
 use itertools::Itertools;
-use sqlx::{AssertSqlSafe, Row};
+use sqlx::{AssertSqlSafe, FromRow};
 use uuid::Uuid;
 
 use super::{Columns, Event, Record, Run, Tally, Writer, column};
@@ -22,11 +22,36 @@ pub(super) struct Current<'a> {
     id: i64,
     pub uid: String,
     hash: Uuid,
-    digest: Uuid,
+    hash_without_noise: Uuid,
     /// The revision in this batch that it has, if any.
     revision: Option<usize>,
     /// Its state, if this batch has seen one that differs from what is stored.
     record: Option<&'a Record>,
+}
+
+#[derive(FromRow)]
+struct CurrentRow {
+    /// The place of its name among those asked for, from 1.
+    ordinal: i64,
+    id: i64,
+    uid: String,
+    hash: Uuid,
+    #[sqlx(rename = "digest")]
+    hash_without_noise: Uuid,
+}
+
+#[derive(FromRow)]
+struct LastStateRow {
+    id: i64,
+    namespace: String,
+    name: String,
+    uid: String,
+    created_at: Option<Time>,
+    labels: Option<String>,
+    hash: Uuid,
+    #[sqlx(rename = "digest")]
+    hash_without_noise: Uuid,
+    body: String,
 }
 
 struct Revision<'a> {
@@ -73,7 +98,7 @@ impl Writer {
             }
             let Some(record) = incoming else { continue };
             let object = match known {
-                Some(known) if known.digest == record.digest => {
+                Some(known) if known.hash_without_noise == record.hash_without_noise => {
                     tally.unchanged += 1;
                     if known.hash == record.hash {
                         known
@@ -89,8 +114,15 @@ impl Writer {
                     };
                     *count += 1;
                     let (id, index) = add(change, known.map(|known| known.id), Cow::Borrowed(record));
-                    let Record { hash, digest, .. } = *record;
-                    Current { id, uid: record.uid.clone(), hash, digest, revision: Some(index), record: Some(record) }
+                    let Record { hash, hash_without_noise, .. } = *record;
+                    Current {
+                        id,
+                        uid: record.uid.clone(),
+                        hash,
+                        hash_without_noise,
+                        revision: Some(index),
+                        record: Some(record),
+                    }
                 }
             };
             current.insert(address, object);
@@ -108,16 +140,20 @@ impl Writer {
         addresses: impl Iterator<Item = Address<'a>>,
     ) -> Result<HashMap<Address<'a>, Current<'a>>> {
         let addresses: Vec<_> = addresses.unique().collect();
+        // `OFFSET 0` is an optimization barrier: it keeps the planner to one index lookup for each name.
         let find = "
-            SELECT wanted.n, l.* FROM unnest($3, $4) WITH ORDINALITY AS wanted (namespace, name, n), LATERAL (
+            SELECT wanted.n AS ordinal, l.* FROM unnest($3, $4) WITH ORDINALITY AS wanted (namespace, name, n), LATERAL (
                 SELECT id, uid, hash, digest FROM live
                 WHERE kind = $1 AND source = $2 AND namespace = wanted.namespace AND name = wanted.name OFFSET 0
             ) l";
         let find = sqlx::query_as(find).bind(kind.id).bind(&self.source.name);
         let find = find.bind(column(&addresses, |address| address.0)).bind(column(&addresses, |address| address.1));
-        let found: Vec<(i64, i64, String, Uuid, Uuid)> = find.fetch_all(&mut *self.transaction).await?;
-        let found = found.into_iter().map(|(n, id, uid, hash, digest)| {
-            (addresses[n as usize - 1], Current { id, uid, hash, digest, revision: None, record: None })
+        let found: Vec<CurrentRow> = find.fetch_all(&mut *self.transaction).await?;
+        let found = found.into_iter().map(|CurrentRow { ordinal, id, uid, hash, hash_without_noise }| {
+            (
+                addresses[ordinal as usize - 1],
+                Current { id, uid, hash, hash_without_noise, revision: None, record: None },
+            )
         });
         Ok(found.collect())
     }
@@ -140,26 +176,17 @@ impl Writer {
             return Ok(HashMap::new());
         }
         let load = "
-            SELECT id, namespace, name, uid, created_at, labels::text, hash, digest,
-                   coalesce(fresh, (SELECT body FROM document d WHERE d.id = l.id))::text
+            SELECT id, namespace, name, uid, created_at, labels::text AS labels, hash, digest,
+                   coalesce(fresh, (SELECT body FROM document d WHERE d.id = l.id))::text AS body
             FROM live l WHERE id = ANY ($1)";
-        let rows = sqlx::query(load).bind(ids).fetch_all(&mut *self.transaction).await?;
-        let records = rows.iter().map(|row| {
-            let body: String = row.try_get(8)?;
-            let record = Record {
-                namespace: row.try_get(1)?,
-                name: row.try_get(2)?,
-                uid: row.try_get(3)?,
-                created_at: row.try_get(4)?,
-                labels: row.try_get(5)?,
-                hash: row.try_get(6)?,
-                digest: row.try_get(7)?,
-                index: kind.index(&json::parse(&body).map_err(ApiError::internal)?),
-                body,
-            };
-            Ok((row.try_get(0)?, record))
-        });
-        records.collect()
+        let rows: Vec<LastStateRow> = sqlx::query_as(load).bind(ids).fetch_all(&mut *self.transaction).await?;
+        let mut records = HashMap::new();
+        for LastStateRow { id, namespace, name, uid, created_at, labels, hash, hash_without_noise, body } in rows {
+            let index = kind.index(&json::parse(&body).map_err(ApiError::internal)?);
+            records
+                .insert(id, Record { namespace, name, uid, created_at, labels, body, hash, hash_without_noise, index });
+        }
+        Ok(records)
     }
 
     async fn insert_revisions(&mut self, kind: &Kind, revisions: &mut [Revision<'_>]) -> Result<()> {
@@ -247,7 +274,7 @@ impl Writer {
                  ON CONFLICT (kind, source, namespace, name) DO UPDATE SET (fresh, digest, {names}) = (NULL, excluded.digest, {excluded})"
             );
             let copy = sqlx::query(AssertSqlSafe(copy)).bind(kind.id).bind(column(&revised, |object| object.id));
-            copy.bind(column(&revised, |object| object.digest)).execute(&mut *self.transaction).await?;
+            copy.bind(column(&revised, |object| object.hash_without_noise)).execute(&mut *self.transaction).await?;
         }
         let refreshed = current.values().filter_map(|object| {
             let record = object

@@ -19,8 +19,9 @@ use crate::time::Time;
 const LATE: Duration = Duration::from_secs(2);
 
 /// Where a watch can resume.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, sqlx::FromRow)]
 pub struct Checkpoint {
+    #[sqlx(rename = "checkpoint")]
     pub resource_version: String,
     /// Tells one revision of the CRD from another. The same versions may read differently under another.
     pub crd_stamp: String,
@@ -204,7 +205,7 @@ impl Store {
         let stored =
             sqlx::query_as(read).bind(lease.source.id).bind(resource).fetch_optional(&mut *transaction).await?;
         transaction.commit().await?;
-        Ok(stored.map(|(resource_version, crd_stamp)| Checkpoint { resource_version, crd_stamp }))
+        Ok(stored)
     }
 
     /// Some thousands of the kind's current namespaces and names, from after `after`.

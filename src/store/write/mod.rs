@@ -33,8 +33,8 @@ pub struct Record {
     pub body: String,
     /// Of `body`.
     pub hash: Uuid,
-    /// Of the object without its noise. A new one makes a revision.
-    pub digest: Uuid,
+    /// Of the object without its noise. A new one makes a revision. It is stored in the column `digest`.
+    pub hash_without_noise: Uuid,
     pub index: Index,
 }
 
@@ -113,6 +113,18 @@ struct Run {
     times: (Time, Time),
 }
 
+#[derive(sqlx::FromRow)]
+struct Sealed {
+    commits: i64,
+    is_same_era: bool,
+}
+
+#[derive(sqlx::FromRow)]
+struct LockedHead {
+    index_version: i32,
+    cutoff: Option<Time>,
+}
+
 impl Writer {
     fn next_revision(&mut self) -> (i64, Time) {
         self.last_seq += 1;
@@ -149,10 +161,9 @@ impl Writer {
 "UPDATE source SET last_seq = $2, problems_seq = $2, sealed_at = $3, commits = commits + 1,
                 redaction_version = CASE WHEN last_seq = 0 THEN $4 ELSE redaction_version END,
                 redacted_seq = CASE WHEN last_seq = 0 OR (redaction_version, redacted_seq) = ($4, last_seq) THEN $2 ELSE redacted_seq END
-            WHERE id = $1 RETURNING commits, {}", eras::is_current());
+            WHERE id = $1 RETURNING commits, {} AS is_same_era", eras::is_current());
         let seal = sqlx::query_as(sqlx::AssertSqlSafe(seal)).bind(self.source.id).bind(self.last_seq).bind(self.clock);
-        let (commits, is_same_era): (i64, bool) =
-            seal.bind(REDACTION_VERSION).fetch_one(&mut *self.transaction).await?;
+        let Sealed { commits, is_same_era } = seal.bind(REDACTION_VERSION).fetch_one(&mut *self.transaction).await?;
         if !is_same_era {
             eras::begin(&mut self.transaction).await?;
         }
@@ -174,7 +185,7 @@ impl Writer {
             )
             SELECT index_version, cutoff FROM moved, pg_notify($8, position::text)";
         let runs = &self.runs;
-        let (index_version, cutoff): (i32, Option<Time>) = sqlx::query_as(log)
+        let LockedHead { index_version, cutoff } = sqlx::query_as(log)
             .bind(runs.iter().map(|run| run.ids.1 - run.ids.0 + 1).sum::<i64>())
             .bind(self.announces)
             .bind(column(runs, |run| run.ids.0))
