@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::{Context, anyhow};
 use serde::{Deserialize, Deserializer};
 
-use super::{Usage, logging, problem_rules, serve};
+use super::{Usage, logging, problem_rules};
 use crate::access::AccessSettings;
 use crate::catalog::{BUILTIN_RULES, Catalog, KindRules};
 use crate::cluster::Named;
@@ -17,6 +17,15 @@ use crate::store::Tuning;
 use crate::time::Period;
 
 const USUAL_FILE: &str = "fleetgraph.yaml";
+
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Auth {
+    /// Everyone who can connect sees everything
+    None,
+    /// Callers send a Kubernetes token, and see what its RBAC lets them list
+    Kubernetes,
+}
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
@@ -42,7 +51,7 @@ pub struct Config {
     pub no_mirror: bool,
     #[serde(deserialize_with = "one_or_many")]
     pub kind: Vec<String>,
-    pub auth: Option<serve::Auth>,
+    pub auth: Option<Auth>,
     pub tls_cert: Option<PathBuf>,
     pub tls_key: Option<PathBuf>,
     #[serde(deserialize_with = "one_or_many")]

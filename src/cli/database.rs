@@ -39,7 +39,7 @@ impl Database {
     /// Opens the database to write to it: migrated, and with this release's kinds and this config's rules.
     pub async fn open(config: &Config, earlier: ConfiguredProblems) -> anyhow::Result<Self> {
         let database = Self::locate(config).await?;
-        database.store.migrate().await?;
+        database.store.migrations.apply().await?;
         database.register(earlier).await?;
         database.upgrade_redaction(config).await?;
         for complaint in config.idle_secrets(&database.store.primary.registry().catalog) {
@@ -51,10 +51,12 @@ impl Database {
     /// As [`Database::open`], but it writes nothing to a database that is migrated and scrubbed.
     pub async fn open_to_read(config: &Config) -> anyhow::Result<Self> {
         let database = Self::locate(config).await?;
-        if database.store.migrate().await? > 0 || database.store.primary.refresh().await?.catalog.kinds().count() == 0 {
+        if database.store.migrations.apply().await? > 0
+            || database.store.primary.refresh().await?.catalog.kinds().count() == 0
+        {
             database.register(ConfiguredProblems::Keep).await?;
         } else if !config.kinds.is_empty() {
-            database.store.check_rules(&database.store.primary.registry().catalog)?;
+            database.store.catalog.check_rules(&database.store.primary.registry().catalog)?;
         }
         database.upgrade_redaction(config).await?;
         Ok(database)
@@ -62,7 +64,7 @@ impl Database {
 
     /// Applies this release's redaction rules to what an older release has stored.
     pub async fn upgrade_redaction(&self, config: &Config) -> anyhow::Result<()> {
-        if !config.redaction.defaults || !self.store.has_outdated_redaction().await? {
+        if !config.redaction.defaults || !self.store.scrubber.has_outdated_redaction().await? {
             return Ok(());
         }
         tracing::info!("applying new redaction rules to the stored history");
@@ -72,10 +74,10 @@ impl Database {
     }
 
     pub async fn register(&self, earlier: ConfiguredProblems) -> anyhow::Result<()> {
-        let catalog = self.store.register_builtin_kinds(earlier).await?;
+        let catalog = self.store.catalog.register_builtin_kinds(earlier).await?;
         if self.store.primary.registry().has_outdated_problems {
             tracing::info!("applying new problem rules to the stored history");
-            self.store.complete_problems().await?;
+            self.store.problems.complete().await?;
         }
         for kind in catalog.kinds() {
             for (name, rule) in kind.relations.iter().filter(|(name, _)| !kind.edges.contains_key(*name)) {
@@ -83,7 +85,7 @@ impl Database {
                 tracing::warn!("the relation `{name}` of {} appears once a kind `{target}` is mirrored", kind.name());
             }
         }
-        if let Err(error) = self.store.create_sorted_indexes(&catalog).await {
+        if let Err(error) = self.store.backfill.create_sorted_indexes(&catalog).await {
             tracing::warn!("cannot create an index yet: {error}");
         }
         Ok(())
@@ -96,7 +98,7 @@ pub async fn follow_older_writers(store: &Store, intake: &Intake) {
     loop {
         tokio::time::sleep(Duration::from_secs(2)).await;
         // A database that does not answer is reported by its monitor.
-        if !store.has_outdated_redaction().await.unwrap_or(false) {
+        if !store.scrubber.has_outdated_redaction().await.unwrap_or(false) {
             continue;
         }
         let outcome = scrub_outdated(store, intake).await;
@@ -110,7 +112,7 @@ pub async fn follow_older_writers(store: &Store, intake: &Intake) {
 }
 
 async fn scrub_outdated(store: &Store, intake: &Intake) -> Result<()> {
-    let scrubbed = store.scrub_outdated(&|kind, object| intake.prepare(kind, object)).await?;
+    let scrubbed = store.scrubber.scrub_outdated(&|kind, object| intake.prepare(kind, object)).await?;
     if scrubbed.changed > 0 {
         tracing::warn!("redacted {} of {} revisions from an older release. {ROTATE}", scrubbed.changed, scrubbed.seen);
     }

@@ -7,9 +7,9 @@ use anyhow::ensure;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::config::Config;
+use super::config::{Auth, Config};
 use super::database::Database;
-use super::serve::{self, Auth, Flags};
+use super::serve::{self, Flags};
 use super::{counted, say};
 use crate::access::Access;
 use crate::api::Tls;
@@ -91,7 +91,7 @@ pub async fn run(flags: Flags, config: Config) -> anyhow::Result<()> {
 
 async fn check_database(config: &Config, findings: &mut Findings) -> anyhow::Result<Arc<Registry>> {
     let database = Database::locate(config).await?;
-    let pending = database.store.pending_migrations().await?;
+    let pending = database.store.migrations.pending().await?;
     if pending > 0 {
         findings.good("database: reachable")?;
         return findings
@@ -101,7 +101,7 @@ async fn check_database(config: &Config, findings: &mut Findings) -> anyhow::Res
             .map(|()| Arc::default());
     }
     let registry = database.store.primary.refresh().await?;
-    if let Err(error) = database.store.check_rules(&registry.catalog) {
+    if let Err(error) = database.store.catalog.check_rules(&registry.catalog) {
         findings.fault(format_args!("config: {error}"))?;
     }
     database.store.await_replica().await?;
@@ -109,7 +109,7 @@ async fn check_database(config: &Config, findings: &mut Findings) -> anyhow::Res
         "database: reachable and up to date, with {}",
         counted(registry.sources.len() as u64, "source")
     ))?;
-    if let Err(error) = database.store.check_room().await {
+    if let Err(error) = database.store.maintenance.check_room().await {
         findings.fault(format_args!("database: {error}\nAdd disk space, then shorten the retention or prune."))?;
     }
     for source in &registry.sources {

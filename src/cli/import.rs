@@ -69,8 +69,8 @@ pub async fn run(flags: Flags, mut config: Config) -> anyhow::Result<()> {
         () = interrupted => bail!("interrupted; nothing was imported"),
     };
     let catalog = database.store.primary.refresh().await?.catalog.clone();
-    database.store.complete(&catalog).await?;
-    database.store.analyze_after(summary.loaded.values().map(|tally| tally.revisions()).sum()).await?;
+    database.store.backfill.complete(&catalog).await?;
+    database.store.maintenance.analyze_after(summary.loaded.values().map(|tally| tally.revisions()).sum()).await?;
     report(&summary, &source)?;
     // Without a CRD, a kind's plural is guessed from its name.
     for resource in config.kind.iter().filter(|resource| catalog.named(resource).is_err()) {

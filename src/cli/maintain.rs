@@ -18,11 +18,11 @@ pub struct PruneFlags {
 
 pub async fn migrate(config: Config) -> anyhow::Result<()> {
     let database = Database::locate(&config).await?;
-    let applied = database.store.migrate().await?;
+    let applied = database.store.migrations.apply().await?;
     let earlier = if config.file.is_some() { ConfiguredProblems::Replace } else { ConfiguredProblems::Keep };
     database.register(earlier).await?;
     database.upgrade_redaction(&config).await?;
-    database.store.complete(&database.store.primary.registry().catalog).await?;
+    database.store.backfill.complete(&database.store.primary.registry().catalog).await?;
     say(format_args!("The database is up to date; migrations applied: {applied}."))
 }
 
@@ -36,13 +36,13 @@ pub async fn prune(flags: PruneFlags, mut config: Config) -> anyhow::Result<()> 
     let now = Time::now().min(Time::here());
     let before = Time::parse(&before, now)?;
     ensure!(before <= now, "--before {before} is in the future");
-    let (cutoff, dropped) = database.store.prune(before).await?;
+    let (cutoff, dropped) = database.store.pruner.prune(before).await?;
     say(format_args!("History now starts at {cutoff}; revisions dropped: {dropped}."))
 }
 
 pub async fn scrub(config: Config) -> anyhow::Result<()> {
     let (database, intake) = (Database::open(&config, ConfiguredProblems::Keep).await?, config.intake());
-    let scrubbed = database.store.scrub(&|kind, object| intake.prepare(kind, object)).await?;
+    let scrubbed = database.store.scrubber.scrub(&|kind, object| intake.prepare(kind, object)).await?;
     say(format_args!("Redacted {} of {} revisions.", scrubbed.changed, scrubbed.seen))?;
     if scrubbed.changed > 0 {
         say(ROTATE)?;

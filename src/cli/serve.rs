@@ -10,7 +10,7 @@ use futures_util::future::OptionFuture;
 use itertools::Itertools;
 use tokio::net::TcpListener;
 
-use super::config::{Config, check_kind, check_namespace, prefer};
+use super::config::{Auth, Config, check_kind, check_namespace, prefer};
 use super::database::{Database, follow_older_writers};
 use super::{Usage, interruption};
 use crate::access::Access;
@@ -27,15 +27,6 @@ Examples:
   fleetgraph serve --kubeconfig east=east.yaml --kubeconfig west=west.yaml
   fleetgraph serve --kind deployments.apps --retention 400d
   fleetgraph serve --in-cluster hub --listen 0.0.0.0:8443 --auth kubernetes --tls-cert tls.crt --tls-key tls.key";
-
-#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum, serde::Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Auth {
-    /// Everyone who can connect sees everything
-    None,
-    /// Callers send a Kubernetes token, and see what its RBAC lets them list
-    Kubernetes,
-}
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -241,7 +232,7 @@ async fn maintain(store: &Store, retention: Option<Period>) {
             // Whatever adds work also starts a new generation.
             let registry = store.primary.registry();
             if completed != Some(registry.generation) {
-                match store.complete(&registry.catalog).await {
+                match store.backfill.complete(&registry.catalog).await {
                     Ok(()) => completed = Some(registry.generation),
                     Err(error) => tracing::debug!("will index again: {error}"),
                 }
@@ -253,7 +244,7 @@ async fn maintain(store: &Store, retention: Option<Period>) {
         let Some(period) = retention else { return };
         let mut retention = Retention::new(period);
         loop {
-            let pruned = retention.prune(store).await;
+            let pruned = retention.prune(&store.pruner).await;
             match &pruned {
                 Ok((cutoff, dropped)) => tracing::debug!(%cutoff, dropped, "pruned"),
                 Err(error) => tracing::warn!("cannot prune: {error}"),

@@ -29,11 +29,11 @@ pub async fn run(action: Action, config: Config) -> anyhow::Result<()> {
     match action {
         Action::List => list(&database).await,
         Action::Rename { old, new } => {
-            database.store.rename_source(&old, &new).await?;
+            database.store.sources.rename(&old, &new).await?;
             say(format_args!("Renamed `{old}` to `{new}`."))
         }
         Action::Remove { name } => {
-            database.store.remove_source(&name).await?;
+            database.store.sources.remove(&name).await?;
             say(format_args!("Removed `{name}` with its history."))
         }
     }

@@ -1,11 +1,15 @@
-//! Keeps what is derived from documents in step with the catalog: rows' indexes, database indexes and statistics.
+//! Keeps what is derived from documents in step with the catalog: rows' indexes and database indexes.
 
-use sqlx::{AssertSqlSafe, Connection, PgConnection};
+use std::sync::Arc;
 
+use sqlx::{AssertSqlSafe, PgConnection};
+
+use super::CatalogStore;
 use super::columns::{Columns, column};
 use super::noise::{self, Refreshed};
+use super::pool::Pool;
+use super::problems::Backlog;
 use super::sql::slots;
-use super::{Store, pool};
 use crate::catalog::{Catalog, Index, Kind};
 use crate::error::{ApiError, Result};
 use crate::json;
@@ -26,7 +30,13 @@ struct FreshDocument {
     labels: Option<String>,
 }
 
-impl Store {
+pub struct Backfill {
+    pub(super) writes: Pool,
+    pub(super) catalog: Arc<CatalogStore>,
+    pub(super) problems: Backlog,
+}
+
+impl Backfill {
     /// Completes the rows that were stored before their kind's rules grew, and the indexes on them.
     pub async fn complete(&self, catalog: &Catalog) -> Result<()> {
         for kind in catalog.kinds() {
@@ -36,16 +46,17 @@ impl Store {
                 after = last;
                 rewritten += count;
             }
-            self.change_catalog(|current| {
-                let mut definitions: Vec<_> = current.kinds().map(|kind| kind.definition.clone()).collect();
-                // If the rules have grown again meanwhile, the next round takes it from here.
-                definitions[kind.id as usize - 1].backfill.take_if(|pending| pending == backfill);
-                Catalog::new(definitions, current.index_version).map_err(ApiError::internal)
-            })
-            .await?;
+            self.catalog
+                .change(|current| {
+                    let mut definitions: Vec<_> = current.kinds().map(|kind| kind.definition.clone()).collect();
+                    // If the rules have grown again meanwhile, the next round takes it from here.
+                    definitions[kind.id as usize - 1].backfill.take_if(|pending| pending == backfill);
+                    Catalog::new(definitions, current.index_version).map_err(ApiError::internal)
+                })
+                .await?;
             tracing::info!(kind = kind.name(), revisions = rewritten, "indexed under the new rules");
         }
-        self.complete_problems().await?;
+        self.problems.complete().await?;
         self.create_sorted_indexes(catalog).await
     }
 
@@ -85,26 +96,6 @@ impl Store {
                 .await?;
         }
         transaction.commit().await
-    }
-
-    /// Updates the planner's statistics, and marks the current rows as fit for counts from an index alone, if `written`
-    /// revisions are a large share of all. Autovacuum would take a minute to notice, and until then queries would get
-    /// the plans for an empty table.
-    pub async fn analyze_after(&self, written: u64) -> Result<()> {
-        if written < 500 {
-            return Ok(());
-        }
-        let known = "SELECT reltuples FROM pg_class WHERE oid = 'fleetgraph.revision'::regclass";
-        let mut connection = pool::connect(&self.options).await?;
-        if written as f32 > sqlx::query_scalar::<_, f32>(known).fetch_one(&mut connection).await? / 10.0 {
-            for statement in [
-                "VACUUM (ANALYZE, SKIP_LOCKED, INDEX_CLEANUP false) fleetgraph.live",
-                "ANALYZE (SKIP_LOCKED) fleetgraph.revision, fleetgraph.document, fleetgraph.log",
-            ] {
-                sqlx::raw_sql(statement).execute(&mut connection).await?;
-            }
-        }
-        Ok(connection.close().await?)
     }
 }
 

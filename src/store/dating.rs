@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use sqlx::PgConnection;
 
-use super::lease::announce;
+use super::generation::announce;
 use super::problems::{self, Reason};
 use super::{Registry, SOURCE_SHIFT, Source, gaps};
 use crate::error::Result;

@@ -1,4 +1,4 @@
-//! Sources, and the leases that give each to one replica at a time.
+//! The leases that give each source to one replica at a time.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
@@ -8,8 +8,10 @@ use sqlx::PgConnection;
 use uuid::Uuid;
 
 use super::dating::Dating;
-use super::write_faults::Purpose;
-use super::{SourceId, Store};
+use super::generation::announce;
+use super::pool::Pool;
+use super::write_faults::{Purpose, WriteFaults};
+use super::{Endpoint, Source, SourceId};
 use crate::error::{ApiError, Code, Result};
 use crate::time::{Time, clock};
 
@@ -18,12 +20,6 @@ const TERM: &str = "interval '10 s'";
 /// Any lease that is free for this long is taken, also by a replica that has more than its share.
 const GRACE: &str = "interval '3 s'";
 const LOCK_TIMEOUT: Duration = Duration::from_secs(2);
-
-#[derive(Clone, Debug)]
-pub struct Source {
-    pub id: SourceId,
-    pub name: String,
-}
 
 /// The right to write a source's rows. Every write checks the epoch, so a stale lease is harmless.
 #[derive(Clone, Debug)]
@@ -37,6 +33,34 @@ pub struct Lease {
 }
 
 impl Lease {
+    /// The fence: extends a lease under a row lock that lasts until the commit.
+    ///
+    /// It is FORBIDDEN once the lease has passed to another replica. It is so too if the database lacks a commit
+    /// that it has confirmed, as after a failover: the mirror must then start over from the stored checkpoints.
+    pub(super) async fn hold(&self, connection: &mut PgConnection, primary: &Endpoint) -> Result<Held> {
+        let hold = format!(
+            "WITH locked AS MATERIALIZED (
+                 SELECT id, sealed_at FROM source WHERE id = $1 AND epoch = $2 AND holder = $3 FOR NO KEY UPDATE
+             ), timed AS MATERIALIZED (SELECT *, clock_timestamp() AS clock FROM locked)
+             UPDATE source s SET lease_until = clock + {TERM}, sealed_at = greatest(timed.sealed_at, clock)
+             FROM timed WHERE s.id = $1 RETURNING last_seq, problems_seq, commits, timed.sealed_at, clock"
+        );
+        let (confirmed, asked) = (self.commits.load(Ordering::SeqCst), Instant::now());
+        let hold = sqlx::query_as(sqlx::AssertSqlSafe(hold)).bind(self.source.id).bind(self.epoch);
+        let held: Option<Held> = hold.bind(self.holder.0).fetch_optional(&mut *connection).await?;
+        let held = held.ok_or_else(|| ApiError::new(Code::Forbidden, "another replica has taken over"))?;
+        if held.commits < confirmed {
+            tracing::warn!(
+                source = self.source.name,
+                "the database has lost its last commits, as in a failover or restore; going back to what it has"
+            );
+            return Err(ApiError::new(Code::Forbidden, "the database has lost commits"));
+        }
+        clock::follow(held.clock, asked);
+        let mut dating = Dating { connection, source: &self.source, registry: &primary.registry() };
+        Ok(Held { clock: dating.next(held.sealed_at, held.clock).await?, ..held })
+    }
+
     pub(super) fn note_commit(&self, commits: i64) {
         self.commits.fetch_max(commits, Ordering::SeqCst);
     }
@@ -68,22 +92,6 @@ struct Taken {
     commits: i64,
 }
 
-#[derive(sqlx::FromRow)]
-struct SourceRow {
-    id: SourceId,
-    name: String,
-    imported: bool,
-    cluster_uid: Option<String>,
-    last_seq: i64,
-}
-
-impl SourceRow {
-    /// Whether the row was made at a start at which its cluster was down, and has had no revision since.
-    fn is_placeholder(&self) -> bool {
-        !self.imported && self.cluster_uid.is_none() && self.last_seq == 0
-    }
-}
-
 /// This process, as the other replicas know it.
 #[derive(Clone, Copy, Debug)]
 pub struct Replica(Uuid);
@@ -94,79 +102,17 @@ impl Replica {
     }
 }
 
-/// Makes readers look at the catalog and the sources again.
-pub(super) async fn announce(connection: &mut PgConnection) -> Result<()> {
-    sqlx::query("UPDATE head SET generation = generation + 1").execute(connection).await?;
-    Ok(())
+pub struct Leases {
+    /// Leases are renewed on connections of their own, so that a busy mirror keeps its sources.
+    pub(super) pool: Pool,
+    pub(super) primary: Arc<Endpoint>,
+    pub(super) write_faults: Arc<WriteFaults>,
 }
 
-impl Store {
-    /// Finds or creates the live source for a cluster, which is unknown while it cannot be reached.
-    ///
-    /// A known cluster keeps its name, unless that is one of `siblings`: this process's sources that may be it too.
-    /// A refusal is BAD_REQUEST.
-    pub async fn register_source(
-        &self,
-        name: &str,
-        cluster: Option<&str>,
-        siblings: &[String],
-        resources: &[String],
-    ) -> Result<Source> {
-        let mut transaction = self.leases.write().await?;
-        sqlx::query("SELECT pg_advisory_xact_lock(hashtext('fleetgraph sources'))").execute(&mut *transaction).await?;
-        let find = "SELECT id, name, imported, cluster_uid, last_seq FROM source WHERE name = $1 OR cluster_uid = $2 ORDER BY id";
-        let found: Vec<SourceRow> = sqlx::query_as(find).bind(name).bind(cluster).fetch_all(&mut *transaction).await?;
-        let named = found.iter().find(|source| source.name == name);
-        let is_same_cluster = |source: &&SourceRow| cluster.is_some() && source.cluster_uid.as_deref() == cluster;
-        let known = named
-            .filter(is_same_cluster)
-            .or_else(|| found.iter().filter(is_same_cluster).find(|source| !siblings.contains(&source.name)));
-        let source = match (known, named) {
-            (Some(known), named) => {
-                if let Some(placeholder) = named.filter(|named| named.is_placeholder()) {
-                    sqlx::query("DELETE FROM source WHERE id = $1")
-                        .bind(placeholder.id)
-                        .execute(&mut *transaction)
-                        .await?;
-                }
-                Source { id: known.id, name: known.name.clone() }
-            }
-            (None, Some(named)) if named.imported => {
-                return Err(ApiError::bad_request(format!(
-                    "the source `{name}` holds imports, and a source is either live or imported; \
-                     give the cluster another name with `--kubeconfig NAME=FILE`"
-                )));
-            }
-            (None, Some(named)) if named.cluster_uid.is_some() && cluster.is_some() => {
-                return Err(ApiError::bad_request(format!(
-                    "the source `{name}` mirrors another cluster than the one that its kubeconfig now leads to. Give the new \
-                     cluster a name of its own with `--kubeconfig NAME=FILE`, or free this one with \
-                     `fleetgraph source rename {name} NEW` or `fleetgraph source remove {name}`"
-                )));
-            }
-            (None, Some(named)) => {
-                let identify = sqlx::query("UPDATE source SET cluster_uid = $2 WHERE id = $1 AND $2 IS NOT NULL");
-                identify.bind(named.id).bind(cluster).execute(&mut *transaction).await?;
-                Source { id: named.id, name: name.into() }
-            }
-            (None, None) => {
-                let insert = sqlx::query_scalar(
-                    "INSERT INTO source (name, imported, cluster_uid) VALUES ($1, false, $2) RETURNING id",
-                );
-                Source { id: insert.bind(name).bind(cluster).fetch_one(&mut *transaction).await?, name: name.into() }
-            }
-        };
-        let expect =
-            "INSERT INTO sync (source_id, resource, state) SELECT $1, unnest($2), 'SYNCING' ON CONFLICT DO NOTHING";
-        sqlx::query(expect).bind(source.id).bind(resources).execute(&mut *transaction).await?;
-        announce(&mut transaction).await?;
-        transaction.commit().await?;
-        Ok(source)
-    }
-
+impl Leases {
     /// Tells the other replicas which sources this one can mirror.
     pub async fn heartbeat(&self, replica: Replica, sources: &[SourceId]) -> Result<()> {
-        let mut transaction = self.leases.write().await?;
+        let mut transaction = self.pool.write().await?;
         let beat = "
             WITH gone AS (DELETE FROM replica WHERE seen_at NOT BETWEEN now() - interval '1 hour' AND now() + interval '1 hour' AND id <> $1)
             INSERT INTO replica VALUES ($1, $2, now()) ON CONFLICT (id) DO UPDATE SET sources = $2, seen_at = now()";
@@ -180,13 +126,13 @@ impl Store {
         let taken = self.take_lease(replica, source).await;
         match &taken {
             Ok(_) => self.write_faults.forget(source.id),
-            Err(error) => _ = self.note_write_fault(source, Purpose::Lease, error),
+            Err(error) => self.note_write_fault(source, error),
         }
         taken
     }
 
     async fn take_lease(&self, replica: Replica, source: &Source) -> Result<Option<Lease>> {
-        let mut transaction = self.leases.write_with(&lock_settings()).await?;
+        let mut transaction = self.pool.write_with(&lock_settings()).await?;
         let take = format!(
             "UPDATE source SET epoch = epoch + 1, holder = $1, lease_until = now() + {TERM}
              WHERE id = $2 AND NOT imported AND (holder = $1 OR NOT is_held(lease_until) AND (NOT is_held(lease_until + {GRACE}) OR {} <= 0))
@@ -228,57 +174,31 @@ impl Store {
             }
             Err(error) if error.code == Code::Forbidden => Ok(Renewal::Ended(error.message)),
             Err(error) => {
-                self.note_write_fault(&lease.source, Purpose::Lease, &error);
+                self.note_write_fault(&lease.source, &error);
                 Err(error)
             }
         }
     }
 
     async fn extend(&self, lease: &Lease) -> Result<i64> {
-        let mut transaction = self.leases.write_with(&lock_settings()).await?;
-        self.hold(&mut transaction, lease).await?;
+        let mut transaction = self.pool.write_with(&lock_settings()).await?;
+        lease.hold(&mut transaction, &self.primary).await?;
         let surplus = sqlx::query_scalar(sqlx::AssertSqlSafe(format!("SELECT {}", surplus())));
         let surplus = surplus.bind(lease.holder.0).bind(lease.source.id).fetch_one(&mut *transaction).await?;
         transaction.commit().await?;
         Ok(surplus)
     }
 
-    /// The fence: extends a lease under a row lock that lasts until the commit.
-    ///
-    /// It is FORBIDDEN once the lease has passed to another replica. It is so too if the database lacks a commit
-    /// that it has confirmed, as after a failover: the mirror must then start over from the stored checkpoints.
-    pub(super) async fn hold(&self, connection: &mut PgConnection, lease: &Lease) -> Result<Held> {
-        let hold = format!(
-            "WITH locked AS MATERIALIZED (
-                 SELECT id, sealed_at FROM source WHERE id = $1 AND epoch = $2 AND holder = $3 FOR NO KEY UPDATE
-             ), timed AS MATERIALIZED (SELECT *, clock_timestamp() AS clock FROM locked)
-             UPDATE source s SET lease_until = clock + {TERM}, sealed_at = greatest(timed.sealed_at, clock)
-             FROM timed WHERE s.id = $1 RETURNING last_seq, problems_seq, commits, timed.sealed_at, clock"
-        );
-        let (confirmed, asked) = (lease.commits.load(Ordering::SeqCst), Instant::now());
-        let hold = sqlx::query_as(sqlx::AssertSqlSafe(hold)).bind(lease.source.id).bind(lease.epoch);
-        let held: Option<Held> = hold.bind(lease.holder.0).fetch_optional(&mut *connection).await?;
-        let held = held.ok_or_else(|| ApiError::new(Code::Forbidden, "another replica has taken over"))?;
-        if held.commits < confirmed {
-            tracing::warn!(
-                source = lease.source.name,
-                "the database has lost its last commits, as in a failover or restore; going back to what it has"
-            );
-            return Err(ApiError::new(Code::Forbidden, "the database has lost commits"));
+    fn note_write_fault(&self, source: &Source, error: &ApiError) {
+        // The endpoint's monitor already reports a database that is down.
+        if self.primary.outage().is_none() {
+            self.write_faults.failed(source, Purpose::Lease, error);
         }
-        clock::follow(held.clock, asked);
-        let mut dating = Dating { connection, source: &lease.source, registry: &self.primary.registry() };
-        Ok(Held { clock: dating.next(held.sealed_at, held.clock).await?, ..held })
-    }
-
-    /// Returns the error to show, if the fault has lasted. A database that is down is the monitor's to report.
-    pub(super) fn note_write_fault(&self, source: &Source, purpose: Purpose, error: &ApiError) -> Option<String> {
-        if self.primary.outage().is_some() { None } else { self.write_faults.failed(source, purpose, error) }
     }
 
     /// Frees one source for a replica that has fewer.
     pub async fn release(&self, lease: &Lease) -> Result<()> {
-        let mut transaction = self.leases.write().await?;
+        let mut transaction = self.pool.write().await?;
         let free = "UPDATE source SET epoch = epoch + 1, holder = NULL, lease_until = now() WHERE id = $1 AND epoch = $2 AND holder = $3";
         sqlx::query(free)
             .bind(lease.source.id)
@@ -291,7 +211,7 @@ impl Store {
 
     /// Frees all of a replica's sources as it shuts down, so that others take them at once.
     pub async fn resign(&self, replica: Replica) -> Result<()> {
-        let mut transaction = self.leases.write().await?;
+        let mut transaction = self.pool.write().await?;
         let free = "
             WITH gone AS (DELETE FROM replica WHERE id = $1)
             UPDATE source SET epoch = epoch + 1, holder = NULL, lease_until = now() WHERE holder = $1";

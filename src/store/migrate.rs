@@ -5,7 +5,7 @@ use sqlx::migrate::Migrator;
 use sqlx::postgres::PgConnectOptions;
 use sqlx::{Connection, PgConnection};
 
-use super::{Store, pool};
+use super::pool;
 
 #[derive(sqlx::FromRow)]
 struct Server {
@@ -27,9 +27,13 @@ fn migrator() -> Migrator {
     migrator
 }
 
-impl Store {
+pub struct Migrations {
+    pub(super) options: PgConnectOptions,
+}
+
+impl Migrations {
     /// Applies the migrations that the database lacks, and returns their number. It writes nothing if there are none.
-    pub async fn migrate(&self) -> anyhow::Result<usize> {
+    pub async fn apply(&self) -> anyhow::Result<usize> {
         let (mut connection, pending) = self.inspect().await?;
         if pool::is_pooled(&mut connection).await? {
             tracing::warn!(
@@ -52,7 +56,7 @@ impl Store {
         Ok(pending)
     }
 
-    pub async fn pending_migrations(&self) -> anyhow::Result<usize> {
+    pub async fn pending(&self) -> anyhow::Result<usize> {
         Ok(self.inspect().await?.1)
     }
 

@@ -1,14 +1,17 @@
 //! PostgreSQL. All SQL is in here, and every value in it is bound.
 
-mod admin;
 mod backfill;
+mod catalog;
 mod columns;
 mod dating;
 mod eras;
 mod errors;
 mod gaps;
+mod generation;
 mod kinds;
 mod lease;
+mod maintenance;
+mod measure;
 mod migrate;
 mod noise;
 mod pool;
@@ -19,6 +22,7 @@ mod registry;
 mod retention;
 mod scopes;
 mod scrub;
+mod sources;
 mod sql;
 mod timestamps;
 mod usage;
@@ -31,8 +35,8 @@ use std::sync::Arc;
 use sqlx::ConnectOptions;
 use sqlx::postgres::PgConnectOptions;
 
-pub use kinds::ConfiguredProblems;
-pub use lease::{Lease, Renewal, Replica, Source};
+pub use catalog::ConfiguredProblems;
+pub use lease::{Lease, Renewal, Replica};
 pub use private::PrivateServer;
 pub use read::*;
 pub use registry::{Endpoint, Registry, SyncState};
@@ -42,11 +46,27 @@ pub use write_faults::CANNOT_WRITE;
 
 use crate::catalog::KindRules;
 use crate::error::{ApiError, Code, Result};
+use backfill::Backfill;
+use catalog::CatalogStore;
+use lease::Leases;
+use maintenance::Maintenance;
+use migrate::Migrations;
 use pool::Pool;
+use problems::Backlog;
 use registry::Role;
+use retention::Pruner;
+use scrub::Scrubber;
+use sources::Sources;
+use write::{Imports, MirrorWrites};
 use write_faults::WriteFaults;
 
 pub type SourceId = i32;
+
+#[derive(Clone, Debug)]
+pub struct Source {
+    pub id: SourceId,
+    pub name: String,
+}
 
 /// A revision's id is its source's id, shifted by this much, plus a count.
 const SOURCE_SHIFT: u32 = 40;
@@ -66,15 +86,19 @@ impl Default for Tuning {
     }
 }
 
+/// The database, as one part for each job. The parts that write share a pool of connections.
 pub struct Store {
-    writes: Pool,
-    /// Leases are renewed on connections of their own, so that a busy mirror keeps its sources.
-    leases: Pool,
-    /// The configured rules, which every change to the catalog applies.
-    rules: Vec<KindRules>,
-    options: PgConnectOptions,
-    catalog_turn: tokio::sync::Mutex<()>,
-    write_faults: Arc<WriteFaults>,
+    pub migrations: Migrations,
+    pub catalog: Arc<CatalogStore>,
+    pub sources: Sources,
+    pub leases: Leases,
+    pub mirror: MirrorWrites,
+    pub imports: Imports,
+    pub problems: Backlog,
+    pub backfill: Backfill,
+    pub scrubber: Scrubber,
+    pub pruner: Pruner,
+    pub maintenance: Maintenance,
     pub primary: Arc<Endpoint>,
     /// Where queries go: a streaming replica, or else the primary.
     pub reads: Arc<Endpoint>,
@@ -101,13 +125,27 @@ impl Store {
         };
         let primary = endpoint(Role::Primary, &options);
         let reads = replica.map_or_else(|| primary.clone(), |replica| endpoint(Role::Replica, &adjust(replica)));
-        Self {
-            writes: Pool::new(&options, tuning.connections / 2),
-            leases: Pool::new(&options, 2),
+        let writes = Pool::new(&options, tuning.connections / 2);
+        let lease_pool = Pool::new(&options, 2);
+        let catalog = Arc::new(CatalogStore {
+            writes: writes.clone(),
+            primary: primary.clone(),
             rules,
-            options,
-            catalog_turn: Default::default(),
-            write_faults,
+            changing: Default::default(),
+        });
+        let problems = Backlog { writes: writes.clone(), primary: primary.clone() };
+        Self {
+            migrations: Migrations { options: options.clone() },
+            sources: Sources { writes: writes.clone(), leases: lease_pool.clone() },
+            leases: Leases { pool: lease_pool, primary: primary.clone(), write_faults: write_faults.clone() },
+            mirror: MirrorWrites { writes: writes.clone(), primary: primary.clone(), write_faults },
+            imports: Imports { writes: writes.clone(), primary: primary.clone() },
+            backfill: Backfill { writes: writes.clone(), catalog: catalog.clone(), problems: problems.clone() },
+            scrubber: Scrubber { writes: writes.clone(), primary: primary.clone(), problems: problems.clone() },
+            pruner: Pruner { writes: writes.clone() },
+            maintenance: Maintenance { writes, options },
+            catalog,
+            problems,
             primary,
             reads,
         }

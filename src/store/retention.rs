@@ -2,7 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use super::{ChangeType, Store};
+use super::ChangeType;
+use super::pool::Pool;
 use crate::error::Result;
 use crate::time::clock::TOLERANCE;
 use crate::time::{Period, Time};
@@ -67,8 +68,8 @@ impl Retention {
     }
 
     /// Returns the cut-off now in force, and the number of revisions dropped.
-    pub async fn prune(&mut self, store: &Store) -> Result<(Time, u64)> {
-        let mut transaction = store.writes.write().await?;
+    pub async fn prune(&mut self, pruner: &Pruner) -> Result<(Time, u64)> {
+        let mut transaction = pruner.writes.write().await?;
         let clocks = sqlx::query_as("SELECT clock_timestamp() AS now, believed_at FROM head");
         let Clocks { now, believed_at } = clocks.fetch_one(&mut *transaction).await?;
         let (reading, at) = (now.min(Time::here()), Instant::now());
@@ -80,11 +81,15 @@ impl Retention {
         believe.execute(&mut *transaction).await?;
         transaction.commit().await?;
         self.last = Some(round);
-        store.prune(self.period.times(-1, round.time()).unwrap_or(Time::EARLIEST)).await
+        pruner.prune(self.period.times(-1, round.time()).unwrap_or(Time::EARLIEST)).await
     }
 }
 
-impl Store {
+pub struct Pruner {
+    pub(super) writes: Pool,
+}
+
+impl Pruner {
     /// Returns the cut-off now in force, which never moves back, and the number of revisions dropped.
     ///
     /// The cut-off commits first. Readers then ask for nothing before it, so they never see a half-pruned past.

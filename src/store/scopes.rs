@@ -1,43 +1,41 @@
 //! Corrects whether a kind is namespaced. An import without a schema has to guess, and a CRD may return changed.
 
-use super::Store;
-use super::lease::announce;
+use super::generation::announce;
+use super::pool::Pool;
 use crate::catalog::{Catalog, Kind, KubernetesKind, Offer};
 use crate::error::Result;
 
-impl Store {
-    /// The offer with the scope that the catalog is to have. A kind stays namespaced while any source truly has
-    /// objects of it in namespaces.
-    pub(super) async fn settle_scope(&self, catalog: &Catalog, mut offer: Offer) -> Result<Offer> {
-        let known = catalog.named(&offer.resource.name()).ok();
-        let Some(known) = known.filter(|known| known.resource.namespaced != offer.resource.namespaced) else {
-            return Ok(offer);
-        };
-        let was_guess = known.body.fields.is_empty() || kubernetes_kind(known).is_some();
-        let mut transaction = self.writes.write().await?;
-        let in_use = "
+/// The offer with the scope that the catalog is to have. A kind stays namespaced while any source truly has
+/// objects of it in namespaces.
+pub(super) async fn settle(writes: &Pool, catalog: &Catalog, mut offer: Offer) -> Result<Offer> {
+    let known = catalog.named(&offer.resource.name()).ok();
+    let Some(known) = known.filter(|known| known.resource.namespaced != offer.resource.namespaced) else {
+        return Ok(offer);
+    };
+    let was_guess = known.body.fields.is_empty() || kubernetes_kind(known).is_some();
+    let mut transaction = writes.write().await?;
+    let in_use = "
             SELECT EXISTS (
                 SELECT FROM live l JOIN source s ON s.name = l.source
                 WHERE l.kind = $1 AND l.namespace <> '' AND NOT (s.imported AND $2)
             )";
-        let in_use = sqlx::query_scalar::<_, bool>(in_use).bind(known.id).bind(was_guess);
-        if known.resource.namespaced && in_use.fetch_one(&mut *transaction).await? {
-            offer.resource.namespaced = true;
-        } else if was_guess {
-            sqlx::query("SELECT FROM source WHERE imported ORDER BY id FOR UPDATE").execute(&mut *transaction).await?;
-            if !offer.resource.namespaced {
-                sqlx::query(REMOVE_NAMESPACES).bind(known.id).execute(&mut *transaction).await?;
-            }
-            let correct = "
+    let in_use = sqlx::query_scalar::<_, bool>(in_use).bind(known.id).bind(was_guess);
+    if known.resource.namespaced && in_use.fetch_one(&mut *transaction).await? {
+        offer.resource.namespaced = true;
+    } else if was_guess {
+        sqlx::query("SELECT FROM source WHERE imported ORDER BY id FOR UPDATE").execute(&mut *transaction).await?;
+        if !offer.resource.namespaced {
+            sqlx::query(REMOVE_NAMESPACES).bind(known.id).execute(&mut *transaction).await?;
+        }
+        let correct = "
                 UPDATE sync SET served = served || jsonb_build_object('namespaced', $2)
                 WHERE resource = $1 AND state = 'IMPORTED'";
-            let correct = sqlx::query(correct).bind(known.resource.name()).bind(offer.resource.namespaced);
-            correct.execute(&mut *transaction).await?;
-            announce(&mut transaction).await?;
-        }
-        transaction.commit().await?;
-        Ok(offer)
+        let correct = sqlx::query(correct).bind(known.resource.name()).bind(offer.resource.namespaced);
+        correct.execute(&mut *transaction).await?;
+        announce(&mut transaction).await?;
     }
+    transaction.commit().await?;
+    Ok(offer)
 }
 
 /// Takes the namespace off a kind's imported objects, but not where that would give two of them one name.

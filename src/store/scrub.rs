@@ -4,6 +4,7 @@
 //! a kill, replicas that run it together share the work, and the source's writer waits for one batch at most.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use itertools::Itertools;
@@ -12,7 +13,10 @@ use sqlx::{FromRow, PgConnection};
 
 use super::backfill::store_indexes;
 use super::columns::column;
-use super::{Record, SOURCE_SHIFT, SourceId, Store};
+use super::pool::Pool;
+use super::problems::Backlog;
+use super::sources::lock_out_writer;
+use super::{Endpoint, Record, SOURCE_SHIFT, SourceId};
 use crate::catalog::{Catalog, Kind, KindId};
 use crate::error::{ApiError, Result};
 use crate::json;
@@ -51,7 +55,13 @@ struct Rewrite {
     fresh: Option<Record>,
 }
 
-impl Store {
+pub struct Scrubber {
+    pub(super) writes: Pool,
+    pub(super) primary: Arc<Endpoint>,
+    pub(super) problems: Backlog,
+}
+
+impl Scrubber {
     /// Puts every stored document through `prepare` again.
     pub async fn scrub(&self, prepare: Prepare<'_>) -> Result<Scrubbed> {
         let mut transaction = self.writes.write().await?;
@@ -61,13 +71,13 @@ impl Store {
         for source in sources {
             let mut after = Some(0);
             while let Some(after_seq) = after {
-                let Some((mut transaction, _)) = self.lock_out_writer(source).await? else { break };
+                let Some((mut transaction, _)) = lock_out_writer(&self.writes, source).await? else { break };
                 let ids = revisions_after(&mut transaction, source, after_seq).await?;
                 after = self.scrub_batch(&mut transaction, source, &ids, prepare, &mut scrubbed).await?;
                 transaction.commit().await?;
             }
         }
-        self.complete_problems().await?;
+        self.problems.complete().await?;
         Ok(scrubbed)
     }
 
@@ -90,7 +100,7 @@ impl Store {
         for source in sources {
             while self.scrub_next_outdated(source, prepare, &mut scrubbed).await? {}
         }
-        self.complete_problems().await?;
+        self.problems.complete().await?;
         Ok(scrubbed)
     }
 
@@ -101,7 +111,7 @@ impl Store {
         prepare: Prepare<'_>,
         scrubbed: &mut Scrubbed,
     ) -> Result<bool> {
-        let Some((mut transaction, _)) = self.lock_out_writer(source).await? else { return Ok(false) };
+        let Some((mut transaction, _)) = lock_out_writer(&self.writes, source).await? else { return Ok(false) };
         let progress = "SELECT CASE WHEN redaction_version < $2 THEN 0 ELSE redacted_seq END FROM source WHERE id = $1";
         let progress = sqlx::query_scalar(progress).bind(source).bind(REDACTION_VERSION);
         let after_seq = progress.fetch_one(&mut *transaction).await?;

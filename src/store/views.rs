@@ -6,7 +6,7 @@
 use itertools::Itertools;
 use sqlx::AssertSqlSafe;
 
-use super::Store;
+use super::CatalogStore;
 use super::sql::{Builder, slots};
 use crate::catalog::{Catalog, Kind, Origin, Type};
 use crate::error::Result;
@@ -23,7 +23,7 @@ impl From<(&str, &str, &str)> for ViewColumn {
     }
 }
 
-impl Store {
+impl CatalogStore {
     pub(super) async fn create_views(&self, catalog: &Catalog) -> Result<()> {
         let statements = catalog.kinds().flat_map(|kind| [view(catalog, kind, false), view(catalog, kind, true)]);
         let script = statements.chain(compliance_view(catalog)).chain([gaps_view(), problems_view(catalog)]).join("\n");

@@ -46,7 +46,7 @@ pub struct Summary {
 pub async fn import(store: &Store, intake: Arc<Intake>, options: ImportOptions) -> anyhow::Result<Summary> {
     let options = Arc::new(options);
     // A refusal should not have to wait for a large input to be read.
-    drop(store.begin_import(&options.source, options.at, &Catalog::default()).await?);
+    drop(store.imports.begin(&options.source, options.at, &Catalog::default()).await?);
     let known = store.primary.registry().catalog.clone();
     let mirrored = mirrored_kinds(&known, &options.kinds);
     let spool = tokio::task::spawn_blocking({
@@ -61,10 +61,10 @@ pub async fn import(store: &Store, intake: Arc<Intake>, options: ImportOptions) 
             hint.map_or(String::new(), |it| format!("; {it}"))
         );
     }
-    let catalog = store.learn(&spool.offers(&known, &mirrored)).await?;
-    store.complete_problems().await?;
+    let catalog = store.catalog.learn(&spool.offers(&known, &mirrored)).await?;
+    store.problems.complete().await?;
     let kinds: Vec<_> = spool.types.keys().map(|(group, kind)| catalog.by_group_and_kind(group, kind)).collect();
-    let mut import = store.begin_import(&options.source, options.at, &catalog).await?;
+    let mut import = store.imports.begin(&options.source, options.at, &catalog).await?;
     let mut summary = Summary {
         at: import.time(),
         files: spool.files.clone(),

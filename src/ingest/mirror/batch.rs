@@ -128,7 +128,7 @@ impl KindMirror {
                 timing: batch.timing,
                 heard,
             };
-            let outcome = tokio::time::timeout(WRITE_TIMEOUT, store.record(&self.lease, &update)).await;
+            let outcome = tokio::time::timeout(WRITE_TIMEOUT, store.mirror.record(&self.lease, &update)).await;
             match outcome.unwrap_or_else(|_| Err(ApiError::unavailable("the database does not answer"))) {
                 Ok(tally) => {
                     self.note(&batch, tally);

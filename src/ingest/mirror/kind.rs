@@ -195,8 +195,8 @@ impl KindMirror {
         self.identify().await?;
         let Some(served) = self.cluster().discover(&self.resource).await? else { return Ok(State::Absent) };
         let store = &self.mirrors.store;
-        let kind = store.learn(std::slice::from_ref(&served.offer)).await?.named(&self.resource)?.id;
-        let checkpoint = store.checkpoint(&self.lease, &self.resource).await?;
+        let kind = store.catalog.learn(std::slice::from_ref(&served.offer)).await?.named(&self.resource)?.id;
+        let checkpoint = store.mirror.checkpoint(&self.lease, &self.resource).await?;
         let checkpoint = checkpoint
             .filter(|checkpoint| checkpoint.crd_stamp == self.cluster().checkpoint_stamp(&served) && !self.must_list);
         let target = Arc::new(Target { served, kind });

@@ -76,7 +76,7 @@ impl KindMirror {
             != self.mirrors.store.primary.registry().catalog.kind(target.kind).resource.namespaced
         {
             // The sweep may have taken the last objects of the kind's earlier scope.
-            self.mirrors.store.learn(std::slice::from_ref(&target.served.offer)).await?;
+            self.mirrors.store.catalog.learn(std::slice::from_ref(&target.served.offer)).await?;
         }
         let checkpoint =
             Checkpoint { resource_version: version, crd_stamp: self.cluster().checkpoint_stamp(&target.served) };
@@ -87,7 +87,7 @@ impl KindMirror {
             gap: at.is_none(),
         };
         self.commit(Batch::default(), progress, heard).await?;
-        self.mirrors.store.analyze_after(found).await.ok();
+        self.mirrors.store.maintenance.analyze_after(found).await.ok();
         tracing::info!(
             source = self.lease.source.name,
             kind = self.resource,
@@ -106,7 +106,7 @@ impl KindMirror {
         let catalog = self.mirrors.store.primary.registry().catalog.clone();
         let (mut after, mut swept) = (Default::default(), 0);
         loop {
-            let addresses = self.mirrors.store.addresses(&self.lease, catalog.kind(kind), &after).await?;
+            let addresses = self.mirrors.store.mirror.addresses(&self.lease, catalog.kind(kind), &after).await?;
             let Some(last) = addresses.last().cloned() else { return Ok(swept) };
             after = last;
             let (addresses, outside): (Vec<_>, Vec<_>) =

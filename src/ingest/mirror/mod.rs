@@ -87,7 +87,7 @@ impl Mirrors {
         let name = &mirrored.cluster.name;
         let siblings = self.sources.iter().zip(uids).filter(|(_, other)| other.is_none() || **other == uid);
         let siblings: Vec<_> = siblings.map(|(other, _)| other.cluster.name.clone()).collect();
-        let source = self.store.register_source(name, uid.as_deref(), &siblings, &self.resources).await?;
+        let source = self.store.sources.register(name, uid.as_deref(), &siblings, &self.resources).await?;
         if source.name != mirrored.cluster.source() {
             tracing::info!(
                 "the cluster given as `{name}` is known as the source `{}`, and keeps that name",
@@ -115,7 +115,7 @@ impl Mirrors {
         let heartbeat = async {
             loop {
                 let sources: Vec<_> = self.sources.iter().filter_map(|mirrored| Some(mirrored.source()?.id)).collect();
-                in_time(self.store.heartbeat(self.replica, &sources)).await.ok();
+                in_time(self.store.leases.heartbeat(self.replica, &sources)).await.ok();
                 sleep(BEAT).await;
             }
         };
@@ -123,7 +123,7 @@ impl Mirrors {
     }
 
     pub async fn resign(&self) {
-        if let Ok(Err(error)) = timeout(Duration::from_secs(2), self.store.resign(self.replica)).await {
+        if let Ok(Err(error)) = timeout(Duration::from_secs(2), self.store.leases.resign(self.replica)).await {
             tracing::warn!("cannot hand the sources over; another replica takes them when their leases end: {error}");
         }
     }
@@ -132,7 +132,7 @@ impl Mirrors {
         let mirrored = &self.sources[index];
         let mut backoff = Backoff::default();
         while let Some(source) = mirrored.source() {
-            match in_time(self.store.acquire(self.replica, &source)).await {
+            match in_time(self.store.leases.acquire(self.replica, &source)).await {
                 Ok(Some(lease)) => {
                     mirrored.cluster.set_source(&lease.source.name);
                     let leading = METRICS.leading.get_or_create_owned(&vec![("source", lease.source.name.clone())]);
@@ -161,7 +161,7 @@ impl Mirrors {
         let renew = async {
             loop {
                 sleep(BEAT * 2).await;
-                match in_time(self.store.renew(lease)).await {
+                match in_time(self.store.leases.renew(lease)).await {
                     Ok(Renewal::Ended(reason)) => return reason,
                     Ok(Renewal::Held { surplus }) if surplus > 1 && fastrand::bool() => {
                         return "handing over to a replica with fewer sources".into();
@@ -178,6 +178,6 @@ impl Mirrors {
         };
         tracing::info!(source = lease.source.name, "no longer mirroring: {reason}");
         kinds.shutdown().await;
-        in_time(self.store.release(lease)).await.ok();
+        in_time(self.store.leases.release(lease)).await.ok();
     }
 }

@@ -1,15 +1,17 @@
 //! Works problems out again for whole kinds, a few objects in each transaction, beside the running mirror.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use sqlx::{FromRow, PgConnection};
 
 use super::evaluate::{CHUNK, Evaluator};
 use crate::catalog::KindId;
 use crate::error::Result;
-use crate::store::lease::announce;
-use crate::store::pool::Transaction;
-use crate::store::{Registry, Source, SourceId, Store};
+use crate::store::generation::announce;
+use crate::store::pool::Pool;
+use crate::store::sources::lock_out_writer;
+use crate::store::{Endpoint, Registry, SourceId};
 use crate::time::Time;
 
 /// Why a kind's problems must be worked out again.
@@ -81,10 +83,16 @@ pub async fn enqueue_after_scrub(
     Ok(())
 }
 
-impl Store {
+#[derive(Clone)]
+pub struct Backlog {
+    pub(in crate::store) writes: Pool,
+    pub(in crate::store) primary: Arc<Endpoint>,
+}
+
+impl Backlog {
     /// Works off the backlog, and takes in what an older release has written. It leaves the kinds whose rules follow
     /// a relation that is still being backfilled.
-    pub async fn complete_problems(&self) -> Result<()> {
+    pub async fn complete(&self) -> Result<()> {
         let mut transaction = self.writes.write().await?;
         let orphans = "DELETE FROM problem_backlog WHERE source_id NOT IN (SELECT id FROM source)";
         if sqlx::query(orphans).execute(&mut *transaction).await?.rows_affected() > 0 {
@@ -108,7 +116,7 @@ impl Store {
     }
 
     async fn catch_up(&self, source: SourceId) -> Result<()> {
-        let Some((mut transaction, source)) = self.lock_out_writer(source).await? else { return Ok(()) };
+        let Some((mut transaction, source)) = lock_out_writer(&self.writes, source).await? else { return Ok(()) };
         let Registry { catalog, rulebook, .. } = &*self.primary.refresh().await?;
         let counts = sqlx::query_as("SELECT problems_seq, last_seq FROM source WHERE id = $1").bind(source.id);
         let Counts { problems_seq, last_seq } = counts.fetch_one(&mut *transaction).await?;
@@ -122,7 +130,7 @@ impl Store {
 
     /// Does the next objects of a task. Returns whether it can go on.
     async fn advance_task(&self, task: i64, source: SourceId) -> Result<bool> {
-        let Some((mut transaction, source)) = self.lock_out_writer(source).await? else { return Ok(false) };
+        let Some((mut transaction, source)) = lock_out_writer(&self.writes, source).await? else { return Ok(false) };
         let read = sqlx::query_as("SELECT * FROM problem_backlog WHERE id = $1").bind(task);
         let task: Option<Task> = read.fetch_optional(&mut *transaction).await?;
         // Rules that change after this bring a task of their own.
@@ -152,14 +160,6 @@ impl Store {
         }
         transaction.commit().await?;
         Ok(last.is_some())
-    }
-
-    /// Waits for the source's writer, and keeps it out. None if the source has been removed.
-    pub(in crate::store) async fn lock_out_writer(&self, id: SourceId) -> Result<Option<(Transaction, Source)>> {
-        let mut transaction = self.writes.write().await?;
-        let lock = sqlx::query_scalar("SELECT name FROM source WHERE id = $1 FOR NO KEY UPDATE").bind(id);
-        let name: Option<String> = lock.fetch_optional(&mut *transaction).await?;
-        Ok(name.map(|name| (transaction, Source { id, name })))
     }
 }
 

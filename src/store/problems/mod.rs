@@ -8,6 +8,6 @@ mod evaluate;
 mod phases;
 mod table;
 
-pub(super) use backlog::{Reason, enqueue, enqueue_after_scrub};
+pub(super) use backlog::{Backlog, Reason, enqueue, enqueue_after_scrub};
 pub(super) use evaluate::{Evaluator, check};
 pub(super) use table::ClusterColumns;

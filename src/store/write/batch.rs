@@ -7,11 +7,13 @@ use itertools::Itertools;
 use sqlx::{AssertSqlSafe, FromRow};
 use uuid::Uuid;
 
-use super::{Columns, Event, Record, Run, Tally, Writer, column};
+use super::events::{Event, Record, Tally};
+use super::writer::{Run, Writer};
 use crate::catalog::Kind;
 use crate::error::{ApiError, Result};
 use crate::json;
 use crate::store::ChangeType;
+use crate::store::columns::{Columns, column};
 use crate::store::noise::{self, Refreshed};
 use crate::time::Time;
 

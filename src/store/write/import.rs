@@ -1,14 +1,17 @@
 //! An import: one transaction, whose revisions all have one time.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use sqlx::types::Json;
 
-use super::{Event, Tally, Writer};
+use super::events::{Event, Tally};
+use super::writer::Writer;
 use crate::catalog::{Catalog, Kind, Resource};
 use crate::error::{ApiError, Result};
 use crate::store::dating::Dating;
-use crate::store::{Source, SourceId, Store};
+use crate::store::pool::Pool;
+use crate::store::{Endpoint, Source, SourceId};
 use crate::time::Time;
 use crate::time::clock::TOLERANCE;
 
@@ -25,9 +28,14 @@ struct LockedSource {
     cutoff: Option<Time>,
 }
 
-impl Store {
+pub struct Imports {
+    pub(in crate::store) writes: Pool,
+    pub(in crate::store) primary: Arc<Endpoint>,
+}
+
+impl Imports {
     /// Locks or creates the source, and checks that revisions may be dated `at`, which is now by default.
-    pub async fn begin_import(&self, name: &str, at: Option<Time>, catalog: &Catalog) -> Result<Import> {
+    pub async fn begin(&self, name: &str, at: Option<Time>, catalog: &Catalog) -> Result<Import> {
         let mut transaction = self.writes.write_with("").await?;
         let create = "INSERT INTO source (name, imported) SELECT $1, true WHERE NOT EXISTS (SELECT FROM source WHERE name = $1) ON CONFLICT DO NOTHING";
         sqlx::query(create).bind(name).execute(&mut *transaction).await?;

@@ -1,18 +1,22 @@
 //! A mirror's writes: events, and in the same transaction how far they bring their kind.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use sqlx::types::Json;
 use uuid::Uuid;
 
-use super::{Event, Tally, Writer};
+use super::events::{Event, Tally};
+use super::writer::Writer;
 use crate::catalog::{Kind, Resource};
 use crate::error::{Code, Result};
-use crate::store::lease::{Held, announce};
+use crate::store::generation::announce;
+use crate::store::lease::Held;
+use crate::store::pool::Pool;
 use crate::store::problems::{self, Reason};
-use crate::store::write_faults::Purpose;
-use crate::store::{Lease, Store, SyncState, gaps};
+use crate::store::write_faults::{Purpose, WriteFaults};
+use crate::store::{Endpoint, Lease, SyncState, gaps};
 use crate::time::Time;
 
 /// A change that is recorded later than this after it was sent has no true date.
@@ -197,7 +201,13 @@ impl Writer {
     }
 }
 
-impl Store {
+pub struct MirrorWrites {
+    pub(in crate::store) writes: Pool,
+    pub(in crate::store) primary: Arc<Endpoint>,
+    pub(in crate::store) write_faults: Arc<WriteFaults>,
+}
+
+impl MirrorWrites {
     pub async fn checkpoint(&self, lease: &Lease, resource: &str) -> Result<Option<Checkpoint>> {
         let mut transaction = self.writes.write().await?;
         let read =
@@ -226,7 +236,10 @@ impl Store {
         let (written, purpose) = (self.write(lease, update).await, Purpose::Resource(update.resource.into()));
         match &written {
             Err(error) if matches!(error.code, Code::Unavailable | Code::Internal) => {
-                if let Some(error) = self.note_write_fault(&lease.source, purpose, error) {
+                // The endpoint's monitor already reports a database that is down.
+                if self.primary.outage().is_none()
+                    && let Some(error) = self.write_faults.failed(&lease.source, purpose, error)
+                {
                     self.store_write_fault(lease, update.resource, &error).await.ok();
                 }
             }
@@ -269,7 +282,7 @@ impl Store {
     /// Tells the other replicas and `doctor`. A full disk often has room for that much.
     async fn store_write_fault(&self, lease: &Lease, resource: &str, error: &str) -> Result<()> {
         let mut transaction = self.writes.write().await?;
-        self.hold(&mut transaction, lease).await?;
+        lease.hold(&mut transaction, &self.primary).await?;
         let note = "UPDATE sync SET state = 'STALE', error = $3 WHERE source_id = $1 AND resource = $2 AND error IS DISTINCT FROM $3";
         let note = sqlx::query(note).bind(lease.source.id).bind(resource).bind(error);
         if note.execute(&mut *transaction).await?.rows_affected() > 0 {
@@ -280,7 +293,7 @@ impl Store {
 
     async fn lock_source(&self, lease: &Lease) -> Result<Writer> {
         let mut transaction = self.writes.write().await?;
-        let Held { last_seq, problems_seq, clock, .. } = self.hold(&mut transaction, lease).await?;
+        let Held { last_seq, problems_seq, clock, .. } = lease.hold(&mut transaction, &self.primary).await?;
         let source = lease.source.clone();
         Ok(Writer {
             transaction,
