@@ -15,27 +15,51 @@ pub(super) fn unreachable_database(cause: &sqlx::Error) -> ApiError {
     ApiError::unavailable(format!("the database cannot be reached: {}", words(cause)))
 }
 
-impl From<sqlx::Error> for ApiError {
+/// A failed statement, by its cause. Each message is fit to show to callers.
+pub(super) enum DatabaseError {
+    InvalidValue(String),
+    TooLarge(String),
+    Cancelled(String),
+    Unavailable(String),
+    /// It has the cause, which is for the log alone.
+    Internal(String),
+}
+
+impl From<sqlx::Error> for DatabaseError {
     fn from(error: sqlx::Error) -> Self {
         let sqlx::Error::Database(refusal) = &error else {
             return match error {
-                sqlx::Error::Io(_) | sqlx::Error::Tls(_) | sqlx::Error::Protocol(_) => unreachable_database(&error),
-                _ => Self::internal(error),
+                sqlx::Error::Io(_) | sqlx::Error::Tls(_) | sqlx::Error::Protocol(_) => {
+                    Self::Unavailable(unreachable_database(&error).message)
+                }
+                _ => Self::Internal(error.to_string()),
             };
         };
         // The message alone: the server's details quote stored values.
         let (code, message) = (refusal.code().unwrap_or_default(), refusal.message());
         match code.get(..2).unwrap_or_default() {
-            "22" => Self::bad_request(format!("the database cannot take a value: {message}")),
-            "54" => Self::limit(format!("too large for the database: {message}")),
+            "22" => Self::InvalidValue(format!("the database cannot take a value: {message}")),
+            "54" => Self::TooLarge(format!("too large for the database: {message}")),
             "57" if code == "57014" => {
-                Self::new(Code::TimedOut, "the query took too long; narrow it, or filter on indexed paths")
+                Self::Cancelled("the query took too long; narrow it, or filter on indexed paths".into())
             }
-            "53" if is_disk_full(&error) => Self::unavailable(format!("the database's disk is full: {message}")),
+            "53" if is_disk_full(&error) => Self::Unavailable(format!("the database's disk is full: {message}")),
             "08" | "25" | "28" | "3D" | "40" | "53" | "55" | "57" | "58" => {
-                Self::unavailable(format!("the database is unavailable: {message}"))
+                Self::Unavailable(format!("the database is unavailable: {message}"))
             }
-            _ => Self::internal(format_args!("the database refused a statement: {message} ({code})")),
+            _ => Self::Internal(format!("the database refused a statement: {message} ({code})")),
+        }
+    }
+}
+
+impl From<sqlx::Error> for ApiError {
+    fn from(error: sqlx::Error) -> Self {
+        match DatabaseError::from(error) {
+            DatabaseError::InvalidValue(message) => Self::bad_request(message),
+            DatabaseError::TooLarge(message) => Self::limit(message),
+            DatabaseError::Cancelled(message) => Self::new(Code::TimedOut, message),
+            DatabaseError::Unavailable(message) => Self::unavailable(message),
+            DatabaseError::Internal(cause) => Self::internal(cause),
         }
     }
 }

@@ -10,9 +10,9 @@ use uuid::Uuid;
 use super::dating::Dating;
 use super::generation::announce;
 use super::pool::Pool;
+use super::write_error::{WriteError, WriteResult};
 use super::write_faults::{Purpose, WriteFaults};
 use super::{Endpoint, Source, SourceId};
-use crate::error::{ApiError, Code, Result};
 use crate::time::{Time, clock};
 
 /// A lease that is not renewed for this long is free for another replica to take.
@@ -35,9 +35,9 @@ pub struct Lease {
 impl Lease {
     /// The fence: extends a lease under a row lock that lasts until the commit.
     ///
-    /// It is FORBIDDEN once the lease has passed to another replica. It is so too if the database lacks a commit
+    /// It fails with `Deposed` once the lease has passed to another replica, and also if the database lacks a commit
     /// that it has confirmed, as after a failover: the mirror must then start over from the stored checkpoints.
-    pub(super) async fn hold(&self, connection: &mut PgConnection, primary: &Endpoint) -> Result<Held> {
+    pub(super) async fn hold(&self, connection: &mut PgConnection, primary: &Endpoint) -> WriteResult<Held> {
         let hold = format!(
             "WITH locked AS MATERIALIZED (
                  SELECT id, sealed_at FROM source WHERE id = $1 AND epoch = $2 AND holder = $3 FOR NO KEY UPDATE
@@ -48,13 +48,13 @@ impl Lease {
         let (confirmed, asked) = (self.commits.load(Ordering::SeqCst), Instant::now());
         let hold = sqlx::query_as(sqlx::AssertSqlSafe(hold)).bind(self.source.id).bind(self.epoch);
         let held: Option<Held> = hold.bind(self.holder.0).fetch_optional(&mut *connection).await?;
-        let held = held.ok_or_else(|| ApiError::new(Code::Forbidden, "another replica has taken over"))?;
+        let held = held.ok_or_else(|| WriteError::Deposed("another replica has taken over".into()))?;
         if held.commits < confirmed {
             tracing::warn!(
                 source = self.source.name,
                 "the database has lost its last commits, as in a failover or restore; going back to what it has"
             );
-            return Err(ApiError::new(Code::Forbidden, "the database has lost commits"));
+            return Err(WriteError::Deposed("the database has lost commits".into()));
         }
         clock::follow(held.clock, asked);
         let mut dating = Dating { connection, source: &self.source, registry: &primary.registry() };
@@ -111,18 +111,18 @@ pub struct Leases {
 
 impl Leases {
     /// Tells the other replicas which sources this one can mirror.
-    pub async fn heartbeat(&self, replica: Replica, sources: &[SourceId]) -> Result<()> {
+    pub async fn heartbeat(&self, replica: Replica, sources: &[SourceId]) -> WriteResult<()> {
         let mut transaction = self.pool.write().await?;
         let beat = "
             WITH gone AS (DELETE FROM replica WHERE seen_at NOT BETWEEN now() - interval '1 hour' AND now() + interval '1 hour' AND id <> $1)
             INSERT INTO replica VALUES ($1, $2, now()) ON CONFLICT (id) DO UPDATE SET sources = $2, seen_at = now()";
         sqlx::query(beat).bind(replica.0).bind(sources).execute(&mut *transaction).await?;
-        transaction.commit().await
+        Ok(transaction.commit().await?)
     }
 
     /// Takes a source's lease if it is free, and no replica with fewer sources is there to take it.
-    /// It is NOT_FOUND if the database has lost the source.
-    pub async fn acquire(&self, replica: Replica, source: &Source) -> Result<Option<Lease>> {
+    /// It fails with `SourceMissing` if the database has lost the source.
+    pub async fn acquire(&self, replica: Replica, source: &Source) -> WriteResult<Option<Lease>> {
         let taken = self.take_lease(replica, source).await;
         match &taken {
             Ok(_) => self.write_faults.forget(source.id),
@@ -131,7 +131,7 @@ impl Leases {
         taken
     }
 
-    async fn take_lease(&self, replica: Replica, source: &Source) -> Result<Option<Lease>> {
+    async fn take_lease(&self, replica: Replica, source: &Source) -> WriteResult<Option<Lease>> {
         let mut transaction = self.pool.write_with(&lock_settings()).await?;
         let take = format!(
             "UPDATE source SET epoch = epoch + 1, holder = $1, lease_until = now() + {TERM}
@@ -156,7 +156,7 @@ impl Leases {
         let exists: bool = exists.fetch_one(&mut *transaction).await?;
         transaction.commit().await?;
         if !exists {
-            return Err(ApiError::not_found(format!("the source `{}` is no longer in the database", source.name)));
+            return Err(WriteError::SourceMissing(source.name.clone()));
         }
         Ok(taken.map(|Taken { epoch, name, commits }| Lease {
             source: Source { id: source.id, name },
@@ -166,13 +166,13 @@ impl Leases {
         }))
     }
 
-    pub async fn renew(&self, lease: &Lease) -> Result<Renewal> {
+    pub async fn renew(&self, lease: &Lease) -> WriteResult<Renewal> {
         match self.extend(lease).await {
             Ok(surplus) => {
                 self.write_faults.succeeded(lease.source.id, Purpose::Lease);
                 Ok(Renewal::Held { surplus })
             }
-            Err(error) if error.code == Code::Forbidden => Ok(Renewal::Ended(error.message)),
+            Err(WriteError::Deposed(reason)) => Ok(Renewal::Ended(reason)),
             Err(error) => {
                 self.note_write_fault(&lease.source, &error);
                 Err(error)
@@ -180,7 +180,7 @@ impl Leases {
         }
     }
 
-    async fn extend(&self, lease: &Lease) -> Result<i64> {
+    async fn extend(&self, lease: &Lease) -> WriteResult<i64> {
         let mut transaction = self.pool.write_with(&lock_settings()).await?;
         lease.hold(&mut transaction, &self.primary).await?;
         let surplus = sqlx::query_scalar(sqlx::AssertSqlSafe(format!("SELECT {}", surplus())));
@@ -189,7 +189,7 @@ impl Leases {
         Ok(surplus)
     }
 
-    fn note_write_fault(&self, source: &Source, error: &ApiError) {
+    fn note_write_fault(&self, source: &Source, error: &WriteError) {
         // The endpoint's monitor already reports a database that is down.
         if self.primary.outage().is_none() {
             self.write_faults.failed(source, Purpose::Lease, error);
@@ -197,7 +197,7 @@ impl Leases {
     }
 
     /// Frees one source for a replica that has fewer.
-    pub async fn release(&self, lease: &Lease) -> Result<()> {
+    pub async fn release(&self, lease: &Lease) -> WriteResult<()> {
         let mut transaction = self.pool.write().await?;
         let free = "UPDATE source SET epoch = epoch + 1, holder = NULL, lease_until = now() WHERE id = $1 AND epoch = $2 AND holder = $3";
         sqlx::query(free)
@@ -206,18 +206,18 @@ impl Leases {
             .bind(lease.holder.0)
             .execute(&mut *transaction)
             .await?;
-        transaction.commit().await
+        Ok(transaction.commit().await?)
     }
 
     /// Frees all of a replica's sources as it shuts down, so that others take them at once.
-    pub async fn resign(&self, replica: Replica) -> Result<()> {
+    pub async fn resign(&self, replica: Replica) -> WriteResult<()> {
         let mut transaction = self.pool.write().await?;
         let free = "
             WITH gone AS (DELETE FROM replica WHERE id = $1)
             UPDATE source SET epoch = epoch + 1, holder = NULL, lease_until = now() WHERE holder = $1";
         sqlx::query(free).bind(replica.0).execute(&mut *transaction).await?;
         announce(&mut transaction).await?;
-        transaction.commit().await
+        Ok(transaction.commit().await?)
     }
 }
 

@@ -28,6 +28,7 @@ mod timestamps;
 mod usage;
 mod views;
 mod write;
+mod write_error;
 mod write_faults;
 
 use std::sync::Arc;
@@ -42,6 +43,7 @@ pub use read::*;
 pub use registry::{Endpoint, Registry, SyncState};
 pub use retention::Retention;
 pub use write::{Checkpoint, Event, Import, Progress, Record, Tally, Timing, Update};
+pub use write_error::{WriteError, WriteResult};
 pub use write_faults::CANNOT_WRITE;
 
 use crate::catalog::KindRules;

@@ -4,6 +4,7 @@ use sqlx::AssertSqlSafe;
 
 use super::generation::announce;
 use super::pool::{Pool, Transaction};
+use super::write_error::{WriteError, WriteResult};
 use super::{SOURCE_SHIFT, Source, SourceId};
 use crate::error::{ApiError, Result};
 
@@ -33,14 +34,14 @@ impl Sources {
     /// Finds or creates the live source for a cluster, which is unknown while it cannot be reached.
     ///
     /// A known cluster keeps its name, unless that is one of `siblings`: this process's sources that may be it too.
-    /// A refusal is BAD_REQUEST.
+    /// A name that belongs to another cluster or to imports is `Rejected`.
     pub async fn register(
         &self,
         name: &str,
         cluster: Option<&str>,
         siblings: &[String],
         resources: &[String],
-    ) -> Result<Source> {
+    ) -> WriteResult<Source> {
         let mut transaction = self.leases.write().await?;
         sqlx::query("SELECT pg_advisory_xact_lock(hashtext('fleetgraph sources'))").execute(&mut *transaction).await?;
         let find = "SELECT id, name, imported, cluster_uid, last_seq FROM source WHERE name = $1 OR cluster_uid = $2 ORDER BY id";
@@ -61,13 +62,13 @@ impl Sources {
                 Source { id: known.id, name: known.name.clone() }
             }
             (None, Some(named)) if named.imported => {
-                return Err(ApiError::bad_request(format!(
+                return Err(WriteError::Rejected(format!(
                     "the source `{name}` holds imports, and a source is either live or imported; \
                      give the cluster another name with `--kubeconfig NAME=FILE`"
                 )));
             }
             (None, Some(named)) if named.cluster_uid.is_some() && cluster.is_some() => {
-                return Err(ApiError::bad_request(format!(
+                return Err(WriteError::Rejected(format!(
                     "the source `{name}` mirrors another cluster than the one that its kubeconfig now leads to. Give the new \
                      cluster a name of its own with `--kubeconfig NAME=FILE`, or free this one with \
                      `fleetgraph source rename {name} NEW` or `fleetgraph source remove {name}`"

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
+use super::write_error::WriteError;
 use super::{Source, SourceId};
-use crate::error::ApiError;
 
 /// How the error of a kind whose writes fail begins.
 pub const CANNOT_WRITE: &str = "cannot write";
@@ -36,8 +36,8 @@ impl WriteFaults {
     }
 
     /// Notes a failed write. Returns the error to show, once the fault has lasted. Each cause is logged once.
-    pub fn failed(&self, source: &Source, purpose: Purpose, error: &ApiError) -> Option<String> {
-        let (mut faults, error) = (self.lock(), format!("{CANNOT_WRITE}: {}", error.message));
+    pub fn failed(&self, source: &Source, purpose: Purpose, error: &WriteError) -> Option<String> {
+        let (mut faults, error) = (self.lock(), format!("{CANNOT_WRITE}: {error}"));
         let is_logged = faults.values().any(|fault| fault.error.as_ref() == Some(&error));
         let fault = faults.entry((source.id, purpose)).or_insert(Fault { since: Instant::now(), error: None });
         if fault.since.elapsed() < TIMEOUT {

@@ -1,25 +1,16 @@
-//! From what a source sent to a commit. A batch is kept until it is in the database, however long that takes.
+//! Turns what a source sent into the events of one write.
 
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
-use uuid::Uuid;
 
-use super::kind::{KindMirror, Stop};
 use crate::catalog::{Catalog, KindId, Resource};
-use crate::cluster::Backoff;
-use crate::error::{ApiError, Code, excerpt};
 use crate::ingest::Intake;
 use crate::json;
-use crate::metrics::METRICS;
-use crate::store::{Event, Progress, Tally, Timing, Update};
-
-/// A write that takes longer has a dead connection.
-const WRITE_TIMEOUT: Duration = Duration::from_secs(30);
+use crate::store::{Event, Timing};
 
 #[derive(Default)]
 pub(super) struct Batch {
@@ -102,101 +93,4 @@ fn address_of(object: &RawValue) -> (String, String) {
     let [namespace, name] =
         [metadata.namespace, metadata.name].map(|text| text.chars().take(320).filter(|c| *c != '\0').collect());
     (namespace, name)
-}
-
-impl KindMirror {
-    /// Writes a batch with the progress that it brings, waiting out a database that is down.
-    pub(super) async fn commit(
-        &self,
-        mut batch: Batch,
-        progress: Progress<'_>,
-        heard: Option<Instant>,
-    ) -> Result<Tally, Stop> {
-        let store = &self.mirrors.store;
-        let (token, mut backoff) = (Uuid::new_v4(), Backoff::default());
-        loop {
-            let events = batch
-                .kind
-                .as_ref()
-                .map(|(catalog, kind)| (catalog.kind(*kind), catalog.index_version, &batch.events[..]));
-            let update = Update {
-                token,
-                resource: &self.resource,
-                events,
-                set_aside: &batch.set_aside,
-                progress,
-                timing: batch.timing,
-                heard,
-            };
-            let outcome = tokio::time::timeout(WRITE_TIMEOUT, store.mirror.record(&self.lease, &update)).await;
-            match outcome.unwrap_or_else(|_| Err(ApiError::unavailable("the database does not answer"))) {
-                Ok(tally) => {
-                    self.note(&batch, tally);
-                    return Ok(tally);
-                }
-                Err(error) if error.code == Code::Forbidden => return Err(Stop::Deposed),
-                Err(error)
-                    if matches!(error.code, Code::BadRequest | Code::LimitExceeded) && !batch.events.is_empty() =>
-                {
-                    return Box::pin(self.commit_apart(batch, &error, progress, heard)).await;
-                }
-                Err(error) => {
-                    tracing::debug!(source = self.lease.source.name, kind = self.resource, "will write again: {error}")
-                }
-            }
-            backoff.wait(None).await;
-            let current = store.primary.registry().catalog.clone();
-            if let Some((catalog, kind)) =
-                batch.kind.as_mut().filter(|(old, _)| old.index_version < current.index_version)
-            {
-                for event in &mut batch.events {
-                    if let Event::Present { record, .. } | Event::Deleted(record) = event {
-                        record.reindex(current.kind(*kind));
-                    }
-                }
-                *catalog = current;
-            }
-        }
-    }
-
-    /// Halves a batch that the database refuses, until the one object at fault can be set aside.
-    async fn commit_apart(
-        &self,
-        mut batch: Batch,
-        error: &ApiError,
-        progress: Progress<'_>,
-        heard: Option<Instant>,
-    ) -> Result<Tally, Stop> {
-        let mut tally = Tally::default();
-        if let [only] = batch.events.as_slice() {
-            batch
-                .set_aside
-                .insert(format!("{}/{}", only.address().0, only.address().1), excerpt(&error.message).into());
-            batch.events.clear();
-        } else {
-            let events = batch.events.drain(..batch.events.len() / 2).collect();
-            tally = self
-                .commit(
-                    Batch { kind: batch.kind.clone(), events, timing: batch.timing, ..Batch::default() },
-                    Progress::Unchanged,
-                    heard,
-                )
-                .await?;
-        }
-        tally += self.commit(batch, progress, heard).await?;
-        Ok(tally)
-    }
-
-    fn note(&self, batch: &Batch, tally: Tally) {
-        if !batch.events.is_empty() {
-            METRICS.revisions.get_or_create(&self.labels()).inc_by(tally.revisions());
-            METRICS
-                .batch_events
-                .get_or_create(&vec![("source", self.lease.source.name.clone())])
-                .observe(batch.events.len() as f64);
-        }
-        for (object, cause) in &batch.set_aside {
-            tracing::warn!(source = self.lease.source.name, kind = self.resource, object, "set aside: {cause}");
-        }
-    }
 }

@@ -1,64 +1,27 @@
-//! The mirror of one kind of one source, as a state machine.
-//!
-//! ```text
-//! Discover ── not installed ──▶ Absent ──▶ Discover
-//!    ├─ no usable checkpoint ─▶ List ───▶ Watch ── ended ──▶ Watch, or List to reconcile
-//!    └─ checkpoint ───────────────────────▲  └─── 410 ────▶ List
-//! ```
-//!
-//! Any other fault leads back to Discover, after a pause.
+//! The mirror of one kind of one source, and its steps other than the list.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use http::StatusCode;
-
 use super::Mirrors;
 use super::batch::{Arrival, Batch};
-use super::listing::Seen;
-use crate::catalog::KindId;
-use crate::cluster::{Backoff, Cluster, Fault, Receipt, Served, Signal, newest_version};
-use crate::error::{ApiError, Code};
+use super::state::{State, Stop, Target};
+use super::sweep::{Seen, sweep};
+use super::writer::KindWriter;
+use crate::cluster::{Backoff, Cluster, Receipt, Signal, newest_version};
 use crate::ingest::intake::address_hash;
-use crate::metrics::{Labels, METRICS};
-use crate::store::{Event, Lease, Progress, SyncState, Timing};
+use crate::metrics::METRICS;
+use crate::store::{Event, Lease, Progress, Timing, WriteError};
 
 /// How often a CRD is looked at for its installation, change or removal.
 const CRD_POLL: Duration = Duration::from_secs(8);
-/// After an outage of the source, which may have been an etcd restore, a kind is reconciled at most this often.
-const RECONCILE_PAUSE: Duration = Duration::from_secs(300);
 
-pub(super) enum State {
-    Discover,
-    Absent,
-    /// With a version, the watch is intact and the list only checks the mirror as of then.
-    List(Arc<Target>, Option<String>),
-    Watch(Arc<Target>, String),
-}
-
-pub(super) struct Target {
-    pub served: Served,
-    pub kind: KindId,
-}
-
-#[derive(Debug)]
-pub(super) enum Stop {
-    /// The lease is no longer this replica's, or no longer the right one.
-    Deposed,
-    Source(Fault),
-    Refused(ApiError),
-}
-
-impl From<Fault> for Stop {
-    fn from(fault: Fault) -> Self {
-        Self::Source(fault)
-    }
-}
-
-impl From<ApiError> for Stop {
-    fn from(error: ApiError) -> Self {
-        if error.code == Code::Forbidden { Self::Deposed } else { Self::Refused(error) }
-    }
+/// A failure that has been logged.
+#[derive(PartialEq)]
+pub(super) enum Complaint {
+    /// Without its message, as a dead link fails with a different one each time.
+    Unreachable,
+    Other(String),
 }
 
 pub(super) struct KindMirror {
@@ -66,9 +29,10 @@ pub(super) struct KindMirror {
     index: usize,
     pub lease: Lease,
     pub resource: String,
-    backoff: Backoff,
+    pub writer: KindWriter,
+    pub backoff: Backoff,
     /// The last failure that was logged, so that a lasting one is logged once.
-    complaint: Option<String>,
+    pub complaint: Option<Complaint>,
     /// Set when the checkpoint has proved useless, until a list has replaced it.
     pub must_list: bool,
     /// The source's version when the watch last resumed after an outage. Events up to it are replayed.
@@ -81,6 +45,7 @@ impl KindMirror {
     pub fn new(mirrors: Arc<Mirrors>, index: usize, lease: Lease, resource: String) -> Self {
         let reconcile_at = Instant::now() + mirrors.reconcile_every;
         Self {
+            writer: KindWriter { store: mirrors.store.clone(), lease: lease.clone(), resource: resource.clone() },
             mirrors,
             index,
             lease,
@@ -94,79 +59,8 @@ impl KindMirror {
         }
     }
 
-    pub fn labels(&self) -> Labels {
-        let catalog = self.mirrors.store.primary.registry().catalog.clone();
-        let kind = catalog.named(&self.resource).map_or(self.resource.as_str(), |kind| kind.name());
-        vec![("source", self.lease.source.name.clone()), ("kind", kind.into())]
-    }
-
     pub fn cluster(&self) -> &Arc<Cluster> {
         &self.mirrors.sources[self.index].cluster
-    }
-
-    /// Ends only when the lease does.
-    pub async fn run(mut self) {
-        let mut state = State::Discover;
-        loop {
-            let stepped = match state {
-                State::Discover => self.discover().await,
-                State::Absent => self.absent().await,
-                State::List(target, at) => self.list(target, at).await,
-                State::Watch(target, version) => self.watch(target, version).await,
-            };
-            state = match stepped {
-                Ok(next) => next,
-                Err(stop) => match self.recover(stop).await {
-                    Ok(()) => State::Discover,
-                    Err(_) => return,
-                },
-            };
-        }
-    }
-
-    async fn recover(&mut self, stop: Stop) -> Result<(), Stop> {
-        let (fault, error) = match stop {
-            Stop::Deposed => return Err(stop),
-            Stop::Source(fault) => (Some(fault.clone()), fault.to_string()),
-            Stop::Refused(error) => (None, error.message),
-        };
-        let is = |status| fault.as_ref().is_some_and(|fault| fault.is(status));
-        self.must_list |= is(StatusCode::GONE);
-        // An expired version, a CRD that has just changed and a cache that is starting are routine, unless they last.
-        let routine = [StatusCode::GONE, StatusCode::NOT_FOUND, StatusCode::NO_CONTENT].into_iter().any(is)
-            && self.backoff.is_fresh();
-        if !routine {
-            METRICS.source_errors.get_or_create(&self.labels()).inc();
-            if matches!(fault, Some(Fault::Unreachable(_))) {
-                self.reconcile_at =
-                    self.reconcile_at.min(self.reconciled.map_or_else(Instant::now, |last| last + RECONCILE_PAUSE));
-            }
-            // A dead link fails in ever new words.
-            let gist = if matches!(fault, Some(Fault::Unreachable(_))) { String::new() } else { error.clone() };
-            if self.complaint.replace(gist.clone()) != Some(gist) {
-                self.complain(&error, is(StatusCode::FORBIDDEN), is(StatusCode::TOO_MANY_REQUESTS));
-            }
-            let state = if is(StatusCode::FORBIDDEN) { SyncState::Forbidden } else { SyncState::Stale };
-            self.commit(Batch::default(), Progress::Failed { state, error: &error }, None).await?;
-        }
-        self.backoff.wait(fault.as_ref()).await;
-        Ok(())
-    }
-
-    fn complain(&self, error: &str, forbidden: bool, busy: bool) {
-        let (source, kind) = (&self.lease.source.name, &self.resource);
-        let remedy = if forbidden {
-            "grant `list` and `watch` on it"
-        } else {
-            "serving what is stored, and trying again; `fleetgraph doctor` may help"
-        };
-        // When a whole source is down, one kind speaks for all.
-        let is_echo = error.starts_with("cannot reach") && self.mirrors.resources.first() != Some(kind);
-        if is_echo || busy {
-            tracing::debug!(source, kind, "{error}")
-        } else {
-            tracing::warn!(source, kind, server = self.cluster().server, "{error}; {remedy}")
-        }
     }
 
     fn healthy(&mut self) {
@@ -191,11 +85,12 @@ impl KindMirror {
         if source.id == self.lease.source.id { Ok(()) } else { Err(Stop::Deposed) }
     }
 
-    async fn discover(&mut self) -> Result<State, Stop> {
+    pub async fn discover(&mut self) -> Result<State, Stop> {
         self.identify().await?;
         let Some(served) = self.cluster().discover(&self.resource).await? else { return Ok(State::Absent) };
         let store = &self.mirrors.store;
-        let kind = store.catalog.learn(std::slice::from_ref(&served.offer)).await?.named(&self.resource)?.id;
+        let catalog = store.catalog.learn(std::slice::from_ref(&served.offer)).await.map_err(WriteError::from)?;
+        let kind = catalog.named(&self.resource).map_err(WriteError::from)?.id;
         let checkpoint = store.mirror.checkpoint(&self.lease, &self.resource).await?;
         let checkpoint = checkpoint
             .filter(|checkpoint| checkpoint.crd_stamp == self.cluster().checkpoint_stamp(&served) && !self.must_list);
@@ -230,11 +125,11 @@ impl KindMirror {
         }
     }
 
-    async fn absent(&mut self) -> Result<State, Stop> {
+    pub async fn absent(&mut self) -> Result<State, Stop> {
         if let Ok(kind) = self.mirrors.store.primary.registry().catalog.named(&self.resource) {
-            self.sweep(kind.id, &Seen::default(), Timing::Listed).await?;
+            sweep(&self.writer, self.cluster(), kind.id, &Seen::default(), Timing::Listed).await?;
         }
-        self.commit(Batch::default(), Progress::Absent, Some(Instant::now())).await?;
+        self.writer.commit(Batch::default(), Progress::Absent, Some(Instant::now())).await?;
         self.healthy();
         // Most clusters lack most kinds, so that is looked at often but written down seldom.
         for _ in 0..4 {
@@ -246,7 +141,7 @@ impl KindMirror {
         Ok(State::Discover)
     }
 
-    async fn watch(&mut self, target: Arc<Target>, mut version: String) -> Result<State, Stop> {
+    pub async fn watch(&mut self, target: Arc<Target>, mut version: String) -> Result<State, Stop> {
         let mut signals = self.cluster().watch_mirrored(&target.served, &version);
         let cluster = self.cluster().clone();
         let mut crd_changed = std::pin::pin!(async {
@@ -333,7 +228,8 @@ impl KindMirror {
             }
             seen.watched.extend(batch.addresses().map(|(namespace, name)| address_hash(namespace, name)));
         }
-        self.commit(batch, if in_gap { Progress::Unchanged } else { Progress::Watched(version) }, heard.complete_until)
+        self.writer
+            .commit(batch, if in_gap { Progress::Unchanged } else { Progress::Watched(version) }, heard.complete_until)
             .await?;
         if let Some(oldest) = oldest.filter(|_| has_events) {
             METRICS
@@ -354,6 +250,6 @@ impl KindMirror {
             let catalog = mirrors.store.primary.registry().catalog.clone();
             Batch::prepare(&mirrors.intake, catalog, target.kind, &target.served.offer.resource, arrivals)
         });
-        prepared.await.map_err(|error| ApiError::internal(error).into())
+        prepared.await.map_err(|error| WriteError::internal(error).into())
     }
 }

@@ -4,6 +4,10 @@ mod batch;
 mod kind;
 mod link;
 mod listing;
+mod run;
+mod state;
+mod sweep;
+mod writer;
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -12,13 +16,12 @@ use futures_util::future::{join_all, try_join_all};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
-pub use listing::OUTSIDE_NAMESPACES;
+pub use sweep::OUTSIDE_NAMESPACES;
 
 use super::Intake;
 use crate::cluster::{Backoff, Cluster};
-use crate::error::{ApiError, Code, Result};
 use crate::metrics::METRICS;
-use crate::store::{Lease, Renewal, Replica, Source, Store};
+use crate::store::{Lease, Renewal, Replica, Source, Store, WriteError, WriteResult};
 
 /// How often leases are renewed, and free ones looked for.
 const BEAT: Duration = Duration::from_secs(1);
@@ -53,8 +56,8 @@ impl Mirrored {
     }
 }
 
-async fn in_time<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    timeout(LEASE_TIMEOUT, work).await.unwrap_or_else(|_| Err(ApiError::unavailable("the database does not answer")))
+async fn in_time<T>(work: impl Future<Output = WriteResult<T>>) -> WriteResult<T> {
+    timeout(LEASE_TIMEOUT, work).await.unwrap_or_else(|_| Err(WriteError::no_answer()))
 }
 
 impl Mirrors {
@@ -65,7 +68,7 @@ impl Mirrors {
         clusters: &[Arc<Cluster>],
         resources: Vec<String>,
         reconcile_every: Duration,
-    ) -> Result<Arc<Self>> {
+    ) -> WriteResult<Arc<Self>> {
         let sources = clusters
             .iter()
             .map(|cluster| Mirrored {
@@ -82,7 +85,7 @@ impl Mirrors {
     }
 
     /// `uids` has each source's cluster, where that is known.
-    async fn register(&self, index: usize, uids: &[Option<String>]) -> Result<Source> {
+    async fn register(&self, index: usize, uids: &[Option<String>]) -> WriteResult<Source> {
         let (mirrored, uid) = (&self.sources[index], uids[index].clone());
         let name = &mirrored.cluster.name;
         let siblings = self.sources.iter().zip(uids).filter(|(_, other)| other.is_none() || **other == uid);
@@ -103,7 +106,7 @@ impl Mirrors {
     async fn register_again(&self, index: usize) {
         let uids: Vec<_> = self.sources.iter().map(|mirrored| mirrored.registration()?.1).collect();
         while let Err(error) = in_time(self.register(index, &uids)).await {
-            if error.code != Code::Unavailable {
+            if !matches!(error, WriteError::Retry(_)) {
                 return tracing::warn!(source = self.sources[index].cluster.name, "{error}");
             }
             sleep(BEAT).await;
@@ -144,8 +147,8 @@ impl Mirrors {
                     backoff.reset();
                 }
                 Ok(None) => backoff.reset(),
-                Err(error) if error.code == Code::NotFound => self.register_again(index).await,
-                Err(error) if error.code == Code::Unavailable => {}
+                Err(WriteError::SourceMissing(_)) => self.register_again(index).await,
+                Err(WriteError::Retry(_)) => {}
                 Err(_) => backoff.wait(None).await,
             }
             sleep(BEAT / 2).await;

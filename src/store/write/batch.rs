@@ -10,11 +10,11 @@ use uuid::Uuid;
 use super::events::{Event, Record, Tally};
 use super::writer::{Run, Writer};
 use crate::catalog::Kind;
-use crate::error::{ApiError, Result};
 use crate::json;
 use crate::store::ChangeType;
 use crate::store::columns::{Columns, column};
 use crate::store::noise::{self, Refreshed};
+use crate::store::write_error::{WriteError, WriteResult};
 use crate::time::Time;
 
 type Address<'a> = (&'a str, &'a str);
@@ -67,7 +67,7 @@ struct Revision<'a> {
 }
 
 impl Writer {
-    pub(super) async fn apply(&mut self, kind: &Kind, events: &[Event]) -> Result<Tally> {
+    pub(super) async fn apply(&mut self, kind: &Kind, events: &[Event]) -> WriteResult<Tally> {
         let mut current = self.current(kind, events.iter().map(Event::address)).await?;
         let mut last_states = self.last_states(kind, events, &current).await?;
         let stored: Vec<_> = current.iter().map(|(address, object)| (*address, object.id)).collect();
@@ -94,7 +94,7 @@ impl Writer {
                 add(
                     ChangeType::Deleted,
                     Some(gone.id),
-                    last_state.ok_or_else(|| ApiError::internal("a current row has no document"))?,
+                    last_state.ok_or_else(|| WriteError::internal("a current row has no document"))?,
                 );
                 tally.deleted += 1;
             }
@@ -140,7 +140,7 @@ impl Writer {
         &mut self,
         kind: &Kind,
         addresses: impl Iterator<Item = Address<'a>>,
-    ) -> Result<HashMap<Address<'a>, Current<'a>>> {
+    ) -> WriteResult<HashMap<Address<'a>, Current<'a>>> {
         let addresses: Vec<_> = addresses.unique().collect();
         // `OFFSET 0` is an optimization barrier: it keeps the planner to one index lookup for each name.
         let find = "
@@ -166,7 +166,7 @@ impl Writer {
         kind: &Kind,
         events: &[Event],
         current: &HashMap<Address<'_>, Current<'_>>,
-    ) -> Result<HashMap<i64, Record>> {
+    ) -> WriteResult<HashMap<i64, Record>> {
         let ended = events.iter().filter_map(|event| {
             let known = current.get(&event.address())?;
             let same =
@@ -184,14 +184,14 @@ impl Writer {
         let rows: Vec<LastStateRow> = sqlx::query_as(load).bind(ids).fetch_all(&mut *self.transaction).await?;
         let mut records = HashMap::new();
         for LastStateRow { id, namespace, name, uid, created_at, labels, hash, hash_without_noise, body } in rows {
-            let index = kind.index(&json::parse(&body).map_err(ApiError::internal)?);
+            let index = kind.index(&json::parse(&body).map_err(WriteError::internal)?);
             records
                 .insert(id, Record { namespace, name, uid, created_at, labels, body, hash, hash_without_noise, index });
         }
         Ok(records)
     }
 
-    async fn insert_revisions(&mut self, kind: &Kind, revisions: &mut [Revision<'_>]) -> Result<()> {
+    async fn insert_revisions(&mut self, kind: &Kind, revisions: &mut [Revision<'_>]) -> WriteResult<()> {
         let (Some(first), Some(last)) = (revisions.first(), revisions.last()) else { return Ok(()) };
         self.runs.push(Run { kind: kind.id, ids: (first.id, last.id), times: (first.valid_from, last.valid_from) });
 
@@ -258,7 +258,7 @@ impl Writer {
         removed: &[i64],
         current: &HashMap<Address<'_>, Current<'_>>,
         revisions: &[Revision<'_>],
-    ) -> Result<()> {
+    ) -> WriteResult<()> {
         if !removed.is_empty() {
             sqlx::query("DELETE FROM live WHERE id = ANY ($1)").bind(removed).execute(&mut *self.transaction).await?;
         }

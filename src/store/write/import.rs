@@ -8,9 +8,9 @@ use sqlx::types::Json;
 use super::events::{Event, Tally};
 use super::writer::Writer;
 use crate::catalog::{Catalog, Kind, Resource};
-use crate::error::{ApiError, Result};
 use crate::store::dating::Dating;
 use crate::store::pool::Pool;
+use crate::store::write_error::{WriteError, WriteResult};
 use crate::store::{Endpoint, Source, SourceId};
 use crate::time::Time;
 use crate::time::clock::TOLERANCE;
@@ -35,7 +35,7 @@ pub struct Imports {
 
 impl Imports {
     /// Locks or creates the source, and checks that revisions may be dated `at`, which is now by default.
-    pub async fn begin(&self, name: &str, at: Option<Time>, catalog: &Catalog) -> Result<Import> {
+    pub async fn begin(&self, name: &str, at: Option<Time>, catalog: &Catalog) -> WriteResult<Import> {
         let mut transaction = self.writes.write_with("").await?;
         let create = "INSERT INTO source (name, imported) SELECT $1, true WHERE NOT EXISTS (SELECT FROM source WHERE name = $1) ON CONFLICT DO NOTHING";
         sqlx::query(create).bind(name).execute(&mut *transaction).await?;
@@ -70,7 +70,7 @@ impl Imports {
                 announces: true,
             }));
         };
-        Err(ApiError::bad_request(refusal))
+        Err(WriteError::Rejected(refusal))
     }
 }
 
@@ -84,21 +84,21 @@ impl Import {
         &mut self,
         kind: &Kind,
         addresses: &[(&'a str, &'a str)],
-    ) -> Result<HashMap<(&'a str, &'a str), String>> {
+    ) -> WriteResult<HashMap<(&'a str, &'a str), String>> {
         let current = self.0.current(kind, addresses.iter().copied()).await?;
         Ok(current.into_iter().map(|(address, object)| (address, object.uid)).collect())
     }
 
-    pub async fn addresses(&mut self, kind: &Kind, after: &(String, String)) -> Result<Vec<(String, String)>> {
+    pub async fn addresses(&mut self, kind: &Kind, after: &(String, String)) -> WriteResult<Vec<(String, String)>> {
         self.0.addresses(kind, after).await
     }
 
-    pub async fn apply(&mut self, kind: &Kind, events: &[Event]) -> Result<Tally> {
+    pub async fn apply(&mut self, kind: &Kind, events: &[Event]) -> WriteResult<Tally> {
         self.0.apply(kind, events).await
     }
 
     /// Notes that the input covers a kind. The time before the first such import is a gap.
-    pub async fn cover(&mut self, served: &Resource, from_crd: bool) -> Result<()> {
+    pub async fn cover(&mut self, served: &Resource, from_crd: bool) -> WriteResult<()> {
         let cover = "
             WITH first AS (
                 INSERT INTO gap SELECT $1, $2, NULL, $3 WHERE NOT EXISTS (SELECT FROM sync WHERE source_id = $1 AND resource = $2)
@@ -111,7 +111,7 @@ impl Import {
         Ok(())
     }
 
-    pub async fn commit(mut self) -> Result<()> {
+    pub async fn commit(mut self) -> WriteResult<()> {
         let (Writer { transaction, source, registry, clock, .. }, now) = (&mut self.0, Time::now());
         if *clock > now + TOLERANCE {
             Dating { connection: transaction, source, registry }.mark_ahead(*clock, now).await?;

@@ -10,11 +10,11 @@ use uuid::Uuid;
 use super::events::{Event, Tally};
 use super::writer::Writer;
 use crate::catalog::{Kind, Resource};
-use crate::error::{Code, Result};
 use crate::store::generation::announce;
 use crate::store::lease::Held;
 use crate::store::pool::Pool;
 use crate::store::problems::{self, Reason};
+use crate::store::write_error::{WriteError, WriteResult};
 use crate::store::write_faults::{Purpose, WriteFaults};
 use crate::store::{Endpoint, Lease, SyncState, gaps};
 use crate::time::Time;
@@ -121,21 +121,21 @@ impl Update<'_> {
 
 impl Writer {
     /// Has the problems worked out that were held back until a kind's first list.
-    async fn release_problems(&mut self, resource: &str) -> Result<()> {
+    async fn release_problems(&mut self, resource: &str) -> WriteResult<()> {
         let Ok(listed) = self.registry.catalog.named(resource) else { return Ok(()) };
         let waiting = self.registry.rulebook.kinds().iter().filter(|problems| problems.rests_on(listed.id));
         let kinds = waiting.map(|problems| problems.kind).collect();
-        problems::enqueue(&mut self.transaction, &kinds, Reason::Since(self.source.id, self.clock)).await
+        Ok(problems::enqueue(&mut self.transaction, &kinds, Reason::Since(self.source.id, self.clock)).await?)
     }
 
     /// Records a gap from the time at which the mirror was last known to be right, if ever, up to now.
-    async fn record_gap(&mut self, resource: &str, known_at: Option<Time>) -> Result<()> {
+    async fn record_gap(&mut self, resource: &str, known_at: Option<Time>) -> WriteResult<()> {
         let since = known_at.map(Time::less_delivery);
-        gaps::record(&mut self.transaction, self.source.id, resource, since, self.clock).await
+        Ok(gaps::record(&mut self.transaction, self.source.id, resource, since, self.clock).await?)
     }
 
     /// Stores a resource's state, and where its watch resumes. `settled` are objects that are no longer set aside.
-    async fn advance(&mut self, update: &Update<'_>, before: &Before, settled: &[String]) -> Result<()> {
+    async fn advance(&mut self, update: &Update<'_>, before: &Before, settled: &[String]) -> WriteResult<()> {
         let (state, error) = match update.progress {
             Progress::Listing => (SyncState::Syncing.as_str(), None),
             Progress::Listed { .. } | Progress::Watched(_) => (SyncState::Live.as_str(), None),
@@ -187,7 +187,7 @@ impl Writer {
     }
 
     /// Opens the gap of a resource's first object that is set aside, or closes it after the last.
-    async fn turn_set_aside(&mut self, resource: &str, before: &Before) -> Result<()> {
+    async fn turn_set_aside(&mut self, resource: &str, before: &Before) -> WriteResult<()> {
         let since = match before.set_aside_since {
             Some(since) => {
                 self.record_gap(resource, Some(since)).await?;
@@ -208,7 +208,7 @@ pub struct MirrorWrites {
 }
 
 impl MirrorWrites {
-    pub async fn checkpoint(&self, lease: &Lease, resource: &str) -> Result<Option<Checkpoint>> {
+    pub async fn checkpoint(&self, lease: &Lease, resource: &str) -> WriteResult<Option<Checkpoint>> {
         let mut transaction = self.writes.write().await?;
         let read =
             "SELECT checkpoint, crd_stamp FROM sync WHERE source_id = $1 AND resource = $2 AND checkpoint IS NOT NULL";
@@ -224,18 +224,18 @@ impl MirrorWrites {
         lease: &Lease,
         kind: &Kind,
         after: &(String, String),
-    ) -> Result<Vec<(String, String)>> {
+    ) -> WriteResult<Vec<(String, String)>> {
         let mut writer = self.lock_source(lease).await?;
         let addresses = writer.addresses(kind, after).await?;
         writer.transaction.commit().await?;
         Ok(addresses)
     }
 
-    /// Commits an update. It is FORBIDDEN once the lease has ended.
-    pub async fn record(&self, lease: &Lease, update: &Update<'_>) -> Result<Tally> {
+    /// Commits an update. It fails with `Deposed` once the lease has ended.
+    pub async fn record(&self, lease: &Lease, update: &Update<'_>) -> WriteResult<Tally> {
         let (written, purpose) = (self.write(lease, update).await, Purpose::Resource(update.resource.into()));
         match &written {
-            Err(error) if matches!(error.code, Code::Unavailable | Code::Internal) => {
+            Err(error @ (WriteError::Retry(_) | WriteError::Internal(_))) => {
                 // The endpoint's monitor already reports a database that is down.
                 if self.primary.outage().is_none()
                     && let Some(error) = self.write_faults.failed(&lease.source, purpose, error)
@@ -248,7 +248,7 @@ impl MirrorWrites {
         written
     }
 
-    async fn write(&self, lease: &Lease, update: &Update<'_>) -> Result<Tally> {
+    async fn write(&self, lease: &Lease, update: &Update<'_>) -> WriteResult<Tally> {
         let mut writer = self.lock_source(lease).await?;
         let before = "
             SELECT state, error, confirmed_at, listed_at, last_batch, set_aside <> '{}' AS has_set_aside, set_aside_since
@@ -280,7 +280,7 @@ impl MirrorWrites {
     }
 
     /// Tells the other replicas and `doctor`. A full disk often has room for that much.
-    async fn store_write_fault(&self, lease: &Lease, resource: &str, error: &str) -> Result<()> {
+    async fn store_write_fault(&self, lease: &Lease, resource: &str, error: &str) -> WriteResult<()> {
         let mut transaction = self.writes.write().await?;
         lease.hold(&mut transaction, &self.primary).await?;
         let note = "UPDATE sync SET state = 'STALE', error = $3 WHERE source_id = $1 AND resource = $2 AND error IS DISTINCT FROM $3";
@@ -288,10 +288,10 @@ impl MirrorWrites {
         if note.execute(&mut *transaction).await?.rows_affected() > 0 {
             announce(&mut transaction).await?;
         }
-        transaction.commit().await
+        Ok(transaction.commit().await?)
     }
 
-    async fn lock_source(&self, lease: &Lease) -> Result<Writer> {
+    async fn lock_source(&self, lease: &Lease) -> WriteResult<Writer> {
         let mut transaction = self.writes.write().await?;
         let Held { last_seq, problems_seq, clock, .. } = lease.hold(&mut transaction, &self.primary).await?;
         let source = lease.source.clone();

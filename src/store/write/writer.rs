@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use crate::catalog::{Kind, KindId};
-use crate::error::{ApiError, Result};
 use crate::store::columns::column;
 use crate::store::pool::Transaction;
 use crate::store::problems::Evaluator;
 use crate::store::registry::CHANNEL;
 use crate::store::scrub::REDACTION_VERSION;
+use crate::store::write_error::{WriteError, WriteResult};
 use crate::store::{Registry, SOURCE_SHIFT, Source, eras};
 use crate::time::Time;
 
@@ -57,7 +57,7 @@ impl Writer {
     }
 
     /// The namespaces and names of a kind's current objects after `after`, some thousands at a time.
-    pub async fn addresses(&mut self, kind: &Kind, after: &(String, String)) -> Result<Vec<(String, String)>> {
+    pub async fn addresses(&mut self, kind: &Kind, after: &(String, String)) -> WriteResult<Vec<(String, String)>> {
         let page = "
             SELECT namespace, name FROM live WHERE kind = $1 AND source = $2 AND (namespace, name) > ($3, $4)
             ORDER BY namespace, name LIMIT 5000";
@@ -65,7 +65,7 @@ impl Writer {
         Ok(page.fetch_all(&mut *self.transaction).await?)
     }
 
-    pub async fn update_problems(&mut self) -> Result<()> {
+    pub async fn update_problems(&mut self) -> WriteResult<()> {
         if self.problems_seq < self.last_seq {
             let Registry { catalog, rulebook, .. } = &*self.registry;
             let mut evaluator =
@@ -78,7 +78,7 @@ impl Writer {
 
     /// Logs the revisions and commits. `head` is locked last, so positions are in commit order.
     /// Returns the source's count of commits.
-    pub async fn commit(mut self) -> Result<i64> {
+    pub async fn commit(mut self) -> WriteResult<i64> {
         self.update_problems().await?;
         // `redacted_seq` keeps up unless an older release has left revisions that are still to be scrubbed.
         let seal = format!(
@@ -98,7 +98,7 @@ impl Writer {
         Ok(commits)
     }
 
-    async fn log(&mut self) -> Result<()> {
+    async fn log(&mut self) -> WriteResult<()> {
         let log = "
             WITH moved AS (
                 UPDATE head SET position = position + $1, generation = generation + $2::int RETURNING position, index_version, cutoff
@@ -123,10 +123,10 @@ impl Writer {
         if let Some(first) = runs.first() {
             // A backfill that has already passed these rows would leave them incomplete for good.
             if index_version != self.index_version || index_version != self.registry.catalog.index_version {
-                return Err(ApiError::unavailable("the rules changed during the write; try again"));
+                return Err(WriteError::Retry("the rules changed during the write; try again".into()));
             } else if cutoff.is_some_and(|cutoff| first.times.0 < cutoff) {
-                return Err(ApiError::unavailable(
-                    "history was pruned past these revisions during the write; try again",
+                return Err(WriteError::Retry(
+                    "history was pruned past these revisions during the write; try again".into(),
                 ));
             }
         }
