@@ -42,7 +42,7 @@ pub use private::PrivateServer;
 pub use read::*;
 pub use registry::{Endpoint, Registry, SyncState};
 pub use retention::Retention;
-pub use write::{Checkpoint, Event, Import, Progress, Record, Tally, Timing, Update};
+pub use write::{Checkpoint, Event, Events, Import, Progress, Record, Tally, Timing, Update};
 pub use write_error::{WriteError, WriteResult};
 pub use write_faults::CANNOT_WRITE;
 

@@ -20,7 +20,7 @@ impl KindMirror {
     pub(super) async fn list(&mut self, target: Arc<Target>, at: Option<String>) -> Result<State, Stop> {
         METRICS.lists.get_or_create(&self.writer.labels()).inc();
         // A list at an earlier version says nothing of the time since, which only the watch can confirm.
-        let mut heard = at.is_none().then(Instant::now);
+        let mut complete_until = at.is_none().then(Instant::now);
         let (begun, timing) = (Instant::now(), if at.is_some() { Timing::Reconciled } else { Timing::Listed });
         let mut pages = self.cluster().list_mirrored(&target.served, at.clone());
         let mut page = pages.items.recv().await.ok_or(Stop::Deposed)?;
@@ -33,7 +33,7 @@ impl KindMirror {
         }
         let mut version = page.as_ref().map_err(Fault::clone)?.version.clone();
         if at.is_none() {
-            self.writer.commit(Batch::default(), Progress::Listing, heard).await?;
+            self.writer.commit(Batch::default(), Progress::Listing, complete_until).await?;
         }
         let (mut seen, mut found, mut watch) = (Seen::default(), 0, None);
         loop {
@@ -43,7 +43,7 @@ impl KindMirror {
             batch.timing = timing;
             seen.listed.extend(batch.addresses().map(|(namespace, name)| address_hash(namespace, name)));
             batch.events.retain(|event| !seen.watched.contains(&address_hash(event.address().0, event.address().1)));
-            found += self.writer.commit(batch, Progress::Unchanged, heard).await?.revisions();
+            found += self.writer.commit(batch, Progress::Unchanged, complete_until).await?.revisions();
             if is_last {
                 break;
             }
@@ -55,7 +55,7 @@ impl KindMirror {
                     page = pages.items.recv() => break page.ok_or(Stop::Deposed)?,
                     _ = signals.recv_many(&mut received, 500) => {}
                 }
-                heard = received.last().and_then(|(last, _)| last.complete_until).or(heard);
+                complete_until = received.last().and_then(|(last, _)| last.complete_until).or(complete_until);
                 if self.absorb(&target, received, &mut version, Some((&mut seen, at.is_none()))).await? {
                     watch = None;
                 }
@@ -81,7 +81,7 @@ impl KindMirror {
             begun,
             gap: at.is_none(),
         };
-        self.writer.commit(Batch::default(), progress, heard).await?;
+        self.writer.commit(Batch::default(), progress, complete_until).await?;
         self.mirrors.store.maintenance.analyze_after(found).await.ok();
         tracing::info!(
             source = self.lease.source.name,

@@ -9,7 +9,7 @@ use super::batch::Batch;
 use crate::cluster::Backoff;
 use crate::error::excerpt;
 use crate::metrics::{Labels, METRICS};
-use crate::store::{Event, Lease, Progress, Store, Tally, Update, WriteError, WriteResult};
+use crate::store::{Event, Events, Lease, Progress, Store, Tally, Update, WriteError, WriteResult};
 
 /// A write that takes longer has a dead connection.
 const WRITE_TIMEOUT: Duration = Duration::from_secs(30);
@@ -29,14 +29,20 @@ impl KindWriter {
 
     /// Writes a batch with the progress that it brings, waiting out a database that is down. It fails only with
     /// `Deposed`.
-    pub async fn commit(&self, mut batch: Batch, progress: Progress<'_>, heard: Option<Instant>) -> WriteResult<Tally> {
+    pub async fn commit(
+        &self,
+        mut batch: Batch,
+        progress: Progress<'_>,
+        complete_until: Option<Instant>,
+    ) -> WriteResult<Tally> {
         let store = &self.store;
         let (token, mut backoff) = (Uuid::new_v4(), Backoff::default());
         loop {
-            let events = batch
-                .kind
-                .as_ref()
-                .map(|(catalog, kind)| (catalog.kind(*kind), catalog.index_version, &batch.events[..]));
+            let events = batch.kind.as_ref().map(|(catalog, kind)| Events {
+                kind: catalog.kind(*kind),
+                index_version: catalog.index_version,
+                items: &batch.events,
+            });
             let update = Update {
                 token,
                 resource: &self.resource,
@@ -44,7 +50,7 @@ impl KindWriter {
                 set_aside: &batch.set_aside,
                 progress,
                 timing: batch.timing,
-                heard,
+                complete_until,
             };
             let outcome = tokio::time::timeout(WRITE_TIMEOUT, store.mirror.record(&self.lease, &update)).await;
             match outcome.unwrap_or_else(|_| Err(WriteError::no_answer())) {
@@ -54,7 +60,7 @@ impl KindWriter {
                 }
                 Err(error @ WriteError::Deposed(_)) => return Err(error),
                 Err(WriteError::Rejected(reason)) if !batch.events.is_empty() => {
-                    return Box::pin(self.commit_apart(batch, &reason, progress, heard)).await;
+                    return Box::pin(self.commit_apart(batch, &reason, progress, complete_until)).await;
                 }
                 Err(error) => {
                     tracing::debug!(source = self.lease.source.name, kind = self.resource, "will write again: {error}")
@@ -81,7 +87,7 @@ impl KindWriter {
         mut batch: Batch,
         reason: &str,
         progress: Progress<'_>,
-        heard: Option<Instant>,
+        complete_until: Option<Instant>,
     ) -> WriteResult<Tally> {
         let mut tally = Tally::default();
         if let [only] = batch.events.as_slice() {
@@ -93,11 +99,11 @@ impl KindWriter {
                 .commit(
                     Batch { kind: batch.kind.clone(), events, timing: batch.timing, ..Batch::default() },
                     Progress::Unchanged,
-                    heard,
+                    complete_until,
                 )
                 .await?;
         }
-        tally += self.commit(batch, progress, heard).await?;
+        tally += self.commit(batch, progress, complete_until).await?;
         Ok(tally)
     }
 

@@ -4,8 +4,12 @@ mod batch;
 mod events;
 mod import;
 mod mirror;
+mod sync;
+mod sync_table;
+mod update;
 mod writer;
 
 pub use events::{Event, Record, Tally};
 pub use import::{Import, Imports};
-pub use mirror::{Checkpoint, MirrorWrites, Progress, Timing, Update};
+pub use mirror::MirrorWrites;
+pub use update::{Checkpoint, Events, Progress, Timing, Update};
