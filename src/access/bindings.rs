@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::User;
-use crate::cluster::{Backoff, Cluster, Fault, Signal};
+use crate::cluster::{Backoff, Cluster, ClusterError, Signal};
 
 const PATH: &str = "/apis/rbac.authorization.k8s.io/v1/rolebindings";
 
@@ -91,15 +91,15 @@ impl Bindings {
     pub async fn follow(&self, cluster: &Arc<Cluster>) {
         let (mut backoff, mut warned) = (Backoff::default(), false);
         loop {
-            let Err(fault) = self.list_and_watch(cluster, &mut backoff).await;
+            let Err(error) = self.list_and_watch(cluster, &mut backoff).await;
             self.change(|index| *index = None);
-            if fault.is(http::StatusCode::FORBIDDEN) && !std::mem::replace(&mut warned, true) {
+            if error.is(http::StatusCode::FORBIDDEN) && !std::mem::replace(&mut warned, true) {
                 tracing::warn!(
                     source = cluster.name,
-                    "cannot watch RoleBindings, so each caller is reviewed in every namespace: {fault}"
+                    "cannot watch RoleBindings, so each caller is reviewed in every namespace: {error}"
                 );
             }
-            backoff.wait(Some(&fault)).await;
+            backoff.wait(Some(&error)).await;
         }
     }
 
@@ -107,7 +107,7 @@ impl Bindings {
         &self,
         cluster: &Arc<Cluster>,
         backoff: &mut Backoff,
-    ) -> Result<std::convert::Infallible, Fault> {
+    ) -> Result<std::convert::Infallible, ClusterError> {
         let (mut listed, mut version, mut pages) =
             (Index::default(), String::new(), cluster.list(PATH.into(), None, None));
         while let Some(page) = pages.items.recv().await {
@@ -128,7 +128,7 @@ impl Bindings {
                     }
                     Signal::Bookmark(reached) => version = reached,
                     Signal::Quiet | Signal::Ended => backoff.reset(),
-                    Signal::Failed(fault) => return Err(fault),
+                    Signal::Failed(error) => return Err(error),
                 }
             }
         }

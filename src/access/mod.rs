@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::catalog::Kind;
-use crate::cluster::{Cluster, Fault};
+use crate::cluster::{Cluster, ClusterError};
 use crate::error::{ApiError, Code, Result};
 use crate::query::{Authority, Permission, Viewer};
 use crate::store::Endpoint;
@@ -143,15 +143,15 @@ impl Access {
             .viewers
             .try_get_with(blake3::hash(token.as_bytes()), review)
             .await
-            .map_err(|fault| cannot_ask(&self.reviewer, &fault))?;
+            .map_err(|error| cannot_ask(&self.reviewer, &error))?;
         Ok(Viewer::Governed { authority: caller.ok_or_else(|| refuse("the token is not valid"))?, watching: false })
     }
 }
 
-fn cannot_ask(cluster: &Cluster, fault: &Fault) -> ApiError {
+fn cannot_ask(cluster: &Cluster, error: &ClusterError) -> ApiError {
     ApiError::new(
         Code::Unreviewed,
-        format!("the source `{}` cannot be asked what the caller may see: {fault}", cluster.source()),
+        format!("the source `{}` cannot be asked what the caller may see: {error}", cluster.source()),
     )
 }
 
@@ -167,7 +167,7 @@ impl Caller {
             Some(Verdict::Governed(index)) => Ok(Some(&self.governors.all[index])),
             Some(Verdict::Unproven(index)) => Err(cannot_ask(
                 &self.governors.all[index].cluster,
-                &Fault::Unreachable("it has not answered yet".into()),
+                &ClusterError::Unreachable("it has not answered yet".into()),
             )),
             None => Ok(None),
         }
@@ -189,7 +189,7 @@ impl Authority for Caller {
             governor
                 .permission(&self.user, &kind.resource, watching)
                 .await
-                .map_err(|fault| cannot_ask(&governor.cluster, &fault))
+                .map_err(|error| cannot_ask(&governor.cluster, &error))
         }
         .boxed()
     }
@@ -206,7 +206,7 @@ impl Authority for Caller {
             governor
                 .permission_to_get(&self.user, &kind.resource, namespace, name)
                 .await
-                .map_err(|fault| cannot_ask(&governor.cluster, &fault))
+                .map_err(|error| cannot_ask(&governor.cluster, &error))
         }
         .boxed()
     }

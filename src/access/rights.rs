@@ -13,7 +13,7 @@ use tokio::sync::Semaphore;
 use super::User;
 use super::bindings::Bindings;
 use crate::catalog::Resource;
-use crate::cluster::{Cluster, Fault, METADATA_LIST};
+use crate::cluster::{Cluster, ClusterError, METADATA_LIST};
 use crate::query::{NamespaceGrant, Permission};
 use crate::time::Time;
 
@@ -68,7 +68,12 @@ impl Governor {
         }
     }
 
-    pub async fn permission(&self, user: &Arc<User>, resource: &Resource, watching: bool) -> Result<Permission, Fault> {
+    pub async fn permission(
+        &self,
+        user: &Arc<User>,
+        resource: &Resource,
+        watching: bool,
+    ) -> Result<Permission, ClusterError> {
         let bound = self.bindings.as_ref().and_then(|bindings| bindings.namespaces_of(user));
         let ask = Ask::List { watching, bindings: bound.as_ref().map_or(0, |(_, stamp)| *stamp) };
         let verbs = &["list", "watch"][..1 + usize::from(watching)];
@@ -108,7 +113,7 @@ impl Governor {
         resource: &Resource,
         namespace: &str,
         name: &str,
-    ) -> Result<Permission, Fault> {
+    ) -> Result<Permission, ClusterError> {
         // No object has such a name, and a review would take an empty one for all.
         let is_plain = |text: &str| text.len() <= 253 && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
         if name.is_empty() || name.len() > 320 || !is_plain(namespace) {
@@ -137,7 +142,7 @@ impl Governor {
         resource: &Resource,
         namespace: &str,
         name: &str,
-    ) -> Result<bool, Fault> {
+    ) -> Result<bool, ClusterError> {
         let _turn = self.room.acquire().await;
         for verb in verbs {
             let mut spec = json!(user);
@@ -149,19 +154,19 @@ impl Governor {
         Ok(true)
     }
 
-    async fn grant(&self, name: String, created_at: Option<Time>) -> Result<NamespaceGrant, Fault> {
+    async fn grant(&self, name: String, created_at: Option<Time>) -> Result<NamespaceGrant, ClusterError> {
         let created_at = match created_at {
             Some(known) => known,
             None => match self.cluster.metadata(&format!("/api/v1/namespaces/{name}")).await {
                 Ok(metadata) => creation(&metadata),
-                Err(fault) if fault.is(StatusCode::NOT_FOUND) || fault.is(StatusCode::FORBIDDEN) => Time::LATEST,
-                Err(fault) => return Err(fault),
+                Err(error) if error.is(StatusCode::NOT_FOUND) || error.is(StatusCode::FORBIDDEN) => Time::LATEST,
+                Err(error) => return Err(error),
             },
         };
         Ok(NamespaceGrant { name, created_at })
     }
 
-    async fn all_namespaces(&self) -> Result<Arc<BTreeMap<String, Time>>, Fault> {
+    async fn all_namespaces(&self) -> Result<Arc<BTreeMap<String, Time>>, ClusterError> {
         let list = async {
             let (mut all, mut pages) =
                 (BTreeMap::new(), self.cluster.list("/api/v1/namespaces".into(), Some(METADATA_LIST), None));

@@ -13,7 +13,7 @@ use super::serve::{self, Flags};
 use super::{counted, say};
 use crate::access::Access;
 use crate::api::Tls;
-use crate::cluster::{Cluster, Fault, Served};
+use crate::cluster::{Cluster, ClusterError, Served};
 use crate::ingest::OUTSIDE_NAMESPACES;
 use crate::json;
 use crate::query::{Moment, Paging, Selection, Viewer};
@@ -78,9 +78,9 @@ pub async fn run(flags: Flags, config: Config) -> anyhow::Result<()> {
     }
     for cluster in &clusters {
         if let Err(error) = check_cluster(cluster, &config, &registry, &mut findings).await {
-            let fault: Fault = error.downcast()?;
+            let error: ClusterError = error.downcast()?;
             findings.fault(format_args!(
-                "source {}: {fault}\nCheck its address and credentials, as with `kubectl get --raw /readyz`.",
+                "source {}: {error}\nCheck its address and credentials, as with `kubectl get --raw /readyz`.",
                 cluster.name
             ))?;
         }
@@ -153,7 +153,7 @@ async fn check_database(config: &Config, findings: &mut Findings) -> anyhow::Res
 }
 
 /// The entries of every OperatorResourceMapping in a cluster.
-async fn mapping_entries(cluster: &Arc<Cluster>, served: &Served) -> Result<Vec<Value>, Fault> {
+async fn mapping_entries(cluster: &Arc<Cluster>, served: &Served) -> Result<Vec<Value>, ClusterError> {
     let (mut pages, mut entries) = (cluster.list_mirrored(served, None), Vec::new());
     while let Some(page) = pages.items.recv().await {
         for mapping in page?.items.iter().filter_map(|item| json::parse(item.get()).ok()) {
@@ -175,7 +175,13 @@ async fn stored_mapping_entries(store: &Store, source: &str) -> anyhow::Result<V
 }
 
 /// Without a namespace, whether the gateway may do so in the whole cluster.
-async fn may(cluster: &Cluster, verbs: &[&str], resource: &str, namespace: &str, name: &str) -> Result<bool, Fault> {
+async fn may(
+    cluster: &Cluster,
+    verbs: &[&str],
+    resource: &str,
+    namespace: &str,
+    name: &str,
+) -> Result<bool, ClusterError> {
     let (plural, group) = resource.split_once('.').unwrap_or((resource, ""));
     for verb in verbs {
         let attributes =
@@ -189,7 +195,7 @@ async fn may(cluster: &Cluster, verbs: &[&str], resource: &str, namespace: &str,
 }
 
 /// Where the gateway must be granted `list` and `watch` on a resource, if it lacks them anywhere.
-async fn missing_role(cluster: &Cluster, served: &Served) -> Result<Option<String>, Fault> {
+async fn missing_role(cluster: &Cluster, served: &Served) -> Result<Option<String>, ClusterError> {
     let resource = served.offer.resource.name();
     if cluster.namespaces.is_empty() || !served.offer.resource.namespaced {
         let is_allowed = may(cluster, &["list", "watch"], &resource, "", "").await?;

@@ -4,7 +4,7 @@ use http::{Method, StatusCode};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Cluster, Fault, METADATA_LIST};
+use super::{Cluster, ClusterError, METADATA_LIST};
 use crate::catalog::{Offer, Resource, Shape, summary};
 
 const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
@@ -28,9 +28,9 @@ fn crd_stamp(metadata: &Value) -> String {
 }
 
 /// None for 404.
-fn found(reply: Result<Value, Fault>) -> Result<Option<Value>, Fault> {
+fn found(reply: Result<Value, ClusterError>) -> Result<Option<Value>, ClusterError> {
     match reply {
-        Err(fault) if fault.is(StatusCode::NOT_FOUND) => Ok(None),
+        Err(error) if error.is(StatusCode::NOT_FOUND) => Ok(None),
         reply => reply.map(Some),
     }
 }
@@ -48,15 +48,15 @@ impl Served {
 
 impl Cluster {
     /// Looks `PLURAL.GROUP` up as a CRD, and failing that through discovery. None means that it is not installed.
-    pub async fn discover(&self, resource: &str) -> Result<Option<Served>, Fault> {
+    pub async fn discover(&self, resource: &str) -> Result<Option<Served>, ClusterError> {
         match self.get(&format!("{CRDS}/{resource}")).await {
             Ok(crd) => {
                 // Its objects are still there, so this is no reason to record them as deleted.
                 let offer =
-                    Offer::from_crd(&crd).ok_or_else(|| Fault::Malformed("the CRD serves no version".into()))?;
+                    Offer::from_crd(&crd).ok_or_else(|| ClusterError::Malformed("the CRD serves no version".into()))?;
                 Ok(Some(Served { offer, stamp: crd_stamp(&crd["metadata"]), can_be_watched: true, has_crd: true }))
             }
-            Err(fault) if fault.is(StatusCode::NOT_FOUND) || fault.is(StatusCode::FORBIDDEN) => {
+            Err(error) if error.is(StatusCode::NOT_FOUND) || error.is(StatusCode::FORBIDDEN) => {
                 let Some((resource, can_be_watched)) = self.find_resource(resource).await? else { return Ok(None) };
                 let document =
                     self.get(&format!("/openapi/v3/{}", group_path(&resource.group, &resource.version))).await;
@@ -77,12 +77,12 @@ impl Cluster {
                     has_crd: false,
                 }))
             }
-            Err(fault) => Err(fault),
+            Err(error) => Err(error),
         }
     }
 
     /// Whether the resource is still as it was discovered. This is cheap enough to ask every few seconds.
-    pub async fn still_serves(&self, served: &Served) -> Result<bool, Fault> {
+    pub async fn still_serves(&self, served: &Served) -> Result<bool, ClusterError> {
         let name = served.offer.resource.name();
         Ok(if served.has_crd {
             found(self.metadata(&format!("{CRDS}/{name}")).await)?
@@ -93,14 +93,14 @@ impl Cluster {
     }
 
     /// The newest resource version, if the server's are numbers.
-    pub async fn current_version(&self, served: &Served) -> Result<Option<u128>, Fault> {
+    pub async fn current_version(&self, served: &Served) -> Result<Option<u128>, ClusterError> {
         let list =
             self.json(Method::GET, &format!("{}?limit=1", self.paths(served)[0]), METADATA_LIST, Vec::new()).await?;
         Ok(list["metadata"]["resourceVersion"].as_str().and_then(|current| current.parse().ok()))
     }
 
     /// The resource as discovery has it, and whether it can be watched.
-    async fn find_resource(&self, name: &str) -> Result<Option<(Resource, bool)>, Fault> {
+    async fn find_resource(&self, name: &str) -> Result<Option<(Resource, bool)>, ClusterError> {
         let (plural, group) = name.split_once('.').unwrap_or((name, ""));
         let mut versions = vec![Value::from("v1")];
         if !group.is_empty() {

@@ -6,11 +6,11 @@ mod connection;
 mod discovery;
 mod kubeconfig;
 mod namespaces;
-mod pace;
 mod plugin;
 mod proxy;
 mod streams;
 mod tls;
+mod watch_progress;
 
 use std::sync::RwLock;
 use std::time::Duration;
@@ -23,8 +23,8 @@ use serde_json::Value;
 pub use choice::{ClusterChoice, Named, check_source_name};
 pub use discovery::Served;
 pub use namespaces::newest_version;
-pub use pace::Receipt;
 pub use streams::Signal;
+pub use watch_progress::Receipt;
 
 use crate::error::excerpt;
 use crate::json;
@@ -47,7 +47,7 @@ pub struct Cluster {
 }
 
 #[derive(Clone, Debug, thiserror::Error)]
-pub enum Fault {
+pub enum ClusterError {
     #[error("the API server answered {status}: {message}")]
     Refused { status: StatusCode, message: String, retry_after: Option<Duration> },
     #[error("cannot reach the API server: {0}")]
@@ -56,7 +56,7 @@ pub enum Fault {
     Malformed(String),
 }
 
-impl Fault {
+impl ClusterError {
     pub fn is(&self, wanted: StatusCode) -> bool {
         matches!(self, Self::Refused { status, .. } if *status == wanted)
     }
@@ -77,8 +77,8 @@ impl Fault {
     }
 }
 
-async fn within<T>(deadline: Duration, work: impl Future<Output = Result<T, Fault>>) -> Result<T, Fault> {
-    let late = |_| Fault::Unreachable(format!("no answer in {} s", deadline.as_secs()));
+async fn within<T>(deadline: Duration, work: impl Future<Output = Result<T, ClusterError>>) -> Result<T, ClusterError> {
+    let late = |_| ClusterError::Unreachable(format!("no answer in {} s", deadline.as_secs()));
     tokio::time::timeout(deadline, work).await.map_err(late)?
 }
 
@@ -92,32 +92,32 @@ impl Cluster {
     }
 
     /// The uid of `kube-system`, which tells one cluster from another. None if it may not be read.
-    pub async fn uid(&self) -> Result<Option<String>, Fault> {
+    pub async fn uid(&self) -> Result<Option<String>, ClusterError> {
         match self.metadata("/api/v1/namespaces/kube-system").await {
             Ok(metadata) => Ok(metadata["uid"].as_str().map(String::from)),
-            Err(fault) if fault.is(StatusCode::FORBIDDEN) || fault.is(StatusCode::NOT_FOUND) => Ok(None),
-            Err(fault) => Err(fault),
+            Err(error) if error.is(StatusCode::FORBIDDEN) || error.is(StatusCode::NOT_FOUND) => Ok(None),
+            Err(error) => Err(error),
         }
     }
 
-    pub async fn get(&self, path: &str) -> Result<Value, Fault> {
+    pub async fn get(&self, path: &str) -> Result<Value, ClusterError> {
         self.json(Method::GET, path, JSON, Vec::new()).await
     }
 
-    pub async fn metadata(&self, path: &str) -> Result<Value, Fault> {
+    pub async fn metadata(&self, path: &str) -> Result<Value, ClusterError> {
         Ok(self.json(Method::GET, path, METADATA, Vec::new()).await?.get("metadata").cloned().unwrap_or_default())
     }
 
     /// Posts a review of the given group and kind, and returns its status.
-    pub async fn review(&self, group: &str, kind: &str, spec: Value) -> Result<Value, Fault> {
+    pub async fn review(&self, group: &str, kind: &str, spec: Value) -> Result<Value, ClusterError> {
         let body = serde_json::json!({"apiVersion": format!("{group}/v1"), "kind": kind, "spec": spec});
         let path = format!("/apis/{group}/v1/{}s", kind.to_lowercase());
         Ok(self.json(Method::POST, &path, JSON, json::to_vec(&body)).await?.get("status").cloned().unwrap_or_default())
     }
 
-    async fn json(&self, method: Method, path: &str, accept: &str, body: Vec<u8>) -> Result<Value, Fault> {
+    async fn json(&self, method: Method, path: &str, accept: &str, body: Vec<u8>) -> Result<Value, ClusterError> {
         let bytes = self.bytes(method, path, accept, body, DEADLINE).await?;
-        json::parse(&String::from_utf8_lossy(&bytes)).map_err(Fault::Malformed)
+        json::parse(&String::from_utf8_lossy(&bytes)).map_err(ClusterError::Malformed)
     }
 
     /// The whole reply. Its headers may take `timeout`, and each later part of it the usual deadline.
@@ -128,7 +128,7 @@ impl Cluster {
         accept: &str,
         body: Vec<u8>,
         timeout: Duration,
-    ) -> Result<Bytes, Fault> {
+    ) -> Result<Bytes, ClusterError> {
         let mut reply = self.send(method, path, accept, body, timeout).await?;
         let mut whole = Vec::new();
         while let Some(chunk) = self.chunk(&mut reply, DEADLINE).await? {
@@ -137,11 +137,11 @@ impl Cluster {
         Ok(whole.into())
     }
 
-    async fn chunk(&self, reply: &mut Body, timeout: Duration) -> Result<Option<Bytes>, Fault> {
+    async fn chunk(&self, reply: &mut Body, timeout: Duration) -> Result<Option<Bytes>, ClusterError> {
         let next = async {
-            http_body_util::BodyExt::frame(reply).await.transpose().map_err(|error| Fault::unreachable(&error))
+            http_body_util::BodyExt::frame(reply).await.transpose().map_err(|error| ClusterError::unreachable(&error))
         };
-        let frame = within(timeout, next).await.inspect_err(|fault| self.reset_after(fault))?;
+        let frame = within(timeout, next).await.inspect_err(|error| self.reset_after(error))?;
         Ok(frame.map(|frame| frame.into_data().unwrap_or_default()))
     }
 
@@ -152,32 +152,32 @@ impl Cluster {
         accept: &str,
         body: Vec<u8>,
         timeout: Duration,
-    ) -> Result<Body, Fault> {
+    ) -> Result<Body, ClusterError> {
         let request = http::Request::builder().method(method).uri(path).header(header::ACCEPT, accept);
         let request = request.header(header::CONTENT_TYPE, JSON).header(header::ACCEPT_ENCODING, "identity");
         let request = request.header(header::USER_AGENT, concat!("fleetgraph/", env!("CARGO_PKG_VERSION")));
-        let request = request.body(body.into()).map_err(|error| Fault::Malformed(error.to_string()))?;
-        let client = self.connection.client().await.map_err(Fault::Unreachable)?;
+        let request = request.body(body.into()).map_err(|error| ClusterError::Malformed(error.to_string()))?;
+        let client = self.connection.client().await.map_err(ClusterError::Unreachable)?;
         let exchange = async {
-            let reply = client.send(request).await.map_err(|error| Fault::unreachable(&error))?;
+            let reply = client.send(request).await.map_err(|error| ClusterError::unreachable(&error))?;
             let (head, body) = reply.into_parts();
             if head.status.is_success() {
                 return Ok(body);
             }
             let retry_after = head.headers.get(header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
-            Err(Fault::refusal(
+            Err(ClusterError::refusal(
                 head.status,
                 &body.collect_bytes().await.unwrap_or_default(),
                 retry_after.map(Duration::from_secs),
             ))
         };
-        within(timeout, exchange).await.inspect_err(|fault| self.reset_after(fault))
+        within(timeout, exchange).await.inspect_err(|error| self.reset_after(error))
     }
 
-    fn reset_after(&self, fault: &Fault) {
-        if fault.is(StatusCode::UNAUTHORIZED) {
+    fn reset_after(&self, error: &ClusterError) {
+        if error.is(StatusCode::UNAUTHORIZED) {
             self.connection.reset_credentials();
-        } else if matches!(fault, Fault::Unreachable(_)) {
+        } else if matches!(error, ClusterError::Unreachable(_)) {
             self.connection.reset();
         }
     }
@@ -196,11 +196,11 @@ impl Backoff {
         self.0 == 0
     }
 
-    pub async fn wait(&mut self, fault: Option<&Fault>) {
+    pub async fn wait(&mut self, error: Option<&ClusterError>) {
         let own = Duration::from_millis(200 << self.0.min(5)).mul_f64(0.5 + fastrand::f64() / 2.0);
         self.0 += 1;
-        let asked = match fault {
-            Some(Fault::Refused { retry_after: Some(asked), .. }) => Duration::from_secs(60).min(*asked),
+        let asked = match error {
+            Some(ClusterError::Refused { retry_after: Some(asked), .. }) => Duration::from_secs(60).min(*asked),
             _ => Duration::ZERO,
         };
         tokio::time::sleep(asked + own).await;

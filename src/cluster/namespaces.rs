@@ -10,9 +10,9 @@ use futures_util::StreamExt;
 use futures_util::stream::{poll_fn, select_all};
 
 use super::discovery::Served;
-use super::pace::Receipt;
 use super::streams::{ListPage, Queue, Signal, WatchEvent};
-use super::{Cluster, Fault};
+use super::watch_progress::Receipt;
+use super::{Cluster, ClusterError};
 
 /// The highest of the versions to resume from, if the server's are numbers.
 pub fn newest_version(versions: &str) -> Option<u128> {
@@ -43,7 +43,11 @@ impl Cluster {
     }
 
     /// Lists the mirrored objects as they are, or as they were `at` the versions that a watch has reached.
-    pub fn list_mirrored(self: &Arc<Self>, served: &Served, mut at: Option<String>) -> Queue<Result<ListPage, Fault>> {
+    pub fn list_mirrored(
+        self: &Arc<Self>,
+        served: &Served,
+        mut at: Option<String>,
+    ) -> Queue<Result<ListPage, ClusterError>> {
         let (cluster, paths) = (self.clone(), self.paths(served));
         if let [path] = &paths[..] {
             return self.list(path.clone(), None, at);
@@ -84,8 +88,8 @@ impl Cluster {
         let mut signals = select_all(watches);
         Queue::filled_by(128, |sender| async move {
             let (mut complete_until, mut open): (Vec<Option<Instant>>, _) = (vec![None; paths.len()], paths.len());
-            while let Some((index, (heard, mut signal))) = signals.next().await {
-                complete_until[index] = heard.complete_until;
+            while let Some((index, (receipt, mut signal))) = signals.next().await {
+                complete_until[index] = receipt.complete_until;
                 match &mut signal {
                     Signal::Event(WatchEvent { resume_from: reached, .. }) | Signal::Bookmark(reached) => {
                         if !reached.is_empty() {
@@ -97,8 +101,8 @@ impl Cluster {
                     Signal::Ended | Signal::Quiet | Signal::Failed(_) => {}
                 }
                 let is_last = matches!(signal, Signal::Ended | Signal::Failed(_));
-                let heard = Receipt { complete_until: complete_until.iter().copied().min().flatten(), ..heard };
-                if sender.send((heard, signal)).await.is_err() || is_last {
+                let receipt = Receipt { complete_until: complete_until.iter().copied().min().flatten(), ..receipt };
+                if sender.send((receipt, signal)).await.is_err() || is_last {
                     return;
                 }
             }

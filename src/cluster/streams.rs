@@ -11,8 +11,8 @@ use serde_json::value::RawValue;
 use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::pace::{Receipt, WatchProgress};
-use super::{Cluster, DEADLINE, Fault, JSON};
+use super::watch_progress::{Receipt, WatchProgress};
+use super::{Cluster, ClusterError, DEADLINE, JSON};
 
 /// Pages are sized to about this, whatever the objects' size.
 const PAGE_BYTES: usize = 4 << 20;
@@ -56,7 +56,7 @@ pub enum Signal {
     Quiet,
     /// The server has ended the watch in good order.
     Ended,
-    Failed(Fault),
+    Failed(ClusterError),
 }
 
 pub struct WatchEvent {
@@ -76,8 +76,8 @@ struct Versioned {
 }
 
 /// Says where JSON is broken without quoting it, as serde's own messages do.
-fn malformed(error: &serde_json::Error) -> Fault {
-    Fault::Malformed(format!(
+fn malformed(error: &serde_json::Error) -> ClusterError {
+    ClusterError::Malformed(format!(
         "it is not the JSON of a list or watch event (line {}, column {})",
         error.line(),
         error.column()
@@ -89,13 +89,13 @@ fn with_query(path: &str, pairs: &[(&str, &str)]) -> String {
 }
 
 impl Cluster {
-    /// Lists a resource: as it is, or as it was `at` a resource version. The last item is the last page or a fault.
+    /// Lists a resource: as it is, or as it was `at` a resource version. The last item is the last page or an error.
     pub fn list(
         self: &Arc<Self>,
         path: String,
         accept: Option<&'static str>,
         at: Option<String>,
-    ) -> Queue<Result<ListPage, Fault>> {
+    ) -> Queue<Result<ListPage, ClusterError>> {
         let cluster = self.clone();
         Queue::filled_by(1, |sender| async move {
             let (mut limit, mut next) = (100, None::<String>);
@@ -140,10 +140,10 @@ impl Cluster {
             ],
         );
         Queue::filled_by(128, |sender| async move {
-            let mut pace = WatchProgress::new();
+            let mut progress = WatchProgress::new();
             let last =
-                cluster.read_watch(&path, &sender, &mut pace).await.map_or_else(Signal::Failed, |()| Signal::Ended);
-            sender.send((pace.heard(), last)).await.ok();
+                cluster.read_watch(&path, &sender, &mut progress).await.map_or_else(Signal::Failed, |()| Signal::Ended);
+            sender.send((progress.receipt(), last)).await.ok();
         })
     }
 
@@ -151,8 +151,8 @@ impl Cluster {
         &self,
         path: &str,
         sender: &mpsc::Sender<(Receipt, Signal)>,
-        pace: &mut WatchProgress,
-    ) -> Result<(), Fault> {
+        progress: &mut WatchProgress,
+    ) -> Result<(), ClusterError> {
         let mut reply = self.send(Method::GET, path, JSON, Vec::new(), DEADLINE).await?;
         let (mut pending, mut accepted, mut is_empty, opened) = (Vec::new(), false, true, Instant::now());
         loop {
@@ -160,10 +160,10 @@ impl Cluster {
             let chunk: Option<Bytes> = loop {
                 let asked = Instant::now();
                 let answer = tokio::time::timeout(SETTLING, &mut chunk).await;
-                let has_caught_up = pace.waited(asked, answer.is_ok());
+                let has_caught_up = progress.waited(asked, answer.is_ok());
                 match answer {
                     Ok(chunk) => break chunk?,
-                    Err(_) if has_caught_up || !accepted => _ = sender.send((pace.heard(), Signal::Quiet)).await,
+                    Err(_) if has_caught_up || !accepted => _ = sender.send((progress.receipt(), Signal::Quiet)).await,
                     Err(_) => {}
                 }
                 accepted = true;
@@ -171,12 +171,12 @@ impl Cluster {
             let Some(chunk) = chunk else {
                 // A server that sends no bookmarks confirms a quiet kind only by letting its watch run out.
                 if is_empty && opened.elapsed() > Duration::from_secs(WATCH_SECONDS / 2) {
-                    pace.ended_empty(opened);
+                    progress.ended_empty(opened);
                 }
                 return match (accepted, pending.is_empty()) {
                     (true, true) => Ok(()),
-                    (true, false) => Err(Fault::Unreachable("the watch broke off inside an event".into())),
-                    (false, _) => Err(Fault::Refused {
+                    (true, false) => Err(ClusterError::Unreachable("the watch broke off inside an event".into())),
+                    (false, _) => Err(ClusterError::Refused {
                         status: StatusCode::NO_CONTENT,
                         message: "the watch closed at once".into(),
                         retry_after: None,
@@ -194,14 +194,14 @@ impl Cluster {
             pending.drain(..consumed);
             pending.drain(..pending.len() - pending.trim_ascii_start().len());
             for signal in signals {
-                sender.send((pace.heard(), signal?)).await.ok();
+                sender.send((progress.receipt(), signal?)).await.ok();
                 accepted = true;
             }
         }
     }
 }
 
-fn read_page(bytes: &[u8]) -> Result<(ListPage, Option<String>), Fault> {
+fn read_page(bytes: &[u8]) -> Result<(ListPage, Option<String>), ClusterError> {
     #[derive(Deserialize)]
     struct List {
         metadata: Versioned,
@@ -210,7 +210,7 @@ fn read_page(bytes: &[u8]) -> Result<(ListPage, Option<String>), Fault> {
     let List { metadata, items } = serde_json::from_slice(bytes).map_err(|error| malformed(&error))?;
     // Taking some other reply for an empty list would sweep the kind.
     if metadata.resource_version.is_empty() {
-        return Err(Fault::Malformed("the list has no resourceVersion".into()));
+        return Err(ClusterError::Malformed("the list has no resourceVersion".into()));
     }
     let next = metadata.next.filter(|next| !next.is_empty());
     Ok((
@@ -227,7 +227,7 @@ struct Envelope {
 }
 
 impl Envelope {
-    fn signal(self) -> Result<Signal, Fault> {
+    fn signal(self) -> Result<Signal, ClusterError> {
         #[derive(Default, Deserialize)]
         #[serde(default)]
         struct Head {
@@ -239,7 +239,7 @@ impl Envelope {
         match self.event_type.as_str() {
             "ERROR" => {
                 let status = code.as_u64().and_then(|code| StatusCode::from_u16(code.try_into().ok()?).ok());
-                Err(Fault::refusal(
+                Err(ClusterError::refusal(
                     status.unwrap_or(StatusCode::INTERNAL_SERVER_ERROR),
                     self.object.get().as_bytes(),
                     None,

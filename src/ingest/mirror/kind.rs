@@ -185,14 +185,14 @@ impl KindMirror {
         listing: Option<(&mut Seen, bool)>,
     ) -> Result<bool, Stop> {
         let in_gap = listing.as_ref().is_some_and(|(_, in_gap)| *in_gap);
-        let (mut arrivals, mut heard, mut outcome) = (Vec::new(), None, Ok(signals.is_empty()));
+        let (mut arrivals, mut last_receipt, mut outcome) = (Vec::new(), None, Ok(signals.is_empty()));
         let (mut replayed, mut sent) = (false, None);
-        let oldest = signals.first().map(|(heard, _)| heard.arrived);
-        for (at, signal) in signals {
+        let oldest = signals.first().map(|(receipt, _)| receipt.arrived);
+        for (receipt, signal) in signals {
             let reached = match signal {
                 Signal::Event(event) => {
                     replayed |= self.was_missed(&event.version);
-                    sent.get_or_insert_with(|| self.mirrors.sources[self.index].link.sent_after(at));
+                    sent.get_or_insert_with(|| self.mirrors.sources[self.index].link.sent_after(receipt));
                     arrivals.push(Arrival { object: event.object, deleted: event.deleted, after_gap: false });
                     event.resume_from
                 }
@@ -202,17 +202,17 @@ impl KindMirror {
                     outcome = Ok(true);
                     String::new()
                 }
-                Signal::Failed(fault) => {
-                    outcome = Err(fault.into());
+                Signal::Failed(error) => {
+                    outcome = Err(error.into());
                     break;
                 }
             };
             if !reached.is_empty() {
                 *version = reached;
             }
-            heard = Some(at);
+            last_receipt = Some(receipt);
         }
-        let Some(heard) = heard else { return outcome };
+        let Some(receipt) = last_receipt else { return outcome };
         let has_events = !arrivals.is_empty();
         let mut batch = if has_events { self.prepare(target, arrivals).await? } else { Batch::default() };
         if let Some(sent) = sent {
@@ -229,7 +229,11 @@ impl KindMirror {
             seen.watched.extend(batch.addresses().map(|(namespace, name)| address_hash(namespace, name)));
         }
         self.writer
-            .commit(batch, if in_gap { Progress::Unchanged } else { Progress::Watched(version) }, heard.complete_until)
+            .commit(
+                batch,
+                if in_gap { Progress::Unchanged } else { Progress::Watched(version) },
+                receipt.complete_until,
+            )
             .await?;
         if let Some(oldest) = oldest.filter(|_| has_events) {
             METRICS

@@ -38,13 +38,13 @@ impl Link {
         }
     }
 
-    /// The earliest time at which the source may have sent what a watch has heard.
-    pub fn sent_after(&self, heard: Receipt) -> Instant {
+    /// The earliest time at which the source may have sent what a watch has received.
+    pub fn sent_after(&self, receipt: Receipt) -> Instant {
         let Probes { unanswered_since, last_slow } = *self.probes();
         let ongoing = unanswered_since.filter(|sent| sent.elapsed() > PROMPT);
-        let just_ended = last_slow.filter(|(_, answered)| heard.arrived < *answered + PROMPT).map(|(sent, _)| sent);
+        let just_ended = last_slow.filter(|(_, answered)| receipt.arrived < *answered + PROMPT).map(|(sent, _)| sent);
         // The stall began at some time after the probe before.
         let stalled = ongoing.into_iter().chain(just_ended).filter_map(|sent| sent.checked_sub(PROBE_PAUSE));
-        stalled.fold(heard.sent_after, Instant::min)
+        stalled.fold(receipt.sent_after, Instant::min)
     }
 }

@@ -9,7 +9,7 @@ use super::batch::{Arrival, Batch};
 use super::kind::KindMirror;
 use super::state::{State, Stop, Target};
 use super::sweep::{Seen, sweep};
-use crate::cluster::Fault;
+use crate::cluster::ClusterError;
 use crate::ingest::intake::address_hash;
 use crate::metrics::METRICS;
 use crate::store::{Checkpoint, Progress, Timing, WriteError};
@@ -26,12 +26,12 @@ impl KindMirror {
         let mut page = pages.items.recv().await.ok_or(Stop::Deposed)?;
         if let Some(at) = at
             .as_ref()
-            .filter(|at| page.as_ref().map_or_else(|fault| fault.is(StatusCode::GONE), |page| page.version != **at))
+            .filter(|at| page.as_ref().map_or_else(|error| error.is(StatusCode::GONE), |page| page.version != **at))
         {
             self.reconcile_at = Instant::now() + Duration::from_secs(20);
             return Ok(State::Watch(target, at.clone()));
         }
-        let mut version = page.as_ref().map_err(Fault::clone)?.version.clone();
+        let mut version = page.as_ref().map_err(ClusterError::clone)?.version.clone();
         if at.is_none() {
             self.writer.commit(Batch::default(), Progress::Listing, complete_until).await?;
         }

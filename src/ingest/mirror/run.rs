@@ -7,7 +7,7 @@ use http::StatusCode;
 use super::batch::Batch;
 use super::kind::{Complaint, KindMirror};
 use super::state::{State, Stop};
-use crate::cluster::Fault;
+use crate::cluster::ClusterError;
 use crate::metrics::METRICS;
 use crate::store::{Progress, SyncState};
 
@@ -48,7 +48,7 @@ impl KindMirror {
             && self.backoff.is_fresh();
         if !routine {
             METRICS.source_errors.get_or_create(&self.writer.labels()).inc();
-            let complaint = if matches!(cause, Some(Fault::Unreachable(_))) {
+            let complaint = if matches!(cause, Some(ClusterError::Unreachable(_))) {
                 let earliest = self.reconciled.map_or_else(Instant::now, |last| last + RECONCILE_PAUSE);
                 self.reconcile_at = self.reconcile_at.min(earliest);
                 Complaint::Unreachable
@@ -67,7 +67,7 @@ impl KindMirror {
     }
 
     /// `cause` is None for an error of the database.
-    fn complain(&self, message: &str, cause: Option<&Fault>) {
+    fn complain(&self, message: &str, cause: Option<&ClusterError>) {
         let (source, kind) = (&self.lease.source.name, &self.resource);
         let is = |status| cause.is_some_and(|cause| cause.is(status));
         let remedy = if is(StatusCode::FORBIDDEN) {
@@ -76,7 +76,8 @@ impl KindMirror {
             "serving what is stored, and trying again; `fleetgraph doctor` may help"
         };
         // When a whole source is down every kind fails alike, so only the first kind warns.
-        let is_repeat = matches!(cause, Some(Fault::Unreachable(_))) && self.mirrors.resources.first() != Some(kind);
+        let is_repeat =
+            matches!(cause, Some(ClusterError::Unreachable(_))) && self.mirrors.resources.first() != Some(kind);
         if is_repeat || is(StatusCode::TOO_MANY_REQUESTS) {
             tracing::debug!(source, kind, "{message}")
         } else {

@@ -11,7 +11,7 @@
 use std::sync::Arc;
 
 use crate::catalog::KindId;
-use crate::cluster::{Fault, Served};
+use crate::cluster::{ClusterError, Served};
 use crate::store::WriteError;
 
 pub(super) enum State {
@@ -32,13 +32,13 @@ pub(super) struct Target {
 pub(super) enum Stop {
     /// The lease is no longer this replica's, or no longer the right one.
     Deposed,
-    Source(Fault),
+    Source(ClusterError),
     Store(WriteError),
 }
 
-impl From<Fault> for Stop {
-    fn from(fault: Fault) -> Self {
-        Self::Source(fault)
+impl From<ClusterError> for Stop {
+    fn from(error: ClusterError) -> Self {
+        Self::Source(error)
     }
 }
 

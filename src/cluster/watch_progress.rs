@@ -67,7 +67,7 @@ impl WatchProgress {
         self.complete_until = Some(opened);
     }
 
-    pub fn heard(&self) -> Receipt {
+    pub fn receipt(&self) -> Receipt {
         Receipt {
             arrived: self.looked,
             sent_after: self.unread_since.unwrap_or(self.looked),
@@ -82,12 +82,12 @@ mod tests {
 
     #[test]
     fn silence_confirms_only_a_watch_that_has_delivered() {
-        let (mut pace, asked) = (WatchProgress::new(), Instant::now() - REAL_WAIT * 2);
-        pace.waited(asked, false);
-        assert_eq!(pace.heard().complete_until, None);
-        pace.waited(asked, true);
-        assert_eq!(pace.heard().complete_until, None);
-        assert!(pace.waited(asked, false));
-        assert_eq!(pace.heard().complete_until, Some(asked));
+        let (mut progress, asked) = (WatchProgress::new(), Instant::now() - REAL_WAIT * 2);
+        progress.waited(asked, false);
+        assert_eq!(progress.receipt().complete_until, None);
+        progress.waited(asked, true);
+        assert_eq!(progress.receipt().complete_until, None);
+        assert!(progress.waited(asked, false));
+        assert_eq!(progress.receipt().complete_until, Some(asked));
     }
 }
