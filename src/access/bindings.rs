@@ -4,13 +4,12 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::{Arc, RwLock};
 
-use serde::Deserialize;
+use k8s_openapi::api::rbac::v1::{self as rbac, RoleBinding};
+use kube::Resource;
 use serde_json::value::RawValue;
 
-use super::User;
-use crate::cluster::{Backoff, Cluster, ClusterError, Signal};
-
-const PATH: &str = "/apis/rbac.authorization.k8s.io/v1/rolebindings";
+use super::user::User;
+use crate::cluster::{Backoff, Cluster, ClusterError, Signal, decode_item};
 
 /// None while the bindings cannot be followed.
 #[derive(Default)]
@@ -18,8 +17,26 @@ pub(super) struct Bindings(RwLock<Option<Index>>);
 
 /// A namespace and a name.
 type Address = (String, String);
-/// Whether it is a group, and its name.
-type Subject = (bool, String);
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Subject {
+    User(String),
+    Group(String),
+}
+
+impl Subject {
+    /// A service account is the user that it authenticates as. Without a namespace it is in the binding's.
+    fn new(subject: rbac::Subject, binding_namespace: &str) -> Self {
+        match subject.kind.as_str() {
+            "Group" => Self::Group(subject.name),
+            "ServiceAccount" => {
+                let namespace = subject.namespace.as_deref().filter(|own| !own.is_empty()).unwrap_or(binding_namespace);
+                Self::User(format!("system:serviceaccount:{namespace}:{}", subject.name))
+            }
+            _ => Self::User(subject.name),
+        }
+    }
+}
 
 #[derive(Default)]
 struct Index {
@@ -28,26 +45,11 @@ struct Index {
     bindings: HashMap<Subject, BTreeMap<Address, String>>,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Binding {
-    metadata: Name,
-    subjects: Vec<Name>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Name {
-    kind: String,
-    namespace: Option<String>,
-    name: String,
-    resource_version: String,
-}
-
 impl Index {
     fn apply(&mut self, object: &RawValue, deleted: bool) {
-        let Binding { metadata, subjects } = serde_json::from_str(object.get()).unwrap_or_default();
-        let address = (metadata.namespace.unwrap_or_default(), metadata.name);
+        let RoleBinding { metadata, subjects, .. } = decode_item(object);
+        let version = metadata.resource_version.unwrap_or_default();
+        let address = (metadata.namespace.unwrap_or_default(), metadata.name.unwrap_or_default());
         for subject in self.subjects.remove(&address).unwrap_or_default() {
             if self
                 .bindings
@@ -57,16 +59,12 @@ impl Index {
                 self.bindings.remove(&subject);
             }
         }
-        for Name { kind, namespace, name, .. } in subjects.into_iter().filter(|_| !deleted) {
-            let namespace = namespace.filter(|namespace| !namespace.is_empty()).unwrap_or_else(|| address.0.clone());
-            let subject = (
-                kind == "Group",
-                if kind == "ServiceAccount" { format!("system:serviceaccount:{namespace}:{name}") } else { name },
-            );
-            self.bindings
-                .entry(subject.clone())
-                .or_default()
-                .insert(address.clone(), metadata.resource_version.clone());
+        if deleted {
+            return;
+        }
+        for subject in subjects.unwrap_or_default() {
+            let subject = Subject::new(subject, &address.0);
+            self.bindings.entry(subject.clone()).or_default().insert(address.clone(), version.clone());
             self.subjects.entry(address.clone()).or_default().push(subject);
         }
     }
@@ -78,7 +76,7 @@ impl Bindings {
         let guard = self.0.read().ok()?;
         let index = guard.as_ref()?;
         let subjects =
-            std::iter::once((false, user.name.clone())).chain(user.groups.iter().map(|group| (true, group.clone())));
+            std::iter::once(Subject::User(user.name.clone())).chain(user.groups.iter().cloned().map(Subject::Group));
         let bindings: Vec<_> = subjects.filter_map(|subject| index.bindings.get(&subject)).collect();
         let mut stamp = DefaultHasher::new();
         bindings.hash(&mut stamp);
@@ -108,8 +106,9 @@ impl Bindings {
         cluster: &Arc<Cluster>,
         backoff: &mut Backoff,
     ) -> Result<std::convert::Infallible, ClusterError> {
+        let path = RoleBinding::url_path(&(), None);
         let (mut listed, mut version, mut pages) =
-            (Index::default(), String::new(), cluster.list(PATH.into(), None, None));
+            (Index::default(), String::new(), cluster.list(path.clone(), None, None));
         while let Some(page) = pages.items.recv().await {
             let page = page?;
             page.items.iter().for_each(|binding| listed.apply(binding, false));
@@ -117,7 +116,7 @@ impl Bindings {
         }
         self.change(|index| *index = Some(listed));
         loop {
-            let mut signals = cluster.watch(PATH, &version);
+            let mut signals = cluster.watch(&path, &version);
             while let Some((_, signal)) = signals.items.recv().await {
                 match signal {
                     Signal::Event(event) => {

@@ -7,6 +7,7 @@ mod bindings;
 mod governors;
 mod pairing;
 mod rights;
+mod user;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -16,8 +17,7 @@ use anyhow::bail;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use moka::future::Cache;
-use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde::Deserialize;
 
 use crate::catalog::Kind;
 use crate::cluster::{Cluster, ClusterError};
@@ -27,6 +27,7 @@ use crate::store::Endpoint;
 use governors::Governors;
 use pairing::Verdict;
 use rights::Governor;
+use user::User;
 
 /// The API server remembers a token for up to 10 s more.
 const TOKEN_TTL: Duration = Duration::from_secs(10);
@@ -49,17 +50,6 @@ impl Default for AccessSettings {
     fn default() -> Self {
         Self { token_source: None, audiences: Vec::new(), governed_by: BTreeMap::new(), narrow_by_role_bindings: true }
     }
-}
-
-/// A caller as a TokenReview describes them, which is also how a SubjectAccessReview takes them.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize, Serialize)]
-#[serde(default)]
-struct User {
-    #[serde(rename(deserialize = "username", serialize = "user"))]
-    name: String,
-    uid: String,
-    groups: Vec<String>,
-    extra: BTreeMap<String, Vec<String>>,
 }
 
 pub struct Access {
@@ -126,14 +116,7 @@ impl Access {
             .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
         let token = token.ok_or_else(|| refuse("send a Kubernetes token as `Authorization: Bearer TOKEN`"))?.1.trim();
         let review = async {
-            let status = self
-                .reviewer
-                .review("authentication.k8s.io", "TokenReview", json!({"token": token, "audiences": self.audiences}))
-                .await?;
-            // A bad token is no error: its review merely lacks `authenticated`.
-            let user = User::deserialize(&status["user"])
-                .ok()
-                .filter(|user| status["authenticated"] == true && !user.name.is_empty());
+            let user = self.reviewer.review_token(token, &self.audiences).await?.and_then(User::new);
             Ok(user.map(|user| {
                 let identity = blake3::hash(&crate::json::to_vec(&user)).to_hex()[..32].into();
                 Arc::new(Caller { identity, user: Arc::new(user), governors: self.governors.clone() })

@@ -6,14 +6,16 @@ use std::time::Duration;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use http::StatusCode;
+use k8s_openapi::api::authorization::v1::ResourceAttributes;
+use k8s_openapi::api::core::v1::Namespace;
+use kube::Resource as _;
 use moka::future::Cache;
-use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 
-use super::User;
 use super::bindings::Bindings;
+use super::user::User;
 use crate::catalog::Resource;
-use crate::cluster::{Cluster, ClusterError, METADATA_LIST};
+use crate::cluster::{Cluster, ClusterError, METADATA_LIST, decode_item};
 use crate::query::{NamespaceGrant, Permission};
 use crate::time::Time;
 
@@ -145,9 +147,15 @@ impl Governor {
     ) -> Result<bool, ClusterError> {
         let _turn = self.room.acquire().await;
         for verb in verbs {
-            let mut spec = json!(user);
-            spec["resourceAttributes"] = json!({"verb": verb, "group": resource.group, "resource": resource.plural, "namespace": namespace, "name": name});
-            if self.cluster.review("authorization.k8s.io", "SubjectAccessReview", spec).await?["allowed"] != true {
+            let attributes = ResourceAttributes {
+                verb: Some(verb.to_string()),
+                group: Some(resource.group.clone()),
+                resource: Some(resource.plural.clone()),
+                namespace: Some(namespace.into()),
+                name: Some(name.into()),
+                ..Default::default()
+            };
+            if !self.cluster.review_access(user.review_spec(attributes)).await? {
                 return Ok(false);
             }
         }
@@ -157,8 +165,8 @@ impl Governor {
     async fn grant(&self, name: String, created_at: Option<Time>) -> Result<NamespaceGrant, ClusterError> {
         let created_at = match created_at {
             Some(known) => known,
-            None => match self.cluster.metadata(&format!("/api/v1/namespaces/{name}")).await {
-                Ok(metadata) => creation(&metadata),
+            None => match self.cluster.namespace(&name).await {
+                Ok(namespace) => creation(&namespace),
                 Err(error) if error.is(StatusCode::NOT_FOUND) || error.is(StatusCode::FORBIDDEN) => Time::LATEST,
                 Err(error) => return Err(error),
             },
@@ -169,13 +177,13 @@ impl Governor {
     async fn all_namespaces(&self) -> Result<Arc<BTreeMap<String, Time>>, ClusterError> {
         let list = async {
             let (mut all, mut pages) =
-                (BTreeMap::new(), self.cluster.list("/api/v1/namespaces".into(), Some(METADATA_LIST), None));
+                (BTreeMap::new(), self.cluster.list(Namespace::url_path(&(), None), Some(METADATA_LIST), None));
             while let Some(page) = pages.items.recv().await {
                 for item in page?.items {
-                    let item: Value = serde_json::from_str(item.get()).unwrap_or_default();
-                    all.extend(
-                        item["metadata"]["name"].as_str().map(|name| (name.to_owned(), creation(&item["metadata"]))),
-                    );
+                    let namespace: Namespace = decode_item(&item);
+                    if let Some(name) = &namespace.metadata.name {
+                        all.insert(name.clone(), creation(&namespace));
+                    }
                 }
             }
             Ok(Arc::new(all))
@@ -185,6 +193,7 @@ impl Governor {
 }
 
 /// When in doubt, later than everything, which hides all but the objects that are there now.
-fn creation(metadata: &Value) -> Time {
-    metadata["creationTimestamp"].as_str().and_then(Time::from_rfc3339).unwrap_or(Time::LATEST)
+fn creation(namespace: &Namespace) -> Time {
+    let Some(created) = &namespace.metadata.creation_timestamp else { return Time::LATEST };
+    Time::from_rfc3339(&created.0.to_string()).unwrap_or(Time::LATEST)
 }

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use anyhow::ensure;
 use itertools::Itertools;
-use serde_json::{Value, json};
+use k8s_openapi::api::authorization::v1::ResourceAttributes;
+use serde_json::Value;
 
 use super::config::{Auth, Config};
 use super::database::Database;
@@ -184,10 +185,15 @@ async fn may(
 ) -> Result<bool, ClusterError> {
     let (plural, group) = resource.split_once('.').unwrap_or((resource, ""));
     for verb in verbs {
-        let attributes =
-            json!({"verb": verb, "group": group, "resource": plural, "namespace": namespace, "name": name});
-        let spec = json!({"resourceAttributes": attributes});
-        if cluster.review("authorization.k8s.io", "SelfSubjectAccessReview", spec).await?["allowed"] != true {
+        let attributes = ResourceAttributes {
+            verb: Some(verb.to_string()),
+            group: Some(group.into()),
+            resource: Some(plural.into()),
+            namespace: Some(namespace.into()),
+            name: Some(name.into()),
+            ..Default::default()
+        };
+        if !cluster.review_own_access(attributes).await? {
             return Ok(false);
         }
     }
@@ -215,11 +221,8 @@ async fn check_cluster(
     registry: &Registry,
     findings: &mut Findings,
 ) -> anyhow::Result<()> {
-    let (name, version) = (&cluster.name, cluster.get("/version").await?);
-    findings.good(format_args!(
-        "source {name}: Kubernetes {} answers",
-        version["gitVersion"].as_str().unwrap_or_default()
-    ))?;
+    let (name, version) = (&cluster.name, cluster.version().await?);
+    findings.good(format_args!("source {name}: Kubernetes {} answers", version.git_version))?;
     match (cluster.uid().await?, registry.source(name)) {
         (_, Some(known)) if known.imported => findings.fault(format_args!("source {name}: that name holds imports\nChoose another with --kubeconfig NAME=FILE."))?,
         (None, _) => findings.note(format_args!("source {name}: cannot tell which cluster this is; grant `get` on the namespace kube-system"))?,

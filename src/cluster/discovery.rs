@@ -1,13 +1,16 @@
 //! Whether a cluster has a resource, at which version, and with which fields.
 
-use http::{Method, StatusCode};
-use serde::Deserialize;
+use http::StatusCode;
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroup, APIResourceList};
+use kube::Resource as _;
+use kube::core::params::{GetParams, ListParams};
+use kube::core::{ApiResource, DynamicObject, GroupVersionKind, Request};
 use serde_json::Value;
 
-use super::{Cluster, ClusterError, METADATA_LIST};
+use super::decode::decode_leniently;
+use super::{Cluster, ClusterError, JSON, METADATA, METADATA_LIST};
 use crate::catalog::{Offer, Resource, Shape, summary};
-
-const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 
 #[derive(Clone, Debug)]
 pub struct Served {
@@ -17,6 +20,10 @@ pub struct Served {
     /// False for resources such as `bindings` or `pods.metrics.k8s.io`, whatever the caller's rights.
     pub can_be_watched: bool,
     has_crd: bool,
+}
+
+fn crds() -> Request {
+    Request::new(CustomResourceDefinition::url_path(&(), None))
 }
 
 fn group_path(group: &str, version: &str) -> String {
@@ -38,18 +45,16 @@ fn found(reply: Result<Value, ClusterError>) -> Result<Option<Value>, ClusterErr
 impl Served {
     /// The path of the resource in one namespace, or in all.
     pub(super) fn path(&self, namespace: Option<&str>) -> String {
-        let Resource { group, version, plural, .. } = &self.offer.resource;
-        match namespace {
-            Some(namespace) => format!("/{}/namespaces/{namespace}/{plural}", group_path(group, version)),
-            None => format!("/{}/{plural}", group_path(group, version)),
-        }
+        let Resource { group, version, kind, plural, .. } = &self.offer.resource;
+        let resource = ApiResource::from_gvk_with_plural(&GroupVersionKind::gvk(group, version, kind), plural);
+        DynamicObject::url_path(&resource, namespace)
     }
 }
 
 impl Cluster {
     /// Looks `PLURAL.GROUP` up as a CRD, and failing that through discovery. None means that it is not installed.
     pub async fn discover(&self, resource: &str) -> Result<Option<Served>, ClusterError> {
-        match self.get(&format!("{CRDS}/{resource}")).await {
+        match self.json(crds().get(resource, &GetParams::default())?, JSON).await {
             Ok(crd) => {
                 // Its objects are still there, so this is no reason to record them as deleted.
                 let offer =
@@ -59,7 +64,7 @@ impl Cluster {
             Err(error) if error.is(StatusCode::NOT_FOUND) || error.is(StatusCode::FORBIDDEN) => {
                 let Some((resource, can_be_watched)) = self.find_resource(resource).await? else { return Ok(None) };
                 let document =
-                    self.get(&format!("/openapi/v3/{}", group_path(&resource.group, &resource.version))).await;
+                    self.get_path(&format!("/openapi/v3/{}", group_path(&resource.group, &resource.version))).await;
                 let document = found(document)?.unwrap_or_default();
                 let components = &document["components"]["schemas"];
                 let is_of_kind = |schema: &&Value| {
@@ -84,52 +89,55 @@ impl Cluster {
     /// Whether the resource is still as it was discovered. This is cheap enough to ask every few seconds.
     pub async fn still_serves(&self, served: &Served) -> Result<bool, ClusterError> {
         let name = served.offer.resource.name();
-        Ok(if served.has_crd {
-            found(self.metadata(&format!("{CRDS}/{name}")).await)?
-                .is_some_and(|metadata| crd_stamp(&metadata) == served.stamp)
+        if served.has_crd {
+            let crd = found(self.json(crds().get_metadata(&name, &GetParams::default())?, METADATA).await)?;
+            Ok(crd.is_some_and(|crd| crd_stamp(&crd["metadata"]) == served.stamp))
         } else {
-            self.find_resource(&name).await?.is_some_and(|(resource, _)| resource.version == served.stamp)
-        })
+            Ok(self.find_resource(&name).await?.is_some_and(|(resource, _)| resource.version == served.stamp))
+        }
     }
 
     /// The newest resource version, if the server's are numbers.
     pub async fn current_version(&self, served: &Served) -> Result<Option<u128>, ClusterError> {
-        let list =
-            self.json(Method::GET, &format!("{}?limit=1", self.paths(served)[0]), METADATA_LIST, Vec::new()).await?;
+        let request = Request::new(&self.paths(served)[0]).list_metadata(&ListParams::default().limit(1))?;
+        let list = self.json(request, METADATA_LIST).await?;
         Ok(list["metadata"]["resourceVersion"].as_str().and_then(|current| current.parse().ok()))
     }
 
     /// The resource as discovery has it, and whether it can be watched.
     async fn find_resource(&self, name: &str) -> Result<Option<(Resource, bool)>, ClusterError> {
         let (plural, group) = name.split_once('.').unwrap_or((name, ""));
-        let mut versions = vec![Value::from("v1")];
-        if !group.is_empty() {
-            let Some(listing) = found(self.get(&format!("/apis/{group}")).await)? else { return Ok(None) };
-            let all = std::iter::once(&listing["preferredVersion"])
-                .chain(listing["versions"].as_array().into_iter().flatten());
-            versions = all.map(|version| version["version"].clone()).collect();
-            versions.dedup();
-        }
-        for version in versions.iter().filter_map(Value::as_str) {
-            let listing = found(self.get(&format!("/{}", group_path(group, version))).await)?.unwrap_or_default();
-            let Some(entry) =
-                listing["resources"].as_array().into_iter().flatten().find(|entry| entry["name"] == plural)
-            else {
+        for version in self.versions_of(group).await? {
+            let Some(reply) = found(self.get_path(&format!("/{}", group_path(group, &version))).await)? else {
                 continue;
             };
-            let kind = entry["kind"].as_str().unwrap_or_default();
+            let list: APIResourceList = decode_leniently(reply);
+            let Some(entry) = list.resources.into_iter().find(|entry| entry.name == plural) else { continue };
             let resource = Resource {
                 group: group.into(),
-                version: version.into(),
-                kind: kind.into(),
+                version,
+                singular: entry.kind.to_lowercase(),
+                kind: entry.kind,
                 plural: plural.into(),
-                singular: kind.to_lowercase(),
-                short_names: Deserialize::deserialize(&entry["shortNames"]).unwrap_or_default(),
-                namespaced: entry["namespaced"] == true,
+                short_names: entry.short_names.unwrap_or_default(),
+                namespaced: entry.namespaced,
                 ..Resource::default()
             };
-            return Ok(Some((resource, entry["verbs"].as_array().into_iter().flatten().any(|verb| verb == "watch"))));
+            return Ok(Some((resource, entry.verbs.iter().any(|verb| verb == "watch"))));
         }
         Ok(None)
+    }
+
+    /// A group's versions, the preferred one first. Empty if the server has no such group.
+    async fn versions_of(&self, group: &str) -> Result<Vec<String>, ClusterError> {
+        if group.is_empty() {
+            return Ok(vec!["v1".into()]);
+        }
+        let Some(reply) = found(self.get_path(&format!("/apis/{group}")).await)? else { return Ok(Vec::new()) };
+        let APIGroup { preferred_version, versions, .. } = decode_leniently(reply);
+        let mut versions: Vec<_> = preferred_version.into_iter().chain(versions).map(|entry| entry.version).collect();
+        versions.retain(|version| !version.is_empty());
+        versions.dedup();
+        Ok(versions)
     }
 }

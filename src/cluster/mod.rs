@@ -3,11 +3,14 @@
 mod cause;
 mod choice;
 mod connection;
+mod decode;
 mod discovery;
+mod error;
 mod kubeconfig;
 mod namespaces;
 mod plugin;
 mod proxy;
+mod reviews;
 mod streams;
 mod tls;
 mod watch_progress;
@@ -16,23 +19,34 @@ use std::sync::RwLock;
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::{Method, StatusCode, header};
+use http::{HeaderValue, StatusCode, header};
+use k8s_openapi::api::core::v1::Namespace;
+use k8s_openapi::apimachinery::pkg::version;
+use kube::Resource;
 use kube::client::Body;
+use kube::core::params::GetParams;
+use kube::core::{Request, request};
 use serde_json::Value;
 
 pub use choice::{ClusterChoice, Named, check_source_name};
+pub use decode::decode_item;
 pub use discovery::Served;
+pub use error::ClusterError;
 pub use namespaces::newest_version;
 pub use streams::Signal;
 pub use watch_progress::Receipt;
 
-use crate::error::excerpt;
 use crate::json;
+use decode::decode_leniently;
 
 const DEADLINE: Duration = Duration::from_secs(10);
 const JSON: &str = "application/json";
+/// Unlike kube's `Accept` headers, these let a server that cannot send metadata alone send whole objects.
 const METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
 pub const METADATA_LIST: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
+
+/// What kube's request builder makes.
+type HttpRequest = http::Request<Vec<u8>>;
 
 pub struct Cluster {
     /// The name that the settings give it.
@@ -44,37 +58,6 @@ pub struct Cluster {
     /// The only namespaces to list and watch. Empty for all.
     pub namespaces: Vec<String>,
     connection: connection::Connection,
-}
-
-#[derive(Clone, Debug, thiserror::Error)]
-pub enum ClusterError {
-    #[error("the API server answered {status}: {message}")]
-    Refused { status: StatusCode, message: String, retry_after: Option<Duration> },
-    #[error("cannot reach the API server: {0}")]
-    Unreachable(String),
-    #[error("the API server's reply is unusable: {0}")]
-    Malformed(String),
-}
-
-impl ClusterError {
-    pub fn is(&self, wanted: StatusCode) -> bool {
-        matches!(self, Self::Refused { status, .. } if *status == wanted)
-    }
-
-    /// Reads a `Status` object, or the plain text that some errors are.
-    fn refusal(status: StatusCode, body: &[u8], retry_after: Option<Duration>) -> Self {
-        let parsed: Value = serde_json::from_slice(body).unwrap_or_default();
-        let text = String::from_utf8_lossy(body);
-        let message = parsed["message"].as_str().unwrap_or(if parsed.is_null() { &text } else { "" });
-        // A failed conversion or decoding quotes the object, which may hold secrets.
-        let message = excerpt(message.split(['{', '\n']).next().unwrap_or_default()).trim().replace('\0', "");
-        let retry_after = retry_after.or(parsed["details"]["retryAfterSeconds"].as_u64().map(Duration::from_secs));
-        Self::Refused { status, message, retry_after }
-    }
-
-    fn unreachable(error: &(dyn std::error::Error + 'static)) -> Self {
-        Self::Unreachable(cause::describe(error))
-    }
 }
 
 async fn within<T>(deadline: Duration, work: impl Future<Output = Result<T, ClusterError>>) -> Result<T, ClusterError> {
@@ -93,43 +76,42 @@ impl Cluster {
 
     /// The uid of `kube-system`, which tells one cluster from another. None if it may not be read.
     pub async fn uid(&self) -> Result<Option<String>, ClusterError> {
-        match self.metadata("/api/v1/namespaces/kube-system").await {
-            Ok(metadata) => Ok(metadata["uid"].as_str().map(String::from)),
+        match self.namespace("kube-system").await {
+            Ok(namespace) => Ok(namespace.metadata.uid),
             Err(error) if error.is(StatusCode::FORBIDDEN) || error.is(StatusCode::NOT_FOUND) => Ok(None),
             Err(error) => Err(error),
         }
     }
 
-    pub async fn get(&self, path: &str) -> Result<Value, ClusterError> {
-        self.json(Method::GET, path, JSON, Vec::new()).await
+    /// A namespace, of which only the metadata is asked for.
+    pub async fn namespace(&self, name: &str) -> Result<Namespace, ClusterError> {
+        let request = Request::new(Namespace::url_path(&(), None)).get_metadata(name, &GetParams::default())?;
+        Ok(decode_leniently(self.json(request, METADATA).await?))
     }
 
-    pub async fn metadata(&self, path: &str) -> Result<Value, ClusterError> {
-        Ok(self.json(Method::GET, path, METADATA, Vec::new()).await?.get("metadata").cloned().unwrap_or_default())
+    pub async fn version(&self) -> Result<version::Info, ClusterError> {
+        Ok(decode_leniently(self.get_path("/version").await?))
     }
 
-    /// Posts a review of the given group and kind, and returns its status.
-    pub async fn review(&self, group: &str, kind: &str, spec: Value) -> Result<Value, ClusterError> {
-        let body = serde_json::json!({"apiVersion": format!("{group}/v1"), "kind": kind, "spec": spec});
-        let path = format!("/apis/{group}/v1/{}s", kind.to_lowercase());
-        Ok(self.json(Method::POST, &path, JSON, json::to_vec(&body)).await?.get("status").cloned().unwrap_or_default())
+    /// For paths that name no resource, such as those of discovery, for which kube has no request builder.
+    async fn get_path(&self, path: &str) -> Result<Value, ClusterError> {
+        let request = http::Request::get(path).body(Vec::new()).map_err(request::Error::BuildRequest)?;
+        self.json(request, JSON).await
     }
 
-    async fn json(&self, method: Method, path: &str, accept: &str, body: Vec<u8>) -> Result<Value, ClusterError> {
-        let bytes = self.bytes(method, path, accept, body, DEADLINE).await?;
+    async fn json(&self, request: HttpRequest, accept: &'static str) -> Result<Value, ClusterError> {
+        let bytes = self.bytes(request, accept, DEADLINE).await?;
         json::parse(&String::from_utf8_lossy(&bytes)).map_err(ClusterError::Malformed)
     }
 
     /// The whole reply. Its headers may take `timeout`, and each later part of it the usual deadline.
     async fn bytes(
         &self,
-        method: Method,
-        path: &str,
-        accept: &str,
-        body: Vec<u8>,
+        request: HttpRequest,
+        accept: &'static str,
         timeout: Duration,
     ) -> Result<Bytes, ClusterError> {
-        let mut reply = self.send(method, path, accept, body, timeout).await?;
+        let mut reply = self.send(request, accept, timeout).await?;
         let mut whole = Vec::new();
         while let Some(chunk) = self.chunk(&mut reply, DEADLINE).await? {
             whole.extend_from_slice(&chunk);
@@ -145,18 +127,16 @@ impl Cluster {
         Ok(frame.map(|frame| frame.into_data().unwrap_or_default()))
     }
 
-    async fn send(
-        &self,
-        method: Method,
-        path: &str,
-        accept: &str,
-        body: Vec<u8>,
-        timeout: Duration,
-    ) -> Result<Body, ClusterError> {
-        let request = http::Request::builder().method(method).uri(path).header(header::ACCEPT, accept);
-        let request = request.header(header::CONTENT_TYPE, JSON).header(header::ACCEPT_ENCODING, "identity");
-        let request = request.header(header::USER_AGENT, concat!("fleetgraph/", env!("CARGO_PKG_VERSION")));
-        let request = request.body(body.into()).map_err(|error| ClusterError::Malformed(error.to_string()))?;
+    async fn send(&self, request: HttpRequest, accept: &'static str, timeout: Duration) -> Result<Body, ClusterError> {
+        let mut request = request.map(Body::from);
+        for (name, value) in [
+            (header::ACCEPT, accept),
+            (header::CONTENT_TYPE, JSON),
+            (header::ACCEPT_ENCODING, "identity"),
+            (header::USER_AGENT, concat!("fleetgraph/", env!("CARGO_PKG_VERSION"))),
+        ] {
+            request.headers_mut().insert(name, HeaderValue::from_static(value));
+        }
         let client = self.connection.client().await.map_err(ClusterError::Unreachable)?;
         let exchange = async {
             let reply = client.send(request).await.map_err(|error| ClusterError::unreachable(&error))?;

@@ -5,7 +5,9 @@ use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use http::{Method, StatusCode};
+use http::StatusCode;
+use kube::core::Request;
+use kube::core::params::{ListParams, VersionMatch, WatchParams};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::sync::mpsc;
@@ -18,7 +20,7 @@ use super::{Cluster, ClusterError, DEADLINE, JSON};
 const PAGE_BYTES: usize = 4 << 20;
 const LIST_TIMEOUT: Duration = Duration::from_secs(40);
 /// The server ends each watch after this, so one that is silent for longer has a dead connection.
-const WATCH_SECONDS: u64 = 25;
+const WATCH_SECONDS: u32 = 25;
 /// A watch that is refused says so at once, inside a reply of 200. One that is silent this long was accepted.
 const SETTLING: Duration = Duration::from_millis(250);
 
@@ -84,8 +86,14 @@ fn malformed(error: &serde_json::Error) -> ClusterError {
     ))
 }
 
-fn with_query(path: &str, pairs: &[(&str, &str)]) -> String {
-    format!("{path}?{}", form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish())
+/// The first page is asked for at the list's version, if it has one. Later pages have that in their token.
+fn page_params(limit: usize, next: Option<&str>, at: Option<&str>) -> ListParams {
+    let params = ListParams::default().limit(limit as u32);
+    match (next, at) {
+        (Some(next), _) => params.continue_token(next),
+        (None, Some(at)) => params.at(at).matching(VersionMatch::Exact),
+        (None, None) => params,
+    }
 }
 
 impl Cluster {
@@ -96,22 +104,15 @@ impl Cluster {
         accept: Option<&'static str>,
         at: Option<String>,
     ) -> Queue<Result<ListPage, ClusterError>> {
-        let cluster = self.clone();
+        let (cluster, requests) = (self.clone(), Request::new(path));
         Queue::filled_by(1, |sender| async move {
             let (mut limit, mut next) = (100, None::<String>);
             while let Ok(room) = sender.reserve().await {
-                let size = limit.to_string();
-                let mut query = vec![("limit", size.as_str())];
-                match (&next, &at) {
-                    (Some(next), _) => query.push(("continue", next)),
-                    (None, Some(at)) => {
-                        query.extend([("resourceVersion", at.as_str()), ("resourceVersionMatch", "Exact")])
-                    }
-                    (None, None) => {}
-                }
-                let reply = cluster
-                    .bytes(Method::GET, &with_query(&path, &query), accept.unwrap_or(JSON), Vec::new(), LIST_TIMEOUT)
-                    .await;
+                let params = page_params(limit, next.as_deref(), at.as_deref());
+                let reply = match requests.list(&params) {
+                    Ok(request) => cluster.bytes(request, accept.unwrap_or(JSON), LIST_TIMEOUT).await,
+                    Err(error) => Err(error.into()),
+                };
                 let page = reply.and_then(|bytes| {
                     let page;
                     (page, next) = read_page(&bytes)?;
@@ -129,20 +130,13 @@ impl Cluster {
 
     /// One watch request. Its last signal is `Ended` or `Failed`.
     pub fn watch(self: &Arc<Self>, path: &str, version: &str) -> Queue<(Receipt, Signal)> {
-        let (cluster, seconds) = (self.clone(), WATCH_SECONDS.to_string());
-        let path = with_query(
-            path,
-            &[
-                ("watch", "true"),
-                ("resourceVersion", version),
-                ("allowWatchBookmarks", "true"),
-                ("timeoutSeconds", &seconds),
-            ],
-        );
+        let (cluster, path, version) = (self.clone(), path.to_owned(), version.to_owned());
         Queue::filled_by(128, |sender| async move {
             let mut progress = WatchProgress::new();
-            let last =
-                cluster.read_watch(&path, &sender, &mut progress).await.map_or_else(Signal::Failed, |()| Signal::Ended);
+            let last = cluster
+                .read_watch(&path, &version, &sender, &mut progress)
+                .await
+                .map_or_else(Signal::Failed, |()| Signal::Ended);
             sender.send((progress.receipt(), last)).await.ok();
         })
     }
@@ -150,13 +144,15 @@ impl Cluster {
     async fn read_watch(
         &self,
         path: &str,
+        version: &str,
         sender: &mpsc::Sender<(Receipt, Signal)>,
         progress: &mut WatchProgress,
     ) -> Result<(), ClusterError> {
-        let mut reply = self.send(Method::GET, path, JSON, Vec::new(), DEADLINE).await?;
+        let request = Request::new(path).watch(&WatchParams::default().timeout(WATCH_SECONDS), version)?;
+        let mut reply = self.send(request, JSON, DEADLINE).await?;
         let (mut pending, mut accepted, mut is_empty, opened) = (Vec::new(), false, true, Instant::now());
         loop {
-            let mut chunk = std::pin::pin!(self.chunk(&mut reply, Duration::from_secs(WATCH_SECONDS + 8)));
+            let mut chunk = std::pin::pin!(self.chunk(&mut reply, Duration::from_secs(u64::from(WATCH_SECONDS) + 8)));
             let chunk: Option<Bytes> = loop {
                 let asked = Instant::now();
                 let answer = tokio::time::timeout(SETTLING, &mut chunk).await;
@@ -170,7 +166,7 @@ impl Cluster {
             };
             let Some(chunk) = chunk else {
                 // A server that sends no bookmarks confirms a quiet kind only by letting its watch run out.
-                if is_empty && opened.elapsed() > Duration::from_secs(WATCH_SECONDS / 2) {
+                if is_empty && opened.elapsed() > Duration::from_secs(u64::from(WATCH_SECONDS) / 2) {
                     progress.ended_empty(opened);
                 }
                 return match (accepted, pending.is_empty()) {

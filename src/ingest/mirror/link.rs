@@ -31,7 +31,7 @@ impl Link {
             let sent = Instant::now();
             self.probes().unanswered_since = Some(sent);
             // Any answer will do, and a source that fails is the watches' to report.
-            cluster.get("/version").await.ok();
+            cluster.version().await.ok();
             if sent.elapsed() > PROMPT {
                 self.probes().last_slow = Some((sent, Instant::now()));
             }

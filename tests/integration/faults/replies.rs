@@ -121,13 +121,13 @@ fn a_watch_runs_beside_a_slow_list_and_its_newer_states_win() -> Result<()> {
     source.next_watch()?.answer(410, "", "")?;
     source.next_list()?.page(&[widgets.stored("a", 1)], 20, "two")?;
     let watch = source.next_watch()?;
-    assert!(watch.head.contains("resourceversion=20&"), "{}", watch.head);
+    assert!(watch.has_parameter("resourceversion=20"), "{}", watch.head);
     let _open =
         watch.stream(&[event("DELETED", widgets.stored("b", 1), 21), event("MODIFIED", widgets.stored("c", 2), 22)])?;
     widgets.expect(&gateway, &["a=1", "c=2"])?;
 
     source.next_list()?.page(&[widgets.stored("b", 1), widgets.stored("c", 1)], 20, "")?;
-    assert!(source.next_watch()?.head.contains("resourceversion=22&"));
+    assert!(source.next_watch()?.has_parameter("resourceversion=22"));
     widgets.expect(&gateway, &["a=1", "c=2"])
 }
 
@@ -135,15 +135,16 @@ fn a_watch_runs_beside_a_slow_list_and_its_newer_states_win() -> Result<()> {
 fn watches_ask_for_bookmarks_and_no_compression_and_resume_from_a_bookmark() -> Result<()> {
     let (source, _, gateway) = listed(&[])?;
     let watch = source.next_watch()?;
-    for part in ["accept-encoding: identity", "allowwatchbookmarks=true", "timeoutseconds=", "resourceversion=10&"] {
+    for part in ["accept-encoding: identity", "allowwatchbookmarks=true", "timeoutseconds="] {
         assert!(watch.head.contains(part), "{} lacks {part}", watch.head);
     }
+    assert!(watch.has_parameter("resourceversion=10"), "{}", watch.head);
     drop(watch.stream(&[event("BOOKMARK", json!({}), 77)])?);
     let _unanswered = source.next_watch()?;
 
     gateway.terminate()?;
     gateway.restart()?;
-    assert!(source.next_watch()?.head.contains("resourceversion=77&"));
+    assert!(source.next_watch()?.has_parameter("resourceversion=77"));
     Ok(())
 }
 

@@ -66,7 +66,7 @@ fn route(stream: TcpStream, kind: &Kind, lists: &Sender<Call>, watches: &Sender<
     let call = Call { head, arrived: Instant::now(), stream };
     match target.strip_prefix(&format!("/apis/{}/v1/{}?", kind.group, kind.plural())) {
         // The gateway asks whether the server has reached a version.
-        Some("limit=1") => call.page(&[], 1_000_000, ""),
+        Some(query) if query.trim_start_matches('&') == "limit=1" => call.page(&[], 1_000_000, ""),
         Some(query) if query.contains("watch=true") => Ok(watches.send(call)?),
         Some(_) => Ok(lists.send(call)?),
         None if target.ends_with(&kind.resource()) => call.answer(200, "", &kind.crd().to_string()),
@@ -76,6 +76,11 @@ fn route(stream: TcpStream, kind: &Kind, lists: &Sender<Call>, watches: &Sender<
 }
 
 impl Call {
+    /// Whether the query has this `name=value`, in lower case, at any place.
+    pub fn has_parameter(&self, parameter: &str) -> bool {
+        self.head.split(['?', '&', ' ']).any(|part| part == parameter)
+    }
+
     /// Each of `headers` ends with a line break.
     pub fn answer(mut self, status: u16, headers: &str, body: &str) -> Result<()> {
         let length = body.len();
