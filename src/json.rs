@@ -30,17 +30,16 @@ fn sort_keys(value: &mut Value) {
 }
 
 pub fn parse_in_order(text: &str) -> Result<Value, String> {
-    serde_json::from_str(text).or_else(|_| {
-        // serde_json stops at 128 levels by itself. The slack is for what the gateway puts around stored values.
-        if nesting(text) > MAX_DEPTH + 32 {
-            return Err(format!("it nests deeper than {MAX_DEPTH} levels"));
-        }
-        let mut deserializer = serde_json::Deserializer::from_str(text);
-        deserializer.disable_recursion_limit();
-        Value::deserialize(&mut deserializer)
-            .and_then(|value| deserializer.end().map(|()| value))
-            .map_err(|error| error.to_string())
-    })
+    // The slack is for what the gateway puts around stored values.
+    if nesting(text) > MAX_DEPTH + 32 {
+        return Err(format!("it nests deeper than {MAX_DEPTH} levels"));
+    }
+    // serde_json's own limit is 128 levels.
+    let mut deserializer = serde_json::Deserializer::from_str(text);
+    deserializer.disable_recursion_limit();
+    let value = Value::deserialize(&mut deserializer).map_err(|error| error.to_string())?;
+    deserializer.end().map_err(|error| error.to_string())?;
+    Ok(value)
 }
 
 /// The deepest nesting of brackets outside strings.

@@ -16,6 +16,7 @@ mod open_files;
 mod quantity;
 mod query;
 mod reports;
+mod scalars;
 mod store;
 mod time;
 

@@ -83,7 +83,8 @@ impl Mapping {
 pub async fn read(view: &View, rows: &[Row], path: &Path) -> Result<Vec<Vec<Mapping>>> {
     let entries = entries_of(view, rows, path).await?;
     view.budget().spend(entries.iter().map(Vec::len).sum())?;
-    let mut mappings = entries.iter().map(|own| own.iter().map(Mapping::without_owned_object).collect_vec()).collect_vec();
+    let mut mappings =
+        entries.iter().map(|own| own.iter().map(Mapping::without_owned_object).collect_vec()).collect_vec();
     let mut wanted = Vec::new();
     for (row, entries, mappings) in itertools::izip!(rows, &entries, &mut mappings) {
         for (entry, mapping) in entries.iter().zip(mappings) {
@@ -123,7 +124,7 @@ fn owned_address<'a>(mapping: &'a Row, entry: &'a Value, catalog: &Catalog) -> O
     Some((kind.id, Address { source: &mapping.source, namespace, name: text("name")?, moment, or_deleted }))
 }
 
-/// The `PLURAL.GROUP` of each kind that the entries' workloads have and that is not mirrored.
+/// The `PLURAL.GROUP` of each kind that the entries' workloads have and that is not mirrored. Secrets never are.
 pub fn kinds_to_add<'a>(
     entries: impl IntoIterator<Item = &'a Value>,
     catalog: &Catalog,
@@ -131,7 +132,7 @@ pub fn kinds_to_add<'a>(
 ) -> BTreeSet<String> {
     let mut resources = BTreeSet::new();
     for owned in entries.into_iter().map(|entry| &entry["owned"]) {
-        let Some(kind) = owned["kind"].as_str().filter(|kind| !kind.is_empty()) else { continue };
+        let Some(kind) = owned["kind"].as_str().filter(|kind| !kind.is_empty() && *kind != "Secret") else { continue };
         let group = group_of(owned["apiVersion"].as_str().unwrap_or_default());
         resources.insert(match catalog.by_group_and_kind(group, kind) {
             Some(known) => known.resource.name(),

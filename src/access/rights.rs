@@ -6,14 +6,16 @@ use std::time::Duration;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use http::StatusCode;
+use k8s_openapi::api::authorization::v1::ResourceAttributes;
+use k8s_openapi::api::core::v1::Namespace;
+use kube::Resource as _;
 use moka::future::Cache;
-use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 
-use super::User;
 use super::bindings::Bindings;
+use super::user::User;
 use crate::catalog::Resource;
-use crate::cluster::{Cluster, Fault, METADATA_LIST};
+use crate::cluster::{Cluster, ClusterError, METADATA_LIST, decode_item};
 use crate::query::{NamespaceGrant, Permission};
 use crate::time::Time;
 
@@ -68,7 +70,12 @@ impl Governor {
         }
     }
 
-    pub async fn permission(&self, user: &Arc<User>, resource: &Resource, watching: bool) -> Result<Permission, Fault> {
+    pub async fn permission(
+        &self,
+        user: &Arc<User>,
+        resource: &Resource,
+        watching: bool,
+    ) -> Result<Permission, ClusterError> {
         let bound = self.bindings.as_ref().and_then(|bindings| bindings.namespaces_of(user));
         let ask = Ask::List { watching, bindings: bound.as_ref().map_or(0, |(_, stamp)| *stamp) };
         let verbs = &["list", "watch"][..1 + usize::from(watching)];
@@ -108,7 +115,7 @@ impl Governor {
         resource: &Resource,
         namespace: &str,
         name: &str,
-    ) -> Result<Permission, Fault> {
+    ) -> Result<Permission, ClusterError> {
         // No object has such a name, and a review would take an empty one for all.
         let is_plain = |text: &str| text.len() <= 253 && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
         if name.is_empty() || name.len() > 320 || !is_plain(namespace) {
@@ -137,40 +144,46 @@ impl Governor {
         resource: &Resource,
         namespace: &str,
         name: &str,
-    ) -> Result<bool, Fault> {
+    ) -> Result<bool, ClusterError> {
         let _turn = self.room.acquire().await;
         for verb in verbs {
-            let mut spec = json!(user);
-            spec["resourceAttributes"] = json!({"verb": verb, "group": resource.group, "resource": resource.plural, "namespace": namespace, "name": name});
-            if self.cluster.review("authorization.k8s.io", "SubjectAccessReview", spec).await?["allowed"] != true {
+            let attributes = ResourceAttributes {
+                verb: Some(verb.to_string()),
+                group: Some(resource.group.clone()),
+                resource: Some(resource.plural.clone()),
+                namespace: Some(namespace.into()),
+                name: Some(name.into()),
+                ..Default::default()
+            };
+            if !self.cluster.review_access(user.review_spec(attributes)).await? {
                 return Ok(false);
             }
         }
         Ok(true)
     }
 
-    async fn grant(&self, name: String, created_at: Option<Time>) -> Result<NamespaceGrant, Fault> {
+    async fn grant(&self, name: String, created_at: Option<Time>) -> Result<NamespaceGrant, ClusterError> {
         let created_at = match created_at {
             Some(known) => known,
-            None => match self.cluster.metadata(&format!("/api/v1/namespaces/{name}")).await {
-                Ok(metadata) => creation(&metadata),
-                Err(fault) if fault.is(StatusCode::NOT_FOUND) || fault.is(StatusCode::FORBIDDEN) => Time::LATEST,
-                Err(fault) => return Err(fault),
+            None => match self.cluster.namespace(&name).await {
+                Ok(namespace) => creation(&namespace),
+                Err(error) if error.is(StatusCode::NOT_FOUND) || error.is(StatusCode::FORBIDDEN) => Time::LATEST,
+                Err(error) => return Err(error),
             },
         };
         Ok(NamespaceGrant { name, created_at })
     }
 
-    async fn all_namespaces(&self) -> Result<Arc<BTreeMap<String, Time>>, Fault> {
+    async fn all_namespaces(&self) -> Result<Arc<BTreeMap<String, Time>>, ClusterError> {
         let list = async {
             let (mut all, mut pages) =
-                (BTreeMap::new(), self.cluster.list("/api/v1/namespaces".into(), Some(METADATA_LIST), None));
+                (BTreeMap::new(), self.cluster.list(Namespace::url_path(&(), None), Some(METADATA_LIST), None));
             while let Some(page) = pages.items.recv().await {
                 for item in page?.items {
-                    let item: Value = serde_json::from_str(item.get()).unwrap_or_default();
-                    all.extend(
-                        item["metadata"]["name"].as_str().map(|name| (name.to_owned(), creation(&item["metadata"]))),
-                    );
+                    let namespace: Namespace = decode_item(&item);
+                    if let Some(name) = &namespace.metadata.name {
+                        all.insert(name.clone(), creation(&namespace));
+                    }
                 }
             }
             Ok(Arc::new(all))
@@ -180,6 +193,7 @@ impl Governor {
 }
 
 /// When in doubt, later than everything, which hides all but the objects that are there now.
-fn creation(metadata: &Value) -> Time {
-    metadata["creationTimestamp"].as_str().and_then(Time::from_rfc3339).unwrap_or(Time::LATEST)
+fn creation(namespace: &Namespace) -> Time {
+    let Some(created) = &namespace.metadata.creation_timestamp else { return Time::LATEST };
+    Time::from_rfc3339(&created.0.to_string()).unwrap_or(Time::LATEST)
 }

@@ -15,14 +15,14 @@ use moka::future::Cache;
 use tokio::sync::{OwnedSemaphorePermit, watch};
 
 use super::Gateway;
-use super::guard::Caller;
+use super::caller::Caller;
 use super::spool::Parcel;
 use crate::catalog::KindId;
 use crate::error::{ApiError, Code, Result};
 use crate::metrics::METRICS;
 use crate::query::cursor::ChangeCursor;
-use crate::query::{Moment, Paging, Room, Viewer};
-use crate::store::{Change, ChangeFilter, Reader, Touch};
+use crate::query::{Budget, ChangeFilter, Moment, Paging, Room, Viewer};
+use crate::store::{Change, Reader, Touch, View};
 
 /// Changes that a stream reads at a time.
 const BATCH: usize = 100;
@@ -50,7 +50,7 @@ pub trait Render: Send + Sync + 'static {
     fn render<'a>(
         &'a self,
         gateway: &'a Gateway,
-        reader: &'a mut Reader,
+        view: &'a View,
         changes: &'a [Change],
     ) -> BoxFuture<'a, Result<Vec<Bytes>>>;
 }
@@ -72,8 +72,15 @@ pub struct Feed {
     shared: Cache<Place, Arc<Batch>>,
 }
 
-/// A subscription, a viewer, a place in the log, and for a live query the registry's generation.
-type Place = (blake3::Hash, String, ChangeCursor, i64);
+/// Streams at the same place share a read.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Place {
+    subscription: blake3::Hash,
+    viewer: String,
+    cursor: ChangeCursor,
+    /// The registry's, for a live query. 0 for changes.
+    generation: i64,
+}
 
 /// What one look at the log found.
 struct Tick {
@@ -111,12 +118,13 @@ impl Feed {
         while positions.changed().await.is_ok() {
             let (after, announced) = (*self.head.borrow(), *positions.borrow_and_update());
             let look = async {
-                let mut reader = gateway.store.primary.reader(&Viewer::Unrestricted, &gateway.limits).await?;
+                let reader = gateway.log_reader(&Viewer::Unrestricted, &Room::default()).await?;
                 let ChangeCursor { position: until, era, .. } = reader.cursor(reader.position());
-                Ok(Tick { after, until, era: Some(era), touched: reader.touched_since(after).await? })
+                Ok(Tick { after, until, era: Some(era), touched: reader.every_source().touched_since(after).await? })
             };
             let is_followed = self.head.receiver_count() > 0;
-            let tick = match if is_followed && announced != after { gateway.in_time(look).await.ok() } else { None } {
+            let found = if is_followed && announced != after { gateway.in_time(look).await.ok() } else { None };
+            let tick = match found {
                 Some(tick) => tick,
                 // A notification may arrive after a look has already seen past it.
                 None if is_followed && announced < after => continue,
@@ -177,16 +185,23 @@ struct Follower {
 }
 
 impl Gateway {
+    /// Streams read the primary, whose commits are what wakes them. A replica may not have those yet.
+    async fn log_reader(&self, viewer: &Viewer, room: &Room) -> Result<Reader> {
+        self.store.primary.reader(viewer, Budget::new(&self.limits, room)).await
+    }
+
     /// Opens a stream. A subscription that is wrong fails here, before anything has been sent.
     pub(super) async fn follow(self: &Arc<Self>, caller: &Caller, subscription: Subscription) -> Result<Messages> {
         let (permit, head) = (self.admission.stream()?, self.feed.head.subscribe());
         let start = self.in_time(async {
             let _turn = self.admission.evaluations.acquire().await;
-            let mut reader = self.store.primary.reader(&caller.viewer, &self.limits).await?;
-            reader.focus(subscription.source.as_deref(), Moment::Now)?;
-            let position =
-                subscription.after.as_deref().map_or(Ok(reader.position()), |after| reader.position_of(after))?;
-            Ok(reader.cursor(position))
+            let reader = self.log_reader(&caller.viewer, &Room::default()).await?;
+            let view = reader.at(subscription.source.as_deref(), Moment::Now)?;
+            let position = match &subscription.after {
+                Some(after) => view.position_of(after)?,
+                None => view.position(),
+            };
+            Ok(view.cursor(position))
         });
         let cursor = start.await?;
         METRICS.streams.inc();
@@ -256,7 +271,8 @@ impl Follower {
                 {
                     tokio::time::sleep(RETRY_PAUSE).await
                 }
-                result => failing_since = result.map(|()| None)?,
+                Err(error) => return Err(error),
+                Ok(()) => failing_since = None,
             }
         }
     }
@@ -267,7 +283,7 @@ impl Follower {
         named.is_some_and(|name| self.gateway.store.primary.registry().source(name).is_none())
     }
 
-    fn is_concerned(&self, (kind, source, namespace): &Touch) -> bool {
+    fn is_concerned(&self, Touch { kind, source, namespace }: &Touch) -> bool {
         let wanted_namespace = self.subscription.changes.as_ref().and_then(|changes| changes.namespace.as_ref());
         self.kinds.contains(kind)
             && self.subscription.source.as_ref().is_none_or(|wanted| wanted == source)
@@ -283,7 +299,8 @@ impl Follower {
                 (ChangeCursor { position, ..*cursor }, gateway.store.primary.registry().generation)
             }
         };
-        (subscription.key, self.caller.viewer.watching().identity().to_owned(), cursor, generation)
+        let viewer = self.caller.viewer.watching().identity().to_owned();
+        Place { subscription: subscription.key, viewer, cursor, generation }
     }
 
     async fn read(&mut self) -> Result<()> {
@@ -313,7 +330,7 @@ impl Follower {
             }
         };
         // A read that found the log at its end must not answer for that place once the log has grown.
-        if self.subscription.changes.is_some() && batch.cursor.position == place.2.position {
+        if self.subscription.changes.is_some() && batch.cursor.position == place.cursor.position {
             shared.invalidate(&place).await;
         }
         Ok(batch)
@@ -322,25 +339,33 @@ impl Follower {
     async fn new_batch(&self, room: &Room) -> Result<Arc<Batch>> {
         let Self { gateway, subscription, cursor, .. } = self;
         let _turn = gateway.admission.evaluations.acquire().await;
-        let mut reader = gateway.store.primary.reader(&self.caller.viewer.watching(), &gateway.limits).await?;
-        reader.room = room.clone();
-        let (mut position, mut changes) = (reader.position(), Vec::new());
-        if let Some(wanted) = &subscription.changes {
-            reader.focus(subscription.source.as_deref(), Moment::Now)?;
-            let page = reader.changes(wanted, &Paging { after: Some(cursor.write()), ..Paging::first(BATCH) }).await?;
-            position = page.changes.last().filter(|_| page.has_next).map_or(position, |last| last.position);
-            changes = page.changes;
+        let reader = gateway.log_reader(&self.caller.viewer.watching(), room).await?;
+        let view = reader.at(subscription.source.as_deref(), Moment::Now)?;
+        let Some(wanted) = &subscription.changes else {
+            let messages = subscription.render.render(gateway, &view, &[]).await?;
+            return Ok(Arc::new(Batch {
+                result: messages.first().map(|result| blake3::hash(result)),
+                messages: gateway.spool.keep_all(messages).await?,
+                cursor: view.cursor(view.position()),
+                kinds: view.kinds_read(),
+            }));
+        };
+        let paging = Paging { after: Some(cursor.write()), ..Paging::first(BATCH) };
+        let page = view.changes_for_stream(wanted, &paging).await?;
+        let position = match page.changes.last() {
+            Some(last) if page.has_next => last.position,
+            _ => view.position(),
+        };
+        let mut messages = Vec::new();
+        if !page.changes.is_empty() {
+            messages = subscription.render.render(gateway, &view, &page.changes).await?;
         }
-        let is_idle = changes.is_empty() && subscription.changes.is_some();
-        let messages =
-            if is_idle { Vec::new() } else { subscription.render.render(gateway, &mut reader, &changes).await? };
-        let kinds = subscription
-            .changes
-            .as_ref()
-            .map_or_else(|| reader.kinds_read(), |wanted| wanted.kinds.iter().copied().collect());
-        let result = messages.first().filter(|_| subscription.changes.is_none()).map(|result| blake3::hash(result));
-        let messages = gateway.spool.keep_all(messages).await?;
-        Ok(Arc::new(Batch { messages, result, cursor: reader.cursor(position), kinds }))
+        Ok(Arc::new(Batch {
+            result: None,
+            messages: gateway.spool.keep_all(messages).await?,
+            cursor: view.cursor(position),
+            kinds: wanted.kinds.iter().copied().collect(),
+        }))
     }
 
     fn take(&mut self, batch: &Batch) {

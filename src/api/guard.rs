@@ -1,17 +1,16 @@
-//! Who may ask at all: the Host and Origin checks, and authentication.
+//! Who may ask at all: the Host and Origin checks.
 
-use std::net::{IpAddr, SocketAddr};
+use std::net::IpAddr;
 use std::sync::Arc;
 
 use axum::extract::{Request, State};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use http::uri::Authority;
-use http::{Extensions, HeaderMap, Uri, header};
+use http::{HeaderMap, Uri, header};
 
-use super::{Gateway, kubectl};
+use super::Gateway;
 use crate::error::{ApiError, Code, Result, excerpt};
-use crate::query::Viewer;
 
 pub struct Exposure {
     /// The origins whose pages may call the gateway, besides its own.
@@ -83,49 +82,6 @@ impl Exposure {
 pub async fn check_origin_and_host(State(gateway): State<Arc<Gateway>>, request: Request, next: Next) -> Response {
     match gateway.exposure.check(request.headers()) {
         Ok(()) => next.run(request).await,
-        Err(error) => error.into_response(),
-    }
-}
-
-#[derive(Clone)]
-pub struct Caller {
-    pub viewer: Viewer,
-    /// What the fair share goes by: the user, or else the client's address.
-    pub key: String,
-    /// Kept in memory only, so that an open stream can have it reviewed again.
-    authorization: Option<Arc<str>>,
-}
-
-pub fn authorization(headers: &HeaderMap) -> Option<&str> {
-    headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok())
-}
-
-pub fn peer(extensions: &Extensions) -> String {
-    extensions.get::<SocketAddr>().map(|peer| peer.ip().to_string()).unwrap_or_default()
-}
-
-impl Gateway {
-    pub(super) async fn identify(&self, authorization: Option<&str>, peer: String) -> Result<Caller> {
-        let Some(access) = &self.access else {
-            return Ok(Caller { viewer: Viewer::Unrestricted, key: peer, authorization: None });
-        };
-        let viewer = access.authenticate(authorization).await?;
-        Ok(Caller { key: viewer.identity().into(), viewer, authorization: authorization.map(Arc::from) })
-    }
-
-    /// The same caller, if their token is still valid.
-    pub(super) async fn identify_again(&self, caller: &Caller) -> Result<Caller> {
-        self.identify(caller.authorization.as_deref(), caller.key.clone()).await
-    }
-}
-
-pub async fn authenticate(State(gateway): State<Arc<Gateway>>, mut request: Request, next: Next) -> Response {
-    match gateway.identify(authorization(request.headers()), peer(request.extensions())).await {
-        Ok(caller) => {
-            request.extensions_mut().insert(caller);
-            next.run(request).await
-        }
-        Err(error) if request.uri().path().starts_with("/k8s/") => kubectl::failure(&error),
         Err(error) => error.into_response(),
     }
 }

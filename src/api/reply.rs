@@ -4,17 +4,32 @@ use axum::body::Body;
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
 use futures_util::{Stream, StreamExt};
-use http::{HeaderMap, HeaderValue, StatusCode, header};
+use http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header};
 use itertools::Itertools;
+use schemars::JsonSchema;
+use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::UNBUFFERED;
 use super::spool::Parcel;
 use crate::error::{ApiError, Code};
 use crate::store::Coverage;
 
+/// Marks a reply whose parts must reach the client as they are written. nginx obeys it too.
+pub const UNBUFFERED: HeaderName = HeaderName::from_static("x-accel-buffering");
 /// Proxies refuse replies whose headers are long, so past this the rest are only counted.
 const MAX_WARNINGS: usize = 16;
+
+/// An error, as RFC 9457 has it.
+#[derive(Serialize, JsonSchema)]
+pub struct ProblemDetails<'a> {
+    r#type: &'a str,
+    title: &'a str,
+    status: u16,
+    /// BAD_REQUEST, NOT_FOUND, AMBIGUOUS, LIMIT_EXCEEDED, HISTORY_EXPIRED, UNAUTHENTICATED, FORBIDDEN, UNAVAILABLE or
+    /// INTERNAL.
+    code: &'a str,
+    detail: &'a str,
+}
 
 impl ApiError {
     pub(super) fn status(&self) -> StatusCode {
@@ -32,9 +47,14 @@ impl ApiError {
         }
     }
 
-    /// As RFC 9457 has it.
     pub(super) fn details(&self, status: StatusCode) -> Value {
-        json!({"type": "about:blank", "title": status.canonical_reason(), "status": status.as_u16(), "code": self.code.as_str(), "detail": self.message})
+        json!(ProblemDetails {
+            r#type: "about:blank",
+            title: status.canonical_reason().unwrap_or_default(),
+            status: status.as_u16(),
+            code: self.code.as_str(),
+            detail: &self.message,
+        })
     }
 
     pub(super) fn with_status(&self, status: StatusCode) -> Response {
@@ -61,6 +81,10 @@ pub fn with_body(status: StatusCode, media_type: &'static str, body: impl Into<B
     response
 }
 
+pub fn no_route() -> ApiError {
+    ApiError::not_found("there is no such route; /docs lists them")
+}
+
 pub async fn read_only() -> Response {
     ApiError::bad_request("the gateway is read-only; use GET").with_status(StatusCode::METHOD_NOT_ALLOWED)
 }
@@ -74,11 +98,9 @@ pub fn tagged(request: &HeaderMap, media_type: &'static str, body: impl Into<Byt
         .iter()
         .filter_map(|value| value.to_str().ok())
         .flat_map(|value| value.split(','));
+    let is_known = known.map(|known| known.trim().trim_start_matches("W/")).any(|known| known == tag || known == "*");
     let mut response =
-        match known.map(|known| known.trim().trim_start_matches("W/")).any(|known| known == tag || known == "*") {
-            true => StatusCode::NOT_MODIFIED.into_response(),
-            false => with_body(StatusCode::OK, media_type, body),
-        };
+        if is_known { StatusCode::NOT_MODIFIED.into_response() } else { with_body(StatusCode::OK, media_type, body) };
     response.headers_mut().extend(HeaderValue::try_from(format!("W/{tag}")).map(|tag| (header::ETAG, tag)));
     response
 }
@@ -95,7 +117,7 @@ pub fn warn(mut response: Response, coverage: &Coverage) -> Response {
     let stale = coverage.stale.iter().map(|stale| {
         let confirmed = stale.confirmed_at.map(|at| format!(", last confirmed at {at}")).unwrap_or_default();
         let set_aside = stale.set_aside_count.map(|count| format!(", with {count} set aside")).unwrap_or_default();
-        format!("stale: {} in {} is {}{confirmed}{set_aside}", stale.kind, stale.source, stale.state)
+        format!("stale: {} in {} is {}{confirmed}{set_aside}", stale.kind, stale.source, stale.state.as_str())
     });
     let gaps = coverage.gaps.iter().map(|gap| {
         let ends = [("since", gap.since), ("until", gap.until)]
@@ -113,12 +135,16 @@ pub fn warn(mut response: Response, coverage: &Coverage) -> Response {
     let more = more.map(|more| format!("and {more} more stale kinds or gaps"));
     let cutoff = coverage.cutoff.map(|cutoff| format!("cut-off: the changes before {cutoff} have been pruned"));
     let texts = stale.chain(gaps).take(MAX_WARNINGS).chain(more).chain(cutoff).chain(coverage.warnings.iter().cloned());
-    for value in
-        texts.filter_map(|text| HeaderValue::try_from(format!("299 - \"{}\"", text.replace(['"', '\\'], ""))).ok())
-    {
-        response.headers_mut().append(header::WARNING, value);
+    for text in texts {
+        add_warning(&mut response, &text);
     }
     response
+}
+
+pub fn add_warning(response: &mut Response, text: &str) {
+    if let Ok(value) = HeaderValue::try_from(format!("299 - \"{}\"", text.replace(['"', '\\'], ""))) {
+        response.headers_mut().append(header::WARNING, value);
+    }
 }
 
 /// The media types that a request accepts, the most wanted first.

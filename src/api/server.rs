@@ -16,14 +16,14 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::time::timeout;
 use tokio_io_timeout::TimeoutWriter;
 
-use super::{Gateway, Tls, unread};
+use super::{Gateway, Tls, routes, unread};
 
 /// How long requests under way get to finish at shutdown.
 const GRACE: Duration = Duration::from_secs(3);
 
 /// Serves until the gateway is told to stop.
 pub async fn serve(gateway: Arc<Gateway>, listener: TcpListener, tls: Option<Tls>) {
-    let (router, connections) = (gateway.router(), &gateway.connections);
+    let (router, connections) = (routes::router(&gateway), &gateway.connections);
     while let Some(accepted) = gateway.stopping.run_until_cancelled(listener.accept()).await {
         let (socket, peer) = match accepted {
             Ok(accepted) => accepted,
@@ -67,6 +67,7 @@ async fn converse(
     let limit = gateway.limits.body_bytes;
     let service = service_fn(move |mut request: http::Request<hyper::body::Incoming>| {
         request.extensions_mut().insert(peer);
+        routes::drop_empty_segments(request.uri_mut());
         unread::route(router.clone(), request.map(Body::new), limit).never_error()
     });
     let mut builder = http1::Builder::new();

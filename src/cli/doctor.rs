@@ -5,22 +5,21 @@ use std::sync::Arc;
 
 use anyhow::ensure;
 use itertools::Itertools;
-use serde_json::{Value, json};
+use k8s_openapi::api::authorization::v1::ResourceAttributes;
+use serde_json::Value;
 
-use super::config::Config;
+use super::config::{Auth, Config};
 use super::database::Database;
-use super::serve::{self, Auth, Flags};
+use super::serve::{self, Flags};
 use super::{counted, say};
 use crate::access::Access;
 use crate::api::Tls;
-use crate::cluster::{Cluster, Fault, Served};
+use crate::cluster::{Cluster, ClusterError, Served};
 use crate::ingest::OUTSIDE_NAMESPACES;
 use crate::json;
-use crate::query::{Moment, Paging, Selection, Viewer};
-use crate::reports::kinds_to_add;
-use crate::store::{CANNOT_WRITE, Parents, Registry, Store};
-
-const MAPPINGS: &str = "operatorresourcemappings.devops.turbonomic.io";
+use crate::mappings::{self, kinds_to_add};
+use crate::query::{Budget, Moment, Viewer};
+use crate::store::{CANNOT_WRITE, Registry, Store};
 
 #[derive(Default)]
 struct Findings {
@@ -78,9 +77,9 @@ pub async fn run(flags: Flags, config: Config) -> anyhow::Result<()> {
     }
     for cluster in &clusters {
         if let Err(error) = check_cluster(cluster, &config, &registry, &mut findings).await {
-            let fault: Fault = error.downcast()?;
+            let error: ClusterError = error.downcast()?;
             findings.fault(format_args!(
-                "source {}: {fault}\nCheck its address and credentials, as with `kubectl get --raw /readyz`.",
+                "source {}: {error}\nCheck its address and credentials, as with `kubectl get --raw /readyz`.",
                 cluster.name
             ))?;
         }
@@ -91,7 +90,7 @@ pub async fn run(flags: Flags, config: Config) -> anyhow::Result<()> {
 
 async fn check_database(config: &Config, findings: &mut Findings) -> anyhow::Result<Arc<Registry>> {
     let database = Database::locate(config).await?;
-    let pending = database.store.pending_migrations().await?;
+    let pending = database.store.migrations.pending().await?;
     if pending > 0 {
         findings.good("database: reachable")?;
         return findings
@@ -101,7 +100,7 @@ async fn check_database(config: &Config, findings: &mut Findings) -> anyhow::Res
             .map(|()| Arc::default());
     }
     let registry = database.store.primary.refresh().await?;
-    if let Err(error) = database.store.check_rules(&registry.catalog) {
+    if let Err(error) = database.store.catalog.check_rules(&registry.catalog) {
         findings.fault(format_args!("config: {error}"))?;
     }
     database.store.await_replica().await?;
@@ -109,7 +108,7 @@ async fn check_database(config: &Config, findings: &mut Findings) -> anyhow::Res
         "database: reachable and up to date, with {}",
         counted(registry.sources.len() as u64, "source")
     ))?;
-    if let Err(error) = database.store.check_room().await {
+    if let Err(error) = database.store.maintenance.check_room().await {
         findings.fault(format_args!("database: {error}\nAdd disk space, then shorten the retention or prune."))?;
     }
     for source in &registry.sources {
@@ -153,7 +152,7 @@ async fn check_database(config: &Config, findings: &mut Findings) -> anyhow::Res
 }
 
 /// The entries of every OperatorResourceMapping in a cluster.
-async fn mapping_entries(cluster: &Arc<Cluster>, served: &Served) -> Result<Vec<Value>, Fault> {
+async fn mapping_entries(cluster: &Arc<Cluster>, served: &Served) -> Result<Vec<Value>, ClusterError> {
     let (mut pages, mut entries) = (cluster.list_mirrored(served, None), Vec::new());
     while let Some(page) = pages.items.recv().await {
         for mapping in page?.items.iter().filter_map(|item| json::parse(item.get()).ok()) {
@@ -165,23 +164,29 @@ async fn mapping_entries(cluster: &Arc<Cluster>, served: &Served) -> Result<Vec<
 
 /// The same for a series of imports.
 async fn stored_mapping_entries(store: &Store, source: &str) -> anyhow::Result<Vec<Value>> {
-    let mut reader = store.primary.reader(&Viewer::Unrestricted, &Arc::default()).await?;
-    reader.focus(Some(source), Moment::Now)?;
-    let (catalog, all) = (reader.catalog(), Paging::first(reader.limits().reply_objects));
-    let kind = catalog.named(MAPPINGS)?;
-    let rows = reader.page(Parents::Root, &Selection::all(kind.id), &all).await?.rows;
-    let lists = reader.values(&rows, &[kind.operand("status.ownerValues", &catalog)?]).await?.concat();
-    Ok(lists.iter().filter_map(Value::as_array).flatten().cloned().collect())
+    let reader = store.primary.reader(&Viewer::Unrestricted, Budget::default()).await?;
+    Ok(mappings::every_entry(&reader.at(Some(source), Moment::Now)?).await?)
 }
 
 /// Without a namespace, whether the gateway may do so in the whole cluster.
-async fn may(cluster: &Cluster, verbs: &[&str], resource: &str, namespace: &str, name: &str) -> Result<bool, Fault> {
+async fn may(
+    cluster: &Cluster,
+    verbs: &[&str],
+    resource: &str,
+    namespace: &str,
+    name: &str,
+) -> Result<bool, ClusterError> {
     let (plural, group) = resource.split_once('.').unwrap_or((resource, ""));
     for verb in verbs {
-        let attributes =
-            json!({"verb": verb, "group": group, "resource": plural, "namespace": namespace, "name": name});
-        let spec = json!({"resourceAttributes": attributes});
-        if cluster.review("authorization.k8s.io", "SelfSubjectAccessReview", spec).await?["allowed"] != true {
+        let attributes = ResourceAttributes {
+            verb: Some(verb.to_string()),
+            group: Some(group.into()),
+            resource: Some(plural.into()),
+            namespace: Some(namespace.into()),
+            name: Some(name.into()),
+            ..Default::default()
+        };
+        if !cluster.review_own_access(attributes).await? {
             return Ok(false);
         }
     }
@@ -189,7 +194,7 @@ async fn may(cluster: &Cluster, verbs: &[&str], resource: &str, namespace: &str,
 }
 
 /// Where the gateway must be granted `list` and `watch` on a resource, if it lacks them anywhere.
-async fn missing_role(cluster: &Cluster, served: &Served) -> Result<Option<String>, Fault> {
+async fn missing_role(cluster: &Cluster, served: &Served) -> Result<Option<String>, ClusterError> {
     let resource = served.offer.resource.name();
     if cluster.namespaces.is_empty() || !served.offer.resource.namespaced {
         let is_allowed = may(cluster, &["list", "watch"], &resource, "", "").await?;
@@ -209,11 +214,8 @@ async fn check_cluster(
     registry: &Registry,
     findings: &mut Findings,
 ) -> anyhow::Result<()> {
-    let (name, version) = (&cluster.name, cluster.get("/version").await?);
-    findings.good(format_args!(
-        "source {name}: Kubernetes {} answers",
-        version["gitVersion"].as_str().unwrap_or_default()
-    ))?;
+    let (name, version) = (&cluster.name, cluster.version().await?);
+    findings.good(format_args!("source {name}: Kubernetes {} answers", version.git_version))?;
     match (cluster.uid().await?, registry.source(name)) {
         (_, Some(known)) if known.imported => findings.fault(format_args!("source {name}: that name holds imports\nChoose another with --kubeconfig NAME=FILE."))?,
         (None, _) => findings.note(format_args!("source {name}: cannot tell which cluster this is; grant `get` on the namespace kube-system"))?,
@@ -245,7 +247,7 @@ async fn check_cluster(
             ))?;
         } else {
             ready += 1;
-            if resource == MAPPINGS {
+            if resource == mappings::RESOURCE {
                 let (entries, mirrored) = (mapping_entries(cluster, &served).await?, config.resources());
                 let is_mirrored = |resource: &str| mirrored.iter().any(|known| known == resource);
                 findings.kinds_to_add(name, kinds_to_add(&entries, &registry.catalog, is_mirrored))?;

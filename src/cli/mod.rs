@@ -176,7 +176,7 @@ fn schema(as_crds: bool) -> anyhow::Result<()> {
         let crds: Vec<_> = catalog.kinds().map(|kind| kind.to_crd()).collect();
         say(format_args!("{:#}", serde_json::json!({"apiVersion": "v1", "kind": "List", "items": crds})))
     } else {
-        say(crate::api::sdl(&catalog)?.trim_end())
+        say(crate::api::sdl(&catalog).trim_end())
     }
 }
 

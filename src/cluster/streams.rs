@@ -5,20 +5,22 @@ use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use http::{Method, StatusCode};
+use http::StatusCode;
+use kube::core::Request;
+use kube::core::params::{ListParams, VersionMatch, WatchParams};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::pace::{Receipt, WatchProgress};
-use super::{Cluster, DEADLINE, Fault, JSON};
+use super::watch_progress::{Receipt, WatchProgress};
+use super::{Cluster, ClusterError, DEADLINE, JSON};
 
 /// Pages are sized to about this, whatever the objects' size.
 const PAGE_BYTES: usize = 4 << 20;
 const LIST_TIMEOUT: Duration = Duration::from_secs(40);
 /// The server ends each watch after this, so one that is silent for longer has a dead connection.
-const WATCH_SECONDS: u64 = 25;
+const WATCH_SECONDS: u32 = 25;
 /// A watch that is refused says so at once, inside a reply of 200. One that is silent this long was accepted.
 const SETTLING: Duration = Duration::from_millis(250);
 
@@ -56,7 +58,7 @@ pub enum Signal {
     Quiet,
     /// The server has ended the watch in good order.
     Ended,
-    Failed(Fault),
+    Failed(ClusterError),
 }
 
 pub struct WatchEvent {
@@ -76,42 +78,41 @@ struct Versioned {
 }
 
 /// Says where JSON is broken without quoting it, as serde's own messages do.
-fn malformed(error: &serde_json::Error) -> Fault {
-    Fault::Malformed(format!(
+fn malformed(error: &serde_json::Error) -> ClusterError {
+    ClusterError::Malformed(format!(
         "it is not the JSON of a list or watch event (line {}, column {})",
         error.line(),
         error.column()
     ))
 }
 
-fn with_query(path: &str, pairs: &[(&str, &str)]) -> String {
-    format!("{path}?{}", form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish())
+/// The first page is asked for at the list's version, if it has one. Later pages have that in their token.
+fn page_params(limit: usize, next: Option<&str>, at: Option<&str>) -> ListParams {
+    let params = ListParams::default().limit(limit as u32);
+    match (next, at) {
+        (Some(next), _) => params.continue_token(next),
+        (None, Some(at)) => params.at(at).matching(VersionMatch::Exact),
+        (None, None) => params,
+    }
 }
 
 impl Cluster {
-    /// Lists a resource: as it is, or as it was `at` a resource version. The last item is the last page or a fault.
+    /// Lists a resource: as it is, or as it was `at` a resource version. The last item is the last page or an error.
     pub fn list(
         self: &Arc<Self>,
         path: String,
         accept: Option<&'static str>,
         at: Option<String>,
-    ) -> Queue<Result<ListPage, Fault>> {
-        let cluster = self.clone();
+    ) -> Queue<Result<ListPage, ClusterError>> {
+        let (cluster, requests) = (self.clone(), Request::new(path));
         Queue::filled_by(1, |sender| async move {
             let (mut limit, mut next) = (100, None::<String>);
             while let Ok(room) = sender.reserve().await {
-                let size = limit.to_string();
-                let mut query = vec![("limit", size.as_str())];
-                match (&next, &at) {
-                    (Some(next), _) => query.push(("continue", next)),
-                    (None, Some(at)) => {
-                        query.extend([("resourceVersion", at.as_str()), ("resourceVersionMatch", "Exact")])
-                    }
-                    (None, None) => {}
-                }
-                let reply = cluster
-                    .bytes(Method::GET, &with_query(&path, &query), accept.unwrap_or(JSON), Vec::new(), LIST_TIMEOUT)
-                    .await;
+                let params = page_params(limit, next.as_deref(), at.as_deref());
+                let reply = match requests.list(&params) {
+                    Ok(request) => cluster.bytes(request, accept.unwrap_or(JSON), LIST_TIMEOUT).await,
+                    Err(error) => Err(error.into()),
+                };
                 let page = reply.and_then(|bytes| {
                     let page;
                     (page, next) = read_page(&bytes)?;
@@ -129,54 +130,49 @@ impl Cluster {
 
     /// One watch request. Its last signal is `Ended` or `Failed`.
     pub fn watch(self: &Arc<Self>, path: &str, version: &str) -> Queue<(Receipt, Signal)> {
-        let (cluster, seconds) = (self.clone(), WATCH_SECONDS.to_string());
-        let path = with_query(
-            path,
-            &[
-                ("watch", "true"),
-                ("resourceVersion", version),
-                ("allowWatchBookmarks", "true"),
-                ("timeoutSeconds", &seconds),
-            ],
-        );
+        let (cluster, path, version) = (self.clone(), path.to_owned(), version.to_owned());
         Queue::filled_by(128, |sender| async move {
-            let mut pace = WatchProgress::new();
-            let last =
-                cluster.read_watch(&path, &sender, &mut pace).await.map_or_else(Signal::Failed, |()| Signal::Ended);
-            sender.send((pace.heard(), last)).await.ok();
+            let mut progress = WatchProgress::new();
+            let last = cluster
+                .read_watch(&path, &version, &sender, &mut progress)
+                .await
+                .map_or_else(Signal::Failed, |()| Signal::Ended);
+            sender.send((progress.receipt(), last)).await.ok();
         })
     }
 
     async fn read_watch(
         &self,
         path: &str,
+        version: &str,
         sender: &mpsc::Sender<(Receipt, Signal)>,
-        pace: &mut WatchProgress,
-    ) -> Result<(), Fault> {
-        let mut reply = self.send(Method::GET, path, JSON, Vec::new(), DEADLINE).await?;
+        progress: &mut WatchProgress,
+    ) -> Result<(), ClusterError> {
+        let request = Request::new(path).watch(&WatchParams::default().timeout(WATCH_SECONDS), version)?;
+        let mut reply = self.send(request, JSON, DEADLINE).await?;
         let (mut pending, mut accepted, mut is_empty, opened) = (Vec::new(), false, true, Instant::now());
         loop {
-            let mut chunk = std::pin::pin!(self.chunk(&mut reply, Duration::from_secs(WATCH_SECONDS + 8)));
+            let mut chunk = std::pin::pin!(self.chunk(&mut reply, Duration::from_secs(u64::from(WATCH_SECONDS) + 8)));
             let chunk: Option<Bytes> = loop {
                 let asked = Instant::now();
                 let answer = tokio::time::timeout(SETTLING, &mut chunk).await;
-                let has_caught_up = pace.waited(asked, answer.is_ok());
+                let has_caught_up = progress.waited(asked, answer.is_ok());
                 match answer {
                     Ok(chunk) => break chunk?,
-                    Err(_) if has_caught_up || !accepted => _ = sender.send((pace.heard(), Signal::Quiet)).await,
+                    Err(_) if has_caught_up || !accepted => _ = sender.send((progress.receipt(), Signal::Quiet)).await,
                     Err(_) => {}
                 }
                 accepted = true;
             };
             let Some(chunk) = chunk else {
                 // A server that sends no bookmarks confirms a quiet kind only by letting its watch run out.
-                if is_empty && opened.elapsed() > Duration::from_secs(WATCH_SECONDS / 2) {
-                    pace.ended_empty(opened);
+                if is_empty && opened.elapsed() > Duration::from_secs(u64::from(WATCH_SECONDS) / 2) {
+                    progress.ended_empty(opened);
                 }
                 return match (accepted, pending.is_empty()) {
                     (true, true) => Ok(()),
-                    (true, false) => Err(Fault::Unreachable("the watch broke off inside an event".into())),
-                    (false, _) => Err(Fault::Refused {
+                    (true, false) => Err(ClusterError::Unreachable("the watch broke off inside an event".into())),
+                    (false, _) => Err(ClusterError::Refused {
                         status: StatusCode::NO_CONTENT,
                         message: "the watch closed at once".into(),
                         retry_after: None,
@@ -194,14 +190,14 @@ impl Cluster {
             pending.drain(..consumed);
             pending.drain(..pending.len() - pending.trim_ascii_start().len());
             for signal in signals {
-                sender.send((pace.heard(), signal?)).await.ok();
+                sender.send((progress.receipt(), signal?)).await.ok();
                 accepted = true;
             }
         }
     }
 }
 
-fn read_page(bytes: &[u8]) -> Result<(ListPage, Option<String>), Fault> {
+fn read_page(bytes: &[u8]) -> Result<(ListPage, Option<String>), ClusterError> {
     #[derive(Deserialize)]
     struct List {
         metadata: Versioned,
@@ -210,7 +206,7 @@ fn read_page(bytes: &[u8]) -> Result<(ListPage, Option<String>), Fault> {
     let List { metadata, items } = serde_json::from_slice(bytes).map_err(|error| malformed(&error))?;
     // Taking some other reply for an empty list would sweep the kind.
     if metadata.resource_version.is_empty() {
-        return Err(Fault::Malformed("the list has no resourceVersion".into()));
+        return Err(ClusterError::Malformed("the list has no resourceVersion".into()));
     }
     let next = metadata.next.filter(|next| !next.is_empty());
     Ok((
@@ -227,7 +223,7 @@ struct Envelope {
 }
 
 impl Envelope {
-    fn signal(self) -> Result<Signal, Fault> {
+    fn signal(self) -> Result<Signal, ClusterError> {
         #[derive(Default, Deserialize)]
         #[serde(default)]
         struct Head {
@@ -239,7 +235,7 @@ impl Envelope {
         match self.event_type.as_str() {
             "ERROR" => {
                 let status = code.as_u64().and_then(|code| StatusCode::from_u16(code.try_into().ok()?).ok());
-                Err(Fault::refusal(
+                Err(ClusterError::refusal(
                     status.unwrap_or(StatusCode::INTERNAL_SERVER_ERROR),
                     self.object.get().as_bytes(),
                     None,

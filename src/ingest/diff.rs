@@ -13,7 +13,7 @@ use crate::catalog::{Comparison, Field, ItemTest, Kind, Path, Shape, Step};
 /// Fields that name an item by convention, for lists whose CRD and rules give no key.
 const USUAL_KEYS: [&str; 8] = ["type", "name", "id", "key", "uid", "path", "address", "ip"];
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, async_graphql::SimpleObject, schemars::JsonSchema)]
 pub struct FieldChange {
     pub path: String,
     pub before: Value,

@@ -10,7 +10,7 @@ use crate::catalog::{Catalog, KindId};
 use crate::error::Result;
 use crate::time::Time;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, sqlx::Type, async_graphql::Enum, utoipa::ToSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, sqlx::Type, async_graphql::Enum, schemars::JsonSchema)]
 #[serde(rename_all = "UPPERCASE")]
 #[repr(i16)]
 pub enum ChangeType {
@@ -57,4 +57,3 @@ impl ChangeFilter {
         }
     }
 }
-

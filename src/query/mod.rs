@@ -5,6 +5,7 @@ mod changes;
 pub mod cursor;
 mod filter;
 mod limits;
+pub mod operator;
 mod plan;
 mod problems;
 mod room;

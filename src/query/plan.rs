@@ -289,4 +289,3 @@ pub struct Identity {
     pub name: String,
     pub uid: String,
 }
-

@@ -3,6 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::filter::{Filter, Test, TextTest};
+use super::operator::{Operator, Takes};
 use super::rulebook;
 use crate::catalog::{
     Attribute, COMMON_OPERANDS, Catalog, Comparison, Edge, HAS_PROBLEM, Kind, METADATA, Object, Operand, Path, Shape,
@@ -15,8 +16,6 @@ type Parsed = Result<Option<Filter>>;
 
 const LOGIC: [&str; 4] = ["_and", "_or", "_not", "_exists"];
 const QUANTIFIERS: [&str; 3] = ["some", "every", "none"];
-const OPERATORS: [&str; 12] =
-    ["eq", "ne", "in", "notIn", "lt", "lte", "gt", "gte", "exists", "contains", "startsWith", "endsWith"];
 
 pub fn parse(clause: &Value, kind: &Kind, catalog: &Catalog) -> Result<Filter> {
     let subject = Resource { catalog, kind: Some(kind) };
@@ -261,33 +260,39 @@ fn quantified(clause: &Value, item: impl Fn(&Value) -> Parsed, some: impl Fn(Fil
     })
 }
 
+/// A filter on one value. `other_keys` are those of the clause that are no operators.
 fn scalar(operand: &Operand, clause: &Value, other_keys: &[&str]) -> Parsed {
-    let takes_text = matches!(operand.value_type, Type::String | Type::IntOrString | Type::Json);
-    entries(clause, |operator, given| {
-        if other_keys.contains(&operator) {
+    let can_be_text = matches!(operand.value_type, Type::String | Type::IntOrString | Type::Json);
+    let known = Operator::all().filter(|operator| can_be_text || operator.takes() != Takes::Text);
+    entries(clause, |name, given| {
+        if other_keys.contains(&name) {
             return Ok(None);
-        } else if !OPERATORS[..if takes_text { 12 } else { 9 }].contains(&operator) {
-            return Err(ApiError::unknown("operator", operator, &OPERATORS[..if takes_text { 12 } else { 9 }]));
         }
-        let test = |test| Filter::Test(operand.clone(), test);
-        let one = || literal(operand.value_type, given);
-        let list = || as_list(given).iter().map(|item| literal(operand.value_type, item)).collect::<Result<_>>();
-        let compare = |comparison| comparable(one()?).map(|value| test(Test::Compare(comparison, value)));
-        let text = |how| {
-            literal(Type::String, given).map(|text| test(Test::Text(how, text.as_str().unwrap_or_default().into())))
-        };
-        Ok(Some(match operator {
-            "eq" | "ne" => negated_unless(operator == "eq", test(Test::In(vec![one()?]))),
-            "in" | "notIn" => negated_unless(operator == "in", test(Test::In(list()?))),
-            "lt" => compare(Comparison::Less)?,
-            "lte" => compare(Comparison::LessOrEqual)?,
-            "gt" => compare(Comparison::Greater)?,
-            "gte" => compare(Comparison::GreaterOrEqual)?,
-            "contains" => text(TextTest::Contains)?,
-            "startsWith" => text(TextTest::StartsWith)?,
-            "endsWith" => text(TextTest::EndsWith)?,
-            _ => negated_unless(flag(given)?, test(Test::Exists)),
-        }))
+        match known.clone().find(|operator| operator.name() == name) {
+            Some(operator) => apply(operator, operand, given).map(Some),
+            None => Err(ApiError::unknown("operator", name, known.clone().map(Operator::name))),
+        }
+    })
+}
+
+fn apply(operator: Operator, operand: &Operand, given: &Value) -> Result<Filter> {
+    let test = |test| Filter::Test(operand.clone(), test);
+    let one = || literal(operand.value_type, given);
+    let list = || as_list(given).iter().map(|item| literal(operand.value_type, item)).collect::<Result<_>>();
+    let text = || literal(Type::String, given).map(|text| text.as_str().unwrap_or_default().to_owned());
+    Ok(match operator {
+        Operator::Eq => test(Test::In(vec![one()?])),
+        Operator::Ne => !test(Test::In(vec![one()?])),
+        Operator::In => test(Test::In(list()?)),
+        Operator::NotIn => !test(Test::In(list()?)),
+        Operator::Lt => test(Test::Compare(Comparison::Less, comparable(one()?)?)),
+        Operator::Lte => test(Test::Compare(Comparison::LessOrEqual, comparable(one()?)?)),
+        Operator::Gt => test(Test::Compare(Comparison::Greater, comparable(one()?)?)),
+        Operator::Gte => test(Test::Compare(Comparison::GreaterOrEqual, comparable(one()?)?)),
+        Operator::Exists => negated_unless(flag(given)?, test(Test::Exists)),
+        Operator::Contains => test(Test::Text(TextTest::Contains, text()?)),
+        Operator::StartsWith => test(Test::Text(TextTest::StartsWith, text()?)),
+        Operator::EndsWith => test(Test::Text(TextTest::EndsWith, text()?)),
     })
 }
 

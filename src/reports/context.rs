@@ -12,12 +12,12 @@ use super::inputs::Inputs;
 use super::row::EncodedRow;
 use crate::catalog::{Catalog, Operand};
 use crate::error::{ApiError, Result};
-use crate::query::{Criteria, Filter, Moment, Open, ProblemSelection, Selection, Window};
-use crate::store::{FleetProblem, Identity, Reader, Row, Segment};
+use crate::query::{Criteria, Filter, Identity, Moment, Open, ProblemSelection, Selection, Window};
+use crate::store::{FleetProblem, Row, Segment, View};
 use crate::time::Time;
 
 pub struct Context<'a> {
-    pub reader: &'a mut Reader,
+    pub view: &'a View,
     pub catalog: &'a Catalog,
     /// The objects of the report's main kind that the caller's selectors match.
     pub selection: Selection,
@@ -61,12 +61,12 @@ impl<I: Inputs> Interval<I> {
 
 impl Context<'_> {
     /// The same read for another kind, with no selectors and no `by`.
-    pub fn for_kind(&mut self, kind: &str) -> Result<Context<'_>> {
+    pub fn for_kind(&self, kind: &str) -> Result<Context<'_>> {
         let selection =
             Selection { namespace: self.selection.namespace.clone(), ..Selection::all(self.catalog.named(kind)?.id) };
         let (catalog, window, moment) = (self.catalog, self.window, self.moment);
         Ok(Context {
-            reader: self.reader,
+            view: self.view,
             catalog,
             selection,
             by: Vec::new(),
@@ -77,16 +77,16 @@ impl Context<'_> {
     }
 
     /// The problems of some rules that were open at a time, by their object.
-    pub async fn problems(&mut self, rules: &[&str], open: Open) -> Result<HashMap<Identity, Vec<FleetProblem>>> {
+    pub async fn problems(&self, rules: &[&str], open: Open) -> Result<HashMap<Identity, Vec<FleetProblem>>> {
         let rules = rules.iter().map(|rule| rule.to_string()).collect();
-        let mut problems = every_problem(self.reader, &ProblemSelection { open, rules, ..Default::default() }).await?;
+        let mut problems = every_problem(self.view, &ProblemSelection { open, rules, ..Default::default() }).await?;
         problems.retain(|problem| problem.place.kind == self.selection.kind);
         problems.sort_by_key(|problem| problem.place.opened_at);
         Ok(problems.into_iter().into_group_map_by(|problem| problem.place.object.clone()))
     }
 
     /// The problems of some rules that are open at the window's end.
-    pub async fn open_problems(&mut self, rules: &[&str]) -> Result<HashMap<Identity, Vec<FleetProblem>>> {
+    pub async fn open_problems(&self, rules: &[&str]) -> Result<HashMap<Identity, Vec<FleetProblem>>> {
         self.problems(rules, Open::At(self.moment)).await
     }
 
@@ -109,19 +109,19 @@ impl Context<'_> {
 
     /// Calls `visit` with each object that matches the caller's selectors and `filter`, which is a `where`.
     pub async fn each_object<I: Inputs>(
-        &mut self,
+        &self,
         filter: Value,
         mut visit: impl FnMut(ObjectState<I>) + Send,
     ) -> Result<()> {
         let selection = self.selection_with(&filter)?;
         let operands = self.operands::<I>()?;
-        let export = self.reader.export(&selection, None, None).await?;
+        let export = self.view.export(&selection, None, None).await?;
         loop {
-            let rows = self.reader.next_batch(&export).await?;
+            let rows = export.next_batch().await?;
             if rows.is_empty() {
                 return Ok(());
             }
-            for (values, object) in self.reader.values(&rows, &operands).await?.into_iter().zip(rows) {
+            for (values, object) in self.view.values(&rows, &operands).await?.into_iter().zip(rows) {
                 let (inputs, key) = I::split(values);
                 visit(ObjectState { object, inputs, key });
             }
@@ -130,11 +130,11 @@ impl Context<'_> {
 
     /// One row for each object that matches the caller's selectors and `filter`.
     pub async fn row_per_object<I: Inputs, R: Serialize + JsonSchema>(
-        &mut self,
+        &self,
         filter: Value,
         make_row: impl Fn(&Identity, I) -> R + Send + Sync,
     ) -> Result<Vec<EncodedRow>> {
-        let limit = self.reader.limits().reply_objects;
+        let limit = self.view.limits().reply_objects;
         let mut rows = Vec::new();
         let visit = |ObjectState { object, inputs, key }| {
             if rows.len() <= limit {
@@ -151,7 +151,7 @@ impl Context<'_> {
     /// Calls `visit` with each object's history from `since` to the window's end: at least one interval, oldest first.
     /// Intervals in which the object fails the caller's selectors are included, with `segment.matches` false.
     pub async fn each_history<I: Inputs>(
-        &mut self,
+        &self,
         since: Time,
         mut visit: impl FnMut(&[Interval<I>]) + Send,
     ) -> Result<()> {
@@ -171,7 +171,7 @@ impl Context<'_> {
             }
             Ok(())
         };
-        self.reader.segments(&self.selection, &operands, (since, self.window.until.just_before()), add).await?;
+        self.view.segments(&self.selection, &operands, (since, self.window.until.just_before()), add).await?;
         if !history.is_empty() {
             visit(&history);
         }

@@ -1,6 +1,6 @@
 //! Answers worked out from many reads: time in state, the named reports and the fleet's clusters.
 //!
-//! All of it goes through a reader, and so has that reader's visibility, time and gaps.
+//! All of it goes through a view, and so has that view's visibility, time and gaps.
 
 mod context;
 mod disks;
@@ -13,22 +13,23 @@ mod statistics;
 mod stays;
 mod unobserved;
 
+use async_graphql::SimpleObject;
 use futures_util::future::BoxFuture;
 use indexmap::IndexMap;
 use itertools::Itertools;
+use schemars::JsonSchema;
 use serde::Serialize;
+use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
-use serde_json::{Value, json};
 
-pub use fleet::{FleetCluster, FleetPage, FleetRequest, Members, ProblemRequest};
+pub use fleet::{Capacity, ClusterSummary, FleetOrder, FleetPage, FleetRequest, Members, ProblemRequest};
 pub use named::ALL;
-pub use named::orm_health::kinds_to_add;
-pub use stays::time_in_state;
+pub use stays::{StateDuration, time_in_state};
 
 use crate::catalog::Operand;
 use crate::error::{ApiError, Result, excerpt};
 use crate::query::{Criteria, Filter, Moment, Paging, Selection, Window, selector};
-use crate::store::{Gap, Parents, Reader};
+use crate::store::{Gap, Parents, Reader, View};
 use context::Context;
 use row::EncodedRow;
 
@@ -56,21 +57,34 @@ pub struct ReportRequest<'a> {
     pub until: Option<&'a str>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, SimpleObject, JsonSchema)]
+pub struct ReportInfo {
+    name: &'static str,
+    description: &'static str,
+    kind: &'static str,
+    columns: Vec<Column>,
+}
+
+/// A row is an object keyed by column name.
+#[derive(Serialize, SimpleObject, JsonSchema)]
+#[graphql(name = "Report")]
 pub struct Table {
     pub name: &'static str,
     pub columns: Vec<Column>,
     /// Each is an object with the columns in their order.
+    #[graphql(skip)]
+    #[schemars(with = "Vec<serde_json::Map<String, Value>>")]
     pub rows: Vec<Box<RawValue>>,
     pub gaps: Vec<Gap>,
     /// The selectors and `by` paths that found nothing.
     pub warnings: Vec<String>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, SimpleObject, JsonSchema)]
 pub struct Column {
     pub name: String,
     #[serde(rename = "type")]
+    #[graphql(name = "type")]
     type_name: &'static str,
     description: String,
 }
@@ -83,12 +97,12 @@ pub fn named(name: &str) -> Result<&'static Report> {
 }
 
 impl Report {
-    pub fn info(&self) -> Value {
-        json!({"name": self.name, "description": self.description, "kind": self.kind, "columns": (self.columns)()})
+    pub fn info(&self) -> ReportInfo {
+        ReportInfo { name: self.name, description: self.description, kind: self.kind, columns: (self.columns)() }
     }
 
     /// Runs the report. Each path of `by` adds a column of that name, and splits the rows that sum up many objects.
-    pub async fn run(&self, reader: &mut Reader, request: ReportRequest<'_>) -> Result<Table> {
+    pub async fn run(&self, reader: &Reader, request: ReportRequest<'_>) -> Result<Table> {
         let (catalog, cutoff) = (reader.catalog(), reader.cutoff());
         let kind = catalog.named(self.kind)?;
         let window = Window::parse(request.since, request.until, |until| {
@@ -99,35 +113,27 @@ impl Report {
             }
         })?;
         let moment = if request.until.is_some() { Moment::At(window.until.just_before()) } else { Moment::Now };
-        let selection = Selection::matching(kind, request.criteria, &catalog)?;
-        let by = kind.keys(request.by, &catalog)?;
+        let selection = Selection::matching(kind, request.criteria, catalog)?;
+        let by = kind.keys(request.by, catalog)?;
         if let Some(path) = request.by.iter().duplicates().next() {
             return Err(ApiError::bad_request(format!("`by` has `{}` twice", excerpt(path))));
         }
         let own_columns = (self.columns)();
         let by_columns: Vec<_> =
             request.by.iter().zip(&by).map(|(path, operand)| by_column(path, operand, &own_columns)).collect();
-        reader.focus_window(request.source, window, moment)?;
+        let view = &reader.during(request.source, window, moment)?;
         let cluster_filter = self.cluster_filter(request.cluster_selector)?;
-        let context = Context {
-            reader: &mut *reader,
-            catalog: &catalog,
-            selection: selection.clone(),
-            by,
-            window,
-            moment,
-            cluster_filter,
-        };
+        let context = Context { view, catalog, selection: selection.clone(), by, window, moment, cluster_filter };
         let rows = (self.run)(context).await?;
-        reader.forget_objects();
-        let warnings = self.warnings(reader, &selection, request, &rows).await?;
+        view.budget().forget_objects();
+        let warnings = self.warnings(view, &selection, request, &rows).await?;
         for warning in &warnings {
-            reader.warn(warning.clone());
+            view.warn(warning.clone());
         }
-        reader.spend(rows.len())?;
+        view.budget().spend(rows.len())?;
         let rows = rows.into_iter().map(|row| table_row(&row, &own_columns, &by_columns)).collect::<Result<_>>()?;
         let columns = own_columns.into_iter().chain(by_columns).collect();
-        Ok(Table { name: self.name, columns, rows, gaps: reader.gaps(true).await?, warnings })
+        Ok(Table { name: self.name, columns, rows, gaps: view.gaps().await?, warnings })
     }
 
     /// Whether its rows are about ManagedClusters too, so that it takes `clusterSelector`.
@@ -148,7 +154,7 @@ impl Report {
     /// An empty report or column may mean that all is well, or that the request asked about the wrong kind.
     async fn warnings(
         &self,
-        reader: &mut Reader,
+        view: &View,
         selection: &Selection,
         request: ReportRequest<'_>,
         rows: &[EncodedRow],
@@ -165,7 +171,7 @@ impl Report {
             return Ok(warnings);
         }
         let ever = Selection { include_deleted: true, ..selection.clone() };
-        if !ever.filter.is_empty() && reader.page(Parents::Root, &ever, &Paging::first(1)).await?.rows.is_empty() {
+        if !ever.filter.is_empty() && view.page(Parents::Root, &ever, &Paging::first(1)).await?.rows.is_empty() {
             let advice = for_clusters("; choose clusters with `clusterSelector`");
             warnings.push(format!("selectors apply to the kind {kind}, and none matches at the window's end{advice}"));
         } else if request.cluster_selector.is_some_and(|text| !text.is_empty()) {

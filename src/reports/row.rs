@@ -26,7 +26,7 @@ use super::Column;
 use super::inputs::items;
 use crate::error::{ApiError, Result};
 use crate::json;
-use crate::store::Identity;
+use crate::query::Identity;
 
 /// The columns of a row struct, in the order of its fields.
 pub fn columns_of<Row: JsonSchema>() -> Vec<Column> {

@@ -42,7 +42,7 @@ pub async fn cluster_states(
         }
         Ok(())
     };
-    context.reader.segments(selection, by, (since, until.just_before()), take).await?;
+    context.view.segments(selection, by, (since, until.just_before()), take).await?;
     Ok(all)
 }
 

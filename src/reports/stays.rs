@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use async_graphql::SimpleObject;
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -10,16 +12,22 @@ use super::unobserved::Unobserved;
 use crate::catalog::Operand;
 use crate::error::{ApiError, Result};
 use crate::query::{Filter, Reach, Selection, Window};
-use crate::store::{Reader, Segment};
+use crate::store::{Segment, View};
 use crate::time::Time;
 
-#[derive(Debug, Serialize)]
+/// The stays in one state. The percentiles cover the completed ones.
+#[derive(Debug, Serialize, SimpleObject, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct StateDuration {
-    state: Value,
-    key: Vec<Value>,
-    total_seconds: f64,
+    /// The value at `path`.
+    pub state: Value,
+    /// The value of each path in `by`. A completed stay counts under the one that it began with.
+    pub key: Vec<Value>,
+    /// The observed time in the window with this state and key.
+    pub total_seconds: f64,
+    /// The time in gaps for which they were the last that was known.
     unobserved_seconds: f64,
+    /// The stays that were seen to begin and to end, inside the window, by a change of the value.
     completed: usize,
     p50_seconds: Option<f64>,
     p95_seconds: Option<f64>,
@@ -85,30 +93,30 @@ impl StayCounter {
 }
 
 /// The times in which the state may have changed unseen: the gaps of the kind, and of those that it is read through.
-async fn unobserved(reader: &mut Reader, selection: &Selection, state: &Operand, window: Window) -> Result<Unobserved> {
+async fn unobserved(view: &View, selection: &Selection, state: &Operand, window: Window) -> Result<Unobserved> {
     let (since, until) = (Some(window.since.just_before()), Some(window.until));
     let mut related = BTreeSet::new();
     Reach::of(&Filter::default(), [state]).kinds(&mut related);
     related.remove(&selection.kind);
-    let mut gaps = reader.gaps_between(&Vec::from_iter(related), since, until).await?;
+    let mut gaps = view.gaps_between(&Vec::from_iter(related), since, until).await?;
     // A path may fall back on a kind that the source has never had.
     gaps.retain(|gap| gap.since.is_some() || gap.until.is_some());
-    gaps.extend(reader.gaps_between(&[selection.kind], since, until).await?);
+    gaps.extend(view.gaps_between(&[selection.kind], since, until).await?);
     Ok(Unobserved::of(gaps))
 }
 
 /// The time that the selected objects spent in each state, sorted by state and then by key.
 pub async fn time_in_state(
-    reader: &mut Reader,
+    view: &View,
     selection: &Selection,
     state: Operand,
     by: &[Operand],
     window: Window,
 ) -> Result<Vec<StateDuration>> {
-    let unobserved = unobserved(reader, selection, &state, window).await?;
+    let unobserved = unobserved(view, selection, &state, window).await?;
     let operands: Vec<_> = std::iter::once(state).chain(by.iter().cloned()).collect();
     let mut counter = StayCounter { window, unobserved, previous: None, stay: None, totals: Grouped::new() };
-    let limit = reader.limits().reply_objects;
+    let limit = view.limits().reply_objects;
     let add = |segment| {
         counter.add(segment);
         if counter.totals.len() > limit {
@@ -117,7 +125,7 @@ pub async fn time_in_state(
         Ok(())
     };
     // The moment before the window tells whether a stay at its start began there.
-    reader.segments(selection, &operands, (window.since.just_before(), window.until.just_before()), add).await?;
+    view.segments(selection, &operands, (window.since.just_before(), window.until.just_before()), add).await?;
     let durations = counter.totals.sorted_split().map(|([state], key, mut totals)| StateDuration {
         state,
         key,

@@ -1,18 +1,42 @@
-//! Keeps what is derived from documents in step with the catalog: rows' indexes, database indexes and statistics.
+//! Keeps what is derived from documents in step with the catalog: rows' indexes and database indexes.
 
-use sqlx::{AssertSqlSafe, Connection, PgConnection};
+use std::sync::Arc;
 
+use sqlx::{AssertSqlSafe, PgConnection};
+
+use super::CatalogStore;
 use super::columns::{Columns, column};
 use super::noise::{self, Refreshed};
+use super::pool::Pool;
+use super::problems::Backlog;
 use super::sql::slots;
-use super::{Store, pool};
 use crate::catalog::{Catalog, Index, Kind};
 use crate::error::{ApiError, Result};
 use crate::json;
 
 const BATCH: i64 = 200;
 
-impl Store {
+#[derive(sqlx::FromRow)]
+struct Document {
+    id: i64,
+    body: String,
+}
+
+/// A current object that noise has changed since its revision.
+#[derive(sqlx::FromRow)]
+struct FreshDocument {
+    id: i64,
+    body: String,
+    labels: Option<String>,
+}
+
+pub struct Backfill {
+    pub(super) writes: Pool,
+    pub(super) catalog: Arc<CatalogStore>,
+    pub(super) problems: Backlog,
+}
+
+impl Backfill {
     /// Completes the rows that were stored before their kind's rules grew, and the indexes on them.
     pub async fn complete(&self, catalog: &Catalog) -> Result<()> {
         for kind in catalog.kinds() {
@@ -22,25 +46,26 @@ impl Store {
                 after = last;
                 rewritten += count;
             }
-            self.change_catalog(|current| {
-                let mut definitions: Vec<_> = current.kinds().map(|kind| kind.definition.clone()).collect();
-                // If the rules have grown again meanwhile, the next round takes it from here.
-                definitions[kind.id as usize - 1].backfill.take_if(|pending| pending == backfill);
-                Catalog::new(definitions, current.index_version).map_err(ApiError::internal)
-            })
-            .await?;
+            self.catalog
+                .change(|current| {
+                    let mut definitions: Vec<_> = current.kinds().map(|kind| kind.definition.clone()).collect();
+                    // If the rules have grown again meanwhile, the next round takes it from here.
+                    definitions[kind.id as usize - 1].backfill.take_if(|pending| pending == backfill);
+                    Catalog::new(definitions, current.index_version).map_err(ApiError::internal)
+                })
+                .await?;
             tracing::info!(kind = kind.name(), revisions = rewritten, "indexed under the new rules");
         }
-        self.complete_problems().await?;
+        self.problems.complete().await?;
         self.create_sorted_indexes(catalog).await
     }
 
     async fn reindex(&self, catalog: &Catalog, kind: &Kind, needed: i32, after: i64) -> Result<Option<(i64, u64)>> {
         let mut transaction = self.writes.write().await?;
         let outdated = "
-            SELECT id, (SELECT body::text FROM document d WHERE d.id = r.id) FROM revision r
+            SELECT id, (SELECT body::text FROM document d WHERE d.id = r.id) AS body FROM revision r
             WHERE id > $1 AND kind + 0 = $2 AND index_version < $3 ORDER BY id LIMIT $4";
-        let rows: Vec<(i64, String)> = sqlx::query_as(outdated)
+        let rows: Vec<Document> = sqlx::query_as(outdated)
             .bind(after)
             .bind(kind.id)
             .bind(needed)
@@ -48,11 +73,11 @@ impl Store {
             .fetch_all(&mut *transaction)
             .await?;
         transaction.commit().await?;
-        let Some(&(last, _)) = rows.last() else { return Ok(None) };
-        let indexes = rows.iter().map(|(_, body)| Ok(kind.index(&json::parse(body).map_err(ApiError::internal)?)));
+        let Some(last) = rows.last().map(|row| row.id) else { return Ok(None) };
+        let indexes = rows.iter().map(|row| Ok(kind.index(&json::parse(&row.body).map_err(ApiError::internal)?)));
         let indexes = indexes.collect::<Result<Vec<_>>>()?;
         let mut transaction = self.writes.write().await?;
-        let (ids, indexes) = (column(&rows, |(id, _)| *id), column(&indexes, |index| index));
+        let (ids, indexes) = (column(&rows, |row| row.id), column(&indexes, |index| index));
         store_indexes(&mut transaction, kind, catalog.index_version, &ids, &indexes).await?;
         transaction.commit().await?;
         Ok(Some((last, rows.len() as u64)))
@@ -71,26 +96,6 @@ impl Store {
                 .await?;
         }
         transaction.commit().await
-    }
-
-    /// Updates the planner's statistics, and marks the current rows as fit for counts from an index alone, if `written`
-    /// revisions are a large share of all. Autovacuum would take a minute to notice, and until then queries would get
-    /// the plans for an empty table.
-    pub async fn analyze_after(&self, written: u64) -> Result<()> {
-        if written < 500 {
-            return Ok(());
-        }
-        let known = "SELECT reltuples FROM pg_class WHERE oid = 'fleetgraph.revision'::regclass";
-        let mut connection = pool::connect(&self.options).await?;
-        if written as f32 > sqlx::query_scalar::<_, f32>(known).fetch_one(&mut connection).await? / 10.0 {
-            for statement in [
-                "VACUUM (ANALYZE, SKIP_LOCKED, INDEX_CLEANUP false) fleetgraph.live",
-                "ANALYZE (SKIP_LOCKED) fleetgraph.revision, fleetgraph.document, fleetgraph.log",
-            ] {
-                sqlx::raw_sql(statement).execute(&mut connection).await?;
-            }
-        }
-        Ok(connection.close().await?)
     }
 }
 
@@ -117,16 +122,13 @@ pub(super) async fn store_indexes(
     columns.run(update, connection).await?;
 
     let fresh = sqlx::query_as(
-        "SELECT id, fresh::text, (fresh #> '{metadata,labels}')::text FROM live WHERE id = ANY ($1) AND fresh IS NOT NULL",
+        "SELECT id, fresh::text AS body, (fresh #> '{metadata,labels}')::text AS labels FROM live WHERE id = ANY ($1) AND fresh IS NOT NULL",
     );
-    let fresh: Vec<(i64, String, Option<String>)> = fresh.bind(ids).fetch_all(&mut *connection).await?;
-    let indexes = fresh.iter().map(|(_, body, _)| Ok(kind.index(&json::parse(body).map_err(ApiError::internal)?)));
+    let fresh: Vec<FreshDocument> = fresh.bind(ids).fetch_all(&mut *connection).await?;
+    let indexes = fresh.iter().map(|row| Ok(kind.index(&json::parse(&row.body).map_err(ApiError::internal)?)));
     let indexes = indexes.collect::<Result<Vec<_>>>()?;
-    let rows = fresh.iter().zip(&indexes).map(|((id, _, labels), index)| Refreshed {
-        id: *id,
-        labels: labels.as_deref(),
-        index,
-    });
+    let rows =
+        fresh.iter().zip(&indexes).map(|(row, index)| Refreshed { id: row.id, labels: row.labels.as_deref(), index });
     noise::index(connection, kind, &Vec::from_iter(rows)).await?;
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! Sources, and the leases that give each to one replica at a time.
+//! The leases that give each source to one replica at a time.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
@@ -8,9 +8,11 @@ use sqlx::PgConnection;
 use uuid::Uuid;
 
 use super::dating::Dating;
-use super::write_faults::Purpose;
-use super::{SourceId, Store};
-use crate::error::{ApiError, Code, Result};
+use super::generation::announce;
+use super::pool::Pool;
+use super::write_error::{WriteError, WriteResult};
+use super::write_faults::{Purpose, WriteFaults};
+use super::{Endpoint, Source, SourceId};
 use crate::time::{Time, clock};
 
 /// A lease that is not renewed for this long is free for another replica to take.
@@ -18,12 +20,6 @@ const TERM: &str = "interval '10 s'";
 /// Any lease that is free for this long is taken, also by a replica that has more than its share.
 const GRACE: &str = "interval '3 s'";
 const LOCK_TIMEOUT: Duration = Duration::from_secs(2);
-
-#[derive(Clone, Debug)]
-pub struct Source {
-    pub id: SourceId,
-    pub name: String,
-}
 
 /// The right to write a source's rows. Every write checks the epoch, so a stale lease is harmless.
 #[derive(Clone, Debug)]
@@ -37,6 +33,34 @@ pub struct Lease {
 }
 
 impl Lease {
+    /// The fence: extends a lease under a row lock that lasts until the commit.
+    ///
+    /// It fails with `Deposed` once the lease has passed to another replica, and also if the database lacks a commit
+    /// that it has confirmed, as after a failover: the mirror must then start over from the stored checkpoints.
+    pub(super) async fn hold(&self, connection: &mut PgConnection, primary: &Endpoint) -> WriteResult<Held> {
+        let hold = format!(
+            "WITH locked AS MATERIALIZED (
+                 SELECT id, sealed_at FROM source WHERE id = $1 AND epoch = $2 AND holder = $3 FOR NO KEY UPDATE
+             ), timed AS MATERIALIZED (SELECT *, clock_timestamp() AS clock FROM locked)
+             UPDATE source s SET lease_until = clock + {TERM}, sealed_at = greatest(timed.sealed_at, clock)
+             FROM timed WHERE s.id = $1 RETURNING last_seq, problems_seq, commits, timed.sealed_at, clock"
+        );
+        let (confirmed, asked) = (self.commits.load(Ordering::SeqCst), Instant::now());
+        let hold = sqlx::query_as(sqlx::AssertSqlSafe(hold)).bind(self.source.id).bind(self.epoch);
+        let held: Option<Held> = hold.bind(self.holder.0).fetch_optional(&mut *connection).await?;
+        let held = held.ok_or_else(|| WriteError::Deposed("another replica has taken over".into()))?;
+        if held.commits < confirmed {
+            tracing::warn!(
+                source = self.source.name,
+                "the database has lost its last commits, as in a failover or restore; going back to what it has"
+            );
+            return Err(WriteError::Deposed("the database has lost commits".into()));
+        }
+        clock::follow(held.clock, asked);
+        let mut dating = Dating { connection, source: &self.source, registry: &primary.registry() };
+        Ok(Held { clock: dating.next(held.sealed_at, held.clock).await?, ..held })
+    }
+
     pub(super) fn note_commit(&self, commits: i64) {
         self.commits.fetch_max(commits, Ordering::SeqCst);
     }
@@ -61,6 +85,13 @@ pub(super) struct Held {
     pub clock: Time,
 }
 
+#[derive(sqlx::FromRow)]
+struct Taken {
+    epoch: i64,
+    name: String,
+    commits: i64,
+}
+
 /// This process, as the other replicas know it.
 #[derive(Clone, Copy, Debug)]
 pub struct Replica(Uuid);
@@ -71,100 +102,37 @@ impl Replica {
     }
 }
 
-/// Makes readers look at the catalog and the sources again.
-pub(super) async fn announce(connection: &mut PgConnection) -> Result<()> {
-    sqlx::query("UPDATE head SET generation = generation + 1").execute(connection).await?;
-    Ok(())
+pub struct Leases {
+    /// Leases are renewed on connections of their own, so that a busy mirror keeps its sources.
+    pub(super) pool: Pool,
+    pub(super) primary: Arc<Endpoint>,
+    pub(super) write_faults: Arc<WriteFaults>,
 }
 
-impl Store {
-    /// Finds or creates the live source for a cluster, which is unknown while it cannot be reached.
-    ///
-    /// A known cluster keeps its name, unless that is one of `siblings`: this process's sources that may be it too.
-    /// A refusal is BAD_REQUEST.
-    pub async fn register_source(
-        &self,
-        name: &str,
-        cluster: Option<&str>,
-        siblings: &[String],
-        resources: &[String],
-    ) -> Result<Source> {
-        let mut transaction = self.leases.write().await?;
-        sqlx::query("SELECT pg_advisory_xact_lock(hashtext('fleetgraph sources'))").execute(&mut *transaction).await?;
-        let find = "SELECT id, name, imported, cluster_uid, last_seq FROM source WHERE name = $1 OR cluster_uid = $2 ORDER BY id";
-        let found: Vec<(SourceId, String, bool, Option<String>, i64)> =
-            sqlx::query_as(find).bind(name).bind(cluster).fetch_all(&mut *transaction).await?;
-        let named = found.iter().find(|source| source.1 == name);
-        let same = |source: &&(_, _, _, Option<String>, _)| cluster.is_some() && source.3.as_deref() == cluster;
-        let known =
-            named.filter(same).or_else(|| found.iter().filter(same).find(|source| !siblings.contains(&source.1)));
-        let source = match (known, named) {
-            (Some((id, kept, ..)), named) => {
-                // A placeholder, from a start at which the cluster was down.
-                if let Some((placeholder, _, false, None, 0)) = named {
-                    sqlx::query("DELETE FROM source WHERE id = $1")
-                        .bind(placeholder)
-                        .execute(&mut *transaction)
-                        .await?;
-                }
-                Source { id: *id, name: kept.clone() }
-            }
-            (None, Some((_, _, true, ..))) => {
-                return Err(ApiError::bad_request(format!(
-                    "the source `{name}` holds imports, and a source is either live or imported; \
-                     give the cluster another name with `--kubeconfig NAME=FILE`"
-                )));
-            }
-            (None, Some((_, _, _, Some(_), _))) if cluster.is_some() => {
-                return Err(ApiError::bad_request(format!(
-                    "the source `{name}` mirrors another cluster than the one that its kubeconfig now leads to. Give the new \
-                     cluster a name of its own with `--kubeconfig NAME=FILE`, or free this one with \
-                     `fleetgraph source rename {name} NEW` or `fleetgraph source remove {name}`"
-                )));
-            }
-            (None, Some((id, ..))) => {
-                let identify = sqlx::query("UPDATE source SET cluster_uid = $2 WHERE id = $1 AND $2 IS NOT NULL");
-                identify.bind(id).bind(cluster).execute(&mut *transaction).await?;
-                Source { id: *id, name: name.into() }
-            }
-            (None, None) => {
-                let insert = sqlx::query_scalar(
-                    "INSERT INTO source (name, imported, cluster_uid) VALUES ($1, false, $2) RETURNING id",
-                );
-                Source { id: insert.bind(name).bind(cluster).fetch_one(&mut *transaction).await?, name: name.into() }
-            }
-        };
-        let expect =
-            "INSERT INTO sync (source_id, resource, state) SELECT $1, unnest($2), 'SYNCING' ON CONFLICT DO NOTHING";
-        sqlx::query(expect).bind(source.id).bind(resources).execute(&mut *transaction).await?;
-        announce(&mut transaction).await?;
-        transaction.commit().await?;
-        Ok(source)
-    }
-
+impl Leases {
     /// Tells the other replicas which sources this one can mirror.
-    pub async fn heartbeat(&self, replica: Replica, sources: &[SourceId]) -> Result<()> {
-        let mut transaction = self.leases.write().await?;
+    pub async fn heartbeat(&self, replica: Replica, sources: &[SourceId]) -> WriteResult<()> {
+        let mut transaction = self.pool.write().await?;
         let beat = "
             WITH gone AS (DELETE FROM replica WHERE seen_at NOT BETWEEN now() - interval '1 hour' AND now() + interval '1 hour' AND id <> $1)
             INSERT INTO replica VALUES ($1, $2, now()) ON CONFLICT (id) DO UPDATE SET sources = $2, seen_at = now()";
         sqlx::query(beat).bind(replica.0).bind(sources).execute(&mut *transaction).await?;
-        transaction.commit().await
+        Ok(transaction.commit().await?)
     }
 
     /// Takes a source's lease if it is free, and no replica with fewer sources is there to take it.
-    /// It is NOT_FOUND if the database has lost the source.
-    pub async fn acquire(&self, replica: Replica, source: &Source) -> Result<Option<Lease>> {
+    /// It fails with `SourceMissing` if the database has lost the source.
+    pub async fn acquire(&self, replica: Replica, source: &Source) -> WriteResult<Option<Lease>> {
         let taken = self.take_lease(replica, source).await;
         match &taken {
             Ok(_) => self.write_faults.forget(source.id),
-            Err(error) => _ = self.note_write_fault(source, Purpose::Lease, error),
+            Err(error) => self.note_write_fault(source, error),
         }
         taken
     }
 
-    async fn take_lease(&self, replica: Replica, source: &Source) -> Result<Option<Lease>> {
-        let mut transaction = self.leases.write_with(&lock_settings()).await?;
+    async fn take_lease(&self, replica: Replica, source: &Source) -> WriteResult<Option<Lease>> {
+        let mut transaction = self.pool.write_with(&lock_settings()).await?;
         let take = format!(
             "UPDATE source SET epoch = epoch + 1, holder = $1, lease_until = now() + {TERM}
              WHERE id = $2 AND NOT imported AND (holder = $1 OR NOT is_held(lease_until) AND (NOT is_held(lease_until + {GRACE}) OR {} <= 0))
@@ -188,9 +156,9 @@ impl Store {
         let exists: bool = exists.fetch_one(&mut *transaction).await?;
         transaction.commit().await?;
         if !exists {
-            return Err(ApiError::not_found(format!("the source `{}` is no longer in the database", source.name)));
+            return Err(WriteError::SourceMissing(source.name.clone()));
         }
-        Ok(taken.map(|(epoch, name, commits)| Lease {
+        Ok(taken.map(|Taken { epoch, name, commits }| Lease {
             source: Source { id: source.id, name },
             holder: replica,
             epoch,
@@ -198,65 +166,39 @@ impl Store {
         }))
     }
 
-    pub async fn renew(&self, lease: &Lease) -> Result<Renewal> {
+    pub async fn renew(&self, lease: &Lease) -> WriteResult<Renewal> {
         match self.extend(lease).await {
             Ok(surplus) => {
                 self.write_faults.succeeded(lease.source.id, Purpose::Lease);
                 Ok(Renewal::Held { surplus })
             }
-            Err(error) if error.code == Code::Forbidden => Ok(Renewal::Ended(error.message)),
+            Err(WriteError::Deposed(reason)) => Ok(Renewal::Ended(reason)),
             Err(error) => {
-                self.note_write_fault(&lease.source, Purpose::Lease, &error);
+                self.note_write_fault(&lease.source, &error);
                 Err(error)
             }
         }
     }
 
-    async fn extend(&self, lease: &Lease) -> Result<i64> {
-        let mut transaction = self.leases.write_with(&lock_settings()).await?;
-        self.hold(&mut transaction, lease).await?;
+    async fn extend(&self, lease: &Lease) -> WriteResult<i64> {
+        let mut transaction = self.pool.write_with(&lock_settings()).await?;
+        lease.hold(&mut transaction, &self.primary).await?;
         let surplus = sqlx::query_scalar(sqlx::AssertSqlSafe(format!("SELECT {}", surplus())));
         let surplus = surplus.bind(lease.holder.0).bind(lease.source.id).fetch_one(&mut *transaction).await?;
         transaction.commit().await?;
         Ok(surplus)
     }
 
-    /// The fence: extends a lease under a row lock that lasts until the commit.
-    ///
-    /// It is FORBIDDEN once the lease has passed to another replica. It is so too if the database lacks a commit
-    /// that it has confirmed, as after a failover: the mirror must then start over from the stored checkpoints.
-    pub(super) async fn hold(&self, connection: &mut PgConnection, lease: &Lease) -> Result<Held> {
-        let hold = format!(
-            "WITH locked AS MATERIALIZED (
-                 SELECT id, sealed_at FROM source WHERE id = $1 AND epoch = $2 AND holder = $3 FOR NO KEY UPDATE
-             ), timed AS MATERIALIZED (SELECT *, clock_timestamp() AS clock FROM locked)
-             UPDATE source s SET lease_until = clock + {TERM}, sealed_at = greatest(timed.sealed_at, clock)
-             FROM timed WHERE s.id = $1 RETURNING last_seq, problems_seq, commits, timed.sealed_at, clock"
-        );
-        let (confirmed, asked) = (lease.commits.load(Ordering::SeqCst), Instant::now());
-        let hold = sqlx::query_as(sqlx::AssertSqlSafe(hold)).bind(lease.source.id).bind(lease.epoch);
-        let held: Option<Held> = hold.bind(lease.holder.0).fetch_optional(&mut *connection).await?;
-        let held = held.ok_or_else(|| ApiError::new(Code::Forbidden, "another replica has taken over"))?;
-        if held.commits < confirmed {
-            tracing::warn!(
-                source = lease.source.name,
-                "the database has lost its last commits, as in a failover or restore; going back to what it has"
-            );
-            return Err(ApiError::new(Code::Forbidden, "the database has lost commits"));
+    fn note_write_fault(&self, source: &Source, error: &WriteError) {
+        // The endpoint's monitor already reports a database that is down.
+        if self.primary.outage().is_none() {
+            self.write_faults.failed(source, Purpose::Lease, error);
         }
-        clock::follow(held.clock, asked);
-        let mut dating = Dating { connection, source: &lease.source, registry: &self.primary.registry() };
-        Ok(Held { clock: dating.next(held.sealed_at, held.clock).await?, ..held })
-    }
-
-    /// Returns the error to show, if the fault has lasted. A database that is down is the monitor's to report.
-    pub(super) fn note_write_fault(&self, source: &Source, purpose: Purpose, error: &ApiError) -> Option<String> {
-        if self.primary.outage().is_some() { None } else { self.write_faults.failed(source, purpose, error) }
     }
 
     /// Frees one source for a replica that has fewer.
-    pub async fn release(&self, lease: &Lease) -> Result<()> {
-        let mut transaction = self.leases.write().await?;
+    pub async fn release(&self, lease: &Lease) -> WriteResult<()> {
+        let mut transaction = self.pool.write().await?;
         let free = "UPDATE source SET epoch = epoch + 1, holder = NULL, lease_until = now() WHERE id = $1 AND epoch = $2 AND holder = $3";
         sqlx::query(free)
             .bind(lease.source.id)
@@ -264,18 +206,18 @@ impl Store {
             .bind(lease.holder.0)
             .execute(&mut *transaction)
             .await?;
-        transaction.commit().await
+        Ok(transaction.commit().await?)
     }
 
     /// Frees all of a replica's sources as it shuts down, so that others take them at once.
-    pub async fn resign(&self, replica: Replica) -> Result<()> {
-        let mut transaction = self.leases.write().await?;
+    pub async fn resign(&self, replica: Replica) -> WriteResult<()> {
+        let mut transaction = self.pool.write().await?;
         let free = "
             WITH gone AS (DELETE FROM replica WHERE id = $1)
             UPDATE source SET epoch = epoch + 1, holder = NULL, lease_until = now() WHERE holder = $1";
         sqlx::query(free).bind(replica.0).execute(&mut *transaction).await?;
         announce(&mut transaction).await?;
-        transaction.commit().await
+        Ok(transaction.commit().await?)
     }
 }
 

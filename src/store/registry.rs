@@ -24,7 +24,9 @@ const POLL: Duration = Duration::from_secs(1);
 pub(super) const CHANNEL: &str = "fleetgraph";
 
 /// How a kind's mirror stands to its source.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, async_graphql::Enum, utoipa::ToSchema)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, async_graphql::Enum, schemars::JsonSchema,
+)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum SyncState {
     /// A full list is under way.
@@ -210,7 +212,16 @@ async fn load_sources(connection: &mut PgConnection, write_faults: &WriteFaults)
             (state, error) = (SyncState::Stale, Some(fault));
         }
         let StatusRow { set_aside, set_aside_since, set_aside_example, .. } = row;
-        source.kinds.push(KindStatus { resource, state, version, confirmed_at, error, set_aside, set_aside_since, set_aside_example });
+        source.kinds.push(KindStatus {
+            resource,
+            state,
+            version,
+            confirmed_at,
+            error,
+            set_aside,
+            set_aside_since,
+            set_aside_example,
+        });
     }
     Ok(sources)
 }
@@ -335,9 +346,9 @@ impl Endpoint {
             self.registry.send_if_modified(|current| {
                 let newer = current.generation <= registry.generation || (reload && Arc::ptr_eq(current, &known));
                 if newer {
- *current = registry.clone();
- }
- newer
+                    *current = registry.clone();
+                }
+                newer
             });
         }
         Ok((transaction, head, registry))
@@ -373,8 +384,8 @@ impl Endpoint {
                 _ => {}
             }
             if outage != self.outage() {
- self.outage.send_replace(outage);
- }
+                self.outage.send_replace(outage);
+            }
         }
     }
 

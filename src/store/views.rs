@@ -6,7 +6,7 @@
 use itertools::Itertools;
 use sqlx::AssertSqlSafe;
 
-use super::Store;
+use super::CatalogStore;
 use super::sql::{slots, stands_in_for_text};
 use crate::catalog::{Catalog, Kind, Origin, Type};
 use crate::error::Result;
@@ -24,9 +24,11 @@ impl From<(&str, &str, &str)> for ViewColumn {
     }
 }
 
-impl Store {
+impl CatalogStore {
     pub(super) async fn create_views(&self, catalog: &Catalog) -> Result<()> {
-        let statements = catalog.kinds().flat_map(|kind| [Revisions::Current, Revisions::All].map(|revisions| view(catalog, kind, revisions)));
+        let statements = catalog
+            .kinds()
+            .flat_map(|kind| [Revisions::Current, Revisions::All].map(|revisions| view(catalog, kind, revisions)));
         let script = statements.chain(compliance_view(catalog)).chain([gaps_view(), problems_view(catalog)]).join("\n");
         let stamp = format!(
             "Stable views over the fleetgraph mirror. They bypass Kubernetes RBAC. ({})",
@@ -128,7 +130,8 @@ fn view(catalog: &Catalog, kind: &Kind, revisions: Revisions) -> String {
     }
     let name = view_name(catalog, kind);
     if revisions == Revisions::All {
-        let from = format!("fleetgraph.revision r WHERE r.kind = {} AND r.change <> {}", kind.id, ChangeType::Deleted as i16);
+        let from =
+            format!("fleetgraph.revision r WHERE r.kind = {} AND r.change <> {}", kind.id, ChangeType::Deleted as i16);
         create(&format!("{name}_history"), &format!("Every stored revision of each {}.", kind.name()), &columns, &from)
     } else {
         let comment = format!("Each current {}. {}", kind.name(), kind.description);

@@ -1,126 +1,330 @@
-//! A field's arguments as JSON, with variables filled in, and as the parts of a plan.
+//! The arguments of fields, and the parts of a plan that they stand for.
 
-use apollo_compiler::ast;
-use serde_json::{Map, Value};
+use async_graphql::{Enum, InputObject};
+use serde::Deserialize;
+use serde_json::Value;
 
-use super::request::Prepared;
-use super::selection::Selected;
 use crate::catalog::{Catalog, Kind};
-use crate::error::{ApiError, Result};
-use crate::query::{Criteria, Limits, Moment, Order, Paging, Selection, Window};
-use crate::store::ChangeFilter;
+use crate::error::Result;
+use crate::query::{ChangeFilter, Criteria, Limits, Moment, Order, Paging, Selection, Window};
+use crate::reports::{FleetOrder, FleetRequest, ProblemRequest};
+use crate::scalars::TimeText;
 use crate::time::Time;
 
-pub struct Arguments(Map<String, Value>);
-
-impl Prepared {
-    pub fn arguments(&self, selected: &Selected) -> Result<Arguments> {
-        let field = selected.field();
-        let mut all = Map::new();
-        for argument in &field.arguments {
-            let Some(value) = self.value(&argument.value) else { continue };
-            let declared = field.definition.argument_by_name(&argument.name).map(|declared| &declared.ty);
-            if value.is_null() && declared.is_some_and(|declared| declared.is_non_null()) {
-                return Err(ApiError::bad_request(format!("`{}` cannot be null", argument.name)));
-            }
-            let has_null = value.as_array().is_some_and(|items| items.iter().any(Value::is_null));
-            if has_null && declared.is_some_and(|declared| declared.item_type().is_non_null()) {
-                return Err(ApiError::bad_request(format!("no item of `{}` can be null or left out", argument.name)));
-            }
-            // Epoch milliseconds come as a number, and so may an id.
-            let is_text = !value.is_null()
-                && declared.is_some_and(|declared| ["DateTime", "ID"].contains(&declared.inner_named_type().as_str()));
-            all.insert(
-                argument.name.to_string(),
-                if is_text && !value.is_string() { value.to_string().into() } else { value },
-            );
-        }
-        Ok(Arguments(all))
-    }
-
-    /// None for a variable that was not given.
-    fn value(&self, value: &ast::Value) -> Option<Value> {
-        Some(match value {
-            ast::Value::Variable(name) => return serde_json::to_value(self.variables.get(name.as_str())?).ok(),
-            ast::Value::Null => Value::Null,
-            ast::Value::Enum(name) => name.as_str().into(),
-            ast::Value::String(text) => text.as_str().into(),
-            ast::Value::Boolean(flag) => (*flag).into(),
-            ast::Value::Int(number) => number.as_str().parse().unwrap_or_default(),
-            ast::Value::Float(number) => number.as_str().parse().unwrap_or_default(),
-            ast::Value::List(items) => items.iter().map(|item| self.value(item).unwrap_or_default()).collect(),
-            ast::Value::Object(fields) => {
-                fields.iter().filter_map(|(name, value)| Some((name.as_str(), self.value(value)?))).collect()
-            }
-        })
-    }
+/// Which objects of a kind count. The schema gives `where` the kind's own filter type, and a cluster-scoped kind no
+/// `namespace`.
+#[derive(Default, Deserialize, InputObject)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Matching {
+    namespace: Option<String>,
+    label_selector: Option<String>,
+    field_selector: Option<String>,
+    #[serde(rename = "where")]
+    #[graphql(name = "where")]
+    where_clause: Option<Value>,
 }
 
-impl Arguments {
-    pub fn text(&self, name: &str) -> Option<&str> {
-        self.0.get(name)?.as_str()
-    }
-
-    pub fn flag(&self, name: &str) -> Option<bool> {
-        self.0.get(name)?.as_bool()
-    }
-
-    pub fn required(&self, name: &str) -> &str {
-        self.text(name).unwrap_or_default()
-    }
-
-    /// One value in the place of a list is a list of one.
-    fn list(&self, name: &str) -> &[Value] {
-        match self.0.get(name) {
-            None | Some(Value::Null) => &[],
-            Some(Value::Array(items)) => items,
-            Some(one) => std::slice::from_ref(one),
-        }
-    }
-
-    pub fn texts(&self, name: &str) -> Vec<&str> {
-        self.list(name).iter().filter_map(Value::as_str).collect()
-    }
-
-    pub fn source(&self) -> Option<&str> {
-        self.text("source")
-    }
-
-    pub fn moment(&self) -> Result<Moment> {
-        Moment::parse(self.text("asOf"))
-    }
-
-    pub fn criteria(&self) -> Criteria<'_> {
+impl Matching {
+    fn criteria(&self) -> Criteria<'_> {
         Criteria {
-            namespace: self.text("namespace"),
-            label_selector: self.text("labelSelector"),
-            field_selector: self.text("fieldSelector"),
-            where_clause: self.0.get("where"),
-            search: self.text("search"),
+            namespace: self.namespace.as_deref(),
+            label_selector: self.label_selector.as_deref(),
+            field_selector: self.field_selector.as_deref(),
+            where_clause: self.where_clause.as_ref(),
+            search: None,
         }
     }
 
     pub fn selection(&self, kind: &Kind, catalog: &Catalog) -> Result<Selection> {
-        let keys = self
-            .list("orderBy")
-            .iter()
-            .map(|order| (order["path"].as_str().unwrap_or_default(), order["direction"] == "DESC"));
+        Selection::matching(kind, self.criteria(), catalog)
+    }
+}
+
+#[derive(Default, Deserialize, InputObject)]
+#[serde(default)]
+pub struct Page {
+    first: Option<i64>,
+    after: Option<String>,
+    last: Option<i64>,
+    before: Option<String>,
+}
+
+impl Page {
+    pub fn paging(&self, limits: &Limits) -> Result<Paging> {
+        Paging::new(self.first, self.after.as_deref(), self.last, self.before.as_deref(), limits)
+    }
+}
+
+/// Missing values come last in both.
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize, Enum)]
+#[serde(rename_all = "UPPERCASE")]
+enum Direction {
+    /// Smallest first.
+    Asc,
+    /// Largest first.
+    Desc,
+}
+
+#[derive(Deserialize, InputObject)]
+#[graphql(name = "Order")]
+struct SortKey {
+    /// As `status.inventory.cpu.count`, or through single relations as `cluster.metadata.name`.
+    path: String,
+    #[graphql(default_with = "Some(Direction::Asc)")]
+    direction: Option<Direction>,
+}
+
+/// A nested list has the source and time of its parent.
+#[derive(Default, Deserialize, InputObject)]
+#[serde(default, rename_all = "camelCase")]
+pub struct List {
+    #[serde(flatten)]
+    #[graphql(flatten)]
+    matching: Matching,
+    search: Option<String>,
+    order_by: Option<Vec<SortKey>>,
+    #[serde(flatten)]
+    #[graphql(flatten)]
+    pub page: Page,
+    #[graphql(default_with = "Some(false)")]
+    include_deleted: Option<bool>,
+}
+
+impl List {
+    pub fn selection(&self, kind: &Kind, catalog: &Catalog) -> Result<Selection> {
+        let keys =
+            self.order_by.iter().flatten().map(|key| (key.path.as_str(), key.direction == Some(Direction::Desc)));
         let order = Order::parse_all(kind, keys, catalog).map_err(|error| error.within("orderBy"))?;
-        let include_deleted = self.flag("includeDeleted") == Some(true);
-        Ok(Selection { order, include_deleted, ..Selection::matching(kind, self.criteria(), catalog)? })
+        let criteria = Criteria { search: self.search.as_deref(), ..self.matching.criteria() };
+        let include_deleted = self.include_deleted == Some(true);
+        Ok(Selection { order, include_deleted, ..Selection::matching(kind, criteria, catalog)? })
+    }
+}
+
+#[derive(Deserialize, InputObject)]
+#[serde(rename_all = "camelCase")]
+pub struct RootList {
+    pub source: Option<String>,
+    #[serde(flatten)]
+    #[graphql(flatten)]
+    pub list: List,
+    pub as_of: Option<TimeText>,
+}
+
+#[derive(Deserialize, InputObject)]
+#[serde(rename_all = "camelCase")]
+pub struct Fetch {
+    pub source: Option<String>,
+    #[serde(default)]
+    pub namespace: String,
+    pub name: String,
+    pub as_of: Option<TimeText>,
+}
+
+#[derive(Deserialize, InputObject)]
+pub struct OverTime {
+    pub source: Option<String>,
+    #[serde(flatten)]
+    #[graphql(flatten)]
+    pub matching: Matching,
+    #[serde(default)]
+    #[graphql(default)]
+    pub by: Vec<String>,
+    pub since: TimeText,
+    until: Option<TimeText>,
+}
+
+impl OverTime {
+    pub fn window(&self) -> Result<Window> {
+        Window::parse(Some(&self.since), self.until.as_deref(), |until| until)
+    }
+}
+
+#[derive(Deserialize, InputObject)]
+pub struct Timeline {
+    #[serde(flatten)]
+    #[graphql(flatten)]
+    pub over: OverTime,
+    pub step: String,
+}
+
+#[derive(Deserialize, InputObject)]
+pub struct TimeInState {
+    #[serde(flatten)]
+    #[graphql(flatten)]
+    pub over: OverTime,
+    pub path: String,
+}
+
+#[derive(Deserialize, InputObject)]
+pub struct KindStream {
+    source: Option<String>,
+    #[serde(flatten)]
+    #[graphql(flatten)]
+    pub matching: Matching,
+    pub after: Option<String>,
+}
+
+#[derive(Deserialize, InputObject)]
+pub struct Stream {
+    pub kinds: Option<Vec<String>>,
+    source: Option<String>,
+    pub namespace: Option<String>,
+    pub after: Option<String>,
+}
+
+/// What every subscription has.
+#[derive(Deserialize)]
+pub struct Subscribed {
+    pub source: Option<String>,
+}
+
+#[derive(Default, Deserialize, InputObject)]
+pub struct Period {
+    since: Option<TimeText>,
+    until: Option<TimeText>,
+}
+
+impl Period {
+    pub fn changes(
+        &self,
+        kinds: &Option<Vec<String>>,
+        namespace: Option<&str>,
+        catalog: &Catalog,
+    ) -> Result<ChangeFilter> {
+        let bounds = Window::bounds(self.since.as_deref(), self.until.as_deref(), Time::now())?;
+        ChangeFilter::new(&borrowed(kinds.iter().flatten()), namespace, bounds, catalog)
+    }
+}
+
+#[derive(Deserialize, InputObject)]
+pub struct History {
+    #[serde(flatten)]
+    #[graphql(flatten)]
+    pub period: Period,
+    #[serde(flatten)]
+    #[graphql(flatten)]
+    pub page: Page,
+}
+
+#[derive(Deserialize, InputObject)]
+pub struct Feed {
+    pub kinds: Option<Vec<String>>,
+    pub source: Option<String>,
+    pub namespace: Option<String>,
+    #[serde(flatten)]
+    #[graphql(flatten)]
+    pub history: History,
+}
+
+#[derive(Deserialize, InputObject)]
+pub struct Gaps {
+    pub kinds: Option<Vec<String>>,
+    pub source: Option<String>,
+    #[serde(flatten)]
+    #[graphql(flatten)]
+    pub period: Period,
+}
+
+#[derive(Deserialize, InputObject)]
+#[serde(rename_all = "camelCase")]
+pub struct RunReport {
+    pub name: String,
+    pub source: Option<String>,
+    pub namespace: Option<String>,
+    pub label_selector: Option<String>,
+    pub field_selector: Option<String>,
+    pub cluster_selector: Option<String>,
+    #[serde(default)]
+    #[graphql(default)]
+    pub by: Vec<String>,
+    pub since: Option<TimeText>,
+    pub until: Option<TimeText>,
+}
+
+#[derive(Deserialize, InputObject)]
+#[serde(rename_all = "camelCase")]
+pub struct Problems {
+    source: Option<String>,
+    cluster: Option<String>,
+    rules: Option<Vec<String>>,
+    as_of: Option<TimeText>,
+    since: Option<TimeText>,
+    until: Option<TimeText>,
+    first: Option<i64>,
+    after: Option<String>,
+}
+
+impl Problems {
+    pub fn request(&self) -> ProblemRequest<'_> {
+        ProblemRequest {
+            source: self.source.as_deref(),
+            cluster: self.cluster.as_deref(),
+            rules: borrowed(self.rules.iter().flatten()),
+            as_of: self.as_of.as_deref(),
+            since: self.since.as_deref(),
+            until: self.until.as_deref(),
+        }
     }
 
     pub fn paging(&self, limits: &Limits) -> Result<Paging> {
-        let number = |name: &str| self.0.get(name).and_then(Value::as_i64);
-        Paging::new(number("first"), self.text("after"), number("last"), self.text("before"), limits)
+        Paging::new(self.first, self.after.as_deref(), None, None, limits)
+    }
+}
+
+#[derive(Deserialize, InputObject)]
+#[serde(rename_all = "camelCase")]
+pub struct Fleet {
+    pub source: Option<String>,
+    name: Option<String>,
+    search: Option<String>,
+    has_problems: Option<bool>,
+    #[graphql(default_with = "Some(FleetOrder::Name)")]
+    order_by: Option<FleetOrder>,
+    #[serde(flatten)]
+    #[graphql(flatten)]
+    page: Page,
+    as_of: Option<TimeText>,
+}
+
+impl Fleet {
+    pub fn moment(&self) -> Result<Moment> {
+        Moment::parse(self.as_of.as_deref())
     }
 
-    pub fn window(&self) -> Result<Window> {
-        Window::parse(self.text("since"), self.text("until"), |until| until)
+    pub fn request(&self, limits: &Limits) -> Result<FleetRequest<'_>> {
+        Ok(FleetRequest {
+            name: self.name.as_deref(),
+            search: self.search.as_deref(),
+            has_problems: self.has_problems,
+            order: self.order_by.unwrap_or(FleetOrder::Name),
+            paging: self.page.paging(limits)?,
+        })
     }
+}
 
-    pub fn change_filter(&self, catalog: &Catalog) -> Result<ChangeFilter> {
-        let (since, until) = Window::bounds(self.text("since"), self.text("until"), Time::now())?;
-        ChangeFilter::new(&self.texts("kinds"), self.text("namespace"), (since, until), catalog)
-    }
+#[derive(Deserialize, InputObject)]
+pub struct ById {
+    pub id: async_graphql::ID,
+}
+
+#[derive(Deserialize, InputObject)]
+pub struct GroupBy {
+    #[serde(default)]
+    #[graphql(default)]
+    pub by: Vec<String>,
+}
+
+#[derive(Deserialize, InputObject)]
+pub struct AtPath {
+    pub path: String,
+}
+
+#[derive(Deserialize, InputObject)]
+pub struct Raw {
+    pub path: Option<String>,
+}
+
+pub fn borrowed<'a>(texts: impl IntoIterator<Item = &'a String>) -> Vec<&'a str> {
+    texts.into_iter().map(String::as_str).collect()
 }

@@ -6,8 +6,7 @@ use super::request::{Prepared, error_entry};
 use super::selection::Selected;
 use crate::error::{ApiError, Code, Result};
 use crate::json;
-use crate::query::Room;
-use crate::store::too_large;
+use crate::query::{Budget, Room, too_large};
 
 const MAX_ERRORS: usize = 100;
 
@@ -84,6 +83,9 @@ impl From<Vec<u8>> for Cell {
 /// Objects of one type that get their fields together, one field at a time.
 pub struct Objects<'a> {
     request: &'a Prepared,
+    budget: &'a Budget,
+    unanswered: std::vec::IntoIter<Selected<'a>>,
+    type_name: Cell,
     cells: Vec<Cell>,
     failed: Vec<bool>,
     /// The bytes that they have together.
@@ -92,16 +94,34 @@ pub struct Objects<'a> {
 }
 
 impl<'a> Objects<'a> {
-    pub fn new(count: usize, request: &'a Prepared, room: Room) -> Self {
-        Self { request, cells: vec![Cell::default(); count], failed: vec![false; count], size: 0, room }
+    pub fn new(
+        request: &'a Prepared,
+        budget: &'a Budget,
+        fields: Vec<Selected<'a>>,
+        type_name: Cell,
+        count: usize,
+    ) -> Self {
+        let (cells, failed) = (vec![Cell::default(); count], vec![false; count]);
+        Self { request, budget, unanswered: fields.into_iter(), type_name, cells, failed, size: 0, room: budget.room() }
+    }
+
+    /// The next field to [`add`](Self::add). `__typename` is answered here.
+    pub fn next_field(&mut self) -> Result<Option<Selected<'a>>> {
+        while let Some(field) = self.unanswered.next() {
+            if field.name() != "__typename" {
+                return Ok(Some(field));
+            }
+            self.add(&field, Ok(vec![self.type_name.clone(); self.cells.len()]))?;
+        }
+        Ok(None)
     }
 
     /// Adds members that are already written, as `"key":value,"key":value`.
     pub fn add_written(&mut self, index: usize, parts: &[&[u8]]) -> Result<()> {
         let length = parts.iter().map(|part| part.len()).sum::<usize>() + 1;
         self.size += length;
-        if self.size > self.request.reply_bytes {
-            return Err(too_large(self.request.reply_bytes));
+        if self.size > self.budget.limits.reply_bytes {
+            return Err(too_large(self.budget.limits.reply_bytes));
         }
         self.room.fit(self.size)?;
         let json = &mut self.cells[index].json;
@@ -132,11 +152,6 @@ impl<'a> Objects<'a> {
             self.cells[index].adopt(value.errors, key);
         }
         Ok(())
-    }
-
-    /// The same value for every object.
-    pub fn same(&self, value: &(impl serde::Serialize + ?Sized)) -> Result<Vec<Cell>> {
-        Ok(vec![Cell::of(value); self.cells.len()])
     }
 
     pub fn finish(mut self) -> Vec<Cell> {

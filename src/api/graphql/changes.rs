@@ -2,100 +2,91 @@
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
+use itertools::Itertools;
+use serde_json::json;
 
-use super::arguments::Arguments;
-use super::cells::{Cell, each};
-use super::connections::Paged;
-use super::execute::Executor;
+use super::arguments;
+use super::cells::Cell;
+use super::executor::Executor;
+use super::fields::ChangeField;
 use super::objects::by_kind;
+use super::paged::{Cells, Extent, Paged};
 use super::selection::Selected;
+use crate::api::changes::ChangeSummary;
 use crate::error::Result;
-use crate::query::Moment;
-use crate::store::{Change, ChangePage, Row};
+use crate::query::ChangeFilter;
+use crate::store::{Change, ChangePage, Lives, Row, View};
 
-struct ChangePages {
+struct ChangePages<'a> {
+    view: &'a View,
+    wanted: ChangeFilter,
+    /// The objects whose histories these are. None for the feed.
+    objects: Option<&'a [Row]>,
     pages: Vec<ChangePage>,
-    cursors: Vec<Vec<String>>,
 }
 
-impl<'a> Paged<'a> for ChangePages {
-    fn extents(&self) -> Vec<(usize, bool, bool)> {
-        self.pages.iter().map(|page| (page.changes.len(), page.has_previous, page.has_next)).collect()
+impl Paged for ChangePages<'_> {
+    fn extents(&self) -> Vec<Extent> {
+        let extent = |page: &ChangePage| Extent {
+            length: page.changes.len(),
+            has_previous: page.has_previous,
+            has_next: page.has_next,
+        };
+        self.pages.iter().map(extent).collect()
     }
 
     fn cursor(&self, page: usize, index: usize) -> Option<String> {
-        self.cursors[page].get(index).cloned()
+        self.pages[page].changes.get(index).map(|change| self.view.cursor(change.position).write())
     }
 
-    fn nodes<'b>(
-        &'b self,
-        executor: &'b mut Executor<'a>,
-        selected: &'b Selected<'a>,
-    ) -> BoxFuture<'b, Result<Vec<Cell>>> {
-        let changes: Vec<_> = self.pages.iter().flat_map(|page| page.changes.iter().cloned()).collect();
+    fn nodes<'a>(&'a self, executor: Executor<'a>, selected: &'a Selected<'a>) -> Cells<'a> {
+        let changes = self.pages.iter().flat_map(|page| page.changes.iter().cloned()).collect_vec();
         async move { executor.changes(selected, &changes).await }.boxed()
+    }
+
+    fn totals<'a>(&'a self, _: Executor<'a>) -> BoxFuture<'a, Result<Vec<i64>>> {
+        match self.objects {
+            Some(objects) => self.view.count_history(objects, Lives::ThisObject, &self.wanted).boxed(),
+            None => async { Ok(vec![self.view.count_changes(&self.wanted).await?]) }.boxed(),
+        }
     }
 }
 
 impl<'a> Executor<'a> {
-    pub async fn feed(&mut self, selected: &Selected<'a>, arguments: &Arguments) -> Result<Vec<Cell>> {
-        let (wanted, paging) = (arguments.change_filter(self.catalog)?, arguments.paging(&self.gateway.limits)?);
-        self.reader.focus(arguments.source(), Moment::Now)?;
-        self.reader.note_feed(&wanted, paging.after.as_deref()).await?;
-        let mut page = self.reader.changes(&wanted, &paging).await?;
-        if self.is_counted(selected) {
-            page.total = Some(self.reader.count_changes(&wanted).await?);
-        }
-        self.change_connections(selected, vec![page]).await
+    pub async fn feed(self, selected: &Selected<'a>, arguments: &arguments::Feed) -> Result<Vec<Cell>> {
+        let (view, arguments::History { period, page }) = (self.view, &arguments.history);
+        let wanted = period.changes(&arguments.kinds, arguments.namespace.as_deref(), view.catalog())?;
+        let pages = vec![view.changes(&wanted, &page.paging(view.limits())?).await?];
+        self.paged(selected, &ChangePages { view, wanted, objects: None, pages }).await
     }
 
-    pub async fn history(&mut self, selected: &Selected<'a>, rows: &[Row]) -> Result<Vec<Cell>> {
-        let arguments = self.request.arguments(selected)?;
-        let (wanted, paging) = (arguments.change_filter(self.catalog)?, arguments.paging(&self.gateway.limits)?);
-        let pages = self.reader.history(rows, false, &wanted, &paging, self.is_counted(selected)).await?;
-        self.reader.note_histories(rows, &wanted).await?;
-        self.change_connections(selected, pages).await
-    }
-
-    fn is_counted(&self, connection: &Selected<'a>) -> bool {
-        self.request.fields(connection, connection.type_name()).iter().any(|field| field.name() == "totalCount")
-    }
-
-    async fn change_connections(&mut self, selected: &Selected<'a>, pages: Vec<ChangePage>) -> Result<Vec<Cell>> {
-        let cursors = pages
-            .iter()
-            .map(|page| page.changes.iter().map(|change| self.reader.cursor(change.position).write()).collect());
-        let paged = ChangePages { cursors: cursors.collect(), pages };
-        let mut objects = self.objects_of(paged.pages.len());
-        for field in self.request.fields(selected, selected.type_name()) {
-            let values = if field.name() == "totalCount" {
-                each(&paged.pages, |page| page.total)
-            } else {
-                self.paged_field(selected, &field, &paged).await
-            };
-            objects.add(&field, values)?;
-        }
-        Ok(objects.finish())
+    pub async fn history(
+        self,
+        selected: &Selected<'a>,
+        arguments: &arguments::History,
+        rows: &[Row],
+    ) -> Result<Vec<Cell>> {
+        let view = self.view;
+        let wanted = arguments.period.changes(&None, None, view.catalog())?;
+        let pages = view.history(rows, Lives::ThisObject, &wanted, &arguments.page.paging(view.limits())?).await?;
+        self.paged(selected, &ChangePages { view, wanted, objects: Some(rows), pages }).await
     }
 
     /// Changes of any kinds.
-    pub async fn changes(&mut self, selected: &Selected<'a>, changes: &[Change]) -> Result<Vec<Cell>> {
+    pub async fn changes(self, selected: &Selected<'a>, changes: &[Change]) -> Result<Vec<Cell>> {
         let mut cells = vec![Cell::default(); changes.len()];
         for (places, changes) in by_kind(changes, |change| &change.object) {
-            let type_name = format!("{}Change", self.catalog.kind(changes[0].object.kind).name());
-            let mut objects = self.objects_of(changes.len());
-            for field in self.request.fields(selected, &type_name) {
-                let values = match field.name() {
-                    "cursor" => each(&changes, |change| self.reader.cursor(change.position).write()),
-                    "type" => each(&changes, |change| change.change_type.as_str()),
-                    "observedAt" => each(&changes, |change| change.object.observed_at),
-                    "afterGap" => each(&changes, |change| change.after_gap),
-                    "diff" => self.request.plain(&field, self.gateway.diffs(self.reader, &changes).await?),
-                    "object" => {
-                        self.objects(&field, &changes.iter().map(|change| change.object.clone()).collect::<Vec<_>>())
-                            .await
+            let rows = changes.iter().map(|change| change.object.clone()).collect_vec();
+            let written = changes.iter().map(|change| json!(ChangeSummary::of(change, self.view))).collect_vec();
+            let type_name = format!("{}Change", self.view.catalog().kind(rows[0].kind).name());
+            let mut objects = self.objects_of(selected, &type_name, changes.len());
+            while let Some(field) = objects.next_field()? {
+                let values = match self.request.field_among(&field)? {
+                    Some(ChangeField::Diff) => {
+                        self.request.plain(&field, self.gateway.diffs(self.view, &changes).await?)
                     }
-                    _ => objects.same(&type_name),
+                    Some(ChangeField::Object) => self.objects(&field, &rows).await,
+                    None => self.request.plain_field(&field, &written),
                 };
                 objects.add(&field, values)?;
             }

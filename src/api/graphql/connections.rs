@@ -1,12 +1,15 @@
-//! Connections. What all kinds of them share is [`Paged`]; a list of objects also has groups and a change cursor.
+//! Connections of objects, which also have groups and a change cursor.
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use serde_json::json;
+use serde::de::IgnoredAny;
+use tokio::sync::OnceCell;
 
-use super::arguments::Arguments;
+use super::arguments::{self, borrowed};
 use super::cells::{Cell, each};
-use super::execute::Executor;
+use super::executor::Executor;
+use super::fields::{GroupField, ObjectConnectionField};
+use super::paged::{Cells, Extent, Paged};
 use super::selection::Selected;
 use crate::catalog::Kind;
 use crate::error::Result;
@@ -14,158 +17,108 @@ use crate::query::cursor::PageCursors;
 use crate::query::{Function, Selection};
 use crate::store::{Page, Parents, Row};
 
-/// One page for each parent.
-pub trait Paged<'a>: Sync {
-    /// Each page's length, and whether there is more before it and after it.
-    fn extents(&self) -> Vec<(usize, bool, bool)>;
-
-    fn cursor(&self, page: usize, index: usize) -> Option<String>;
-
-    /// The nodes of all pages, one after the other.
-    fn nodes<'b>(
-        &'b self,
-        executor: &'b mut Executor<'a>,
-        selected: &'b Selected<'a>,
-    ) -> BoxFuture<'b, Result<Vec<Cell>>>;
-}
-
-struct ObjectPages {
+struct ObjectPages<'a> {
+    parents: Parents<'a>,
+    selection: Selection,
     pages: Vec<Page>,
+    /// Those of all pages.
     rows: Vec<Row>,
     cursors: PageCursors,
+    totals: OnceCell<Vec<i64>>,
 }
 
-impl<'a> Paged<'a> for ObjectPages {
-    fn extents(&self) -> Vec<(usize, bool, bool)> {
-        self.pages.iter().map(|page| (page.rows.len(), page.has_previous, page.has_next)).collect()
+impl Paged for ObjectPages<'_> {
+    fn extents(&self) -> Vec<Extent> {
+        let extent =
+            |page: &Page| Extent { length: page.rows.len(), has_previous: page.has_previous, has_next: page.has_next };
+        self.pages.iter().map(extent).collect()
     }
 
     fn cursor(&self, page: usize, index: usize) -> Option<String> {
         self.pages[page].cursor(index, &self.cursors)
     }
 
-    fn nodes<'b>(
-        &'b self,
-        executor: &'b mut Executor<'a>,
-        selected: &'b Selected<'a>,
-    ) -> BoxFuture<'b, Result<Vec<Cell>>> {
-        executor.objects(selected, &self.rows).boxed()
+    fn nodes<'a>(&'a self, executor: Executor<'a>, selected: &'a Selected<'a>) -> Cells<'a> {
+        executor.objects(selected, &self.rows)
+    }
+
+    fn totals<'a>(&'a self, executor: Executor<'a>) -> BoxFuture<'a, Result<Vec<i64>>> {
+        async move { self.totals.get_or_try_init(|| executor.view.counts(self.parents, &self.selection)).await.cloned() }.boxed()
     }
 }
 
 impl<'a> Executor<'a> {
-    /// `nodes`, `edges`, `pageInfo` or `__typename` of the connection `parent`.
-    pub async fn paged_field(
-        &mut self,
-        parent: &Selected<'a>,
-        field: &Selected<'a>,
-        paged: &impl Paged<'a>,
-    ) -> Result<Vec<Cell>> {
-        let extents = paged.extents();
-        let lengths = || extents.iter().map(|extent| extent.0);
-        match field.name() {
-            "nodes" => Ok(Cell::lists(paged.nodes(self, field).await?, lengths())),
-            "edges" => {
-                let mut edges = self.objects_of(lengths().sum());
-                for inner in self.request.fields(field, field.type_name()) {
-                    let places =
-                        lengths().enumerate().flat_map(|(page, length)| (0..length).map(move |index| (page, index)));
-                    let values = match inner.name() {
-                        "cursor" => each(places, |(page, index)| paged.cursor(page, index)),
-                        "node" => paged.nodes(self, &inner).await,
-                        _ => edges.same(field.type_name()),
-                    };
-                    edges.add(&inner, values)?;
-                }
-                Ok(Cell::lists(edges.finish(), lengths()))
-            }
-            "pageInfo" => {
-                let infos = extents.iter().enumerate().map(|(page, &(length, has_previous, has_next))| {
-                    let (start, end) = (paged.cursor(page, 0), length.checked_sub(1).and_then(|last| paged.cursor(page, last)));
-                    json!({"hasNextPage": has_next, "hasPreviousPage": has_previous, "startCursor": start, "endCursor": end})
-                });
-                self.request.plain(field, infos)
-            }
-            _ => each(&extents, |_| parent.type_name()),
-        }
-    }
-
-    /// A connection of objects for the root, or for each parent.
+    /// A connection for the root, or for each parent.
     pub async fn connections(
-        &mut self,
+        self,
         selected: &Selected<'a>,
-        arguments: &Arguments,
+        arguments: &arguments::List,
         kind: &Kind,
         parents: Parents<'_>,
     ) -> Result<Vec<Cell>> {
-        let (selection, paging) = (arguments.selection(kind, self.catalog)?, arguments.paging(&self.gateway.limits)?);
-        let fields = self.request.fields(selected, selected.type_name());
-        let count = match parents {
-            Parents::Root => 1,
-            Parents::Under(_, rows) => rows.len(),
-        };
-        let is_paged = fields.iter().any(|field| ["nodes", "edges", "pageInfo"].contains(&field.name()));
+        let (selection, paging) =
+            (arguments.selection(kind, self.view.catalog())?, arguments.page.paging(self.view.limits())?);
         let cursors = PageCursors::of(&selection);
-        let pages = if is_paged {
-            self.reader.pages(parents, &selection, &paging).await?
+        let (pages, totals) = if self.needs_pages(selected) {
+            let pages = self.view.pages(parents, &selection, &paging).await?;
+            let totals = pages.iter().map(Page::total).collect();
+            (pages, totals)
         } else {
-            [&paging.after, &paging.before]
-                .into_iter()
-                .flatten()
-                .try_for_each(|cursor| cursors.read::<serde::de::IgnoredAny>(cursor).map(drop))?;
-            vec![Page::default(); count]
+            for cursor in paging.after.iter().chain(&paging.before) {
+                cursors.read::<IgnoredAny>(cursor)?;
+            }
+            (vec![Page::default(); parents.count()], None)
         };
-        let mut totals: Option<Vec<i64>> = pages.iter().map(|page| page.total().filter(|_| is_paged)).collect();
-        let paged =
-            ObjectPages { rows: pages.iter().flat_map(|page| page.rows.iter().cloned()).collect(), pages, cursors };
-        let mut objects = self.objects_of(count);
-        for field in fields {
-            let values = match field.name() {
-                "totalCount" => {
-                    if totals.is_none() {
-                        totals = Some(self.reader.counts(parents, &selection).await?);
-                    }
-                    each(totals.iter().flatten(), |total| total)
-                }
-                "groups" => self.groups(&field, kind, parents, &selection).await,
-                "changeCursor" => objects.same(&self.reader.change_cursor()),
-                _ => self.paged_field(selected, &field, &paged).await,
-            };
-            objects.add(&field, values)?;
+        let rows = pages.iter().flat_map(|page| page.rows.iter().cloned()).collect();
+        let pages = ObjectPages { parents, selection, pages, rows, cursors, totals: OnceCell::new_with(totals) };
+
+        let mut connections = self.objects_of(selected, selected.type_name(), parents.count());
+        while let Some(field) = connections.next_field()? {
+            connections.add(&field, self.connection_field(&field, kind, &pages).await)?;
         }
-        Ok(objects.finish())
+        Ok(connections.finish())
+    }
+
+    async fn connection_field(self, field: &Selected<'a>, kind: &Kind, pages: &ObjectPages<'_>) -> Result<Vec<Cell>> {
+        match self.request.field_among(field)? {
+            Some(ObjectConnectionField::Groups(arguments)) => self.groups(field, &arguments, kind, pages).boxed().await,
+            Some(ObjectConnectionField::ChangeCursor) => {
+                Ok(vec![Cell::of(&self.view.change_cursor()); pages.pages.len()])
+            }
+            None => self.paged_field(field, pages).await,
+        }
     }
 
     async fn groups(
-        &mut self,
+        self,
         selected: &Selected<'a>,
+        arguments: &arguments::GroupBy,
         kind: &Kind,
-        parents: Parents<'_>,
-        selection: &Selection,
+        of: &ObjectPages<'_>,
     ) -> Result<Vec<Cell>> {
-        let by = kind.keys(&self.request.arguments(selected)?.texts("by"), self.catalog)?;
-        let fields = self.request.fields(selected, "Group");
-        let function = |field: &Selected| Function::ALL.into_iter().find(|function| function.name() == field.name());
-        let aggregates = fields.iter().filter_map(|field| {
-            let function = function(field)?;
-            Some(
-                self.request
-                    .arguments(field)
-                    .and_then(|arguments| function.of(arguments.required("path"), kind, self.catalog)),
-            )
-        });
-        let aggregates = aggregates.collect::<Result<Vec<_>>>()?;
-        let found = self.reader.groups(parents, selection, &by, &aggregates).await?;
+        let catalog = self.view.catalog();
+        let by = kind.keys(&borrowed(&arguments.by), catalog)?;
+        let mut aggregates = Vec::new();
+        for field in self.request.fields(selected, "Group") {
+            let (function, arguments) = match self.request.field_among(&field)? {
+                Some(GroupField::Sum(arguments)) => (Function::Sum, arguments),
+                Some(GroupField::Avg(arguments)) => (Function::Avg, arguments),
+                Some(GroupField::Min(arguments)) => (Function::Min, arguments),
+                Some(GroupField::Max(arguments)) => (Function::Max, arguments),
+                Some(GroupField::Key | GroupField::Count) | None => continue,
+            };
+            aggregates.push(function.of(&arguments.path, kind, catalog)?);
+        }
+        let found = self.view.groups(of.parents, &of.selection, &by, &aggregates).await?;
         let groups = || found.iter().flatten();
-        let (mut objects, mut next_aggregate) = (self.objects_of(groups().count()), 0..);
-        for field in fields {
-            let values = match field.name() {
-                "__typename" => objects.same("Group"),
-                "key" => each(groups(), |group| &group.key),
-                "count" => each(groups(), |group| group.count),
-                _ => {
-                    let index = next_aggregate.next().unwrap_or_default();
-                    each(groups(), |group| &group.aggregates[index])
+        let (mut objects, mut aggregates_answered) = (self.objects_of(selected, "Group", groups().count()), 0);
+        while let Some(field) = objects.next_field()? {
+            let values = match self.request.field(&field)? {
+                GroupField::Key => each(groups(), |group| &group.key),
+                GroupField::Count => each(groups(), |group| group.count),
+                GroupField::Sum(_) | GroupField::Avg(_) | GroupField::Min(_) | GroupField::Max(_) => {
+                    aggregates_answered += 1;
+                    each(groups(), |group| &group.aggregates[aggregates_answered - 1])
                 }
             };
             objects.add(&field, values)?;

@@ -1,43 +1,38 @@
 //! Runs an operation: its root fields, one after the other, on one reader.
 
 use futures_util::FutureExt;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::arguments::Arguments;
-use super::cells::{Cell, Objects};
+use super::arguments::{self, borrowed};
+use super::cells::{Cell, Objects, each};
+use super::executor::{Executor, Ids};
+use super::fields::{QueryField, ReportField};
 use super::request::Prepared;
-use super::schema::Root;
+use super::schema::KindRoot;
 use super::selection::Selected;
 use crate::api::Gateway;
-use crate::api::guard::Caller;
-use crate::catalog::{Catalog, Kind};
+use crate::api::caller::Caller;
+use crate::catalog::{Kind, Operand};
 use crate::error::{ApiError, Result};
 use crate::json;
 use crate::query::cursor::ObjectId;
-use crate::query::{Moment, Room, Selection};
+use crate::query::{Criteria, Moment, Room, Selection, Window};
 use crate::reports::{self, ReportRequest};
-use crate::store::{Coverage, Parents, Reader};
+use crate::store::{Counts, Coverage, Parents, Reader, View};
 use crate::time::Calendar;
 
-pub struct Executor<'a> {
+pub struct Operation<'a> {
     pub gateway: &'a Gateway,
     pub request: &'a Prepared,
-    pub reader: &'a mut Reader,
-    /// The reader's, which has all that the request's schema has.
-    pub catalog: &'a Catalog,
-    /// Whether a change's object has its live id, as in a subscription, so that client caches update.
-    pub live_ids: bool,
+    pub reader: &'a Reader,
 }
 
 impl Gateway {
     /// Keep `room` until the reply is in the spool.
     pub(super) async fn query(&self, caller: &Caller, request: &Prepared, room: &Room) -> Result<Vec<u8>> {
         self.answer(caller, room, || async {
-            let mut reader = self.reader(caller, room).await?;
-            let catalog = reader.catalog();
-            let data = Executor { gateway: self, request, reader: &mut reader, catalog: &catalog, live_ids: false }
-                .run()
-                .await?;
+            let reader = self.reader(caller, room).await?;
+            let data = Operation { gateway: self, request, reader: &reader }.run().await?;
             Ok(response(&data, &reader.coverage().await?))
         })
         .await
@@ -63,138 +58,163 @@ pub fn response(data: &Cell, coverage: &Coverage) -> Vec<u8> {
     out
 }
 
-impl<'a> Executor<'a> {
-    pub fn objects_of(&self, count: usize) -> Objects<'a> {
-        Objects::new(count, self.request, self.reader.room.clone())
+impl<'a> Operation<'a> {
+    /// So many `data` objects, whose fields are the root fields.
+    pub fn data(&self, count: usize) -> Objects<'a> {
+        let type_name = Cell::of(self.request.operation.object_type().as_str());
+        Objects::new(self.request, self.reader.budget(), self.request.root_fields(), type_name, count)
     }
 
-    /// The `data` of a query.
-    pub async fn run(&mut self) -> Result<Cell> {
-        let request = self.request;
-        let (mut data, mut introspected) = (self.objects_of(1), None);
-        for selected in request.root_fields() {
-            let value = match selected.name() {
-                "__typename" => Ok(Cell::of(request.operation.object_type().as_str())),
-                "__schema" | "__type" => {
-                    let all = introspected.get_or_insert_with(|| tokio::task::block_in_place(|| introspect(request)));
-                    all.as_ref().map(|all| Cell::of(&all.get(selected.key()))).map_err(ApiError::clone)
-                }
-                _ => self.root(&selected).await,
+    async fn run(&self) -> Result<Cell> {
+        let (mut data, mut introspected) = (self.data(1), None);
+        while let Some(selected) = data.next_field()? {
+            let value = if ["__schema", "__type"].contains(&selected.name()) {
+                let all = introspected.get_or_insert_with(|| tokio::task::block_in_place(|| introspect(self.request)));
+                all.as_ref().map(|all| Cell::of(&all.get(selected.key()))).map_err(ApiError::clone)
+            } else {
+                self.root(&selected).await
             };
             // The whole reply is about to be built again.
-            if self.reader.room.ran_out() {
+            if self.reader.budget().room().ran_out() {
                 return Err(Room::crowded());
             }
             // Whatever went wrong, the other root fields stand.
-            data.add(&selected, Ok(vec![value.unwrap_or_else(|error| Cell::failed(&error, &selected, request))]))?;
+            let value = value.unwrap_or_else(|error| Cell::failed(&error, &selected, self.request));
+            data.add(&selected, Ok(vec![value]))?;
         }
         Ok(data.finish().remove(0))
     }
 
-    /// The rare fields' futures are boxed, or every request would copy their size.
-    pub async fn root(&mut self, selected: &Selected<'a>) -> Result<Cell> {
-        let (request, arguments) = (self.request, self.request.arguments(selected)?);
-        let plain = |value: Value| request.plain(selected, [value]);
-        let cells = match (request.schema.roots.get(selected.name()), selected.name()) {
-            (Some((kind, root)), _) => {
-                let kind = self
-                    .catalog
-                    .get(*kind)
-                    .ok_or_else(|| ApiError::unavailable("the schema is changing; try again"))?;
-                self.kind_root(selected, &arguments, kind, *root).await
+    pub async fn root(&self, selected: &Selected<'a>) -> Result<Cell> {
+        let cells = match self.request.schema.roots.get(selected.name()) {
+            Some(&(kind, root)) => {
+                let kind = self.reader.catalog().get(kind);
+                self.kind_root(
+                    selected,
+                    kind.ok_or_else(|| ApiError::unavailable("the schema is changing; try again"))?,
+                    root,
+                )
+                .await
             }
-            (None, "node") => {
-                let found = self.reader.by_id(&ObjectId::read(arguments.required("id"))?).boxed().await?;
-                self.maybe_objects(selected, vec![Vec::from_iter(found)]).await
-            }
-            (None, "sources") => {
-                let kinds = request.fields(selected, "Source").into_iter().filter(|field| field.name() == "kinds");
-                let counted = kinds
-                    .flat_map(|kinds| request.fields(&kinds, "KindStatus"))
-                    .any(|field| field.name() == "objectCount");
-                plain(self.reader.source_report(counted).boxed().await?.into())
-            }
-            (None, "changes") => self.feed(selected, &arguments).boxed().await,
-            (None, "gaps") => {
-                let wanted = arguments.change_filter(self.catalog)?;
-                self.reader.focus(arguments.source(), Moment::Now)?;
-                plain(json!(self.reader.gaps_between(&wanted.kinds, wanted.since, wanted.until).await?))
-            }
-            (None, "historyCutoff") => plain(self.reader.cutoff().into()),
-            (None, "reports") => plain(reports::ALL.iter().map(|report| report.info()).collect()),
-            (None, "report") => self.report(selected, &arguments).boxed().await,
-            (None, "problems") => self.problems(selected, &arguments).boxed().await,
-            (None, _) => self.fleet(selected, &arguments).boxed().await,
+            // The rarer fields' futures are boxed, or every request would copy their size.
+            None => self.own_root(selected).boxed().await,
         };
         Ok(cells?.remove(0))
     }
 
-    async fn report(&mut self, selected: &Selected<'a>, arguments: &Arguments) -> Result<Vec<Cell>> {
-        let (source, criteria, by) = (arguments.source(), arguments.criteria(), &arguments.texts("by"));
-        let asked = ReportRequest {
-            source,
-            criteria,
-            cluster_selector: arguments.text("clusterSelector"),
-            by,
-            since: arguments.text("since"),
-            until: arguments.text("until"),
-        };
-        let table = reports::named(arguments.required("name"))?.run(self.reader, asked).await?;
-        let mut object = self.objects_of(1);
-        for field in self.request.fields(selected, selected.type_name()) {
-            let value = match field.name() {
-                "name" => object.same(table.name),
-                "columns" => self.request.plain(&field, [&table.columns]),
-                "rows" => object.same(&table.rows),
-                "gaps" => self.request.plain(&field, [&table.gaps]),
-                "warnings" => object.same(&table.warnings),
-                _ => object.same(selected.type_name()),
-            };
-            object.add(&field, value)?;
-        }
-        Ok(object.finish())
+    fn executor<'v>(&self, view: &'v View) -> Executor<'v>
+    where
+        'a: 'v,
+    {
+        Executor { gateway: self.gateway, request: self.request, view, ids: Ids::OfItsMoment }
     }
 
-    async fn kind_root(
-        &mut self,
-        selected: &Selected<'a>,
-        arguments: &Arguments,
-        kind: &Kind,
-        root: Root,
-    ) -> Result<Vec<Cell>> {
-        let (request, catalog) = (self.request, self.catalog);
-        match root {
-            Root::List | Root::Changes => {
-                self.reader.focus(arguments.source(), arguments.moment()?)?;
-                self.connections(selected, arguments, kind, Parents::Root).await
+    async fn own_root(&self, selected: &Selected<'a>) -> Result<Vec<Cell>> {
+        let Self { request, reader, .. } = *self;
+        match request.field(selected)? {
+            QueryField::Node(arguments) => match reader.by_id(&ObjectId::read(&arguments.id)?).await? {
+                Some((view, row)) => self.executor(&view).objects(selected, &[row]).await,
+                None => Ok(vec![Cell::null()]),
+            },
+            QueryField::Sources => {
+                let kinds = request.fields(selected, "Source").into_iter().filter(|field| field.name() == "kinds");
+                let mut fields = kinds.flat_map(|kinds| request.fields(&kinds, "KindStatus"));
+                let counts = Counts::wanted_if(fields.any(|field| field.name() == "objectCount"));
+                request.plain(selected, [reader.source_reports(counts).await?])
             }
-            Root::Fetch => {
-                self.reader.focus(arguments.source(), arguments.moment()?)?;
-                let found = self
-                    .reader
-                    .one(&Selection::named(kind, arguments.text("namespace"), arguments.required("name")))
-                    .await?;
-                self.maybe_objects(selected, vec![Vec::from_iter(found)]).await
+            QueryField::Gaps(arguments) => {
+                let wanted = arguments.period.changes(&arguments.kinds, None, reader.catalog())?;
+                let view = reader.at(arguments.source.as_deref(), Moment::Now)?;
+                request.plain(selected, [view.gaps_between(&wanted.kinds, wanted.since, wanted.until).await?])
             }
-            Root::Timeline | Root::TimeInState => {
-                let (selection, window) = (arguments.selection(kind, catalog)?, arguments.window()?);
-                let by = kind.keys(&arguments.texts("by"), catalog)?;
-                self.reader.focus_window(arguments.source(), window, Moment::Now)?;
-                Ok(if root == Root::Timeline {
-                    let calendar = Calendar::of(arguments.required("since"));
-                    let steps = window.steps(arguments.required("step"), &calendar, &self.gateway.limits)?;
-                    vec![Cell::list(
-                        request.plain(selected, self.reader.timeline(&selection, &by, &steps).boxed().await?)?,
-                    )]
-                } else {
-                    let state = kind.single_operand(arguments.required("path"), catalog)?;
-                    request.plain(
-                        selected,
-                        [reports::time_in_state(self.reader, &selection, state, &by, window).boxed().await?],
-                    )?
-                })
+            QueryField::HistoryCutoff => Ok(vec![Cell::of(&reader.cutoff())]),
+            QueryField::Changes(arguments) => {
+                self.executor(&reader.at(arguments.source.as_deref(), Moment::Now)?).feed(selected, &arguments).await
+            }
+            QueryField::Reports => {
+                request.plain(selected, [Vec::from_iter(reports::ALL.iter().map(|report| report.info()))])
+            }
+            QueryField::Report(arguments) => self.report(selected, &arguments).await,
+            QueryField::Problems(arguments) => {
+                let (view, selection) = arguments.request().select(reader).await?;
+                self.executor(&view).problems(selected, &selection, &arguments.paging(reader.limits())?).await
+            }
+            QueryField::FleetClusters(arguments) => {
+                let view = reader.at(arguments.source.as_deref(), arguments.moment()?)?;
+                self.executor(&view).paged(selected, &arguments.request(reader.limits())?.run(&view).await?).await
             }
         }
+    }
+
+    async fn report(&self, selected: &Selected<'a>, arguments: &arguments::RunReport) -> Result<Vec<Cell>> {
+        let asked = ReportRequest {
+            source: arguments.source.as_deref(),
+            criteria: Criteria {
+                namespace: arguments.namespace.as_deref(),
+                label_selector: arguments.label_selector.as_deref(),
+                field_selector: arguments.field_selector.as_deref(),
+                ..Criteria::default()
+            },
+            cluster_selector: arguments.cluster_selector.as_deref(),
+            by: &borrowed(&arguments.by),
+            since: arguments.since.as_deref(),
+            until: arguments.until.as_deref(),
+        };
+        let mut table = reports::named(&arguments.name)?.run(self.reader, asked).await?;
+        let (rows, written) = (std::mem::take(&mut table.rows), [json!(table)]);
+        let fields = self.request.fields(selected, "Report");
+        let mut report = Objects::new(self.request, self.reader.budget(), fields, Cell::of("Report"), 1);
+        while let Some(field) = report.next_field()? {
+            let value = match self.request.field_among(&field)? {
+                Some(ReportField::Rows) => each([&rows], |rows| rows),
+                None => self.request.plain_field(&field, &written),
+            };
+            report.add(&field, value)?;
+        }
+        Ok(report.finish())
+    }
+
+    async fn kind_root(&self, selected: &Selected<'a>, kind: &Kind, root: KindRoot) -> Result<Vec<Cell>> {
+        let Self { request, reader, .. } = *self;
+        match root {
+            KindRoot::List => {
+                let arguments::RootList { source, list, as_of } = request.arguments(selected)?;
+                let view = reader.at(source.as_deref(), Moment::parse(as_of.as_deref())?)?;
+                self.executor(&view).connections(selected, &list, kind, Parents::Root).await
+            }
+            KindRoot::Fetch => {
+                let arguments::Fetch { source, namespace, name, as_of } = request.arguments(selected)?;
+                let view = reader.at(source.as_deref(), Moment::parse(as_of.as_deref())?)?;
+                let found = view.one(&Selection::named(kind, Some(&namespace), &name)).await?;
+                self.executor(&view).maybe_objects(selected, vec![found]).await
+            }
+            KindRoot::Timeline => {
+                let arguments::Timeline { over, step } = request.arguments(selected)?;
+                let (view, selection, by, window) = self.over_time(&over, kind)?;
+                let steps = window.steps(&step, &Calendar::of(&over.since), reader.limits())?;
+                Ok(vec![Cell::list(
+                    request.plain(selected, view.timeline(&selection, &by, &steps).boxed().await?.points)?,
+                )])
+            }
+            KindRoot::TimeInState => {
+                let arguments::TimeInState { over, path } = request.arguments(selected)?;
+                let (view, selection, by, window) = self.over_time(&over, kind)?;
+                let state = kind.single_operand(&path, reader.catalog())?;
+                request.plain(selected, [reports::time_in_state(&view, &selection, state, &by, window).boxed().await?])
+            }
+            KindRoot::Changes => Err(ApiError::internal("a stream of changes was run as a query")),
+        }
+    }
+
+    fn over_time(
+        &self,
+        arguments: &arguments::OverTime,
+        kind: &Kind,
+    ) -> Result<(View, Selection, Vec<Operand>, Window)> {
+        let catalog = self.reader.catalog();
+        let (selection, window) = (arguments.matching.selection(kind, catalog)?, arguments.window()?);
+        let by = kind.keys(&borrowed(&arguments.by), catalog)?;
+        Ok((self.reader.during(arguments.source.as_deref(), window, Moment::Now)?, selection, by, window))
     }
 }
 

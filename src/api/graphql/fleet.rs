@@ -2,99 +2,82 @@
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
+use serde_json::{Value, json};
 
-use super::arguments::Arguments;
+use super::arguments;
 use super::cells::{Cell, each};
-use super::connections::Paged;
-use super::execute::Executor;
+use super::executor::Executor;
+use super::fields::FleetClusterField;
+use super::paged::{Cells, Extent, Paged};
 use super::selection::Selected;
 use crate::catalog::ClusterKind;
 use crate::error::Result;
-use crate::reports::{FleetCluster, FleetPage, FleetRequest, Members};
+use crate::reports::{FleetPage, Members};
 use crate::store::Parents;
 
-impl<'a> Paged<'a> for FleetPage {
-    fn extents(&self) -> Vec<(usize, bool, bool)> {
-        vec![(self.clusters.len(), self.has_previous, self.has_next)]
+impl Paged for FleetPage {
+    fn extents(&self) -> Vec<Extent> {
+        vec![Extent { length: self.clusters.len(), has_previous: self.has_previous, has_next: self.has_next }]
     }
 
     fn cursor(&self, _: usize, index: usize) -> Option<String> {
         self.clusters.get(index).map(|cluster| cluster.cursor.clone())
     }
 
-    fn nodes<'b>(
-        &'b self,
-        executor: &'b mut Executor<'a>,
-        selected: &'b Selected<'a>,
-    ) -> BoxFuture<'b, Result<Vec<Cell>>> {
+    fn nodes<'a>(&'a self, executor: Executor<'a>, selected: &'a Selected<'a>) -> Cells<'a> {
         executor.fleet_clusters(selected, self).boxed()
+    }
+
+    fn totals<'a>(&'a self, _: Executor<'a>) -> BoxFuture<'a, Result<Vec<i64>>> {
+        async { Ok(vec![self.total as i64]) }.boxed()
     }
 }
 
 impl<'a> Executor<'a> {
-    pub async fn fleet(&mut self, selected: &Selected<'a>, arguments: &Arguments) -> Result<Vec<Cell>> {
-        let request = FleetRequest {
-            source: arguments.source(),
-            moment: arguments.moment()?,
-            name: arguments.text("name"),
-            search: arguments.text("search"),
-            has_problems: arguments.flag("hasProblems"),
-            by_problems: arguments.text("orderBy") == Some("PROBLEMS"),
-            paging: arguments.paging(&self.gateway.limits)?,
-        };
-        let page = request.run(self.reader).await?;
-        let mut objects = self.objects_of(1);
-        for field in self.request.fields(selected, selected.type_name()) {
-            let values = if field.name() == "totalCount" {
-                objects.same(&page.total)
-            } else {
-                self.paged_field(selected, &field, &page).await
-            };
-            objects.add(&field, values)?;
+    async fn fleet_clusters(self, selected: &Selected<'a>, page: &FleetPage) -> Result<Vec<Cell>> {
+        let written = Vec::from_iter(page.clusters.iter().map(|cluster| json!(cluster.summary())));
+        let mut objects = self.objects_of(selected, "FleetCluster", page.clusters.len());
+        while let Some(field) = objects.next_field()? {
+            objects.add(&field, self.fleet_field(&field, page, &written).await)?;
         }
         Ok(objects.finish())
     }
 
-    async fn fleet_clusters(&mut self, selected: &Selected<'a>, page: &FleetPage) -> Result<Vec<Cell>> {
-        let clusters = &page.clusters;
-        let rows = |kind| clusters.iter().map(|cluster| Vec::from_iter(cluster.object(kind).cloned())).collect();
-        let mut objects = self.objects_of(clusters.len());
-        for field in self.request.fields(selected, "FleetCluster") {
-            let values = match field.name() {
-                "source" => each(clusters, |cluster| &cluster.anchor.source),
-                "namespace" => each(clusters, FleetCluster::namespace),
-                "name" => each(clusters, |cluster| &cluster.anchor.name),
-                "type" => each(clusters, FleetCluster::type_name),
-                "clusterDeployment" => self.maybe_objects(&field, rows(ClusterKind::ClusterDeployment)).await,
-                "cluster" => self.maybe_objects(&field, rows(ClusterKind::Cluster)).await,
-                "managedCluster" => self.maybe_objects(&field, rows(ClusterKind::ManagedCluster)).await,
-                "hosts" => self.fleet_list(&field, page, Members::Hosts).await,
-                "vms" => self.fleet_list(&field, page, Members::Vms).await,
-                "triggeredAutomations" => self.fleet_list(&field, page, Members::TriggeredAutomations).await,
-                "violatedPolicies" => {
-                    let violated = page.violated_policies(self.reader).await?;
-                    self.object_lists(&field, &violated).await
-                }
-                "capacity" => self.request.plain(&field, page.capacities(self.reader).await?),
-                "problemCount" => each(page.problems(self.reader).await?, Vec::len),
-                "problems" => {
-                    let problems = page.problems(self.reader).await?;
-                    Ok(Cell::lists(
-                        self.fleet_problems(&field, &problems.concat()).await?,
-                        problems.iter().map(Vec::len),
-                    ))
-                }
-                _ => objects.same("FleetCluster"),
-            };
-            objects.add(&field, values)?;
+    async fn fleet_field(self, field: &Selected<'a>, page: &FleetPage, summaries: &[Value]) -> Result<Vec<Cell>> {
+        let Some(own) = self.request.field_among(field)? else { return self.request.plain_field(field, summaries) };
+        let rows = |kind| page.clusters.iter().map(|cluster| cluster.object(kind).cloned()).collect();
+        match own {
+            FleetClusterField::ClusterDeployment => {
+                self.maybe_objects(field, rows(ClusterKind::ClusterDeployment)).await
+            }
+            FleetClusterField::Cluster => self.maybe_objects(field, rows(ClusterKind::Cluster)).await,
+            FleetClusterField::ManagedCluster => self.maybe_objects(field, rows(ClusterKind::ManagedCluster)).await,
+            FleetClusterField::Hosts(list) => self.members(field, &list, page, Members::Hosts).await,
+            FleetClusterField::Vms(list) => self.members(field, &list, page, Members::Vms).await,
+            FleetClusterField::TriggeredAutomations(list) => {
+                self.members(field, &list, page, Members::TriggeredAutomations).await
+            }
+            FleetClusterField::ViolatedPolicies => {
+                self.object_lists(field, &page.violated_policies(self.view).await?).await
+            }
+            FleetClusterField::Capacity => self.request.plain(field, page.capacities(self.view).await?),
+            FleetClusterField::ProblemCount => each(page.problems(self.view).await?, Vec::len),
+            FleetClusterField::Problems => {
+                let problems = page.problems(self.view).await?;
+                Ok(Cell::lists(self.fleet_problems(field, &problems.concat()).await?, problems.iter().map(Vec::len)))
+            }
         }
-        Ok(objects.finish())
     }
 
-    async fn fleet_list(&mut self, field: &Selected<'a>, page: &FleetPage, members: Members) -> Result<Vec<Cell>> {
-        let (relation, parents) = page.list(members, self.catalog)?;
-        let arguments = self.request.arguments(field)?;
-        self.connections(field, &arguments, self.catalog.kind(relation.target), Parents::Under(&relation, &parents))
-            .await
+    async fn members(
+        self,
+        field: &Selected<'a>,
+        list: &arguments::List,
+        page: &FleetPage,
+        members: Members,
+    ) -> Result<Vec<Cell>> {
+        let catalog = self.view.catalog();
+        let (relation, parents) = page.list(members, catalog)?;
+        self.connections(field, list, catalog.kind(relation.target), Parents::Under(&relation, &parents)).await
     }
 }

@@ -13,8 +13,9 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::request::{Refusal, Request};
+use super::size::too_large;
 use super::socket;
-use crate::api::guard::{self, Caller};
+use crate::api::caller::{self, Caller};
 use crate::api::outflow::Framing;
 use crate::api::spool::Parcel;
 use crate::api::{Gateway, reply};
@@ -63,7 +64,7 @@ impl Format {
     }
 }
 
-pub async fn schema_file(State(gateway): State<Arc<Gateway>>, headers: HeaderMap) -> Result<Response> {
+pub async fn schema_file(_: Caller, State(gateway): State<Arc<Gateway>>, headers: HeaderMap) -> Result<Response> {
     let reads = &gateway.store.reads;
     let registry = reads.refresh().await.unwrap_or_else(|_| reads.registry());
     Ok(reply::tagged(&headers, "text/plain; charset=utf-8", gateway.schemas.of(&registry.catalog).await?.sdl.clone()))
@@ -79,7 +80,7 @@ pub async fn handle(State(gateway): State<Arc<Gateway>>, request: axum::extract:
             ApiError::bad_request("accept application/graphql-response+json, application/json or text/event-stream");
         return Format::Json.refuse(StatusCode::NOT_ACCEPTABLE, error);
     };
-    let caller = match gateway.identify(guard::authorization(&parts.headers), guard::peer(&parts.extensions)).await {
+    let caller = match gateway.identify(caller::authorization(&parts.headers), caller::peer(&parts.extensions)).await {
         Ok(caller) => caller,
         Err(error) => return format.refuse(error.status(), error),
     };
@@ -141,8 +142,12 @@ async fn read_request(parts: &Parts, body: Body, limits: &Limits) -> Result<Requ
                 .await
                 .map_err(|_| late)?;
             let parse = |bytes: Vec<u8>| {
-                let text = str::from_utf8(&bytes).map_err(|_| ApiError::bad_request("the body is not UTF-8"))?;
-                Request::parse_json(text.trim_start_matches('\u{feff}'), limits)
+                let (text, is_malformed) = encoding_rs::UTF_8.decode_with_bom_removal(&bytes);
+                if is_malformed {
+                    Err(ApiError::bad_request("the body is not UTF-8"))
+                } else {
+                    Request::parse_json(&text, limits)
+                }
             };
             read.and_then(parse).map_err(|error| (None, error))
         }
@@ -163,10 +168,6 @@ async fn read_body(body: Body, limit: usize) -> Result<Vec<u8>> {
         bytes.extend_from_slice(if length <= limit { &chunk } else { &[] });
     }
     if length > limit { Err(too_large(limit)) } else { Ok(bytes) }
-}
-
-pub(super) fn too_large(limit: usize) -> ApiError {
-    ApiError::new(Code::TooLarge, format!("a request may have at most {limit} bytes"))
 }
 
 fn from_query_string(query: &str, limits: &Limits) -> Result<Request> {

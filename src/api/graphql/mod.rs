@@ -1,15 +1,21 @@
-//! GraphQL. async-graphql builds the schema from the catalog, apollo-compiler validates requests and answers
-//! introspection, and data fields run from plans, a whole level of the reply at a time.
+//! GraphQL. async-graphql's derives and the catalog declare the schema, apollo-compiler validates requests and
+//! answers introspection, and data fields run from plans, a whole level of the reply at a time.
+
+#[macro_use]
+mod declare;
 
 mod arguments;
-mod brackets;
 mod cells;
 mod changes;
+mod coerce;
 mod connections;
 mod execute;
+mod executor;
+mod fields;
 mod fleet;
 mod http;
 mod objects;
+mod paged;
 mod problems;
 mod request;
 mod schema;

@@ -1,16 +1,19 @@
 //! Kubernetes objects: their stored fields in one pass over their documents, and then each relation for all at once.
 
 use futures_util::FutureExt;
-use futures_util::future::BoxFuture;
 use itertools::Itertools;
+use serde_json::json;
 
 use super::cells::{Cell, each};
-use super::execute::Executor;
+use super::executor::{Executor, Ids};
+use super::fields::{DocumentField, KindField, MappedKindField, MappingField, RowField};
+use super::paged::Cells;
 use super::selection::Selected;
 use super::shaping::{Member, Runs};
-use crate::catalog::{Kind, METADATA, Path, Shape, Type};
+use crate::catalog::{Edge, Kind, METADATA, Path, Shape, Type};
 use crate::error::Result;
-use crate::store::{Mapping, Parents, Row};
+use crate::mappings::{self, Mapping};
+use crate::store::{Parents, Row};
 
 /// Sorts items by kind, and gives the way to put what is made of them back in the items' order.
 pub fn by_kind<T: Clone>(items: &[T], row: impl Fn(&T) -> &Row) -> Vec<(Vec<usize>, Vec<T>)> {
@@ -18,16 +21,24 @@ pub fn by_kind<T: Clone>(items: &[T], row: impl Fn(&T) -> &Row) -> Vec<(Vec<usiz
     groups.into_iter().sorted_by_key(|(kind, _)| *kind).map(|(_, group)| group.into_iter().unzip()).collect()
 }
 
+/// A part of an object in the reply.
+enum Step<'a> {
+    /// The next run of fields that its document alone decides.
+    Stored,
+    Computed(Selected<'a>),
+}
+
 impl<'a> Executor<'a> {
     /// Objects of any kinds.
-    pub fn objects<'b>(&'b mut self, selected: &'b Selected<'a>, rows: &'b [Row]) -> BoxFuture<'b, Result<Vec<Cell>>> {
+    pub fn objects<'b>(self, selected: &'b Selected<'a>, rows: &'b [Row]) -> Cells<'b> {
         async move {
+            let catalog = self.view.catalog();
             if let Ok(kind) = rows.iter().map(|row| row.kind).all_equal_value() {
-                return self.objects_of_kind(selected, self.catalog.kind(kind), rows).await;
+                return self.objects_of_kind(selected, catalog.kind(kind), rows).await;
             }
             let mut cells = vec![Cell::default(); rows.len()];
             for (places, rows) in by_kind(rows, |row| row) {
-                let made = self.objects_of_kind(selected, self.catalog.kind(rows[0].kind), &rows).await?;
+                let made = self.objects_of_kind(selected, catalog.kind(rows[0].kind), &rows).await?;
                 places.into_iter().zip(made).for_each(|(place, cell)| cells[place] = cell);
             }
             Ok(cells)
@@ -35,47 +46,42 @@ impl<'a> Executor<'a> {
         .boxed()
     }
 
-    /// For each list of rows, its first object or null.
-    pub async fn maybe_objects(&mut self, selected: &Selected<'a>, found: Vec<Vec<Row>>) -> Result<Vec<Cell>> {
-        let rows: Vec<_> = found.iter().filter_map(|rows| rows.first().cloned()).collect();
-        Ok(Cell::optional(self.objects(selected, &rows).await?, found.iter().map(|rows| !rows.is_empty())))
+    /// An object for each row, and null for each None.
+    pub async fn maybe_objects(self, selected: &Selected<'a>, found: Vec<Option<Row>>) -> Result<Vec<Cell>> {
+        let rows = found.iter().flatten().cloned().collect_vec();
+        Ok(Cell::optional(self.objects(selected, &rows).await?, found.iter().map(Option::is_some)))
     }
 
     /// For each list of rows, a list of objects.
-    pub async fn object_lists(&mut self, selected: &Selected<'a>, found: &[Vec<Row>]) -> Result<Vec<Cell>> {
+    pub async fn object_lists(self, selected: &Selected<'a>, found: &[Vec<Row>]) -> Result<Vec<Cell>> {
         Ok(Cell::lists(self.objects(selected, &found.concat()).await?, found.iter().map(Vec::len)))
     }
 
-    async fn objects_of_kind(&mut self, selected: &Selected<'a>, kind: &Kind, rows: &[Row]) -> Result<Vec<Cell>> {
-        // In the reply's order: None for each run of stored fields, and each other field by itself.
+    async fn objects_of_kind(self, selected: &Selected<'a>, kind: &Kind, rows: &[Row]) -> Result<Vec<Cell>> {
         let (mut runs, mut steps) = (Runs::default(), Vec::new());
         for field in self.request.fields(selected, kind.name()) {
             match (self.stored_member(&field, kind), runs.0.last_mut(), steps.last()) {
-                (Some(member), Some(run), Some(None)) => run.push(member),
+                (Some(member), Some(run), Some(Step::Stored)) => run.push(member),
                 (Some(member), ..) => {
                     runs.0.push(vec![member]);
-                    steps.push(None);
+                    steps.push(Step::Stored);
                 }
-                (None, ..) => steps.push(Some(field)),
+                (None, ..) => steps.push(Step::Computed(field)),
             }
         }
-        let stored = if runs.0.is_empty() { Vec::new() } else { self.reader.project(rows, &runs).await? };
+        let stored = if runs.0.is_empty() { Vec::new() } else { self.view.project(rows, &runs).await? };
         let mut stored: Vec<&[u8]> = stored.iter().map(AsRef::as_ref).collect();
-        let mut objects = self.objects_of(rows.len());
+        let mut objects = self.objects_of(selected, kind.name(), rows.len());
         for step in steps {
-            if let Some(field) = step {
-                // What is nested is of the change's moment, and must not replace the present in a client's cache.
-                let live_ids = self.live_ids;
-                self.live_ids &= field.name() == "id";
-                let values = self.computed(&field, kind, rows).await;
-                self.live_ids = live_ids;
-                objects.add(&field, values)?;
-                continue;
-            }
-            for (index, rest) in stored.iter_mut().enumerate() {
-                let (run, later) = rest.split_at(memchr::memchr(0, rest).unwrap_or(rest.len()));
-                objects.add_written(index, &[run])?;
-                *rest = later.get(1..).unwrap_or_default();
+            match step {
+                Step::Computed(field) => objects.add(&field, self.computed(&field, kind, rows).await)?,
+                Step::Stored => {
+                    for (index, rest) in stored.iter_mut().enumerate() {
+                        let (run, later) = rest.split_at(memchr::memchr(0, rest).unwrap_or(rest.len()));
+                        objects.add_written(index, &[run])?;
+                        *rest = later.get(1..).unwrap_or_default();
+                    }
+                }
             }
         }
         Ok(objects.finish())
@@ -84,67 +90,80 @@ impl<'a> Executor<'a> {
     /// The field, if the object's document alone decides its value.
     fn stored_member(&self, field: &Selected<'a>, kind: &Kind) -> Option<Member> {
         let request = self.request;
-        Some(match field.name() {
-            "__typename" => Member::text(field, kind.name()),
-            "kind" => Member::text(field, &kind.resource.kind),
-            "apiVersion" => request.member_at(field, "apiVersion", Vec::new(), &Shape::Leaf(Type::String)),
-            "metadata" => request.member_at(field, "metadata", Vec::new(), &METADATA),
-            "raw" => match request.arguments(field).ok()?.text("path").filter(|path| !["", "."].contains(path)) {
-                Some(path) => Member::raw(field, kind.raw_path(path.parse().ok()?, self.catalog)?),
-                None => Member::raw(field, Path::default()),
+        if field.name() == "__typename" {
+            return Some(Member::text(field, kind.name()));
+        } else if let Some(own) = kind.body.by_name(field.name()) {
+            return Some(request.member(field, own));
+        }
+        Some(match request.field_among(field).ok()?? {
+            DocumentField::Kind => Member::text(field, &kind.resource.kind),
+            DocumentField::ApiVersion => request.member_at(field, "apiVersion", Vec::new(), &Shape::Leaf(Type::String)),
+            DocumentField::Metadata => request.member_at(field, "metadata", Vec::new(), &METADATA),
+            DocumentField::Raw(arguments) => match arguments.path.as_deref() {
+                None | Some("" | ".") => Member::raw(field, Path::default()),
+                Some(path) => Member::raw(field, kind.raw_path(path.parse().ok()?, self.view.catalog())?),
             },
-            name => request.member(field, kind.body.by_name(name)?),
         })
     }
 
-    async fn computed(&mut self, field: &Selected<'a>, kind: &Kind, rows: &[Row]) -> Result<Vec<Cell>> {
-        let name = field.name();
-        match (name, kind.edges.get(name), &kind.mappings) {
-            ("id", ..) if !self.live_ids => each(rows, |row| row.object_id().write()),
-            ("id" | "liveId", ..) => each(rows, |row| row.live_id().write()),
-            ("source", ..) => each(rows, |row| &row.source),
-            ("observedAt", ..) => each(rows, |row| row.observed_at),
-            ("deletedAt", ..) => each(rows, Row::deleted_at),
-            ("history", ..) => self.history(field, rows).boxed().await,
-            (_, Some(edge), _) if edge.many && !edge.open => {
-                let (relation, arguments) = (&edge.relations[0], self.request.arguments(field)?);
-                self.connections(field, &arguments, self.catalog.kind(relation.target), Parents::Under(relation, rows))
-                    .await
-            }
-            (_, Some(edge), _) => {
-                let found = self.reader.follow(edge, rows).await?;
-                if edge.many { self.object_lists(field, &found).await } else { self.maybe_objects(field, found).await }
-            }
-            ("mappings", _, Some(path)) => {
-                let mappings = self.reader.mappings(rows, path).boxed().await?;
-                Ok(Cell::lists(self.mappings(field, &mappings.concat()).boxed().await?, mappings.iter().map(Vec::len)))
-            }
-            // A derived field, or `raw` with a path that is malformed or leads out of the document.
-            _ => {
-                let arguments = self.request.arguments(field)?;
-                let operand = kind.operand(arguments.text("path").unwrap_or(name), self.catalog)?;
-                each(self.reader.values(rows, &[operand]).await?, |mut values| values.pop())
-            }
+    async fn computed(self, field: &Selected<'a>, kind: &Kind, rows: &[Row]) -> Result<Vec<Cell>> {
+        // What is nested is of the change's moment, and must not replace the present in a client's cache.
+        let nested = Self { ids: Ids::OfItsMoment, ..self };
+        if let Some(own) = self.request.field_among(field)? {
+            return match own {
+                RowField::Id if self.ids == Ids::OfItsMoment => each(rows, |row| row.object_id().write()),
+                RowField::Id | RowField::LiveId => each(rows, |row| row.live_id().write()),
+                RowField::Source => each(rows, |row| &row.source),
+                RowField::ObservedAt => each(rows, |row| row.observed_at),
+                RowField::DeletedAt => each(rows, Row::deleted_at),
+                RowField::Owners => nested.relation(field, &kind.edges["owners"], rows).boxed().await,
+            };
+        }
+        if let Some(edge) = kind.edges.get(field.name()) {
+            return nested.relation(field, edge, rows).await;
+        }
+        if let Some(KindField::History(arguments)) = self.request.field_among(field)? {
+            return nested.history(field, &arguments, rows).boxed().await;
+        }
+        if let (Some(MappedKindField::Mappings), Some(path)) = (self.request.field_among(field)?, &kind.mappings) {
+            let mappings = mappings::read(self.view, rows, path).boxed().await?;
+            return Ok(Cell::lists(
+                nested.mappings(field, &mappings.concat()).boxed().await?,
+                mappings.iter().map(Vec::len),
+            ));
+        }
+        // A derived field, or `raw` with a path that is malformed or leads out of the document.
+        let path = match self.request.field_among(field)? {
+            Some(DocumentField::Raw(arguments)) => arguments.path,
+            _ => None,
+        };
+        let operand = kind.operand(path.as_deref().unwrap_or(field.name()), self.view.catalog())?;
+        each(self.view.values(rows, &[operand]).await?, |mut values| values.pop())
+    }
+
+    async fn relation(self, field: &Selected<'a>, edge: &Edge, rows: &[Row]) -> Result<Vec<Cell>> {
+        if edge.many && !edge.open {
+            let (relation, arguments) = (&edge.relations[0], self.request.arguments(field)?);
+            let target = self.view.catalog().kind(relation.target);
+            return self.connections(field, &arguments, target, Parents::Under(relation, rows)).await;
+        }
+        let found = self.view.follow(edge, rows).await?;
+        if edge.many {
+            self.object_lists(field, &found).await
+        } else {
+            self.maybe_objects(field, found.into_iter().map(|rows| rows.into_iter().next()).collect()).await
         }
     }
 
-    async fn mappings(&mut self, selected: &Selected<'a>, mappings: &[Mapping]) -> Result<Vec<Cell>> {
-        let mut objects = self.objects_of(mappings.len());
-        for field in self.request.fields(selected, "Mapping") {
-            let values = match field.name() {
-                "__typename" => objects.same("Mapping"),
-                "owned" => {
-                    self.maybe_objects(
-                        &field,
-                        mappings.iter().map(|mapping| Vec::from_iter(mapping.owned.clone())).collect(),
-                    )
-                    .await
+    async fn mappings(self, selected: &Selected<'a>, mappings: &[Mapping]) -> Result<Vec<Cell>> {
+        let written = mappings.iter().map(|mapping| json!(mapping)).collect_vec();
+        let mut objects = self.objects_of(selected, "Mapping", mappings.len());
+        while let Some(field) = objects.next_field()? {
+            let values = match self.request.field_among(&field)? {
+                Some(MappingField::Owned) => {
+                    self.maybe_objects(&field, mappings.iter().map(|mapping| mapping.owned.clone()).collect()).await
                 }
-                "ownedPath" => each(mappings, |mapping| mapping.entry["owned"]["path"].as_str()),
-                "ownerValue" => each(mappings, |mapping| &mapping.owner_value),
-                "ownedValue" => each(mappings, |mapping| &mapping.owned_value),
-                "inSync" => each(mappings, Mapping::in_sync),
-                name => each(mappings, |mapping| mapping.entry[name].as_str()),
+                None => self.request.plain_field(&field, &written),
             };
             objects.add(&field, values)?;
         }

@@ -2,73 +2,63 @@
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
+use serde_json::json;
 
-use super::arguments::Arguments;
-use super::cells::{Cell, each};
-use super::connections::Paged;
-use super::execute::Executor;
+use super::cells::Cell;
+use super::executor::Executor;
+use super::fields::ProblemField;
+use super::paged::{Cells, Extent, Paged};
 use super::selection::Selected;
 use crate::error::Result;
-use crate::reports::ProblemRequest;
+use crate::query::{Paging, ProblemSelection};
 use crate::store::{FleetProblem, ProblemPage};
 
-impl<'a> Paged<'a> for ProblemPage {
-    fn extents(&self) -> Vec<(usize, bool, bool)> {
-        vec![(self.problems.len(), self.has_previous, self.has_next)]
+struct SelectedProblems<'a> {
+    selection: &'a ProblemSelection,
+    page: ProblemPage,
+}
+
+impl Paged for SelectedProblems<'_> {
+    fn extents(&self) -> Vec<Extent> {
+        let ProblemPage { ref problems, has_previous, has_next } = self.page;
+        vec![Extent { length: problems.len(), has_previous, has_next }]
     }
 
     fn cursor(&self, _: usize, index: usize) -> Option<String> {
-        self.problems.get(index).map(FleetProblem::cursor)
+        self.page.problems.get(index).map(FleetProblem::cursor)
     }
 
-    fn nodes<'b>(
-        &'b self,
-        executor: &'b mut Executor<'a>,
-        selected: &'b Selected<'a>,
-    ) -> BoxFuture<'b, Result<Vec<Cell>>> {
-        executor.fleet_problems(selected, &self.problems).boxed()
+    fn nodes<'a>(&'a self, executor: Executor<'a>, selected: &'a Selected<'a>) -> Cells<'a> {
+        executor.fleet_problems(selected, &self.page.problems).boxed()
+    }
+
+    fn totals<'a>(&'a self, executor: Executor<'a>) -> BoxFuture<'a, Result<Vec<i64>>> {
+        async move { Ok(vec![executor.view.count_problems(self.selection).await?]) }.boxed()
     }
 }
 
 impl<'a> Executor<'a> {
-    pub async fn problems(&mut self, selected: &Selected<'a>, arguments: &Arguments) -> Result<Vec<Cell>> {
-        let request = ProblemRequest {
-            source: arguments.source(),
-            cluster: arguments.text("cluster"),
-            rules: arguments.texts("rules"),
-            as_of: arguments.text("asOf"),
-            since: arguments.text("since"),
-            until: arguments.text("until"),
+    pub async fn problems(
+        self,
+        selected: &Selected<'a>,
+        selection: &ProblemSelection,
+        paging: &Paging,
+    ) -> Result<Vec<Cell>> {
+        let page = if self.needs_pages(selected) {
+            self.view.problems(selection, paging).await?
+        } else {
+            ProblemPage::default()
         };
-        let (selection, paging) = (request.select(self.reader).await?, arguments.paging(&self.gateway.limits)?);
-        let fields = self.request.fields(selected, selected.type_name());
-        let mut page = ProblemPage::default();
-        if fields.iter().any(|field| field.name() != "totalCount") {
-            page = self.reader.problems(&selection, &paging).await?;
-        }
-        let mut connection = self.objects_of(1);
-        for field in fields {
-            let values = if field.name() == "totalCount" {
-                connection.same(&self.reader.count_problems(&selection).await?)
-            } else {
-                self.paged_field(selected, &field, &page).await
-            };
-            connection.add(&field, values)?;
-        }
-        Ok(connection.finish())
+        self.paged(selected, &SelectedProblems { selection, page }).await
     }
 
-    pub async fn fleet_problems(&mut self, selected: &Selected<'a>, problems: &[FleetProblem]) -> Result<Vec<Cell>> {
-        let written: Vec<_> = problems.iter().map(|problem| serde_json::json!(problem)).collect();
-        let mut objects = self.objects_of(problems.len());
-        for field in self.request.fields(selected, "FleetProblem") {
-            let values = match field.name() {
-                "__typename" => objects.same("FleetProblem"),
-                "object" => {
-                    let rows = self.reader.objects_of(problems).await?;
-                    self.maybe_objects(&field, rows.into_iter().map(Vec::from_iter).collect()).await
-                }
-                name => each(&written, |problem| &problem[name]),
+    pub async fn fleet_problems(self, selected: &Selected<'a>, problems: &[FleetProblem]) -> Result<Vec<Cell>> {
+        let written = Vec::from_iter(problems.iter().map(|problem| json!(problem)));
+        let mut objects = self.objects_of(selected, "FleetProblem", problems.len());
+        while let Some(field) = objects.next_field()? {
+            let values = match self.request.field_among(&field)? {
+                Some(ProblemField::Object) => self.maybe_objects(&field, self.view.objects_of(problems).await?).await,
+                None => self.request.plain_field(&field, &written),
             };
             objects.add(&field, values)?;
         }

@@ -3,17 +3,17 @@
 use std::sync::Arc;
 
 use apollo_compiler::executable::Operation;
+use apollo_compiler::parser::Parser;
 use apollo_compiler::response::{GraphQLError, JsonMap};
 use apollo_compiler::validation::{DiagnosticList, Valid};
-use apollo_compiler::{ExecutableDocument, Node, ast};
+use apollo_compiler::{ExecutableDocument, Node};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::brackets::bracket_depth;
 use super::schema::Schema;
 use super::size::{Sizer, too_deep};
 use crate::api::Gateway;
-use crate::api::guard::Caller;
+use crate::api::caller::Caller;
 use crate::error::{ApiError, Code, Result};
 use crate::json;
 use crate::query::Limits;
@@ -82,7 +82,8 @@ impl Refusal {
     }
 }
 
-/// The nearest name, for a message that says a type lacks a field, or a field an argument.
+/// The nearest name, for a message that says a type lacks a field, or a field an argument. It goes by the message's
+/// words because apollo-compiler keeps the variants of its diagnostics private.
 fn suggestion(message: &str, schema: &Schema) -> Option<String> {
     use apollo_compiler::schema::ExtendedType;
     let hint = |name, known: Vec<_>| Some(format!("; did you mean `{}`?", crate::error::nearest(name, known)?));
@@ -175,10 +176,12 @@ impl Prepared {
 }
 
 fn validate(schema: &Schema, text: &str, limits: &Limits) -> Result<Valid<ExecutableDocument>, Refusal> {
-    if bracket_depth(text) > limits.nesting {
+    let mut parser = Parser::new().recursion_limit(limits.nesting);
+    let syntax = parser.parse_ast(text, "query");
+    if parser.recursion_reached() > limits.nesting {
         return Err(too_deep(limits).into());
     }
-    let syntax = ast::Document::parse(text, "query").map_err(|invalid| Refusal::diagnosed(&invalid.errors, schema))?;
+    let syntax = syntax.map_err(|invalid| Refusal::diagnosed(&invalid.errors, schema))?;
     Sizer::check(&syntax, limits)?;
     let document = syntax.to_executable_validate(&schema.types).map_err(|invalid| {
         // An unknown field is dropped before the other rules run, which then fault the selection that it left

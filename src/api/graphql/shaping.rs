@@ -8,7 +8,8 @@ use super::selection::Selected;
 use crate::catalog::{Field, Path, Shape, Type};
 use crate::error::Result;
 use crate::json::{self, Wanted};
-use crate::store::{Projection, too_large};
+use crate::query::too_large;
+use crate::store::Projection;
 
 /// How a value is written.
 #[derive(Hash)]
@@ -164,6 +165,11 @@ impl Prepared {
             },
         });
         Form::Plain(members.collect())
+    }
+
+    /// One field of each of some `SimpleObject`s, which have been written as JSON.
+    pub fn plain_field(&self, selected: &Selected, objects: &[Value]) -> Result<Vec<Cell>> {
+        self.plain(selected, objects.iter().map(|object| &object[selected.name()]))
     }
 
     /// Values that the gateway made under GraphQL's own names, cut down to a selection.

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use apollo_compiler::ast;
 
-use crate::error::{ApiError, Result};
+use crate::error::{ApiError, Code, Result};
 use crate::query::Limits;
 
 /// What it counts for, in fields, when introspection walks every type, and again for each list of fields in that.
@@ -94,4 +94,8 @@ impl<'a> Sizer<'a> {
             Ok(())
         }
     }
+}
+
+pub fn too_large(limit: usize) -> ApiError {
+    ApiError::new(Code::TooLarge, format!("a request may have at most {limit} bytes"))
 }

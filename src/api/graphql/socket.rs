@@ -15,11 +15,11 @@ use tokio_tungstenite::tungstenite::protocol::CloseFrame;
 use tokio_tungstenite::tungstenite::{self, Message};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::http::too_large;
 use super::request::{Refusal, Request};
+use super::size::too_large;
 use super::upgrade::{Upgrade, WebSocket, feed_text};
 use crate::api::Gateway;
-use crate::api::guard::{self, Caller};
+use crate::api::caller::{self, Caller};
 use crate::api::spool::Parcel;
 use crate::error::{ApiError, Code, excerpt};
 
@@ -76,7 +76,7 @@ pub async fn accept(gateway: Arc<Gateway>, request: &mut http::request::Parts) -
     // A message somewhat over the limit is read, so that the client can be told why it is refused.
     let size = gateway.limits.body_bytes.saturating_mul(4);
     let (authorization, peer) =
-        (guard::authorization(&request.headers).map(String::from), guard::peer(&request.extensions));
+        (caller::authorization(&request.headers).map(String::from), caller::peer(&request.extensions));
     let awaited = gateway.connections.token();
     let response = upgrade.response();
     tokio::spawn(async move {

@@ -6,15 +6,20 @@ use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use futures_util::{FutureExt, StreamExt, stream};
 
-use super::execute::{Executor, response};
+use super::arguments::{self, Period};
+use super::execute::{Operation, response};
+use super::executor::{Executor, Ids};
+use super::fields::SubscriptionField;
 use super::request::{Prepared, Refusal, Request};
-use super::schema::Root;
+use super::schema::KindRoot;
+use super::selection::Selected;
 use crate::api::Gateway;
+use crate::api::caller::Caller;
 use crate::api::feed::{Messages, Render, Subscription};
-use crate::api::guard::Caller;
 use crate::error::{ApiError, Result};
 use crate::json;
-use crate::store::{Change, ChangeFilter, Coverage, Reader};
+use crate::query::ChangeFilter;
+use crate::store::{Change, SyncState, View};
 
 impl Gateway {
     pub(super) async fn start(self: &Arc<Self>, caller: &Caller, request: &Request) -> Result<Messages, Refusal> {
@@ -26,24 +31,25 @@ impl Gateway {
         }
         let selected =
             prepared.root_fields().pop().ok_or_else(|| ApiError::bad_request("the subscription selects no field"))?;
-        let (arguments, catalog) = (prepared.arguments(&selected)?, &prepared.schema.catalog);
-        let changes = match prepared.schema.roots.get(selected.name()) {
-            Some((kind, Root::Changes)) => Some(ChangeFilter::of(arguments.selection(catalog.kind(*kind), catalog)?)),
-            None if selected.name() == "changes" => Some(arguments.change_filter(catalog)?),
-            _ => None,
-        };
+        let arguments::Subscribed { source } = prepared.arguments(&selected)?;
+        let (changes, after) = prepared.stream_of(&selected)?.unzip();
         // Subscribers that resume from different cursors are equal once they have caught up.
         let mut variables = request.variables.clone().unwrap_or_default();
-        let after = selected.field().specified_argument_by_name("after").and_then(|after| after.as_variable());
+        let variable = selected.field().specified_argument_by_name("after").and_then(|after| after.as_variable());
         if let Some(name) =
-            after.filter(|name| changes.is_some() && request.query.matches(&format!("${name}")).count() == 2)
+            variable.filter(|name| changes.is_some() && request.query.matches(&format!("${name}")).count() == 2)
         {
             variables.shift_remove(name.as_str());
         }
         let subscription = Subscription {
-            key: blake3::hash(&json::to_vec(&(&request.query, &request.operation_name, variables, catalog.version))),
-            source: arguments.source().filter(|source| !source.is_empty()).map(String::from),
-            after: arguments.text("after").filter(|after| changes.is_some() && !after.is_empty()).map(String::from),
+            key: blake3::hash(&json::to_vec(&(
+                &request.query,
+                &request.operation_name,
+                variables,
+                prepared.schema.catalog.version,
+            ))),
+            source: source.filter(|source| !source.is_empty()),
+            after: after.flatten().filter(|after| !after.is_empty()),
             changes,
             render: Box::new(prepared),
         };
@@ -51,30 +57,49 @@ impl Gateway {
     }
 }
 
+impl Prepared {
+    /// The changes that a subscription asks for, and its cursor. None for a live query.
+    fn stream_of(&self, selected: &Selected) -> Result<Option<(ChangeFilter, Option<String>)>> {
+        let catalog = &self.schema.catalog;
+        Ok(match self.schema.roots.get(selected.name()) {
+            Some((kind, KindRoot::Changes)) => {
+                let arguments::KindStream { matching, after, .. } = self.arguments(selected)?;
+                Some((ChangeFilter::of(matching.selection(catalog.kind(*kind), catalog)?), after))
+            }
+            Some(_) => None,
+            None => match self.field(selected)? {
+                SubscriptionField::Changes(arguments::Stream { kinds, namespace, after, .. }) => {
+                    Some((Period::default().changes(&kinds, namespace.as_deref(), catalog)?, after))
+                }
+                SubscriptionField::Problems(_) => None,
+            },
+        })
+    }
+}
+
 impl Render for Prepared {
     fn render<'a>(
         &'a self,
         gateway: &'a Gateway,
-        reader: &'a mut Reader,
+        view: &'a View,
         changes: &'a [Change],
     ) -> BoxFuture<'a, Result<Vec<Bytes>>> {
         async move {
-            let catalog = reader.catalog();
-            let mut executor =
-                Executor { gateway, request: self, reader, catalog: &catalog, live_ids: !changes.is_empty() };
-            let selected = self.root_fields().remove(0);
+            let (operation, selected) =
+                (Operation { gateway, request: self, reader: view }, self.root_fields().remove(0));
             let values = if changes.is_empty() {
-                vec![executor.root(&selected).await?]
+                vec![operation.root(&selected).await?]
             } else {
-                executor.changes(&selected, changes).await?
+                Executor { gateway, request: self, view, ids: Ids::Live }.changes(&selected, changes).await?
             };
-            let mut data = executor.objects_of(values.len());
+            let mut data = operation.data(values.len());
             data.add(&selected, Ok(values))?;
-            let data = data.finish();
             // A confirmation's time alone must not make a live query's result differ.
-            let mut coverage: Coverage = reader.coverage().await?;
-            coverage.stale.iter_mut().filter(|stale| stale.state == "LIVE").for_each(|stale| stale.confirmed_at = None);
-            Ok(data.iter().map(|data| response(data, &coverage).into()).collect())
+            let mut coverage = view.coverage().await?;
+            for stale in coverage.stale.iter_mut().filter(|stale| stale.state == SyncState::Live) {
+                stale.confirmed_at = None;
+            }
+            Ok(data.finish().iter().map(|data| response(data, &coverage).into()).collect())
         }
         .boxed()
     }

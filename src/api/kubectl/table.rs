@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::Call;
+use super::source::SourceCall;
 use crate::catalog::{Path, PrinterColumn, Resource};
 use crate::error::Result;
 use crate::json;
@@ -22,10 +22,10 @@ pub struct Presentation {
 }
 
 impl Presentation {
-    pub fn of(call: &Call, resource: &Resource) -> Self {
-        let accept = call.headers.get(http::header::ACCEPT).and_then(|accept| accept.to_str().ok()).unwrap_or_default();
-        let table =
-            accept.contains("as=Table").then(|| call.parameters.text("includeObject").unwrap_or("Metadata").into());
+    pub fn of(call: &SourceCall, include_object: Option<&str>, resource: &Resource) -> Self {
+        let accept =
+            call.call.headers.get(http::header::ACCEPT).and_then(|accept| accept.to_str().ok()).unwrap_or_default();
+        let table = accept.contains("as=Table").then(|| include_object.unwrap_or("Metadata").into());
         let mut resource = resource.clone();
         if resource.columns.is_empty() {
             resource.columns.extend(serde_json::from_value(

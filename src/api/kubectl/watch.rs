@@ -8,16 +8,29 @@ use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use futures_util::{FutureExt, StreamExt, stream};
 
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::source::SourceCall;
+use super::status::Status;
 use super::table::Presentation;
-use super::{Call, Target, status};
+use crate::api::call::Call;
 use crate::api::feed::{Render, Subscription};
 use crate::api::outflow::Framing;
 use crate::api::spool::Parcel;
 use crate::api::{Gateway, reply};
 use crate::catalog::{Operand, Path, Type};
 use crate::error::{ApiError, Code, Result};
-use crate::query::{Filter, Moment, Paging, Test};
-use crate::store::{Change, ChangeFilter, Parents, Reader};
+use crate::query::{ChangeFilter, ChangeType, Filter, Moment, Paging, Selection, Test};
+use crate::store::{Change, Parents, View};
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct WatchOptions {
+    resource_version: Option<String>,
+    send_initial_events: Option<bool>,
+    timeout_seconds: Option<i64>,
+}
 
 pub struct Start {
     /// The objects as they are, for a watch that did not list first.
@@ -33,18 +46,23 @@ impl Render for Presentation {
     fn render<'a>(
         &'a self,
         _: &'a Gateway,
-        reader: &'a mut Reader,
+        view: &'a View,
         changes: &'a [Change],
     ) -> BoxFuture<'a, Result<Vec<Bytes>>> {
         async move {
             let documents =
-                reader.documents(&changes.iter().map(|change| change.object.clone()).collect::<Vec<_>>()).await?;
+                view.documents(&changes.iter().map(|change| change.object.clone()).collect::<Vec<_>>()).await?;
             changes
                 .iter()
                 .zip(documents)
                 .map(|(change, document)| {
-                    let version = reader.cursor(change.position).write();
-                    Ok(event(change.change_type.as_str(), &self.watched(&document, &version)?))
+                    let version = view.cursor(change.position).write();
+                    let event_type = match change.change_type {
+                        ChangeType::Added => "ADDED",
+                        ChangeType::Modified => "MODIFIED",
+                        ChangeType::Deleted => "DELETED",
+                    };
+                    Ok(event(event_type, &self.watched(&document, &version)?))
                 })
                 .collect()
         }
@@ -52,24 +70,30 @@ impl Render for Presentation {
     }
 }
 
-pub async fn start(call: &Call, reader: &mut Reader, target: Target, presentation: Presentation) -> Result<Start> {
+pub async fn start(
+    call: &SourceCall,
+    options: &WatchOptions,
+    view: &View,
+    mut selection: Selection,
+    presentation: Presentation,
+) -> Result<Start> {
     if call.moment != Moment::Now {
         return Err(ApiError::bad_request("the past does not change, so it cannot be watched"));
     }
-    let (mut selection, mut existing) = (target.selection, Vec::new());
+    let mut existing = Vec::new();
     if let Some(name) = selection.name.take() {
         selection = selection.and(Filter::Test(
             Operand::stored(Path::of(["metadata", "name"]), Type::String),
             Test::In(vec![name.into()]),
         ));
     }
-    let from = call.parameters.text("resourceVersion").filter(|version| *version != "0");
-    let asks_for_initial_events = call.parameters.flag("sendInitialEvents")?;
-    let mut after = from.map_or_else(|| reader.change_cursor(), String::from);
+    let from = options.resource_version.as_deref().filter(|version| *version != "0");
+    let asks_for_initial_events = options.send_initial_events;
+    let mut after = from.map_or_else(|| view.change_cursor(), String::from);
     if asks_for_initial_events.unwrap_or(from.is_none()) {
-        after = reader.change_cursor();
-        let page = reader.page(Parents::Root, &selection, &Paging::first(reader.limits().reply_objects + 1)).await?;
-        for document in reader.documents(&page.rows).await? {
+        after = view.change_cursor();
+        let page = view.page(Parents::Root, &selection, &Paging::first(view.limits().reply_objects + 1)).await?;
+        for document in view.documents(&page.rows).await? {
             existing.push(event("ADDED", &presentation.watched(&document, &after)?));
         }
     }
@@ -78,17 +102,19 @@ pub async fn start(call: &Call, reader: &mut Reader, target: Target, presentatio
     }
     let key = blake3::hash(format!("kubectl {} {presentation:?} {selection:?}", call.source).as_bytes());
     let (source, changes) = (Some(call.source.clone()), Some(ChangeFilter::of(selection)));
-    let existing = call.gateway.spool.keep_all(existing).await?;
+    let existing = call.call.gateway.spool.keep_all(existing).await?;
     Ok(Start {
         existing,
         subscription: Subscription { key, source, changes, after: Some(after), render: Box::new(presentation) },
     })
 }
 
-pub async fn stream(call: &Call, start: Start) -> Result<Response> {
-    let seconds =
-        call.parameters.number("timeoutSeconds")?.filter(|seconds| *seconds > 0).map_or(u64::MAX, i64::unsigned_abs);
-    let failure = |error: ApiError| event("ERROR", status(&error, error.status()).to_string().as_bytes());
+pub async fn stream(call: &Call, options: &WatchOptions, start: Start) -> Result<Response> {
+    let seconds = options.timeout_seconds.filter(|seconds| *seconds > 0).map_or(u64::MAX, i64::unsigned_abs);
+    let failure = |error: ApiError| {
+        let code = error.status();
+        event("ERROR", &Status(error).json(code))
+    };
     let messages = match call.gateway.follow(&call.caller, start.subscription).await {
         // As from an API server, an unusable version is an event. Clients then list again.
         Err(error) if matches!(error.code, Code::HistoryExpired | Code::BadRequest) => {

@@ -9,19 +9,23 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use http::StatusCode;
 use tokio::sync::{OwnedSemaphorePermit, mpsc, watch};
 
-use super::Call;
 use super::format::Format;
-use crate::api::guard::Caller;
+use crate::api::call::Call;
+use crate::api::caller::Caller;
 use crate::api::spool::Parcel;
 use crate::api::{Gateway, reply};
 use crate::error::Result;
 use crate::query::Room;
-use crate::store::{Reader, UsedRights};
+use crate::store::{UsedRights, View};
 
 /// What an export reads.
 pub trait Batches: Send + 'static {
-    /// The next lines, and whether there are more.
-    fn read<'a>(&'a mut self, gateway: &'a Gateway, reader: &'a mut Reader) -> BoxFuture<'a, Result<(Vec<u8>, bool)>>;
+    fn read<'a>(&'a mut self, gateway: &'a Gateway, view: &'a View) -> BoxFuture<'a, Result<Batch>>;
+}
+
+pub struct Batch {
+    pub lines: Vec<u8>,
+    pub has_more: bool,
 }
 
 impl Call {
@@ -32,18 +36,18 @@ impl Call {
 }
 
 /// Streams every match from one snapshot, which is released as soon as the last batch has been read.
-pub async fn export(call: &Call, mut reader: Reader, format: Format, mut batches: impl Batches) -> Result<Response> {
-    let (first, has_more) = batches.read(&call.gateway, &mut reader).await?;
+pub async fn export(call: &Call, view: View, format: Format, mut batches: impl Batches) -> Result<Response> {
+    let Batch { lines: first, has_more } = batches.read(&call.gateway, &view).await?;
     if !has_more {
-        return call.reply(&mut reader, format, first).await;
+        return call.reply(&view, format, first).await;
     }
-    let (turn, coverage) = (call.gateway.admission.export().await?, reader.coverage().await?);
+    let (turn, coverage) = (call.gateway.admission.export().await?, view.coverage().await?);
     // A later batch cannot be built again if room runs out. So it takes none, and the first one's room is kept for it.
-    let room = std::mem::take(&mut reader.room);
+    let room = view.budget().take_room();
     let (backlog, waiting) = mpsc::unbounded_channel();
     backlog.send(call.gateway.spool.keep(first.into()).await?).ok();
-    let (rights, used_rights) = watch::channel(reader.used_rights());
-    let reading = Reading { reader, batches, backlog, rights, _turn: turn, _room: room };
+    let (rights, used_rights) = watch::channel(view.used_rights());
+    let reading = Reading { view, batches, backlog, rights, _turn: turn, _room: room };
 
     let (client, parts) = mpsc::channel(1);
     let (gateway, caller) = (call.gateway.clone(), call.caller.clone());
@@ -63,7 +67,7 @@ pub async fn export(call: &Call, mut reader: Reader, format: Format, mut batches
 
 /// The half of an export that uses the database. It never waits for the client.
 struct Reading<B> {
-    reader: Reader,
+    view: View,
     batches: B,
     /// The spool bounds it.
     backlog: mpsc::UnboundedSender<Parcel>,
@@ -77,8 +81,8 @@ impl<B: Batches> Reading<B> {
     async fn run(mut self, gateway: &Gateway) -> Result<()> {
         let mut spool = gateway.spool.appender();
         loop {
-            let (lines, has_more) = self.batches.read(gateway, &mut self.reader).await?;
-            self.rights.send_replace(self.reader.used_rights());
+            let Batch { lines, has_more } = self.batches.read(gateway, &self.view).await?;
+            self.rights.send_replace(self.view.used_rights());
             self.backlog.send(spool.append(lines.into()).await?).ok();
             if !has_more {
                 return Ok(());

@@ -2,6 +2,7 @@
 
 use http::HeaderMap;
 use itertools::Itertools;
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Value, json};
 use unicode_width::UnicodeWidthStr;
@@ -74,6 +75,11 @@ impl Format {
         matches!(self, Self::Ndjson | Self::Csv | Self::Table)
     }
 
+    /// Whether it has columns.
+    pub fn is_sheet(self) -> bool {
+        matches!(self, Self::Csv | Self::Table)
+    }
+
     /// JSON text in this format, which is JSON or YAML.
     pub fn document(self, mut text: Vec<u8>) -> Result<Vec<u8>> {
         if self != Self::Yaml {
@@ -85,7 +91,7 @@ impl Format {
     }
 
     /// A page in JSON or YAML: items that are already written, and then the members of `rest`.
-    pub fn page(self, items: &[Vec<u8>], rest: &Value) -> Result<Vec<u8>> {
+    pub fn page(self, items: &[Vec<u8>], rest: &PageEnd) -> Result<Vec<u8>> {
         let mut body = Vec::with_capacity(items.iter().map(|item| item.len() + 1).sum::<usize>() + 512);
         body.extend_from_slice(b"{\"items\":[");
         json::write_each(items, &mut body, usize::MAX, |item, body| body.extend_from_slice(item));
@@ -95,7 +101,7 @@ impl Format {
     }
 
     /// A reply that has only `items`.
-    pub fn items(self, items: &[Value], columns: &[SheetColumn]) -> Result<Vec<u8>> {
+    pub fn items(self, items: &[impl Serialize], columns: &[SheetColumn]) -> Result<Vec<u8>> {
         self.envelope(&json!({"items": items}), items, columns)
     }
 
@@ -116,6 +122,27 @@ impl Format {
             _ => self.document(json::to_vec(envelope)),
         }
     }
+}
+
+/// What a page has after its items.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct PageEnd {
+    /// The token of the next page, which the `Link` header also leads to.
+    pub r#continue: Option<String>,
+    /// The number of all matches.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub total_count: Option<i64>,
+    /// Watch from here to miss nothing and see nothing twice.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub change_cursor: Option<String>,
+}
+
+/// The JSON of `head`, with one more member: `object`, which is already written.
+pub fn with_object(head: &impl Serialize, object: &[u8]) -> Vec<u8> {
+    let mut members = json::to_vec(head);
+    members.pop();
+    [&members[..], b",\"object\":", object, b"}"].concat()
 }
 
 pub fn ndjson(items: impl IntoIterator<Item = Vec<u8>>) -> Vec<u8> {

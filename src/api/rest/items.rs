@@ -6,17 +6,30 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use indexmap::IndexMap;
 use itertools::Itertools;
+use schemars::JsonSchema;
+use serde::Serialize;
 use serde_json::Value;
 
-use super::Parameters;
 use super::format::{Format, Sheet, ndjson};
+use super::parameters::Shape;
 use crate::catalog::{Catalog, Edge, Kind, Operand, Path, Type};
 use crate::error::{ApiError, Result};
 use crate::json;
-use crate::store::{Reader, Row, too_large};
+use crate::query::too_large;
+use crate::store::{Row, View};
+use crate::time::Time;
 
 const MAX_INCLUDE_DEPTH: usize = 8;
 const MAX_FIELDS: usize = 256;
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Meta<'a> {
+    source: &'a str,
+    /// When this revision was recorded.
+    observed_at: Time,
+    deleted_at: Option<Time>,
+}
 
 /// Relations to follow, as a tree.
 #[derive(Default)]
@@ -50,9 +63,9 @@ impl Includes {
 }
 
 impl Items {
-    pub fn new(parameters: &Parameters, format: Format, kind: &Kind, catalog: &Catalog) -> Result<Self> {
+    pub fn new(shape: &Shape, format: Format, kind: &Kind, catalog: &Catalog) -> Result<Self> {
         let mut includes = Includes::default();
-        for path in parameters.list("include") {
+        for path in shape.include.items() {
             if path.matches('.').count() >= MAX_INCLUDE_DEPTH {
                 return Err(ApiError::limit(format!(
                     "include: a path may follow at most {MAX_INCLUDE_DEPTH} relations"
@@ -60,13 +73,13 @@ impl Items {
             }
             includes.add(path, kind, catalog).map_err(|error| error.within("include"))?;
         }
-        let paths: Vec<_> = parameters.list("fields").into_iter().unique().collect();
+        let paths: Vec<_> = shape.fields.items().into_iter().unique().collect();
         if paths.len() > MAX_FIELDS {
             return Err(ApiError::limit(format!("fields: there may be at most {MAX_FIELDS} paths")));
         }
         let operands = paths.iter().map(|path| kind.operand(path, catalog).map_err(|error| error.within("fields")));
         let given = (paths.iter().map(|path| path.to_string()).collect(), operands.collect::<Result<_>>()?);
-        let is_sheet = matches!(format, Format::Csv | Format::Table);
+        let is_sheet = format.is_sheet();
         let fields = if paths.is_empty() {
             is_sheet.then(|| default_columns(kind, format, catalog)).transpose()?
         } else {
@@ -77,17 +90,17 @@ impl Items {
     }
 
     /// Each row's JSON.
-    pub async fn each(&self, reader: &mut Reader, rows: &[Row]) -> Result<Vec<Vec<u8>>> {
-        let Some((names, operands)) = &self.fields else { return whole(reader, rows, &self.includes).await };
-        let objects = reader.named_values(rows, names, operands).await?;
-        annotate(reader, rows, &objects, &self.includes).await
+    pub async fn each(&self, view: &View, rows: &[Row]) -> Result<Vec<Vec<u8>>> {
+        let Some((names, operands)) = &self.fields else { return whole(view, rows, &self.includes).await };
+        let objects = view.named_values(rows, names, operands).await?;
+        annotate(view, rows, &objects, &self.includes).await
     }
 
     /// The next lines of NDJSON, CSV or a table.
-    pub async fn lines(&mut self, reader: &mut Reader, rows: &[Row]) -> Result<Vec<u8>> {
+    pub async fn lines(&mut self, view: &View, rows: &[Row]) -> Result<Vec<u8>> {
         match (&mut self.sheet, &self.fields) {
-            (Some(sheet), Some((_, operands))) => Ok(sheet.write(&reader.values(rows, operands).await?)),
-            _ => Ok(ndjson(self.each(reader, rows).await?)),
+            (Some(sheet), Some((_, operands))) => Ok(sheet.write(&view.values(rows, operands).await?)),
+            _ => Ok(ndjson(self.each(view, rows).await?)),
         }
     }
 }
@@ -108,47 +121,40 @@ fn default_columns(kind: &Kind, format: Format, catalog: &Catalog) -> Result<(Ve
     Ok(own.into_iter().chain(printed).map(|(name, operand)| (heading(name), operand)).unzip())
 }
 
-fn whole<'a>(reader: &'a mut Reader, rows: &'a [Row], includes: &'a Includes) -> BoxFuture<'a, Result<Vec<Vec<u8>>>> {
+fn whole<'a>(view: &'a View, rows: &'a [Row], includes: &'a Includes) -> BoxFuture<'a, Result<Vec<Vec<u8>>>> {
     async move {
-        let objects = reader.documents(rows).await?;
-        annotate(reader, rows, &objects, includes).await
+        let objects = view.documents(rows).await?;
+        annotate(view, rows, &objects, includes).await
     }
     .boxed()
 }
 
 /// Adds `_meta` and `_related` to each object's JSON.
-async fn annotate(
-    reader: &mut Reader,
-    rows: &[Row],
-    objects: &[Arc<[u8]>],
-    includes: &Includes,
-) -> Result<Vec<Vec<u8>>> {
+async fn annotate(view: &View, rows: &[Row], objects: &[Arc<[u8]>], includes: &Includes) -> Result<Vec<Vec<u8>>> {
     let with_meta = |(object, row): (&Arc<[u8]>, &Row)| {
         let mut out = Vec::with_capacity(object.len() + 160);
         out.extend_from_slice(&object[..object.len() - 1]);
-        out.extend_from_slice(b",\"_meta\":{\"source\":");
-        json::write(&mut out, &row.source);
-        out.extend_from_slice(b",\"observedAt\":");
-        json::write(&mut out, &row.observed_at);
-        out.extend_from_slice(b",\"deletedAt\":");
-        json::write(&mut out, &row.deleted_at());
-        out.push(b'}');
+        out.extend_from_slice(b",\"_meta\":");
+        json::write(
+            &mut out,
+            &Meta { source: &row.source, observed_at: row.observed_at, deleted_at: row.deleted_at() },
+        );
         out
     };
     let mut objects: Vec<_> = objects.iter().zip(rows).map(with_meta).collect();
-    let limit = reader.limits().reply_bytes;
+    let limit = view.limits().reply_bytes;
     let mut left = limit.saturating_sub(objects.iter().map(Vec::len).sum());
     for (index, (name, (edge, further))) in includes.0.iter().enumerate() {
-        let found = reader.follow(edge, rows).await?;
+        let found = view.follow(edge, rows).await?;
         // Many rows lead to the same few objects.
         let distinct: IndexMap<_, _> = found.iter().flatten().map(|row| ((row.id, row.moment), row.clone())).collect();
-        let items = whole(reader, &distinct.values().cloned().collect_vec(), further).await?;
+        let items = whole(view, &distinct.values().cloned().collect_vec(), further).await?;
         let key = format!("{}{}:", if index == 0 { ",\"_related\":{" } else { "," }, Value::from(name.as_str()));
         for (object, found) in objects.iter_mut().zip(&found) {
             let items = found.iter().filter_map(|row| Some(&items[distinct.get_index_of(&(row.id, row.moment))?]));
             let length = items.clone().map(|item| item.len() + 1).sum::<usize>() + key.len() + 8;
             left = left.checked_sub(length).ok_or_else(|| too_large(limit))?;
-            reader.room.fit(limit - left)?;
+            view.budget().room().fit(limit - left)?;
             object.reserve(length);
             let [open, close]: [&[u8]; 2] =
                 if edge.many { [b"[", b"]"] } else { [if found.is_empty() { b"null" } else { b"" }, b""] };

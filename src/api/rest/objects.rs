@@ -1,173 +1,171 @@
-//! Lists, single objects and relations.
+//! Lists and single objects.
 
+use axum::extract::Path;
 use axum::response::Response;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use http::StatusCode;
-use serde_json::json;
+use schemars::JsonSchema;
+use serde::Deserialize;
 
-use super::Call;
-use super::export::{Batches, export};
-use super::format::{Format, headed};
+use super::export::{Batch, Batches, export};
+use super::format::{Format, PageEnd};
 use super::items::Items;
-use super::parameters::takes;
-use crate::api::{Gateway, reply};
-use crate::catalog::Kind;
-use crate::error::{ApiError, Code, Result, excerpt};
-use crate::query::{Paging, Selection};
-use crate::store::{Export, Parents, Reader, Row};
+use super::parameters::{Count, Deleted, Matching, Page, Shape, SourceAndTime};
+use super::paths::{KindPath, ObjectPath};
+use crate::api::Gateway;
+use crate::api::call::Call;
+use crate::api::query_string::{List, Query};
+use crate::error::Result;
+use crate::query::{Order, Paging, Selection};
+use crate::store::{Export, Parents, Reader, Row, View};
 
-pub async fn list(call: &Call, mut reader: Reader, kind: &Kind, namespace: Option<&str>) -> Result<Response> {
-    let format = call.accept(takes::LIST, Format::DATA)?;
-    let selection = call.parameters.selection(kind, namespace, &reader.catalog())?;
-    reader.focus(call.parameters.source(), call.parameters.moment()?)?;
-    page(call, reader, format, Parents::Root, &selection).await
+#[derive(Deserialize, JsonSchema)]
+pub struct ListQuery {
+    #[serde(flatten)]
+    pub state: StateQuery,
+    #[serde(flatten)]
+    pub matching: Matching,
+    /// Paths, each with `-` for descending: `-status.inventory.cpu.count,metadata.name`.
+    #[serde(default)]
+    sort: List,
+    #[serde(flatten)]
+    page: Page,
+    #[serde(flatten)]
+    count: Count,
+    #[serde(flatten)]
+    shape: Shape,
 }
 
-async fn page(
+impl ListQuery {
+    /// Adds the order, and the deleted objects if they are asked for.
+    pub fn arrange(&self, matching: Selection, reader: &Reader) -> Result<Selection> {
+        let kind = reader.catalog().kind(matching.kind);
+        let keys = self.sort.items().into_iter().map(|key| match key.strip_prefix('-') {
+            Some(path) => (path, true),
+            None => (key.trim_start_matches('+'), false),
+        });
+        Ok(Selection {
+            order: Order::parse_all(kind, keys, reader.catalog()).map_err(|error| error.within("sort"))?,
+            include_deleted: self.state.deleted.are_included(),
+            ..matching
+        })
+    }
+}
+
+pub async fn list(call: Call, Path(path): Path<KindPath>, Query(query): Query<ListQuery>) -> Result<Response> {
+    let format = call.format(Format::DATA)?;
+    call.answer(|| async {
+        let reader = call.reader().await?;
+        let selection = query.arrange(query.matching.selection_at(&path, &reader)?, &reader)?;
+        page(&call, &query, format, &query.state.at.view(&reader)?, Parents::Root, &selection).await
+    })
+    .await
+}
+
+/// A page of a list or of a relation, or all of it as an export.
+pub async fn page(
     call: &Call,
-    mut reader: Reader,
+    query: &ListQuery,
     format: Format,
+    view: &View,
     parents: Parents<'_>,
     selection: &Selection,
 ) -> Result<Response> {
-    let (catalog, parameters, limits) = (reader.catalog(), &call.parameters, &call.gateway.limits);
-    let (mut items, counts) =
-        (Items::new(parameters, format, catalog.kind(selection.kind), &catalog)?, parameters.counts()?);
-    let limit = parameters.number("limit")?;
-    let paging = match (call.is_export(format, limit), parents) {
-        (true, Parents::Root) => {
-            let cursor = reader.export(selection, parameters.text("continue"), limit).await?;
-            let rows = reader.next_batch(&cursor).await?;
-            return export(call, reader, format, Matches { cursor, rows, items }).await;
+    let mut items = Items::new(&query.shape, format, view.catalog().kind(selection.kind), view.catalog())?;
+    let Page { limit, r#continue: after } = &query.page;
+    let paging = match parents {
+        _ if !call.is_export(format, *limit) => query.page.paging(view.limits())?,
+        Parents::Root => {
+            let source = view.export(selection, after.as_deref(), *limit).await?;
+            let rows = source.next_batch().await?;
+            return export(call, view.clone(), format, Matches { source, rows, items }).boxed().await;
         }
-        (true, Parents::Under(..)) => Paging {
-            after: parameters.text("continue").map(String::from),
-            ..Paging::first(limit.map_or(limits.reply_objects + 1, |limit| limit as usize))
-        },
-        (false, _) => parameters.paging(limits)?,
+        Parents::Under(..) => {
+            let size = limit.map_or(view.limits().reply_objects + 1, |limit| limit as usize);
+            Paging { after: after.clone(), ..Paging::first(size) }
+        }
     };
-    let page = reader.page(parents, selection, &paging).await?;
+    let page = view.page(parents, selection, &paging).await?;
     let token = page.next_cursor(selection);
     let body = if format.is_lines() {
-        items.lines(&mut reader, &page.rows).await?
+        items.lines(view, &page.rows).await?
     } else {
-        let mut rest = json!({"continue": token});
-        if counts {
-            rest["totalCount"] =
-                if let Some(total) = page.total() { total } else { reader.count(parents, selection).await? }.into();
-        }
-        rest["changeCursor"] = reader.change_cursor().into();
-        format.page(&items.each(&mut reader, &page.rows).await?, &rest)?
+        let total_count = match page.total() {
+            _ if !query.count.is_wanted() => None,
+            Some(total) => Some(total),
+            None => Some(view.count(parents, selection).await?),
+        };
+        let end = PageEnd { r#continue: token.clone(), total_count, change_cursor: Some(view.change_cursor()) };
+        format.page(&items.each(view, &page.rows).await?, &end)?
     };
-    Ok(call.link_next(call.reply(&mut reader, format, body).await?, token.as_deref()))
+    Ok(call.link_next(call.reply(view, format, body).await?, token.as_deref()))
 }
 
 struct Matches {
-    cursor: Export,
+    source: Export,
     /// Read ahead, to tell whether a batch is the last.
     rows: Vec<Row>,
     items: Items,
 }
 
 impl Batches for Matches {
-    fn read<'a>(&'a mut self, _: &'a Gateway, reader: &'a mut Reader) -> BoxFuture<'a, Result<(Vec<u8>, bool)>> {
+    fn read<'a>(&'a mut self, _: &'a Gateway, view: &'a View) -> BoxFuture<'a, Result<Batch>> {
         async move {
-            let lines = self.items.lines(reader, &self.rows).await?;
+            let lines = self.items.lines(view, &self.rows).await?;
             if !self.rows.is_empty() {
-                self.rows = reader.next_batch(&self.cursor).await?;
+                self.rows = self.source.next_batch().await?;
             }
-            Ok((lines, !self.rows.is_empty()))
+            Ok(Batch { lines, has_more: !self.rows.is_empty() })
         }
         .boxed()
     }
 }
 
-async fn find(call: &Call, reader: &mut Reader, kind: &Kind, (namespace, name): (Option<&str>, &str)) -> Result<Row> {
-    reader.focus(call.parameters.source(), call.parameters.moment()?)?;
-    let selection = Selection::named(kind, namespace, name);
-    let or_deleted = call.parameters.flag("includeDeleted")? == Some(true);
-    let mut found = reader.one(&selection).await?;
-    if found.is_none() && or_deleted {
-        found = reader.one(&Selection { include_deleted: true, ..selection }).await?;
-    }
-    found.ok_or_else(|| missing(kind, namespace, name))
+#[derive(Deserialize, JsonSchema)]
+pub struct StateQuery {
+    #[serde(flatten)]
+    pub at: SourceAndTime,
+    #[serde(flatten)]
+    pub deleted: Deleted,
 }
 
-pub fn missing(kind: &Kind, namespace: Option<&str>, name: &str) -> ApiError {
-    let place = namespace.map(|namespace| format!(" in the namespace `{}`", excerpt(namespace))).unwrap_or_default();
-    ApiError::not_found(format!("there is no {} `{}`{place}", kind.name(), excerpt(name)))
-}
-
-async fn show(call: &Call, reader: &mut Reader, format: Format, found: Result<Row>) -> Result<Response> {
-    let row = match found {
-        // That nothing was found may itself be for a gap, or a stale kind.
-        Err(error) if error.code == Code::NotFound => {
-            return Ok(reply::warn(error.with_status(StatusCode::NOT_FOUND), &reader.coverage().await?));
+impl StateQuery {
+    /// The object of a name. A deleted one counts only if it is asked for and no other has the name.
+    pub async fn find(&self, view: &View, selection: Selection) -> Result<Option<Row>> {
+        match view.one(&selection).await? {
+            None if self.deleted.are_included() => view.one(&Selection { include_deleted: true, ..selection }).await,
+            found => Ok(found),
         }
-        found => [found?],
-    };
-    let catalog = reader.catalog();
-    let mut items = Items::new(&call.parameters, format, catalog.kind(row[0].kind), &catalog)?;
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct ObjectQuery {
+    #[serde(flatten)]
+    pub state: StateQuery,
+    #[serde(flatten)]
+    pub shape: Shape,
+}
+
+pub async fn one(call: Call, Path(path): Path<ObjectPath>, Query(query): Query<ObjectQuery>) -> Result<Response> {
+    let format = call.format(Format::DATA)?;
+    call.answer(|| async {
+        let reader = call.reader().await?;
+        let (kind, view) = (path.kind(reader.catalog())?, query.state.at.view(&reader)?);
+        match query.state.find(&view, path.selection(kind)).await? {
+            Some(row) => show(&call, &query.shape, format, &view, row).await,
+            None => call.reply_not_found(&view, path.not_found(kind)).await,
+        }
+    })
+    .await
+}
+
+pub async fn show(call: &Call, shape: &Shape, format: Format, view: &View, row: Row) -> Result<Response> {
+    let mut items = Items::new(shape, format, view.catalog().kind(row.kind), view.catalog())?;
     let body = if format.is_lines() {
-        items.lines(reader, &row).await?
+        items.lines(view, &[row]).await?
     } else {
-        format.document(items.each(reader, &row).await?.concat())?
+        format.document(items.each(view, &[row]).await?.concat())?
     };
-    call.reply(reader, format, body).await
-}
-
-pub async fn one(
-    call: &Call,
-    reader: &mut Reader,
-    kind: &Kind,
-    namespace: Option<&str>,
-    name: &str,
-) -> Result<Response> {
-    let format = call.accept(takes::ONE, Format::DATA)?;
-    let found = find(call, reader, kind, (namespace, name)).await;
-    show(call, reader, format, found).await
-}
-
-pub async fn related(
-    call: &Call,
-    mut reader: Reader,
-    kind: &Kind,
-    address: (Option<&str>, &str),
-    name: &str,
-) -> Result<Response> {
-    let known = kind.edges.keys().map(String::as_str).chain(["history"]);
-    let edge = kind.edges.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|(_, edge)| edge);
-    let edge = edge.ok_or_else(|| ApiError {
-        code: Code::NotFound,
-        ..ApiError::unknown(format_args!("relation of {}", kind.name()), name, known)
-    })?;
-    let is_connection = edge.many && !edge.open;
-    let format = call.accept(takes::relation(edge), Format::DATA)?;
-    let parent = match find(call, &mut reader, kind, address).await {
-        Ok(parent) => [parent],
-        Err(error) => return show(call, &mut reader, format, Err(error)).await,
-    };
-    let catalog = reader.catalog();
-    if is_connection {
-        let selection = call.parameters.selection(catalog.kind(edge.relations[0].target), None, &catalog)?;
-        return page(call, reader, format, Parents::Under(&edge.relations[0], &parent), &selection).await;
-    }
-    let mut found = reader.follow(edge, &parent).await?.concat();
-    if !edge.many {
-        let found = found
-            .pop()
-            .ok_or_else(|| ApiError::not_found(format!("the {} `{}` has no `{name}`", kind.name(), parent[0].name)));
-        return show(call, &mut reader, format, found).await;
-    }
-    let items = Items::default().each(&mut reader, &found).await?;
-    let items = items.iter().map(|item| crate::store::parse_document(item)).collect::<Result<Vec<_>>>()?;
-    let columns = [
-        ("source", "/_meta/source"),
-        ("kind", "/kind"),
-        ("namespace", "/metadata/namespace"),
-        ("name", "/metadata/name"),
-    ];
-    let body = format.items(&items, &headed(&columns))?;
-    call.reply(&mut reader, format, body).await
+    call.reply(view, format, body).await
 }

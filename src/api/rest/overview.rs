@@ -1,113 +1,143 @@
-//! What there is: the sources, the kinds and the fleet's clusters.
+//! What there is: the sources and the kinds.
 
 use axum::response::Response;
-use serde_json::{Value, json};
+use itertools::Itertools;
+use schemars::JsonSchema;
+use serde::Serialize;
 
-use super::Call;
-use super::format::{Format, columns, headed};
-use super::parameters::takes;
+use super::format::{Format, columns};
+use super::parameters::{Count, Nothing};
+use super::paths::plural_of;
+use crate::api::call::Call;
+use crate::api::query_string::Query;
 use crate::catalog::{Catalog, Kind};
-use crate::error::{ApiError, Result};
-use crate::reports::{FleetCluster, FleetRequest, Members};
-use crate::store::{Reader, Row};
+use crate::error::Result;
+use crate::store::{Counts, KindReport};
 
-pub async fn sources(call: &Call, reader: &mut Reader) -> Result<Response> {
-    let format = call.accept(takes::SOURCES, Format::DATA)?;
-    let mut items = reader.source_report(call.parameters.counts()?).await?;
-    if matches!(format, Format::Csv | Format::Table) {
-        let kinds = items.iter().flat_map(|source| {
-            source["kinds"].as_array().into_iter().flatten().map(|kind| (&source["name"], kind.clone()))
-        });
-        let with_source = |(source, mut kind): (&Value, Value)| {
-            kind["source"] = source.clone();
-            kind
+/// A sheet of sources has a row for each kind of each.
+#[derive(Serialize)]
+struct KindRow<'a> {
+    source: &'a str,
+    #[serde(flatten)]
+    kind: &'a KindReport,
+}
+
+pub async fn sources(call: Call, Query(count): Query<Count>) -> Result<Response> {
+    let format = call.format(Format::DATA)?;
+    call.answer(|| async {
+        let reader = call.reader().await?;
+        let sources = reader.source_reports(Counts::wanted_if(count.is_wanted())).await?;
+        let body = if format.is_sheet() {
+            let mut rows = Vec::new();
+            for source in &sources {
+                rows.extend(source.kinds.iter().map(|kind| KindRow { source: &source.name, kind }));
+            }
+            format
+                .items(&rows, &columns(["source", "kind", "state", "version", "objectCount", "confirmedAt", "error"]))?
+        } else {
+            format.items(&sources, &[])?
         };
-        items = kinds.map(with_source).collect();
-    }
-    let shown = columns(["source", "kind", "state", "version", "objectCount", "confirmedAt", "error"]);
-    call.reply(reader, format, format.items(&items, &shown)?).await
-}
-
-fn describe(kind: &Kind, catalog: &Catalog) -> Value {
-    let relations = kind.edges.iter().map(|(name, edge)| {
-        let target = (!edge.open).then(|| catalog.kind(edge.relations[0].target).name());
-        json!({"name": name, "target": target, "many": edge.many, "description": edge.description})
-    });
-    let resource = &kind.resource;
-    json!({
-        "name": kind.name(),
-        "description": kind.description,
-        "group": resource.group,
-        "kind": resource.kind,
-        "plural": super::plural_of(kind, catalog),
-        "shortNames": resource.short_names,
-        "namespaced": resource.namespaced,
-        "listField": kind.roots[0].list,
-        "fetchField": kind.roots[0].fetch,
-        "columns": resource.columns.iter().map(|column| json!({"name": column.name, "type": column.type_name, "path": column.path, "priority": column.priority})).collect::<Value>(),
-        "problems": kind.problem_rules().iter().map(|(name, rule)| json!({"name": name, "description": rule.description})).collect::<Value>(),
-        "relations": relations.collect::<Value>(),
-        "indexed": kind.slots.iter().map(|slot| json!({"path": slot.path, "type": slot.value_type.graphql_name()})).collect::<Value>(),
+        call.reply(&reader, format, body).await
     })
+    .await
 }
 
-pub async fn kinds(call: &Call, reader: &mut Reader) -> Result<Response> {
-    let (format, catalog) = (call.accept(&[], Format::DATA)?, reader.catalog());
-    let items: Vec<_> = catalog.kinds().map(|kind| describe(kind, &catalog)).collect();
-    let shown = columns(["name", "plural", "shortNames", "group", "namespaced"]);
-    call.reply(reader, format, format.items(&items, &shown)?).await
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct KindItem<'a> {
+    name: &'a str,
+    description: &'a str,
+    group: &'a str,
+    kind: &'a str,
+    /// What leads to it in a path.
+    plural: String,
+    short_names: &'a [String],
+    namespaced: bool,
+    /// The GraphQL field that lists it.
+    list_field: &'a str,
+    /// The GraphQL field that fetches one object.
+    fetch_field: &'a str,
+    columns: Vec<ColumnItem<'a>>,
+    problems: Vec<RuleItem<'a>>,
+    relations: Vec<RelationItem<'a>>,
+    indexed: Vec<IndexedPath>,
 }
 
-pub async fn fleet(call: &Call, reader: &mut Reader) -> Result<Response> {
-    let (format, parameters) = (call.accept(takes::FLEET, Format::DATA)?, &call.parameters);
-    let by_problems = match parameters.text("sort") {
-        None | Some("name") => false,
-        Some("problems" | "-problems") => true,
-        Some(other) => return Err(ApiError::unknown("order", other, ["name", "problems"])),
-    };
-    let mut paging = parameters.paging(&call.gateway.limits)?;
-    if format.is_lines() && parameters.text("limit").is_none() {
-        paging.size = call.gateway.limits.reply_objects;
+#[derive(Serialize, JsonSchema)]
+struct ColumnItem<'a> {
+    name: &'a str,
+    r#type: &'a str,
+    path: &'a str,
+    priority: i64,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct RuleItem<'a> {
+    name: &'a str,
+    description: &'a str,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct RelationItem<'a> {
+    name: &'a str,
+    /// Null if it leads to any kind.
+    target: Option<&'a str>,
+    many: bool,
+    description: &'a str,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct IndexedPath {
+    path: String,
+    r#type: &'static str,
+}
+
+impl<'a> KindItem<'a> {
+    fn of(kind: &'a Kind, catalog: &'a Catalog) -> Self {
+        let resource = &kind.resource;
+        let columns = resource.columns.iter().map(|column| ColumnItem {
+            name: &column.name,
+            r#type: &column.type_name,
+            path: &column.path,
+            priority: column.priority.into(),
+        });
+        let problems =
+            kind.problem_rules().into_iter().map(|(name, rule)| RuleItem { name, description: &rule.description });
+        let relations = kind.edges.iter().map(|(name, edge)| RelationItem {
+            name,
+            target: if edge.open { None } else { Some(catalog.kind(edge.relations[0].target).name()) },
+            many: edge.many,
+            description: &edge.description,
+        });
+        let indexed = kind
+            .slots
+            .iter()
+            .map(|slot| IndexedPath { path: slot.path.to_string(), r#type: slot.value_type.graphql_name() });
+        Self {
+            name: kind.name(),
+            description: &kind.description,
+            group: &resource.group,
+            kind: &resource.kind,
+            plural: plural_of(kind, catalog),
+            short_names: &resource.short_names,
+            namespaced: resource.namespaced,
+            list_field: &kind.roots[0].list,
+            fetch_field: &kind.roots[0].fetch,
+            columns: columns.collect(),
+            problems: problems.collect(),
+            relations: relations.collect(),
+            indexed: indexed.collect(),
+        }
     }
-    let request = FleetRequest {
-        source: parameters.source(),
-        moment: parameters.moment()?,
-        name: parameters.text("name"),
-        search: parameters.text("search"),
-        has_problems: parameters.flag("hasProblems")?,
-        by_problems,
-        paging,
-    };
-    let page = request.run(reader).await?;
-    let (relation, managed) = page.list(Members::TriggeredAutomations, &reader.catalog())?;
-    let (triggered, violated) = (reader.related(&relation, &managed).await?, page.violated_policies(reader).await?);
-    let (capacities, problems) = (page.capacities(reader).await?, page.problems(reader).await?);
-    let names = |rows: Vec<Row>| {
-        rows.iter().map(|row| json!({"namespace": row.namespace, "name": row.name})).collect::<Value>()
-    };
-    let item = |(cluster, capacity, violated, triggered, problems): (&FleetCluster, _, _, _, &Vec<_>)| {
-        json!({
-            "source": cluster.anchor.source,
-            "namespace": cluster.namespace(),
-            "name": cluster.anchor.name,
-            "type": cluster.type_name(),
-            "managedCluster": cluster.managed.as_ref().map(|managed| &managed.name),
-            "capacity": capacity,
-            "violatedPolicies": names(violated),
-            "triggeredAutomations": names(triggered),
-            "problemCount": problems.len(),
-            "problems": problems,
-        })
-    };
-    let items: Vec<_> = itertools::izip!(&page.clusters, capacities, violated, triggered, problems).map(item).collect();
-    let token = page.clusters.last().filter(|_| page.has_next).map(|last| last.cursor.as_str());
-    let capacity = ["hostCount", "vmCount", "cpuCount", "memoryBytes"]
-        .map(|name| (name.into(), format!("/capacity/{name}")))
-        .to_vec();
-    let unknown = headed(&[("unknownCount", "/capacity/unknownCount")]);
-    let shown =
-        [columns(["source", "namespace", "name", "type"]), capacity, columns(["problemCount"]), unknown].concat();
-    let body =
-        format.envelope(&json!({"items": items, "continue": token, "totalCount": page.total}), &items, &shown)?;
-    Ok(call.link_next(call.reply(reader, format, body).await?, token))
+}
+
+pub async fn kinds(call: Call, _: Query<Nothing>) -> Result<Response> {
+    let format = call.format(Format::DATA)?;
+    call.answer(|| async {
+        let reader = call.reader().await?;
+        let items = reader.catalog().kinds().map(|kind| KindItem::of(kind, reader.catalog())).collect_vec();
+        let body = format.items(&items, &columns(["name", "plural", "shortNames", "group", "namespaced"]))?;
+        call.reply(&reader, format, body).await
+    })
+    .await
 }

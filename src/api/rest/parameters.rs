@@ -1,206 +1,174 @@
-//! A request's path and query string.
+//! The groups of parameters that several routes take. A field's doc comment is its description in the OpenAPI document.
 
-use http::Uri;
-use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
 use serde_json::Value;
 
-use crate::catalog::{Catalog, Kind, split_list};
-use crate::error::{ApiError, Result, excerpt};
+use super::paths::KindPath;
+use crate::api::query_string::List;
+use crate::catalog::Kind;
+use crate::error::{ApiError, Result};
 use crate::json;
-use crate::query::{Criteria, Limits, Moment, Order, Paging, Selection};
+use crate::query::{Criteria, Limits, Moment, Paging, Selection, Window};
+use crate::store::{Reader, View};
+use crate::time::Time;
 
-/// The parameters that say which objects count.
-const CRITERIA: &[&str] = &["source", "namespace", "labelSelector", "fieldSelector", "where", "search"];
-const STATE: &[&str] = &["asOf", "includeDeleted"];
-const PAGING: &[&str] = &["limit", "continue", "count"];
-const SHAPE: &[&str] = &["include", "fields"];
-const WINDOW: &[&str] = &["since", "until"];
-const GRAPHQL_PAGING: &[&str] = &["first", "after", "last", "before"];
-const SCOPE: &[&str] = &["kinds", "source", "namespace", "watch"];
+/// For a route that takes only `format`.
+#[derive(Deserialize, JsonSchema)]
+pub struct Nothing {}
 
-/// What each route takes besides `format`. The routes check these, and the OpenAPI document lists them.
-pub mod takes {
-    use super::{CRITERIA, GRAPHQL_PAGING, PAGING, SCOPE, SHAPE, STATE, WINDOW};
+#[derive(Deserialize, JsonSchema)]
+pub struct Source {
+    /// One source. By default the live ones, or all if none is live.
+    source: Option<String>,
+}
 
-    pub const LIST: &[&[&str]] = &[CRITERIA, STATE, PAGING, SHAPE, &["sort"]];
-    pub const ONE: &[&[&str]] = &[&["source"], STATE, SHAPE];
-    /// A relation to many objects of any kinds.
-    const MIXED: &[&[&str]] = &[&["source"], STATE];
-    pub const HISTORY: &[&[&str]] = &[&["source"], WINDOW, PAGING, GRAPHQL_PAGING];
-    pub const CHANGES: &[&[&str]] = &[SCOPE, WINDOW, PAGING, GRAPHQL_PAGING];
-    pub const WATCH: &[&[&str]] = &[SCOPE, &["after", "continue"]];
-    pub const GROUPS: &[&[&str]] = &[CRITERIA, STATE, &["by", "sum", "avg", "min", "max"]];
-    pub const TIMELINE: &[&[&str]] = &[CRITERIA, WINDOW, &["by", "step"]];
-    pub const TIME_IN_STATE: &[&[&str]] = &[CRITERIA, WINDOW, &["by", "path"]];
-    pub const PROBLEMS: &[&[&str]] =
-        &[&["source", "cluster", "rules", "asOf", "watch", "first", "after"], WINDOW, PAGING];
-    pub const SOURCES: &[&[&str]] = &[&["count"]];
-    pub const FLEET: &[&[&str]] = &[&["source", "name", "search", "hasProblems", "asOf", "sort", "limit", "continue"]];
-
-    pub fn report(report: &crate::reports::Report) -> &'static [&'static [&'static str]] {
-        if report.has_cluster_rows() {
-            &[CRITERIA, WINDOW, &["by", "clusterSelector"]]
-        } else {
-            &[CRITERIA, WINDOW, &["by"]]
-        }
-    }
-
-    pub fn relation(edge: &crate::catalog::Edge) -> &'static [&'static [&'static str]] {
-        match (edge.many, edge.open) {
-            (true, false) => LIST,
-            (true, true) => MIXED,
-            (false, _) => ONE,
-        }
+impl Source {
+    pub fn name(&self) -> Option<&str> {
+        self.source.as_deref()
     }
 }
 
-/// Those that are lists, and so may also be given once for each item.
-const LISTS: [&str; 13] = [
-    "labelSelector",
-    "fieldSelector",
-    "clusterSelector",
-    "rules",
-    "sort",
-    "include",
-    "fields",
-    "by",
-    "kinds",
-    "sum",
-    "avg",
-    "min",
-    "max",
-];
-
-#[derive(Clone)]
-pub struct Parameters {
-    given: IndexMap<String, String>,
-    where_clause: Option<Value>,
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct SourceAndTime {
+    #[serde(flatten)]
+    pub source: Source,
+    /// Answers as of this time.
+    pub as_of: Option<String>,
 }
 
-/// A path's segments, decoded.
-pub fn segments(path: &str) -> Result<Vec<String>> {
-    let decoded = path
-        .split('/')
-        .filter(|segment| !segment.is_empty())
-        .map(|segment| percent_encoding::percent_decode_str(segment).decode_utf8());
-    decoded
-        .map(|segment| Ok(segment.map_err(|_| ApiError::bad_request("the path is not UTF-8"))?.into_owned()))
-        .collect()
+impl SourceAndTime {
+    pub fn view(&self, reader: &Reader) -> Result<View> {
+        reader.at(self.source.name(), Moment::parse(self.as_of.as_deref())?)
+    }
 }
 
-impl Parameters {
-    pub fn parse(uri: &Uri, limits: &Limits) -> Result<Self> {
-        let mut given = IndexMap::<String, String>::new();
-        for (name, value) in form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes()) {
-            match given.get_mut(&*name) {
-                Some(known) if LISTS.contains(&&*name) => *known = format!("{known},{value}"),
-                Some(_) => {
-                    return Err(ApiError::bad_request(format!("the parameter `{}` is given twice", excerpt(&name))));
-                }
-                None => _ = given.insert(name.into(), value.into()),
-            }
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Deleted {
+    /// Adds deleted objects in their last state.
+    include_deleted: Option<bool>,
+}
+
+impl Deleted {
+    pub fn are_included(&self) -> bool {
+        self.include_deleted == Some(true)
+    }
+}
+
+/// Which objects count.
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Matching {
+    /// One namespace.
+    namespace: Option<String>,
+    /// As in Kubernetes: `tier=prod,region in (emea,apac)`.
+    #[serde(default)]
+    label_selector: List,
+    /// On any path: `status.role=worker,status.inventory.cpu.count>=32`.
+    #[serde(default)]
+    field_selector: List,
+    /// GraphQL's `where`, as JSON: `{"spec":{"approved":{"eq":false}}}`.
+    r#where: Option<String>,
+    /// A part of a name, hostname, serial number, MAC or IP address, provider id or label value.
+    search: Option<String>,
+}
+
+impl Matching {
+    pub fn where_clause(&self, limits: &Limits) -> Result<Option<Value>> {
+        let Some(text) = &self.r#where else { return Ok(None) };
+        if json::nesting(text) > limits.nesting {
+            return Err(ApiError::limit(format!("where: brackets may nest at most {} deep", limits.nesting)));
         }
-        let where_clause = given.get("where").filter(|text| !text.is_empty()).map(|text| match json::nesting(text) {
-            depth if depth > limits.nesting => {
-                Err(ApiError::limit(format!("where: brackets may nest at most {} deep", limits.nesting)))
-            }
-            _ => json::parse(text).map_err(|cause| ApiError::bad_request(format!("where: it is not JSON: {cause}"))),
-        });
-        Ok(Self { where_clause: where_clause.transpose()?, given })
+        json::parse(text).map(Some).map_err(|cause| ApiError::bad_request(format!("where: it is not JSON: {cause}")))
     }
 
-    pub fn allow(&self, known: &[&str]) -> Result<()> {
-        self.given
-            .keys()
-            .find(|name| !known.contains(&name.as_str()))
-            .map_or(Ok(()), |name| Err(ApiError::unknown("parameter", name, known)))
+    pub fn criteria<'a>(&'a self, where_clause: Option<&'a Value>) -> Criteria<'a> {
+        Criteria {
+            namespace: self.namespace.as_deref(),
+            label_selector: self.label_selector.text(),
+            field_selector: self.field_selector.text(),
+            where_clause,
+            search: self.search.as_deref(),
+        }
     }
 
-    /// An empty value, as a form sends for a blank field, is none.
-    pub fn text(&self, name: &str) -> Option<&str> {
-        self.written(name).filter(|text| !text.is_empty())
+    pub fn selection(&self, kind: &Kind, reader: &Reader) -> Result<Selection> {
+        Selection::matching(kind, self.criteria(self.where_clause(reader.limits())?.as_ref()), reader.catalog())
     }
 
-    /// Even if it is empty, for a parameter whose default would hide the mistake.
-    pub fn written(&self, name: &str) -> Option<&str> {
-        self.given.get(name).map(String::as_str)
-    }
-
-    pub fn required(&self, name: &str) -> Result<&str> {
-        self.text(name).ok_or_else(|| ApiError::bad_request(format!("the parameter `{name}` is needed")))
-    }
-
-    pub fn list(&self, name: &str) -> Vec<&str> {
-        self.text(name).map(split_list).into_iter().flatten().map(str::trim).filter(|item| !item.is_empty()).collect()
-    }
-
-    pub fn flag(&self, name: &str) -> Result<Option<bool>> {
-        let read = |text: &str| match text.to_lowercase().as_str() {
-            "true" | "1" => Ok(true),
-            "false" | "0" => Ok(false),
-            _ => Err(ApiError::bad_request(format!("{name}: `{}` is neither true nor false", excerpt(text)))),
-        };
-        self.written(name).map(read).transpose()
-    }
-
-    pub fn number(&self, name: &str) -> Result<Option<i64>> {
-        let wrong =
-            |text| ApiError::bad_request(format!("{name}: `{}` is not a whole number of 0 or more", excerpt(text)));
-        self.text(name)
-            .map(|text| text.parse().ok().filter(|number| *number >= 0).ok_or_else(|| wrong(text)))
-            .transpose()
-    }
-
-    pub fn source(&self) -> Option<&str> {
-        self.text("source")
-    }
-
-    pub fn moment(&self) -> Result<Moment> {
-        Moment::parse(self.text("asOf"))
-    }
-
-    pub fn counts(&self) -> Result<bool> {
-        Ok(self.flag("count")? != Some(false))
-    }
-
-    /// `namespace` is the one in the path, if that has one.
-    pub fn criteria<'a>(&'a self, namespace: Option<&'a str>) -> Result<Criteria<'a>> {
-        if namespace.zip(self.text("namespace")).is_some_and(|(in_path, given)| in_path != given) {
+    /// The same for the kind that a path names, within the path's namespace if it has one.
+    pub fn selection_at(&self, path: &KindPath, reader: &Reader) -> Result<Selection> {
+        let kind = path.kind(reader.catalog())?;
+        if self.namespace.is_some() && !kind.resource.namespaced {
+            return Err(ApiError::bad_request(format!(
+                "{} is cluster-scoped, so it takes no `namespace`",
+                kind.name()
+            )));
+        }
+        if path.namespace.is_some() && self.namespace.is_some() && path.namespace != self.namespace {
             return Err(ApiError::bad_request("the path names one namespace, and the parameter `namespace` another"));
         }
-        Ok(Criteria {
-            namespace: namespace.or(self.text("namespace")),
-            label_selector: self.text("labelSelector"),
-            field_selector: self.text("fieldSelector"),
-            where_clause: self.where_clause.as_ref(),
-            search: self.text("search"),
-        })
+        let selection = self.selection(kind, reader)?;
+        Ok(Selection { namespace: path.namespace.clone().or(selection.namespace), ..selection })
     }
+}
 
-    pub fn selection(&self, kind: &Kind, namespace: Option<&str>, catalog: &Catalog) -> Result<Selection> {
-        let keys = self
-            .list("sort")
-            .into_iter()
-            .map(|key| key.strip_prefix('-').map_or((key.trim_start_matches('+'), false), |path| (path, true)));
-        let order = Order::parse_all(kind, keys, catalog).map_err(|error| error.within("sort"))?;
-        let include_deleted = self.flag("includeDeleted")? == Some(true);
-        Ok(Selection { order, include_deleted, ..Selection::matching(kind, self.criteria(namespace)?, catalog)? })
-    }
+#[derive(Deserialize, JsonSchema)]
+pub struct Page {
+    /// The page's size: 100 by default, and at most 1,000. NDJSON, CSV and table have every object by default.
+    pub limit: Option<i64>,
+    /// The token of the page before.
+    pub r#continue: Option<String>,
+}
 
-    /// The cursor to go on from.
-    pub fn start(&self) -> Option<&str> {
-        self.text("continue").or(self.text("after"))
-    }
-
-    /// `limit` and `continue`, or on the routes that take them GraphQL's names.
+impl Page {
     pub fn paging(&self, limits: &Limits) -> Result<Paging> {
-        let first = self.number("limit")?.or(self.number("first")?);
-        Paging::new(first, self.start(), self.number("last")?, self.text("before"), limits)
+        Paging::new(self.limit, self.r#continue.as_deref(), None, None, limits)
     }
+}
 
-    /// The query string of the next page.
-    pub fn continuing(&self, token: &str) -> String {
-        let kept = self.given.iter().filter(|(name, _)| !["continue", "after"].contains(&name.as_str()));
-        form_urlencoded::Serializer::new(String::new()).extend_pairs(kept).append_pair("continue", token).finish()
+#[derive(Deserialize, JsonSchema)]
+pub struct Count {
+    /// `false` saves the cost of counting.
+    count: Option<bool>,
+}
+
+impl Count {
+    pub fn is_wanted(&self) -> bool {
+        self.count != Some(false)
     }
+}
+
+/// What to give of each object.
+#[derive(Deserialize, JsonSchema)]
+pub struct Shape {
+    /// Relations to put in `_related`: `machine,machine.cluster`.
+    #[serde(default)]
+    pub include: List,
+    /// Paths to give, each under its own name, in the place of the whole object.
+    #[serde(default)]
+    pub fields: List,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Period {
+    /// The start of the window.
+    pub since: Option<String>,
+    /// The end of the window, which is not part of it. A date means that day's end.
+    pub until: Option<String>,
+}
+
+impl Period {
+    pub fn bounds(&self) -> Result<(Option<Time>, Option<Time>)> {
+        Window::bounds(self.since.as_deref(), self.until.as_deref(), Time::now())
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Keys {
+    /// Paths to group by.
+    #[serde(default)]
+    pub by: List,
 }

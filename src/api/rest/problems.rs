@@ -4,60 +4,139 @@ use axum::response::Response;
 use bytes::Bytes;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
+use schemars::JsonSchema;
+use serde::Deserialize;
 use serde_json::json;
 
-use super::export::{Batches, export};
-use super::format::{Format, Sheet, cells, columns, ndjson};
+use super::export::{Batch, Batches, export};
+use super::format::{Format, PageEnd, Sheet, cells, columns, ndjson, with_object};
 use super::items::Items;
-use super::parameters::takes;
-use super::{Call, Parameters};
+use super::parameters::{Count, Page, Period, SourceAndTime};
 use crate::api::Gateway;
+use crate::api::call::Call;
 use crate::api::feed::{Render, Subscription};
+use crate::api::query_string::{List, Query};
 use crate::error::Result;
-use crate::json;
 use crate::query::{Paging, ProblemSelection};
 use crate::reports::ProblemRequest;
-use crate::store::{Change, FleetProblem, Reader};
+use crate::store::{Change, FleetProblem, Reader, View};
 
 /// Problems that an export reads at a time.
 const BATCH: usize = 500;
 const COLUMNS: [&str; 9] = ["since", "until", "rule", "source", "cluster", "kind", "namespace", "name", "message"];
 
-async fn select(parameters: &Parameters, reader: &mut Reader) -> Result<ProblemSelection> {
-    let request = ProblemRequest {
-        source: parameters.source(),
-        cluster: parameters.text("cluster"),
-        rules: parameters.list("rules"),
-        as_of: parameters.text("asOf"),
-        since: parameters.text("since"),
-        until: parameters.text("until"),
-    };
-    request.select(reader).await
+#[derive(Deserialize, JsonSchema)]
+pub struct ProblemsQuery {
+    #[serde(flatten)]
+    at: SourceAndTime,
+    /// One cluster, as `NAME` or `NAMESPACE/NAME`.
+    cluster: Option<String>,
+    /// Rules, as `host-failed,vm-failed`. All by default.
+    #[serde(default)]
+    rules: List,
+    #[serde(flatten)]
+    period: Period,
+    /// Streams the page as one line of NDJSON, now and whenever it differs.
+    watch: Option<bool>,
+    #[serde(flatten)]
+    page: Page,
+    #[serde(flatten)]
+    count: Count,
+    /// The same as `limit`.
+    first: Option<i64>,
+    /// The same as `continue`.
+    after: Option<String>,
+}
+
+impl ProblemsQuery {
+    fn limit(&self) -> Option<i64> {
+        self.page.limit.or(self.first)
+    }
+
+    fn start(&self) -> Option<&str> {
+        self.page.r#continue.as_deref().or(self.after.as_deref())
+    }
+
+    async fn select(&self, reader: &Reader) -> Result<(View, ProblemSelection)> {
+        let request = ProblemRequest {
+            source: self.at.source.name(),
+            cluster: self.cluster.as_deref(),
+            rules: self.rules.items(),
+            as_of: self.at.as_of.as_deref(),
+            since: self.period.since.as_deref(),
+            until: self.period.until.as_deref(),
+        };
+        request.select(reader).await
+    }
+
+    /// A page in any format, and the token of the next.
+    async fn page(&self, reader: &Reader, format: Format) -> Result<(Vec<u8>, Option<String>)> {
+        let (view, selection) = self.select(reader).await?;
+        let page =
+            view.problems(&selection, &Paging::new(self.limit(), self.start(), None, None, view.limits())?).await?;
+        let token = page.problems.last().filter(|_| page.has_next).map(FleetProblem::cursor);
+        if format.is_lines() {
+            return Ok((Lines::new(format).write(&view, &page.problems).await?, token));
+        }
+        let total_count = if self.count.is_wanted() { Some(view.count_problems(&selection).await?) } else { None };
+        let end = PageEnd { r#continue: token.clone(), total_count, change_cursor: None };
+        Ok((format.page(&render(&view, &page.problems).await?, &end)?, token))
+    }
+}
+
+pub async fn problems(call: Call, Query(query): Query<ProblemsQuery>) -> Result<Response> {
+    if query.watch == Some(true) {
+        let subscription = Subscription {
+            key: blake3::hash(call.uri.to_string().as_bytes()),
+            source: query.at.source.name().map(String::from),
+            changes: None,
+            after: None,
+            render: Box::new(query),
+        };
+        return call.follow(subscription).await;
+    }
+    let format = call.format(Format::DATA)?;
+    call.answer(|| async {
+        let reader = call.reader().await?;
+        if call.is_export(format, query.limit()) {
+            let (view, selection) = query.select(&reader).await?;
+            let remainder = Remainder {
+                selection,
+                after: query.start().map(String::from),
+                left: query.limit().map_or(usize::MAX, |limit| limit as usize),
+                lines: Lines::new(format),
+            };
+            return export(&call, view, format, remainder).await;
+        }
+        let (body, token) = query.page(&reader, format).await?;
+        Ok(call.link_next(call.reply(&reader, format, body).await?, token.as_deref()))
+    })
+    .await
 }
 
 /// Each problem's JSON, with its object.
-async fn render(reader: &mut Reader, problems: &[FleetProblem]) -> Result<Vec<Vec<u8>>> {
-    let rows = reader.objects_of(problems).await?;
-    let mut objects = Items::default().each(reader, &Vec::from_iter(rows.iter().flatten().cloned())).await?.into_iter();
+async fn render(view: &View, problems: &[FleetProblem]) -> Result<Vec<Vec<u8>>> {
+    let rows = view.objects_of(problems).await?;
+    let mut objects = Items::default().each(view, &Vec::from_iter(rows.iter().flatten().cloned())).await?.into_iter();
     let items = problems.iter().zip(&rows).map(|(problem, row)| {
-        let object = row.as_ref().and_then(|_| objects.next()).unwrap_or_else(|| b"null".into());
-        let mut item = json::to_vec(problem);
-        item.pop();
-        [&item[..], b",\"object\":", &object, b"}"].concat()
+        let object = if row.is_some() { objects.next() } else { None };
+        with_object(problem, object.as_deref().unwrap_or(b"null"))
     });
     Ok(items.collect())
 }
 
-/// Problems as NDJSON, or as the rows of a sheet.
-struct Lines(Option<Sheet>);
+enum Lines {
+    Ndjson,
+    Sheet(Sheet),
+}
 
 impl Lines {
     fn new(format: Format) -> Self {
-        Self(if format == Format::Ndjson { None } else { Some(Sheet::of(format, &columns(COLUMNS))) })
+        if format.is_sheet() { Self::Sheet(Sheet::of(format, &columns(COLUMNS))) } else { Self::Ndjson }
     }
 
-    async fn write(&mut self, reader: &mut Reader, problems: &[FleetProblem]) -> Result<Vec<u8>> {
-        let Some(sheet) = &mut self.0 else { return Ok(ndjson(render(reader, problems).await?)) };
+    async fn write(&mut self, view: &View, problems: &[FleetProblem]) -> Result<Vec<u8>> {
+        let Self::Sheet(sheet) = self else { return Ok(ndjson(render(view, problems).await?)) };
         let shown = columns(COLUMNS);
         Ok(sheet.write(&Vec::from_iter(problems.iter().map(|problem| cells(&json!(problem), &shown)))))
     }
@@ -68,81 +147,30 @@ struct Remainder {
     selection: ProblemSelection,
     after: Option<String>,
     /// How many more it may give.
-    room: usize,
+    left: usize,
     lines: Lines,
 }
 
 impl Batches for Remainder {
-    fn read<'a>(&'a mut self, _: &'a Gateway, reader: &'a mut Reader) -> BoxFuture<'a, Result<(Vec<u8>, bool)>> {
+    fn read<'a>(&'a mut self, _: &'a Gateway, view: &'a View) -> BoxFuture<'a, Result<Batch>> {
         async move {
-            reader.forget_objects();
-            let paging = Paging { after: self.after.take(), ..Paging::first(BATCH.min(self.room)) };
-            let page = reader.problems(&self.selection, &paging).await?;
+            view.budget().forget_objects();
+            let paging = Paging { after: self.after.take(), ..Paging::first(BATCH.min(self.left)) };
+            let page = view.problems(&self.selection, &paging).await?;
             self.after = page.problems.last().map(FleetProblem::cursor);
-            self.room -= page.problems.len();
-            Ok((self.lines.write(reader, &page.problems).await?, page.has_next && self.room > 0))
+            self.left -= page.problems.len();
+            Ok(Batch { lines: self.lines.write(view, &page.problems).await?, has_more: page.has_next && self.left > 0 })
         }
         .boxed()
     }
 }
 
-/// A page in any format, and the token of the next.
-async fn page(parameters: &Parameters, reader: &mut Reader, format: Format) -> Result<(Vec<u8>, Option<String>)> {
-    let (selection, paging) = (select(parameters, reader).await?, parameters.paging(reader.limits())?);
-    let page = reader.problems(&selection, &paging).await?;
-    let token = page.problems.last().filter(|_| page.has_next).map(FleetProblem::cursor);
-    if format.is_lines() {
-        return Ok((Lines::new(format).write(reader, &page.problems).await?, token));
-    }
-    let mut rest = json!({"continue": token});
-    if parameters.counts()? {
-        rest["totalCount"] = reader.count_problems(&selection).await?.into();
-    }
-    Ok((format.page(&render(reader, &page.problems).await?, &rest)?, token))
-}
-
-pub async fn list(call: &Call, mut reader: Reader) -> Result<Response> {
-    let (format, parameters) = (call.accept(takes::PROBLEMS, Format::DATA)?, &call.parameters);
-    let limit = parameters.number("limit")?.or(parameters.number("first")?);
-    if call.is_export(format, limit) {
-        let remainder = Remainder {
-            selection: select(parameters, &mut reader).await?,
-            after: parameters.start().map(String::from),
-            room: limit.map_or(usize::MAX, |limit| limit as usize),
-            lines: Lines::new(format),
-        };
-        return export(call, reader, format, remainder).await;
-    }
-    let (body, token) = page(parameters, &mut reader, format).await?;
-    Ok(call.link_next(call.reply(&mut reader, format, body).await?, token.as_deref()))
-}
-
-struct LivePage(Parameters);
-
-impl Render for LivePage {
-    fn render<'a>(
-        &'a self,
-        _: &'a Gateway,
-        reader: &'a mut Reader,
-        _: &'a [Change],
-    ) -> BoxFuture<'a, Result<Vec<Bytes>>> {
+impl Render for ProblemsQuery {
+    fn render<'a>(&'a self, _: &'a Gateway, view: &'a View, _: &'a [Change]) -> BoxFuture<'a, Result<Vec<Bytes>>> {
         async move {
-            let (body, _) = page(&self.0, reader, Format::Json).await?;
+            let (body, _) = self.page(view, Format::Json).await?;
             Ok(vec![Bytes::copy_from_slice(body.trim_ascii_end())])
         }
         .boxed()
     }
-}
-
-/// Streams the page, as one line now and another whenever it differs.
-pub async fn watch(call: &Call) -> Result<Response> {
-    call.accept(takes::PROBLEMS, &[Format::Ndjson, Format::Json])?;
-    let subscription = Subscription {
-        key: blake3::hash(call.uri.to_string().as_bytes()),
-        source: call.parameters.source().map(String::from),
-        changes: None,
-        after: None,
-        render: Box::new(LivePage(call.parameters.clone())),
-    };
-    call.follow(subscription).await
 }

@@ -22,10 +22,10 @@ impl Syntax for Json {
 
 /// Whether a file that starts with `head` is for the JSON parser. YAML's would take one JSON value too, but not several.
 pub fn starts(head: &[u8]) -> bool {
+    let has_separator = memchr::memmem::find(head, b"\n---").is_some();
     // Cut inside a number, the head would seem to have a wrong one.
     let head = &head[..head.iter().rposition(|byte| b"{[\"".contains(byte)).map_or(0, |last| last + 1)];
     let first_value = IgnoredAny::deserialize(&mut serde_json::Deserializer::from_slice(head));
-    let has_separator = memchr::memmem::find(head, b"\n---").is_some();
     matches!(head.trim_ascii_start(), [b'{' | b'[', ..])
         && first_value.err().is_none_or(|error| error.is_eof())
         && !has_separator

@@ -208,7 +208,7 @@ fn a_broken_manifest_is_named_with_its_line_and_never_quoted() {
         (format!("apiVersion: v1\nitems:\n- {JSON_HEAD}}}\n").into(), "f:1: the list has no kind"),
         (format!("{JSON_HEAD},\n\"spec\": \"hunter2").into(), "f:2: the JSON ends"),
         (format!("{JSON_HEAD}}}\n{JSON_HEAD},\"spec\":{{\n\"a\": hunter2}}}}").into(), "f:3: not valid JSON"),
-        (packed[..packed.len() - 4].into(), "f:1: cannot read further"),
+        (packed[..packed.len() - 4].into(), "f:4: cannot read further"),
         (damaged, "f:1: cannot read further"),
     ];
     for (content, expected) in cases {

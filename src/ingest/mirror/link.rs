@@ -31,20 +31,20 @@ impl Link {
             let sent = Instant::now();
             self.probes().unanswered_since = Some(sent);
             // Any answer will do, and a source that fails is the watches' to report.
-            cluster.get("/version").await.ok();
+            cluster.version().await.ok();
             if sent.elapsed() > PROMPT {
                 self.probes().last_slow = Some((sent, Instant::now()));
             }
         }
     }
 
-    /// The earliest time at which the source may have sent what a watch has heard.
-    pub fn sent_after(&self, heard: Receipt) -> Instant {
+    /// The earliest time at which the source may have sent what a watch has received.
+    pub fn sent_after(&self, receipt: Receipt) -> Instant {
         let Probes { unanswered_since, last_slow } = *self.probes();
         let ongoing = unanswered_since.filter(|sent| sent.elapsed() > PROMPT);
-        let just_ended = last_slow.filter(|(_, answered)| heard.arrived < *answered + PROMPT).map(|(sent, _)| sent);
+        let just_ended = last_slow.filter(|(_, answered)| receipt.arrived < *answered + PROMPT).map(|(sent, _)| sent);
         // The stall began at some time after the probe before.
         let stalled = ongoing.into_iter().chain(just_ended).filter_map(|sent| sent.checked_sub(PROBE_PAUSE));
-        stalled.fold(heard.sent_after, Instant::min)
+        stalled.fold(receipt.sent_after, Instant::min)
     }
 }

@@ -1,5 +1,7 @@
 //! How large each cluster is.
 
+use async_graphql::SimpleObject;
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -7,22 +9,25 @@ use super::{FleetPage, Members};
 use crate::error::Result;
 use crate::query::Selection;
 use crate::reports::disks::Storage;
-use crate::store::{Parents, Reader};
+use crate::scalars::Int64;
+use crate::store::{Parents, View};
 
 /// Clusters whose hosts are read at a time.
 const BATCH: usize = 200;
 const HOST_PATHS: [&str; 3] =
     ["status.inventory.cpu.count", "status.inventory.memory.physicalBytes", "status.inventory.disks"];
 
-#[derive(Default, Serialize)]
+/// Totals over a cluster's hosts, and its number of VMs.
+#[derive(Default, Serialize, SimpleObject, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[graphql(name = "FleetCapacity")]
 pub struct Capacity {
     host_count: i64,
     vm_count: i64,
-    cpu_count: i64,
-    memory_bytes: i64,
-    disk_bytes: i64,
-    /// The machines that the sums leave out, as their size is not known.
+    cpu_count: Int64,
+    memory_bytes: Int64,
+    disk_bytes: Int64,
+    /// The machines whose size the totals lack: VMs, and hosts with no inventory. 1 if none of its machines is mirrored.
     unknown_count: i64,
 }
 
@@ -33,9 +38,9 @@ impl Capacity {
         if cores.is_none() || memory.is_none() {
             self.unknown_count += 1;
         }
-        self.cpu_count = self.cpu_count.saturating_add(cores.unwrap_or_default());
-        self.memory_bytes = self.memory_bytes.saturating_add(memory.unwrap_or_default());
-        self.disk_bytes = self.disk_bytes.saturating_add(Storage::of(&values[2]).map_or(0, |storage| storage.bytes));
+        self.cpu_count += cores.unwrap_or_default();
+        self.memory_bytes += memory.unwrap_or_default();
+        self.disk_bytes += Storage::of(&values[2]).map_or(0, |storage| storage.bytes);
     }
 
     /// An AzureMachine names its size, and only Azure knows what that holds.
@@ -50,24 +55,24 @@ impl Capacity {
 }
 
 impl FleetPage {
-    pub async fn capacities(&self, reader: &mut Reader) -> Result<Vec<Capacity>> {
-        let catalog = reader.catalog();
-        let (hosts, deployments) = self.list(Members::Hosts, &catalog)?;
-        let operands = HOST_PATHS.iter().map(|path| catalog.kind(hosts.target).operand(path, &catalog));
+    pub async fn capacities(&self, view: &View) -> Result<Vec<Capacity>> {
+        let catalog = view.catalog();
+        let (hosts, deployments) = self.list(Members::Hosts, catalog)?;
+        let operands = HOST_PATHS.iter().map(|path| catalog.kind(hosts.target).operand(path, catalog));
         let operands = operands.collect::<Result<Vec<_>>>()?;
         let mut capacities = Vec::new();
         for deployments in deployments.chunks(BATCH) {
-            let members = reader.related(&hosts, deployments).await?;
-            let mut values = reader.values(&members.concat(), &operands).await?.into_iter();
-            reader.forget_objects();
+            let members = view.related(&hosts, deployments).await?;
+            let mut values = view.values(&members.concat(), &operands).await?.into_iter();
+            view.budget().forget_objects();
             for own in members {
                 let mut capacity = Capacity::default();
                 values.by_ref().take(own.len()).for_each(|values| capacity.add_host(&values));
                 capacities.push(capacity);
             }
         }
-        let (vms, clusters) = self.list(Members::Vms, &catalog)?;
-        let counts = reader.counts(Parents::Under(&vms, &clusters), &Selection::all(vms.target)).await?;
+        let (vms, clusters) = self.list(Members::Vms, catalog)?;
+        let counts = view.counts(Parents::Under(&vms, &clusters), &Selection::all(vms.target)).await?;
         capacities.iter_mut().zip(counts).for_each(|(capacity, count)| capacity.add_vms(count));
         Ok(capacities)
     }

@@ -6,25 +6,60 @@ mod problems;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use async_graphql::{Enum, SimpleObject};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::sync::OnceCell;
 
+pub use capacity::Capacity;
 pub use problems::{ProblemRequest, every_problem};
 
 use crate::catalog::{Catalog, ClusterKind, Relation};
 use crate::error::{ApiError, Result};
 use crate::query::cursor::PageCursors;
-use crate::query::{ClusterName, Criteria, Moment, Paging, Selection};
-use crate::store::{FleetProblem, Parents, Reader, Row};
+use crate::query::{ClusterName, Criteria, Paging, Selection};
+use crate::store::{FleetProblem, Parents, Row, View};
 
 pub struct FleetRequest<'a> {
-    pub source: Option<&'a str>,
-    pub moment: Moment,
     pub name: Option<&'a str>,
     pub search: Option<&'a str>,
     pub has_problems: Option<bool>,
-    pub by_problems: bool,
+    pub order: FleetOrder,
     pub paging: Paging,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize, Enum)]
+#[serde(rename_all = "UPPERCASE")]
+#[graphql(name = "FleetClusterOrder")]
+pub enum FleetOrder {
+    /// By name.
+    #[default]
+    Name,
+    /// Most problems first, then by name.
+    Problems,
+}
+
+/// A cluster, however it was made, with what a landing page shows of it.
+#[derive(Serialize, SimpleObject, JsonSchema)]
+#[graphql(name = "FleetCluster")]
+pub struct ClusterSummary {
+    source: String,
+    namespace: Option<String>,
+    name: String,
+    r#type: FleetClusterType,
+}
+
+/// What a fleet's entry stands on.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Enum, JsonSchema)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+enum FleetClusterType {
+    /// A ClusterDeployment.
+    ClusterDeployment,
+    /// A Cluster API Cluster.
+    ClusterApi,
+    /// A ManagedCluster that has neither.
+    ManagedCluster,
 }
 
 pub struct FleetPage {
@@ -32,7 +67,6 @@ pub struct FleetPage {
     pub total: usize,
     pub has_previous: bool,
     pub has_next: bool,
-    moment: Moment,
     problems: OnceCell<Vec<Vec<FleetProblem>>>,
 }
 
@@ -50,15 +84,16 @@ pub struct FleetCluster {
 type SortKey = (i64, String, String, String, usize);
 
 impl FleetCluster {
-    pub fn namespace(&self) -> Option<&str> {
-        Some(self.anchor.namespace.as_str()).filter(|namespace| !namespace.is_empty())
-    }
-
-    pub fn type_name(&self) -> &'static str {
-        match self.kind {
-            ClusterKind::ClusterDeployment => "CLUSTER_DEPLOYMENT",
-            ClusterKind::Cluster => "CLUSTER_API",
-            ClusterKind::ManagedCluster => "MANAGED_CLUSTER",
+    pub fn summary(&self) -> ClusterSummary {
+        ClusterSummary {
+            source: self.anchor.source.clone(),
+            namespace: Some(self.anchor.namespace.clone()).filter(|namespace| !namespace.is_empty()),
+            name: self.anchor.name.clone(),
+            r#type: match self.kind {
+                ClusterKind::ClusterDeployment => FleetClusterType::ClusterDeployment,
+                ClusterKind::Cluster => FleetClusterType::ClusterApi,
+                ClusterKind::ManagedCluster => FleetClusterType::ManagedCluster,
+            },
         }
     }
 
@@ -91,23 +126,23 @@ impl FleetCluster {
 }
 
 impl FleetRequest<'_> {
-    pub async fn run(self, reader: &mut Reader) -> Result<FleetPage> {
-        reader.focus(self.source, self.moment)?;
-        let clusters = self.matching(reader).await?;
-        let counts = if self.by_problems || self.has_problems.is_some() {
-            problems::counts(reader, &clusters, self.moment).await?
+    pub async fn run(self, view: &View) -> Result<FleetPage> {
+        let by_problems = self.order == FleetOrder::Problems;
+        let clusters = self.matching(view).await?;
+        let counts = if by_problems || self.has_problems.is_some() {
+            problems::counts(view, &clusters).await?
         } else {
             vec![0; clusters.len()]
         };
         let mut keyed = Vec::new();
         for (cluster, count) in clusters.into_iter().zip(counts) {
             if self.has_problems.is_none_or(|wanted| wanted == (count > 0)) {
-                keyed.push((cluster.sort_key(if self.by_problems { count } else { 0 }), cluster));
+                keyed.push((cluster.sort_key(if by_problems { count } else { 0 }), cluster));
             }
         }
         keyed.sort_by(|a, b| a.0.cmp(&b.0));
 
-        let (total, cursors) = (keyed.len(), PageCursors::named(format!("fleet {}", self.by_problems)));
+        let (total, cursors) = (keyed.len(), PageCursors::named(format!("fleet {by_problems}")));
         let read =
             |cursor: &Option<String>| cursor.as_deref().map(|cursor| cursors.read::<SortKey>(cursor)).transpose();
         let (after, before) = (read(&self.paging.after)?, read(&self.paging.before)?);
@@ -120,15 +155,15 @@ impl FleetRequest<'_> {
         let (has_previous, has_next) = self.paging.trim(&mut keyed);
         let clusters = keyed.into_iter().map(|(key, cluster)| FleetCluster { cursor: cursors.write(&key), ..cluster });
         let (clusters, problems) = (clusters.collect(), OnceCell::new());
-        Ok(FleetPage { clusters, total, has_previous, has_next, moment: self.moment, problems })
+        Ok(FleetPage { clusters, total, has_previous, has_next, problems })
     }
 
-    async fn matching(&self, reader: &mut Reader) -> Result<Vec<FleetCluster>> {
-        let mut clusters = clusters_named(reader, self.name).await?;
+    async fn matching(&self, view: &View) -> Result<Vec<FleetCluster>> {
+        let mut clusters = clusters_named(view, self.name).await?;
         if self.search.is_some() {
             let mut hits = HashSet::new();
             for kind in ClusterKind::ALL {
-                hits.extend(every(reader, kind, self.name, self.search).await?.iter().map(|row| row.id));
+                hits.extend(every(view, kind, self.name, self.search).await?.iter().map(|row| row.id));
             }
             clusters
                 .retain(|cluster| cluster.managed.iter().chain([&cluster.anchor]).any(|row| hits.contains(&row.id)));
@@ -137,23 +172,23 @@ impl FleetRequest<'_> {
     }
 }
 
-async fn every(reader: &mut Reader, kind: ClusterKind, name: Option<&str>, search: Option<&str>) -> Result<Vec<Row>> {
-    let (catalog, named) = (reader.catalog(), name.map(|name| json!({"metadata": {"name": {"eq": name}}})));
+async fn every(view: &View, kind: ClusterKind, name: Option<&str>, search: Option<&str>) -> Result<Vec<Row>> {
+    let (catalog, named) = (view.catalog(), name.map(|name| json!({"metadata": {"name": {"eq": name}}})));
     let criteria = Criteria { search, where_clause: named.as_ref(), ..Criteria::default() };
-    let selection = Selection::matching(catalog.named(kind.name())?, criteria, &catalog)?;
-    let rows = reader.page(Parents::Root, &selection, &Paging::first(reader.limits().reply_objects + 1)).await?.rows;
-    reader.forget_objects();
+    let selection = Selection::matching(catalog.named(kind.name())?, criteria, catalog)?;
+    let rows = view.page(Parents::Root, &selection, &Paging::first(view.limits().reply_objects + 1)).await?.rows;
+    view.budget().forget_objects();
     Ok(rows)
 }
 
 /// The entries of one name, or all of them.
-async fn clusters_named(reader: &mut Reader, name: Option<&str>) -> Result<Vec<FleetCluster>> {
+async fn clusters_named(view: &View, name: Option<&str>) -> Result<Vec<FleetCluster>> {
     let mut made = Vec::new();
     for kind in [ClusterKind::ClusterDeployment, ClusterKind::Cluster] {
-        made.extend(every(reader, kind, name, None).await?.into_iter().map(|row| (kind, row)));
+        made.extend(every(view, kind, name, None).await?.into_iter().map(|row| (kind, row)));
     }
     let key = |row: &Row| (row.source.clone(), row.name.clone());
-    let managed = every(reader, ClusterKind::ManagedCluster, name, None).await?;
+    let managed = every(view, ClusterKind::ManagedCluster, name, None).await?;
     let managed: HashMap<_, _> = managed.into_iter().map(|row| (key(&row), row)).collect();
     let taken: HashSet<_> = made.iter().map(|(_, row)| key(row)).collect();
     // A hub keeps each ManagedCluster's objects in a namespace of its name. A namesake elsewhere is another cluster.

@@ -6,12 +6,12 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::error::Result;
-use crate::query::Window;
+use crate::query::{Identity, Window};
 use crate::reports::Report;
 use crate::reports::context::{Context, Interval, ObjectState};
 use crate::reports::inputs::{inputs, items, time};
 use crate::reports::row::{EncodedRow, ObjectColumns, Stored, columns_of};
-use crate::store::{FleetProblem, Identity};
+use crate::store::FleetProblem;
 use crate::time::Time;
 
 pub static REPORT: Report = Report {

@@ -4,11 +4,11 @@ use serde_json::{Value, json};
 
 use super::host_columns::HostColumns;
 use crate::error::Result;
+use crate::query::Identity;
 use crate::reports::Report;
 use crate::reports::context::Context;
 use crate::reports::inputs::{condition, first_given, inputs, items};
 use crate::reports::row::{EncodedRow, ObjectColumns, Stored, columns_of};
-use crate::store::Identity;
 
 pub static REPORT: Report = Report {
     name: "blocked-hosts",
@@ -100,6 +100,6 @@ fn row(object: &Identity, host: Host) -> BlockedHostRow {
     }
 }
 
-async fn run(mut context: Context<'_>) -> Result<Vec<EncodedRow>> {
+async fn run(context: Context<'_>) -> Result<Vec<EncodedRow>> {
     context.row_per_object(json!({"hasProblem": "host-blocked"}), row).await
 }

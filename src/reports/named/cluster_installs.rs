@@ -5,12 +5,13 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::error::Result;
+use crate::query::Identity;
 use crate::reports::Report;
 use crate::reports::context::{Context, Interval, ObjectState};
 use crate::reports::inputs::{inputs, time};
 use crate::reports::row::{EncodedRow, columns_of};
 use crate::reports::statistics::{Durations, Grouped};
-use crate::store::Identity;
+
 use crate::time::Time;
 
 pub static REPORT: Report = Report {

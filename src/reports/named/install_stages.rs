@@ -76,7 +76,7 @@ fn seconds(this: &HostStage, next: &HostStage, window: Window) -> Option<f64> {
     Some(end.seconds_since(start))
 }
 
-async fn run(mut context: Context<'_>) -> Result<Vec<EncodedRow>> {
+async fn run(context: Context<'_>) -> Result<Vec<EncodedRow>> {
     let (window, mut stages) = (context.window, Grouped::<Durations>::new());
     let visit = |history: &[Interval<Progress>]| {
         for (this, next) in host_stages(history).iter().tuple_windows() {

@@ -5,13 +5,15 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::catalog::{Catalog, Path, group_of, pluralise};
+use crate::catalog::Path;
 use crate::error::Result;
+use crate::mappings::{self, Mapping, kinds_to_add};
+use crate::query::Identity;
 use crate::reports::Report;
 use crate::reports::context::{Context, ObjectState};
 use crate::reports::inputs::inputs;
 use crate::reports::row::{EncodedRow, ObjectColumns, Stored, columns_of};
-use crate::store::{FleetProblem, Identity, Mapping};
+use crate::store::FleetProblem;
 
 pub static REPORT: Report = Report {
     name: "orm-health",
@@ -67,21 +69,6 @@ fn kind_and_name(reference: &Value) -> String {
     join_texts([&reference["kind"], &reference["name"]], "/")
 }
 
-/// The `PLURAL.GROUP` of each kind that some entries control, and that is not mirrored.
-pub fn kinds_to_add<'a>(
-    entries: impl IntoIterator<Item = &'a Value>,
-    catalog: &Catalog,
-    is_mirrored: impl Fn(&str) -> bool,
-) -> BTreeSet<String> {
-    let resources = entries.into_iter().filter_map(|entry| {
-        let kind = entry["owned"]["kind"].as_str().filter(|kind| !kind.is_empty() && *kind != "Secret")?;
-        let group = group_of(entry["owned"]["apiVersion"].as_str().unwrap_or_default());
-        let guessed = format!("{}.{group}", pluralise(&kind.to_lowercase())).trim_end_matches('.').to_owned();
-        Some(catalog.by_group_and_kind(group, kind).map_or(guessed, |known| known.resource.name()))
-    });
-    resources.filter(|resource| !is_mirrored(resource)).collect()
-}
-
 /// What the controller finds wrong, in its own words.
 fn complaints(Orm { state, reason, message, .. }: &Orm, mappings: &[Mapping]) -> Vec<String> {
     let mut complaints = Vec::new();
@@ -103,8 +90,8 @@ fn row(
     broken: &HashMap<Identity, Vec<FleetProblem>>,
     missing_kinds: &BTreeSet<String>,
 ) -> MappingHealthRow {
-    let drifted = mappings.iter().filter(|mapping| mapping.in_sync() == Some(false)).collect_vec();
-    let unknown = mappings.iter().filter(|mapping| !mapping.is_failing() && mapping.in_sync().is_none()).count();
+    let drifted = mappings.iter().filter(|mapping| mapping.in_sync == Some(false)).collect_vec();
+    let unknown = mappings.iter().filter(|mapping| !mapping.is_failing() && mapping.in_sync.is_none()).count();
     let mut notes = complaints(orm, mappings);
     for mapping in &drifted {
         notes.push(format!(
@@ -148,13 +135,13 @@ fn row(
     }
 }
 
-async fn run(mut context: Context<'_>) -> Result<Vec<EncodedRow>> {
+async fn run(context: Context<'_>) -> Result<Vec<EncodedRow>> {
     let broken = context.open_problems(&["mapping-broken"]).await?;
     let mut orms = Vec::new();
     context.each_object(Value::Null, |orm: ObjectState<Orm>| orms.push(orm)).await?;
     let objects: Vec<_> = orms.iter().map(|orm| orm.object.clone()).collect();
-    let mappings = context.reader.mappings(&objects, &Path::of(["status", "ownerValues"])).await?;
-    let registry = context.reader.registry();
+    let mappings = mappings::read(context.view, &objects, &Path::of(["status", "ownerValues"])).await?;
+    let registry = context.view.registry();
     let mut rows = Vec::new();
     for (ObjectState { object, inputs, key }, mappings) in orms.into_iter().zip(mappings) {
         let is_mirrored = |resource: &str| registry.source(&object.source).is_some_and(|source| source.has(resource));

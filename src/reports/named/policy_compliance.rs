@@ -133,7 +133,7 @@ async fn stays(context: &mut Context<'_>, selection: &Selection, by: &[Operand])
         roots.insert(policy);
         Ok(())
     };
-    context.reader.segments(selection, &operands, (since, until.just_before()), add).await?;
+    context.view.segments(selection, &operands, (since, until.just_before()), add).await?;
     of_roots.0.extend(of_replicas.0.into_iter().filter(|(placement, _)| !roots.contains(&placement.policy)));
     Ok(of_roots)
 }
@@ -181,7 +181,7 @@ async fn run(mut context: Context<'_>) -> Result<Vec<EncodedRow>> {
     }
     let is_selected = split.clusters.filter.is_empty();
     let unknown_cluster = vec![ClusterState { since: window.since, until: window.until, is_selected, key: Vec::new() }];
-    let gaps = context.reader.gaps_between(&[policy_kind.id], Some(window.since), Some(window.until)).await?;
+    let gaps = context.view.gaps_between(&[policy_kind.id], Some(window.since), Some(window.until)).await?;
     let unobserved = Unobserved::of(gaps);
 
     let mut groups = Grouped::<Totals>::new();

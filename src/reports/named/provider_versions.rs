@@ -59,7 +59,7 @@ fn row(intervals: &[Interval<Provider>], window: Window) -> Option<EncodedRow> {
     Some(EncodedRow::new(&row, shown.key.clone()))
 }
 
-async fn run(mut context: Context<'_>) -> Result<Vec<EncodedRow>> {
+async fn run(context: Context<'_>) -> Result<Vec<EncodedRow>> {
     let (window, mut rows) = (context.window, Vec::new());
     let visit = |history: &[Interval<Provider>]| {
         let versions = history.chunk_by(|a, b| a.inputs.version == b.inputs.version && b.segment.continues(&a.segment));

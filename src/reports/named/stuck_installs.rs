@@ -6,12 +6,12 @@ use serde_json::{Value, json};
 
 use super::host_columns::HostColumns;
 use crate::error::Result;
-use crate::query::Paging;
+use crate::query::{Identity, Paging};
 use crate::reports::Report;
 use crate::reports::context::Context;
 use crate::reports::inputs::{first_given, inputs, time};
 use crate::reports::row::{EncodedRow, ObjectColumns, Stored, columns_of};
-use crate::store::{FleetProblem, Identity, Parents};
+use crate::store::{FleetProblem, Parents};
 use crate::time::Time;
 
 pub static REPORT: Report = Report {
@@ -69,16 +69,16 @@ inputs! {
 
 /// For each host that passes the filter, the seconds that the rule allows its stage.
 async fn timeouts(context: &mut Context<'_>, filter: &Value) -> Result<HashMap<Identity, u64>> {
-    let (hosts, rulebook) = (context.selection_with(filter)?, context.reader.registry().rulebook.clone());
+    let (hosts, rulebook) = (context.selection_with(filter)?, context.view.registry().rulebook.clone());
     let rule = rulebook.of_kind(hosts.kind).and_then(|problems| problems.rule(STUCK));
-    let all = Paging::first(context.reader.limits().reply_objects);
+    let all = Paging::first(context.view.limits().reply_objects);
     let mut timeouts = HashMap::new();
     for case in rule.iter().flat_map(|rule| &rule.cases) {
         let Some(limit) = case.time_limit else { continue };
-        for host in context.reader.page(Parents::Root, &hosts.and(case.filter.clone()), &all).await?.rows {
+        for host in context.view.page(Parents::Root, &hosts.and(case.filter.clone()), &all).await?.rows {
             timeouts.entry(host.identity.clone()).or_insert(limit.duration().as_secs());
         }
-        context.reader.forget_objects();
+        context.view.budget().forget_objects();
     }
     Ok(timeouts)
 }

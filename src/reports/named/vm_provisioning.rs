@@ -6,12 +6,13 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::error::Result;
+use crate::query::Identity;
 use crate::reports::Report;
 use crate::reports::context::{Context, Interval};
 use crate::reports::inputs::{MOVED, condition, inputs, time};
 use crate::reports::row::{EncodedRow, Stored, columns_of};
 use crate::reports::statistics::{Durations, Grouped};
-use crate::store::Identity;
+
 use crate::time::Time;
 
 pub static REPORT: Report = Report {
@@ -131,8 +132,8 @@ impl MovedVms {
     }
 }
 
-async fn run(mut context: Context<'_>) -> Result<Vec<EncodedRow>> {
-    let (window, cutoff) = (context.window, context.reader.cutoff());
+async fn run(context: Context<'_>) -> Result<Vec<EncodedRow>> {
+    let (window, cutoff) = (context.window, context.view.cutoff());
     let (mut groups, mut moved) = (Grouped::<Vec<Sample>>::new(), MovedVms::default());
     let visit = |history: &[Interval<Vm>]| {
         moved.add_if_moved(history);

@@ -3,11 +3,12 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::error::Result;
+use crate::query::Identity;
 use crate::reports::Report;
 use crate::reports::context::Context;
 use crate::reports::inputs::{condition, first_given, inputs, time};
 use crate::reports::row::{EncodedRow, ObjectColumns, Stored, columns_of};
-use crate::store::Identity;
+
 use crate::time::Time;
 
 pub static REPORT: Report = Report {
@@ -91,7 +92,7 @@ fn row(object: &Identity, vm: Vm) -> VmWithoutNodeRow {
     }
 }
 
-async fn run(mut context: Context<'_>) -> Result<Vec<EncodedRow>> {
+async fn run(context: Context<'_>) -> Result<Vec<EncodedRow>> {
     let has_no_node = json!({"_not": {"machine": {"status": {"nodeRef": {"name": {"exists": true}}}}}});
     // A VM whose bootstrap has failed counts as failed, and is still an answer to this report's question.
     let failed_to_join =

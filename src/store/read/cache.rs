@@ -39,4 +39,3 @@ impl DocumentCache {
         self.0.misses()
     }
 }
-

@@ -76,12 +76,19 @@ impl Reader {
     }
 
     fn check_window(&self, wanted: &ChangeFilter) -> Result<()> {
-        wanted.since.into_iter().chain(wanted.until.map(Time::just_before)).try_for_each(|time| self.check_retained(time))
+        wanted
+            .since
+            .into_iter()
+            .chain(wanted.until.map(Time::just_before))
+            .try_for_each(|time| self.check_retained(time))
     }
 
     /// Changes without `since` start where the record does, so the time before that is no gap in them.
     fn note_gaps(&self, gaps: Vec<Gap>, wanted: &ChangeFilter) {
-        self.footprint().noted.gaps.extend(gaps.into_iter().filter(|gap| wanted.since.is_some() || gap.since.is_some()));
+        self.footprint()
+            .noted
+            .gaps
+            .extend(gaps.into_iter().filter(|gap| wanted.since.is_some() || gap.since.is_some()));
     }
 
     fn note_cutoff(&self) {
@@ -129,7 +136,13 @@ impl View {
     }
 
     /// For each object, all of one kind, a page of its changes up to its moment, newest first.
-    pub async fn history(&self, objects: &[Row], lives: Lives, wanted: &ChangeFilter, paging: &Paging) -> Result<Vec<ChangePage>> {
+    pub async fn history(
+        &self,
+        objects: &[Row],
+        lives: Lives,
+        wanted: &ChangeFilter,
+        paging: &Paging,
+    ) -> Result<Vec<ChangePage>> {
         let Some(histories) = histories(objects, lives, wanted) else { return Ok(Vec::new()) };
         let between = self.between(paging)?;
         self.check_window(wanted)?;
@@ -145,7 +158,8 @@ impl View {
         self.budget().spend(pages.iter().map(|page| page.changes.len()).sum())?;
 
         let latest = histories.objects.iter().map(|(_, at)| *at).max().filter(|latest| *latest < Time::LATEST);
-        let mut gaps = self.gaps_between(&[histories.kind], wanted.since, wanted.until.into_iter().chain(latest).min()).await?;
+        let mut gaps =
+            self.gaps_between(&[histories.kind], wanted.since, wanted.until.into_iter().chain(latest).min()).await?;
         gaps.retain(|gap| objects.iter().any(|object| object.source == gap.source));
         self.note_gaps(gaps, wanted);
         // Pruning keeps the revision that an object had at the cut-off.

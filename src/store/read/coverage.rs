@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use async_graphql::SimpleObject;
+use schemars::JsonSchema;
 use serde::Serialize;
-use utoipa::ToSchema;
 
 use crate::catalog::KindId;
 use crate::store::registry::SyncState;
@@ -44,7 +44,7 @@ pub struct Stale {
 }
 
 /// A time for which changes may have been missed. An end that is null is open.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, SimpleObject, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, SimpleObject, JsonSchema)]
 pub struct Gap {
     pub source: String,
     pub kind: String,

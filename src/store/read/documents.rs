@@ -100,7 +100,8 @@ impl View {
             return rows.iter().try_for_each(|row| give(row, Vec::new()));
         }
         // The rows have passed the viewer's rights already.
-        let (revisions, kind) = (rows.iter().map(|row| (row.id, row.hash)), rows.iter().map(|row| row.kind).all_equal_value());
+        let (revisions, kind) =
+            (rows.iter().map(|row| (row.id, row.hash)), rows.iter().map(|row| row.kind).all_equal_value());
         let statement = self.sql([], &Reach::default()).await?.parts(&revisions.collect_vec(), kind.ok(), &stored)?;
         self.each(statement, |found| {
             let texts = (1..found.len()).map(|index| found.try_get_unchecked(index)).collect::<Result<_, _>>()?;

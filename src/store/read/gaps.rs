@@ -52,7 +52,9 @@ impl Reader {
         for read in reads {
             let kind = self.catalog().kind(read.kind);
             for source in read.sources.iter() {
-                let Some(status) = self.registry().source(source).and_then(|source| source.kind(kind)) else { continue };
+                let Some(status) = self.registry().source(source).and_then(|source| source.kind(kind)) else {
+                    continue;
+                };
                 // The objects that are set aside may be in any namespace.
                 let is_incomplete =
                     status.set_aside > 0 && self.viewer().permission(source, kind).await? == Permission::ClusterWide;
@@ -122,6 +124,7 @@ impl View {
     pub async fn gaps_between(&self, kinds: &[KindId], since: Option<Time>, until: Option<Time>) -> Result<Vec<Gap>> {
         let first = since.or(self.cutoff()).unwrap_or(Time::EARLIEST);
         let range = Some(TimeRange { first, last: until.map_or_else(Time::now, Time::just_before) });
-        self.gaps_of(&Vec::from_iter(kinds.iter().map(|&kind| Read { kind, sources: self.sources().clone(), range }))).await
+        self.gaps_of(&Vec::from_iter(kinds.iter().map(|&kind| Read { kind, sources: self.sources().clone(), range })))
+            .await
     }
 }

@@ -139,9 +139,15 @@ impl View {
             at: address.moment.time(),
             is_deleted: address.or_deleted,
         };
-        let (sql, parents) = (self.sql([kind], &Reach::default()).await?, addresses.iter().map(parent).map(Some).collect());
-        let found: Vec<Vec<Row>> = self.look_up(&sql, None, parents, |sql: &Context, start: Start| sql.every_row(start, kind)).await?;
-        Ok(found.iter().zip(addresses).map(|(rows, address)| rows.first().map(|row| row.seen_at(address.moment))).collect())
+        let (sql, parents) =
+            (self.sql([kind], &Reach::default()).await?, addresses.iter().map(parent).map(Some).collect());
+        let found: Vec<Vec<Row>> =
+            self.look_up(&sql, None, parents, |sql: &Context, start: Start| sql.every_row(start, kind)).await?;
+        Ok(found
+            .iter()
+            .zip(addresses)
+            .map(|(rows, address)| rows.first().map(|row| row.seen_at(address.moment)))
+            .collect())
     }
 
     /// Each parent's objects under an edge, with no filter or paging.

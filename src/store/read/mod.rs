@@ -25,16 +25,15 @@ pub use cache::DocumentCache;
 pub use changes::{Change, ChangePage, Touch};
 pub use coverage::{Coverage, Gap};
 pub use documents::{Projection, parse_document};
-pub use groups::Group;
 pub use lists::{Address, Export, Page};
 pub use parents::Parents;
 pub use problems::{FleetProblem, ProblemPage};
 pub use reader::Reader;
 pub use rights::UsedRights;
 pub use row::Row;
-pub use segments::{Segment, TimelinePoint};
+pub use segments::{Segment, Timeline, TimelinePoint};
 pub(super) use snapshots::Unused;
-pub use sources::{Counts, SourceReport};
+pub use sources::{Counts, KindReport, SourceReport};
 pub use view::View;
 
 pub use super::sql::Lives;

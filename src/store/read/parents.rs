@@ -26,6 +26,16 @@ pub enum Parents<'a> {
     Under(&'a Arc<Relation>, &'a [Row]),
 }
 
+impl Parents<'_> {
+    /// How many answers a read gives.
+    pub fn count(self) -> usize {
+        match self {
+            Self::Root => 1,
+            Self::Under(_, rows) => rows.len(),
+        }
+    }
+}
+
 /// Writes the statement for some start.
 pub(super) trait Plan: Fn(&Context, Start) -> Result<Statement> + Sync {}
 impl<F: Fn(&Context, Start) -> Result<Statement> + Sync> Plan for F {}
@@ -50,7 +60,9 @@ fn parent_of<'a>(row: &'a Row, relation: &Relation, target: &Kind, selection: &S
     let Route::Forward(hops) = &relation.route else { return Some(whole) };
     let (link, further) = match hops.as_slice() {
         [Hop::Link(link), further @ ..] => (link, further),
-        [Hop::Claim { by_scope: true, .. }] => return Some(Parent { name: "".into(), links: Some("{}".into()), ..whole }),
+        [Hop::Claim { by_scope: true, .. }] => {
+            return Some(Parent { name: "".into(), links: Some("{}".into()), ..whole });
+        }
         _ => return Some(whole),
     };
     let links: BTreeMap<Cow<str>, &RawValue> = serde_json::from_str(&row.links).ok()?;
@@ -112,7 +124,8 @@ impl View {
         let mut found = vec![Vec::new(); distinct.len()];
         for (is_past, has_links) in [(false, false), (false, true), (true, false), (true, true)] {
             let is_of_batch = |parent: &Parent| (parent.at.is_some(), parent.links.is_some()) == (is_past, has_links);
-            let (numbers, batch): (Vec<_>, Vec<_>) = distinct.iter().enumerate().filter(|(_, it)| is_of_batch(it)).unzip();
+            let (numbers, batch): (Vec<_>, Vec<_>) =
+                distinct.iter().enumerate().filter(|(_, it)| is_of_batch(it)).unzip();
             let start = match relation {
                 _ if batch.is_empty() => continue,
                 Some(relation) if has_links => Start::Related(relation, &batch),

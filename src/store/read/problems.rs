@@ -4,10 +4,10 @@ use std::collections::HashMap;
 
 use async_graphql::SimpleObject;
 use itertools::Itertools;
+use schemars::JsonSchema;
 use serde::Serialize;
 use sqlx::FromRow;
 use sqlx::postgres::PgRow;
-use utoipa::ToSchema;
 
 use super::lists::Address;
 use super::row::Row;
@@ -21,7 +21,7 @@ use crate::store::sql::{Context, ProblemGroups, ProblemKey};
 use crate::time::Time;
 
 /// Something that a rule finds wrong with an object.
-#[derive(Clone, Debug, Serialize, SimpleObject, ToSchema)]
+#[derive(Clone, Debug, Serialize, SimpleObject, JsonSchema)]
 pub struct FleetProblem {
     /// As `host-failed`.
     pub rule: String,
@@ -130,7 +130,10 @@ impl View {
     }
 
     /// The number of problems of each source and cluster.
-    pub async fn count_problems_by_cluster(&self, selection: &ProblemSelection) -> Result<HashMap<(String, ClusterName), usize>> {
+    pub async fn count_problems_by_cluster(
+        &self,
+        selection: &ProblemSelection,
+    ) -> Result<HashMap<(String, ClusterName), usize>> {
         let mut counts = HashMap::new();
         for group in self.problem_counts::<ClusterCount>(selection, ProblemGroups::BySourceAndCluster).await? {
             if let Some(cluster) = group.cluster.into_name().filter(|_| group.shows_cluster) {
@@ -150,7 +153,8 @@ impl View {
     where
         T: for<'r> FromRow<'r, PgRow> + Send,
     {
-        let statement = self.sql_for_problems(selection).await?.problem_counts(selection, &self.registry().rulebook, groups)?;
+        let statement =
+            self.sql_for_problems(selection).await?.problem_counts(selection, &self.registry().rulebook, groups)?;
         self.fetch(statement).await
     }
 

@@ -218,7 +218,11 @@ impl Reader {
     }
 
     /// Hands over a statement's rows as they arrive.
-    pub(super) async fn each(&self, statement: Statement, mut take: impl FnMut(PgRow) -> Result<()> + Send) -> Result<()> {
+    pub(super) async fn each(
+        &self,
+        statement: Statement,
+        mut take: impl FnMut(PgRow) -> Result<()> + Send,
+    ) -> Result<()> {
         self.run(statement, &mut take).boxed().await
     }
 

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use sqlx::{FromRow, Row as _};
 use sqlx::postgres::PgRow;
+use sqlx::{FromRow, Row as _};
 use uuid::Uuid;
 
 use crate::catalog::KindId;
-use crate::query::{Identity, Moment};
 use crate::query::cursor::ObjectId;
+use crate::query::{Identity, Moment};
 use crate::store::{SOURCE_SHIFT, SourceId};
 use crate::time::Time;
 

@@ -7,11 +7,11 @@ use std::sync::Arc;
 
 use async_graphql::SimpleObject;
 use itertools::Itertools;
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 use sqlx::postgres::PgRow;
 use sqlx::{FromRow, Row as _};
-use utoipa::ToSchema;
 
 use super::coverage::{Gap, TimeRange};
 use super::groups::{compare_keys, parse_all, parse_or_null, present};
@@ -50,7 +50,7 @@ impl Segment {
     }
 }
 
-#[derive(Clone, Debug, Serialize, SimpleObject, ToSchema)]
+#[derive(Clone, Debug, Serialize, SimpleObject, JsonSchema)]
 pub struct TimelinePoint {
     pub at: Time,
     pub key: Vec<Value>,
@@ -90,12 +90,21 @@ impl View {
         self.each(sql.segments(selection, operands, first, last)?, |row| {
             let (identity, since, until, after_gap, matches) = <(&str, Time, Time, bool, bool)>::from_row(&row)?;
             if identity != last_identity {
-                let (source, namespace, name, uid) = identity.splitn(4, '/').map(String::from).next_tuple().unwrap_or_default();
+                let (source, namespace, name, uid) =
+                    identity.splitn(4, '/').map(String::from).next_tuple().unwrap_or_default();
                 (last_identity, object) = (identity.into(), Arc::new(Identity { source, namespace, name, uid }));
             }
-            let values = operands.iter().zip(FIXED_COLUMNS..).map(|(operand, column)| read_value(&row, column, operand));
+            let values =
+                operands.iter().zip(FIXED_COLUMNS..).map(|(operand, column)| read_value(&row, column, operand));
             let until = if until == Time::OPEN { None } else { Some(until) };
-            take(Segment { object: Arc::clone(&object), since, until, after_gap, matches, values: values.try_collect()? })
+            take(Segment {
+                object: Arc::clone(&object),
+                since,
+                until,
+                after_gap,
+                matches,
+                values: values.try_collect()?,
+            })
         })
         .await
     }
@@ -132,7 +141,12 @@ impl View {
     }
 
     /// For each key, by how much its count changes at each step.
-    async fn changes_in_count(&self, selection: &Selection, by: &[Operand], steps: &[Time]) -> Result<HashMap<Vec<Value>, Vec<i64>>> {
+    async fn changes_in_count(
+        &self,
+        selection: &Selection,
+        by: &[Operand],
+        steps: &[Time],
+    ) -> Result<HashMap<Vec<Value>, Vec<i64>>> {
         let statement = self.sql([selection.kind], &selection.reach(by)).await?.timeline(selection, by, steps)?;
         let (mut changes, most) = (HashMap::new(), self.limits().reply_objects);
         self.each(statement, |row| {

@@ -1,8 +1,8 @@
 //! The sources, with the state of their kinds.
 
 use async_graphql::SimpleObject;
+use schemars::JsonSchema;
 use serde::Serialize;
-use utoipa::ToSchema;
 
 use super::parents::Parents;
 use super::reader::Reader;
@@ -14,19 +14,17 @@ use crate::store::registry::{self, KindStatus, Registry, SourceStatus, SyncState
 use crate::time::Time;
 
 /// A Kubernetes API server, or a series of imports.
-#[derive(Serialize, SimpleObject, ToSchema)]
+#[derive(Serialize, SimpleObject, JsonSchema)]
 #[graphql(name = "Source")]
-#[schema(as = Source)]
 pub struct SourceReport {
     pub name: String,
     pub imported: bool,
     pub kinds: Vec<KindReport>,
 }
 
-#[derive(Serialize, SimpleObject, ToSchema)]
+#[derive(Serialize, SimpleObject, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[graphql(name = "KindStatus")]
-#[schema(as = KindStatus)]
 pub struct KindReport {
     pub kind: String,
     pub state: SyncState,
@@ -88,7 +86,13 @@ impl Reader {
 }
 
 impl View {
-    async fn kind_report(&self, source: &SourceStatus, kind: &Kind, status: &KindStatus, counts: Counts) -> Result<KindReport> {
+    async fn kind_report(
+        &self,
+        source: &SourceStatus,
+        kind: &Kind,
+        status: &KindStatus,
+        counts: Counts,
+    ) -> Result<KindReport> {
         let mut report = KindReport::of(kind.name(), status);
         if status.state == SyncState::NotInstalled {
             return Ok(report);

@@ -96,12 +96,7 @@ impl Answers<'_> {
 
 impl View {
     /// For each row, the JSON of an object with each operand's value under its name. The names must differ.
-    pub async fn named_values(
-        &self,
-        rows: &[Row],
-        names: &[String],
-        operands: &[Operand],
-    ) -> Result<Vec<Arc<[u8]>>> {
+    pub async fn named_values(&self, rows: &[Row], names: &[String], operands: &[Operand]) -> Result<Vec<Arc<[u8]>>> {
         let own = operands.iter().map(|operand| match &operand.origin {
             Origin::Stored(path) => Some((path, operand.value_type)),
             _ => None,
@@ -114,11 +109,7 @@ impl View {
     }
 
     /// For each row, the value of each operand.
-    pub fn values<'a>(
-        &'a self,
-        rows: &'a [Row],
-        operands: &'a [Operand],
-    ) -> BoxFuture<'a, Result<Vec<Vec<Value>>>> {
+    pub fn values<'a>(&'a self, rows: &'a [Row], operands: &'a [Operand]) -> BoxFuture<'a, Result<Vec<Vec<Value>>>> {
         async move {
             let mut needs = Needs::default();
             operands.iter().for_each(|operand| needs.add(&operand.origin, operand));

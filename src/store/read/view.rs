@@ -135,8 +135,10 @@ impl View {
     pub(super) async fn sql_for(&self, selection: &Selection, reach: &Reach) -> Result<Context<'_>> {
         let mut context = self.sql([selection.kind], reach).await?;
         if let (Some(name), Some(permissions)) = (&selection.name, &mut context.visibility.permissions) {
-            let (kind, namespace) = (self.catalog().kind(selection.kind), selection.namespace.as_deref().unwrap_or_default());
-            let asked = self.sources.iter().map(|source| self.viewer().permission_for_object(source, kind, namespace, name));
+            let (kind, namespace) =
+                (self.catalog().kind(selection.kind), selection.namespace.as_deref().unwrap_or_default());
+            let asked =
+                self.sources.iter().map(|source| self.viewer().permission_for_object(source, kind, namespace, name));
             *permissions = HashMap::from([(selection.kind, try_join_all(asked).await?)]);
         }
         Ok(context)

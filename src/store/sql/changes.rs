@@ -50,20 +50,26 @@ impl Context<'_> {
 
     /// The changes that match, as `c`, from their runs in the log, as `l`.
     fn logged(&self, columns: Sql, wanted: &ChangeFilter) -> Select {
-        let changes = Select::union(wanted.kinds.iter().map(|&kind| self.changes_in_run(kind, wanted))).behind_barrier();
+        let changes =
+            Select::union(wanted.kinds.iter().map(|&kind| self.changes_in_run(kind, wanted))).behind_barrier();
         let mut runs = vec![condition!("l.kind IN ({kinds})", kinds = Sql::list(&wanted.kinds))];
         runs.extend(wanted.since.map(|since| condition!("l.latest >= {since}", since = bind(since))));
         runs.extend(wanted.until.map(|until| condition!("l.earliest < {until}", until = bind(until))));
-        Select::new(columns).from("log l").lateral(changes, "c").filter(condition!("c.seen_as IS NOT NULL").and(Condition::all(runs)))
+        Select::new(columns)
+            .from("log l")
+            .lateral(changes, "c")
+            .filter(condition!("c.seen_as IS NOT NULL").and(Condition::all(runs)))
     }
 
     fn changes_in_run(&self, kind: KindId, wanted: &ChangeFilter) -> Select {
         let mut rows = self.recorded(kind, condition!("id BETWEEN l.first_id AND l.last_id"), wanted);
         if let Some(namespace) = &wanted.namespace {
-            let is_in_namespace = condition!("{row}.namespace = {namespace}", row = rows.scope.row, namespace = text(namespace));
+            let is_in_namespace =
+                condition!("{row}.namespace = {namespace}", row = rows.scope.row, namespace = text(namespace));
             rows = rows.and(is_in_namespace);
         }
-        rows.select(change_columns(&rows.scope, self.seen_as(&rows.scope, &wanted.filter))).filter(condition!("l.kind = {kind}", kind))
+        rows.select(change_columns(&rows.scope, self.seen_as(&rows.scope, &wanted.filter)))
+            .filter(condition!("l.kind = {kind}", kind))
     }
 
     /// The change's type under a filter: an object that enters it is added, and one that leaves it is deleted. It is
@@ -91,7 +97,10 @@ impl Context<'_> {
     fn recorded(&self, kind: KindId, key: Condition, wanted: &ChangeFilter) -> Rows {
         let rows = self.rows(kind, Validity::Ever).looked_up_by(key);
         let row = &rows.scope.row;
-        let since = wanted.since.or(self.cutoff).map(|since| condition!("{row}.valid_from >= {since}", row, since = bind(since)));
+        let since = wanted
+            .since
+            .or(self.cutoff)
+            .map(|since| condition!("{row}.valid_from >= {since}", row, since = bind(since)));
         let until = wanted.until.map(|until| condition!("{row}.valid_from < {until}", row, until = bind(until)));
         rows.and(Condition::all(since.into_iter().chain(until)))
     }
@@ -101,8 +110,15 @@ impl Context<'_> {
     pub fn history_pages(&self, histories: &Histories, between: Between, paging: &Paging) -> Result<Statement> {
         let rows = self.revisions_of(histories);
         let (scope, row) = (&rows.scope, &rows.scope.row);
-        let position = expr!("(SELECT position - last_id + {row}.id FROM log WHERE last_id >= {row}.id ORDER BY last_id LIMIT 1)", row);
-        let all = rows.select(sql!("{change}, {position} AS position", change = change_columns(scope, expr!("{row}.change", row)), position));
+        let position = expr!(
+            "(SELECT position - last_id + {row}.id FROM log WHERE last_id >= {row}.id ORDER BY last_id LIMIT 1)",
+            row
+        );
+        let all = rows.select(sql!(
+            "{change}, {position} AS position",
+            change = change_columns(scope, expr!("{row}.change", row)),
+            position
+        ));
         let after = between.after.map(|after| condition!("position < {after}", after = bind(after)));
         let before = between.before.map(|before| condition!("position > {before}", before = bind(before)));
         let page = Select::all_from(sql!("{all} changes", all))
@@ -133,14 +149,21 @@ impl Context<'_> {
 
     /// The `kind`, `source` and `namespace` of the changes in so many positions after one, whoever may see them.
     pub fn touched(&self, after: i64, positions: i64) -> Result<Statement> {
-        let run = Select::new("kind, source, namespace").from("revision").filter(condition!("id BETWEEN l.first_id AND l.last_id"));
-        let is_new = condition!("l.position BETWEEN {first} AND {last}", first = bind(after + 1), last = bind(after + positions));
+        let run = Select::new("kind, source, namespace")
+            .from("revision")
+            .filter(condition!("id BETWEEN l.first_id AND l.last_id"));
+        let is_new = condition!(
+            "l.position BETWEEN {first} AND {last}",
+            first = bind(after + 1),
+            last = bind(after + positions)
+        );
         Statement::new(&Select::new("DISTINCT r.*").from("log l").lateral(run.behind_barrier(), "r").filter(is_new))
     }
 
     /// When the first change at or after a position was recorded, as `earliest`.
     pub fn time_of_position(&self, position: i64) -> Result<Statement> {
-        let runs = Select::new("earliest").from("log").filter(condition!("position >= {position}", position = bind(position)));
+        let runs =
+            Select::new("earliest").from("log").filter(condition!("position >= {position}", position = bind(position)));
         Statement::new(&runs.order_by("position").limit(1_usize))
     }
 }
@@ -168,15 +191,20 @@ impl Histories<'_> {
     }
 
     fn has_name(&self) -> Condition {
-        condition!("kind = {kind} AND source = p.source AND namespace = p.namespace AND name = p.name", kind = self.kind)
+        condition!(
+            "kind = {kind} AND source = p.source AND namespace = p.namespace AND name = p.name",
+            kind = self.kind
+        )
     }
 }
 
 fn change_columns(scope: &Scope, seen_as: Expr) -> Sql {
     let row = &scope.row;
-    let previous_hash = Select::new("hash")
-        .from("revision")
-        .filter(condition!("id = {row}.previous AND {row}.change = {modified}", row, modified = ChangeType::Modified));
+    let previous_hash = Select::new("hash").from("revision").filter(condition!(
+        "id = {row}.previous AND {row}.change = {modified}",
+        row,
+        modified = ChangeType::Modified
+    ));
     sql!(
         "{own}, {seen_as} AS seen_as, {row}.after_gap, {row}.previous, {previous_hash} AS previous_hash",
         own = scope.row_columns(),

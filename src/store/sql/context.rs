@@ -54,14 +54,16 @@ impl<'a> Context<'a> {
 
     fn valid(&self, scope: &Scope) -> Condition {
         let row = &scope.row;
-        let overlaps = |first, last| condition!("{row}.valid_from <= {last} AND {row}.valid_to > {first}", row, first, last);
+        let overlaps =
+            |first, last| condition!("{row}.valid_from <= {last} AND {row}.valid_to > {first}", row, first, last);
         match &scope.validity {
             Validity::Live | Validity::Ever => Condition::True,
             Validity::During(first, last) => overlaps(first, last).and(is_no_deletion(row)),
             Validity::At { time, or_deleted: None } => overlaps(time, time).and(is_no_deletion(row)),
             Validity::At { time, or_deleted: Some(or_deleted) } => {
                 // Older deletions are about to be pruned, if they have not been yet.
-                let is_kept = self.cutoff.map(|cutoff| condition!("{row}.valid_from >= {cutoff}", row, cutoff = bind(cutoff)));
+                let is_kept =
+                    self.cutoff.map(|cutoff| condition!("{row}.valid_from >= {cutoff}", row, cutoff = bind(cutoff)));
                 overlaps(time, time).and(is_no_deletion(row).or(or_deleted.clone().and(is_kept.unwrap_or_default())))
             }
         }
@@ -112,6 +114,7 @@ impl<'a> Context<'a> {
         }
         // An object that is still there is in the namespace as it is now, whatever its dates say.
         let is_same_object = same(&["kind", "source", "namespace", "name", "uid"], &Alias::named("l"), row);
-        is_in_namespace.and(is_newer.or(Select::new("").from("live l").filter(is_same_object).behind_barrier().exists()))
+        is_in_namespace
+            .and(is_newer.or(Select::new("").from("live l").filter(is_same_object).behind_barrier().exists()))
     }
 }

@@ -24,13 +24,18 @@ impl Context<'_> {
             let value = expr!("(body #> {keys})", keys = texts(keys));
             if *is_whole {
                 picked.push(match indexed {
-                    Some(_) => sql!("CASE WHEN body IS NULL THEN to_jsonb(i{number}) ELSE {value} END AS v{number}", number, value),
+                    Some(_) => sql!(
+                        "CASE WHEN body IS NULL THEN to_jsonb(i{number}) ELSE {value} END AS v{number}",
+                        number,
+                        value
+                    ),
                     None => sql!("{value} AS v{number}", value, number),
                 });
                 columns.push(sql!("v{number}::text", number));
             } else {
                 // Picking an object copies all of it, so the parts inside it are asked first.
-                let has_inner = inner_parts(parts, keys).into_iter().map(|inner| condition!("v{inner} IS NOT NULL", inner));
+                let has_inner =
+                    inner_parts(parts, keys).into_iter().map(|inner| condition!("v{inner} IS NOT NULL", inner));
                 let is_object = Condition::any(has_inner).or(condition!("jsonb_typeof({value}) = 'object'", value));
                 columns.push(sql!("CASE WHEN {is_object} THEN '0' END", is_object));
             }
@@ -82,7 +87,8 @@ impl Context<'_> {
 /// The numbers of the whole parts whose presence proves that there is an object at `keys`. A key of digits proves
 /// none, as it might be a list's index.
 fn inner_parts(parts: &[&Part], keys: &[&str]) -> Vec<usize> {
-    let proves = |(inner, is_whole): &&Part| *is_whole && inner.starts_with(keys) && inner[keys.len()].parse::<i64>().is_err();
+    let proves =
+        |(inner, is_whole): &&Part| *is_whole && inner.starts_with(keys) && inner[keys.len()].parse::<i64>().is_err();
     parts.iter().positions(proves).collect()
 }
 

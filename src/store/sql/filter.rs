@@ -110,7 +110,9 @@ impl Context<'_> {
     fn test(&self, scope: &Scope, subject: Subject, operand: &Operand, test: &Test) -> Condition {
         let holds_as_json = |json: &Expr| holds(&typed(json, operand.value_type), operand, test);
         match (subject, &operand.origin) {
-            (Subject::Item(item), Origin::Stored(path)) if operand.many => some_element(&all_at(item, path), holds_as_json),
+            (Subject::Item(item), Origin::Stored(path)) if operand.many => {
+                some_element(&all_at(item, path), holds_as_json)
+            }
             (Subject::Item(item), Origin::Stored(path)) => holds_as_json(&first_at(item, path)),
             _ if operand.many => some_element(&self.values(scope, &operand.origin), holds_as_json),
             _ => {
@@ -161,8 +163,12 @@ fn holds(value: &Expr, operand: &Operand, test: &Test) -> Condition {
         Test::Exists => condition!("{value} IS NOT NULL", value),
         Test::In(values) if values.iter().any(is_amount) => {
             let given = texts(values.iter().filter(|given| is_amount(given)).map(Value::to_string));
-            condition!("{amount} = ANY (ARRAY(SELECT as_amount(unnest({given}::jsonb[]))))", amount = amount(value), given)
-                .or(is_among(value, operand.value_type, values))
+            condition!(
+                "{amount} = ANY (ARRAY(SELECT as_amount(unnest({given}::jsonb[]))))",
+                amount = amount(value),
+                given
+            )
+            .or(is_among(value, operand.value_type, values))
         }
         Test::In(values) => is_among(value, operand.value_type, values),
         Test::Compare(comparison, given) if is_amount(given) => condition!(
@@ -190,10 +196,16 @@ fn is_among(value: &Expr, value_type: Type, values: &[Value]) -> Condition {
     match (values, value_type) {
         ([Value::Bool(true)], Type::Boolean) => condition!("{value} IS TRUE", value),
         ([Value::Bool(false)], Type::Boolean) => condition!("{value} IS NOT TRUE", value),
-        ([one], _) => condition!("{value} = {one}", value = or_false(value, value_type), one = literal(one, value_type)),
+        ([one], _) => {
+            condition!("{value} = {one}", value = or_false(value, value_type), one = literal(one, value_type))
+        }
         (several, _) => {
             let several = several.iter().map(|value| literal_text(value, value_type)).collect_vec();
-            condition!("{value} = ANY ({all})", value = or_false(value, value_type), all = hidden_literals(&several, value_type))
+            condition!(
+                "{value} = ANY ({all})",
+                value = or_false(value, value_type),
+                all = hidden_literals(&several, value_type)
+            )
         }
     }
 }
@@ -207,7 +219,9 @@ fn compares(value: &Expr, value_type: Type, comparison: Comparison, given: &Valu
     let value = match (value_type, given_type) {
         _ if is_untyped(value_type) => typed(value, given_type),
         // A label selector's `<` and `>` read the label as a whole number.
-        (Type::String, Type::Float) => expr!("CASE WHEN {value} ~ '^[-+]?[0-9]{{1,18}}$' THEN {value}::numeric END", value),
+        (Type::String, Type::Float) => {
+            expr!("CASE WHEN {value} ~ '^[-+]?[0-9]{{1,18}}$' THEN {value}::numeric END", value)
+        }
         _ => or_false(value, value_type),
     };
     condition!("{value} {operator} {given}", value, operator = operator(comparison), given = literal(given, given_type))

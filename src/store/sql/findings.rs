@@ -33,25 +33,35 @@ pub type Addresses = [(String, String)];
 impl Context<'_> {
     /// The `namespace` and `name` of each object that has changed, or reads one that has.
     pub fn affected(&self, problems: &KindProblems, changed: &Changed) -> Result<Statement> {
-        let is_new = condition!("id > {after} AND id <= {last}", after = bind(changed.ids.0), last = bind(changed.ids.1));
+        let is_new =
+            condition!("id > {after} AND id <= {last}", after = bind(changed.ids.0), last = bind(changed.ids.1));
         let window = Validity::During(bind(changed.since.just_before()), bind(Time::LATEST));
         let mut selects = self.dependents(&problems.reach(&problems.rules), &is_new, &changed.kinds, &window);
         if changed.kinds.contains(&problems.kind) {
             selects.push(new_revisions("*", &is_new, problems.kind));
         }
-        let addresses = Select::new("DISTINCT namespace, name").from(sql!("{all} affected", all = Select::union(selects)));
+        let addresses =
+            Select::new("DISTINCT namespace, name").from(sql!("{all} affected", all = Select::union(selects)));
         Ok(Statement::new(&addresses.order_by("1, 2"))?.always_prepared())
     }
 
     /// Selects for the revisions that read a changed object through `reach`.
-    fn dependents(&self, reach: &Reach, is_new: &Condition, kinds: &BTreeSet<KindId>, window: &Validity) -> Vec<Select> {
+    fn dependents(
+        &self,
+        reach: &Reach,
+        is_new: &Condition,
+        kinds: &BTreeSet<KindId>,
+        window: &Validity,
+    ) -> Vec<Select> {
         let mut selects = Vec::new();
         for (relation, further) in steps(reach) {
             let mut targets = self.dependents(&further, is_new, kinds, window);
             if kinds.contains(&relation.target) {
                 // The revision before may have named other objects.
-                let both = Select::all_from("revision").filter(condition!("id = ANY (ARRAY[changed.id, changed.previous])"));
-                let changed = sql!("{changed} changed", changed = new_revisions("id, previous", is_new, relation.target));
+                let both =
+                    Select::all_from("revision").filter(condition!("id = ANY (ARRAY[changed.id, changed.previous])"));
+                let changed =
+                    sql!("{changed} changed", changed = new_revisions("id, previous", is_new, relation.target));
                 targets.push(Select::new("r.*").from(changed).lateral(both.behind_barrier(), "r"));
             }
             if !targets.is_empty() {
@@ -71,7 +81,8 @@ impl Context<'_> {
             names = texts(addresses.iter().map(|(_, name)| name)),
         );
         let (first, last) = (bind(since), bind(Time::LATEST));
-        let of_each_rule = (0..problems.rules.len()).map(|number| self.findings_of_rule(problems, number, &first, &last));
+        let of_each_rule =
+            (0..problems.rules.len()).map(|number| self.findings_of_rule(problems, number, &first, &last));
         let found = Select::new("found.*").from(wanted).lateral(Select::union(of_each_rule), "found");
         Ok(Statement::new(&found.order_by("found.since"))?.always_prepared())
     }
@@ -91,7 +102,8 @@ impl Context<'_> {
             let (holds, values) = (self.filter(scope, &case.filter), self.case_values(scope, case));
             sql!("'{number}', CASE WHEN {holds} THEN {values} END", number, holds, values)
         });
-        let held = Select::new(sql!("jsonb_strip_nulls(jsonb_build_object({cases})) AS cases", cases = Sql::list(cases)));
+        let held =
+            Select::new(sql!("jsonb_strip_nulls(jsonb_build_object({cases})) AS cases", cases = Sql::list(cases)));
         let cluster = match &problems.membership {
             Some(membership) => self.cluster(scope, membership),
             None => expr!("NULL"),
@@ -123,7 +135,8 @@ impl Context<'_> {
             members.push(sql!("'clusters', ARRAY{names}", names));
         }
         if let Some(link) = &case.reported_as {
-            members.push(sql!("'reportedAs', {address}", address = cut_to(2 * MAX_NAME, self.first_address(scope, link))));
+            members
+                .push(sql!("'reportedAs', {address}", address = cut_to(2 * MAX_NAME, self.first_address(scope, link))));
         }
         expr!("jsonb_build_object({members})", members = Sql::list(members))
     }
@@ -149,7 +162,8 @@ impl Context<'_> {
 
     /// The first of some strings that is not empty.
     fn first_text<'o>(&self, scope: &Scope, strings: impl IntoIterator<Item = &'o Operand>) -> Expr {
-        let strings = strings.into_iter().map(|string| expr!("nullif({string}, '')", string = self.value(scope, string)));
+        let strings =
+            strings.into_iter().map(|string| expr!("nullif({string}, '')", string = self.value(scope, string)));
         coalesce(strings.chain([expr!("NULL::text")]))
     }
 }

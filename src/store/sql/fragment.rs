@@ -52,7 +52,7 @@ pub struct Expr(pub Sql);
 /// A table's name within a statement. Those from [`Alias::new`] are numbered when the statement is written.
 #[derive(Clone)]
 pub struct Alias {
-    name: Rc<&'static str>,
+    name: Rc<str>,
     is_numbered: bool,
 }
 
@@ -100,7 +100,8 @@ impl Sql {
                 rest = after;
             } else {
                 let (name, after) = after.split_once('}').expect("the macro has checked the template");
-                let (_, value) = values.iter().find(|(known, _)| *known == name).expect("the macro has checked the names");
+                let (_, value) =
+                    values.iter().find(|(known, _)| *known == name).expect("the macro has checked the names");
                 tokens.extend([Token::Text(text), Token::Nested(value.clone())]);
                 rest = after;
             }
@@ -157,12 +158,12 @@ impl Sql {
 
 impl Alias {
     pub fn new(letter: &'static str) -> Self {
-        Self { name: Rc::new(letter), is_numbered: true }
+        Self { name: letter.into(), is_numbered: true }
     }
 
     /// One that a template also names by itself.
     pub fn named(name: &'static str) -> Self {
-        Self { name: Rc::new(name), is_numbered: false }
+        Self { name: name.into(), is_numbered: false }
     }
 
     /// The row's document. The `Select` that has the row joins it, if anything in it asks for it.
@@ -321,7 +322,9 @@ impl Writer {
         let next = self.values.len() + 1;
         let number = *self.values.entry(Rc::as_ptr(encode).cast()).or_insert(next);
         if number > MAX_VALUES {
-            return Err(ApiError::limit(format!("a filter may have at most {MAX_VALUES} parts; use `in` for lists of values")));
+            return Err(ApiError::limit(format!(
+                "a filter may have at most {MAX_VALUES} parts; use `in` for lists of values"
+            )));
         } else if number == next {
             encode(&mut self.arguments).map_err(ApiError::internal)?;
         }

@@ -24,14 +24,21 @@ impl Context<'_> {
     }
 
     /// Each group's `count`, and the JSON of its `key` and its `aggregates`.
-    pub fn groups(&self, start: Start, selection: &Selection, by: &[Operand], aggregates: &[Aggregate]) -> Result<Statement> {
+    pub fn groups(
+        &self,
+        start: Start,
+        selection: &Selection,
+        by: &[Operand],
+        aggregates: &[Aggregate],
+    ) -> Result<Statement> {
         let candidates = self.candidates(start, selection);
         let reach = selection.reach(by.iter().chain(aggregates.iter().map(|aggregate| &aggregate.operand)));
         let rows = self.all_matches(start, &candidates.rows, selection, &reach);
         let keys = key_names(by);
-        let reductions = aggregates.iter().enumerate().map(|(number, aggregate)| {
-            (Alias::new("g"), self.reduction(&rows.scope, aggregate, number))
-        });
+        let reductions = aggregates
+            .iter()
+            .enumerate()
+            .map(|(number, aggregate)| (Alias::new("g"), self.reduction(&rows.scope, aggregate, number)));
         let reductions = Vec::from_iter(reductions);
 
         let reduced = reductions.iter().map(|(name, _)| sql!("{name}.*", name));
@@ -81,7 +88,14 @@ impl Context<'_> {
             ),
             Function::Avg => (Sql::default(), expr!("avg({a})::float8", a)),
             Function::Min | Function::Max if operand.is_quantity() => (
-                sql!("{name}({first}) AS {a}, {stored} AS {b}", name, first, a, stored = as_stored(*function, &first, &second), b),
+                sql!(
+                    "{name}({first}) AS {a}, {stored} AS {b}",
+                    name,
+                    first,
+                    a,
+                    stored = as_stored(*function, &first, &second),
+                    b
+                ),
                 as_stored(*function, &a, &b),
             ),
             Function::Min | Function::Max => (
@@ -90,7 +104,8 @@ impl Context<'_> {
             ),
         };
         let of_one_row = if operand.many {
-            Select::new(of_items).from(sql!("jsonb_array_elements({values}) item", values = self.values(scope, &operand.origin)))
+            Select::new(of_items)
+                .from(sql!("jsonb_array_elements({values}) item", values = self.values(scope, &operand.origin)))
         } else {
             Select::new(sql!("{first} AS {a}, {second} AS {b}", first, a, second, b))
         };

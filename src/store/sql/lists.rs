@@ -68,7 +68,9 @@ impl Context<'_> {
             .order_by(sorting.order(walk))
             .limit(paging.size + 1);
         // A range is read only if those before it have too few rows.
-        candidates.statement(Select::union(ranges.into_iter().map(|range| first.clone().filter(range))).limit(paging.size + 1))
+        candidates.statement(
+            Select::union(ranges.into_iter().map(|range| first.clone().filter(range))).limit(paging.size + 1),
+        )
     }
 
     /// Every row of a kind that the start leads to, by identity.
@@ -84,7 +86,13 @@ impl Context<'_> {
     }
 
     /// Opens the cursor `export` on every match, or on the first `limit`.
-    pub fn open_export(&self, moment: Moment, selection: &Selection, after: Option<&str>, limit: Option<i64>) -> Result<Statement> {
+    pub fn open_export(
+        &self,
+        moment: Moment,
+        selection: &Selection,
+        after: Option<&str>,
+        limit: Option<i64>,
+    ) -> Result<Statement> {
         let rows = self.matching(&self.candidates(Start::Root(moment), selection).rows, selection);
         let sorting = self.sorting(&rows.scope, selection);
         let matches = rows
@@ -97,7 +105,9 @@ impl Context<'_> {
 
     /// The `namespace` and `name` of a revision, whoever may see it.
     pub fn address_of(&self, revision: i64) -> Result<Statement> {
-        Statement::new(&Select::new("namespace, name").from("revision").filter(condition!("id = {id}", id = bind(revision))))
+        Statement::new(
+            &Select::new("namespace, name").from("revision").filter(condition!("id = {id}", id = bind(revision))),
+        )
     }
 
     pub fn revision(&self, kind: KindId, id: i64) -> Result<Statement> {
@@ -136,7 +146,8 @@ impl Candidates {
     /// Runs a select of the rows once, or once for each parent.
     pub(super) fn statement(&self, select: Select) -> Result<Statement> {
         let Some(parents) = &self.parents else { return Statement::new(&select) };
-        let for_each = Select::new("found.*, p.parent").from(sql!("{parents} p", parents = *parents)).lateral(select, "found");
+        let for_each =
+            Select::new("found.*, p.parent").from(sql!("{parents} p", parents = *parents)).lateral(select, "found");
         Ok(Statement::new(&for_each)?.with_generic_plan())
     }
 }

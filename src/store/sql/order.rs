@@ -97,7 +97,9 @@ impl Context<'_> {
         let (Origin::Stored(path), row) = (&operand.origin, &scope.row) else { return None };
         match (path.keys().as_deref(), operand.value_type) {
             (Some(["metadata", "name"]), Type::String) => Some((expr!("{row}.name", row), KeyForm::Name)),
-            (Some(["metadata", "creationTimestamp"]), Type::Time) => Some((expr!("{row}.created_at", row), KeyForm::Instant)),
+            (Some(["metadata", "creationTimestamp"]), Type::Time) => {
+                Some((expr!("{row}.created_at", row), KeyForm::Instant))
+            }
             (_, value_type) if value_type == Type::Json || operand.is_quantity() => None,
             (_, value_type) => {
                 let (position, _) = self.slot(scope, path, value_type).filter(|(_, slot)| slot.sorted)?;
@@ -133,7 +135,8 @@ impl Sorting<'_> {
     /// The rows that a walk meets after a cursor's place, as ranges whose rows follow each other. An index serves each
     /// of them, but not all joined by OR. None if the cursor has another shape.
     pub fn beyond(&self, cursor: &Keys, walk: Walk) -> Option<Vec<Condition>> {
-        let (values, identity) = cursor.split_at_checked(self.keys.len()).filter(|(_, identity)| identity.len() == 4)?;
+        let (values, identity) =
+            cursor.split_at_checked(self.keys.len()).filter(|(_, identity)| identity.len() == 4)?;
         let identity = identity.iter().map(Option::as_deref).collect::<Option<Vec<_>>>()?;
         let mut ranges = self.beyond_identity(&identity, walk);
         for (key, value) in self.keys.iter().zip(values).rev() {
@@ -170,7 +173,8 @@ impl SortKey {
     /// The ranges beyond the cursor's value of this key, given those among the rows that tie with it.
     fn beyond(&self, cursor: Option<&str>, among_ties: Vec<Condition>, walk: Walk) -> Option<Vec<Condition>> {
         let key = &self.value;
-        let ties = |is_tie: Condition| among_ties.iter().map(|range| is_tie.clone().and(range.clone())).collect::<Vec<_>>();
+        let ties =
+            |is_tie: Condition| among_ties.iter().map(|range| is_tie.clone().and(range.clone())).collect::<Vec<_>>();
         let Some(cursor) = cursor else {
             let mut ranges = ties(condition!("{key} IS NULL", key));
             if walk == Walk::Backward {
@@ -181,7 +185,9 @@ impl SortKey {
         let value = match self.form {
             KeyForm::Plain(value_type) => hidden_literal(cursor, value_type),
             KeyForm::Name => hidden_literal(cursor, Type::String),
-            KeyForm::Instant => expr!("(SELECT {time})", time = bind(Time(cursor.parse().ok()?).clamp(Time::EARLIEST, Time::LATEST))),
+            KeyForm::Instant => {
+                expr!("(SELECT {time})", time = bind(Time(cursor.parse().ok()?).clamp(Time::EARLIEST, Time::LATEST)))
+            }
         };
         let mut ranges = ties(condition!("{key} = {value}", key, value));
         ranges.push(condition!("{key} {further} {value}", key, further = walk.along(self.descending).1, value));

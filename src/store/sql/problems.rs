@@ -51,7 +51,12 @@ impl Context<'_> {
     }
 
     /// Each group's columns, and its `count`.
-    pub fn problem_counts(&self, selection: &ProblemSelection, rulebook: &Rulebook, groups: ProblemGroups) -> Result<Statement> {
+    pub fn problem_counts(
+        &self,
+        selection: &ProblemSelection,
+        rulebook: &Rulebook,
+        groups: ProblemGroups,
+    ) -> Result<Statement> {
         let by = match groups {
             ProblemGroups::All => return Statement::new(&self.problems("count(*)", selection, rulebook)),
             ProblemGroups::BySourceAndCluster => "source, cluster_kind, cluster_namespace, cluster_name, shows_cluster",
@@ -71,8 +76,10 @@ impl Context<'_> {
             "*, {shows} AS shows_cluster, CASE WHEN {shows} THEN coalesce(cluster_name, '') ELSE '' END AS cluster_key",
             shows = self.may_list(&stored, "cluster_read", &cluster_kinds, Extent::Namespace),
         ));
-        let is_shown = |problem| self.visible_problem(problem, selection, rulebook).and(is_open(problem, selection.open));
-        let stand_ins = Select::new("").from(table(&other)).filter(stands_in_for(&other, &problem).and(is_shown(&other)));
+        let is_shown =
+            |problem| self.visible_problem(problem, selection, rulebook).and(is_open(problem, selection.open));
+        let stand_ins =
+            Select::new("").from(table(&other)).filter(stands_in_for(&other, &problem).and(is_shown(&other)));
 
         let mut conditions = vec![is_shown(&problem), is_of_clusters(&selection.clusters)];
         if let Open::During(window, _) = selection.open {
@@ -104,7 +111,8 @@ impl Context<'_> {
         let (mut of_each_kind, mut evidence) = (Vec::new(), BTreeSet::new());
         for problems in selection.kinds(rulebook).into_iter().filter_map(|kind| rulebook.of_kind(kind)) {
             let scope = Scope { row: problem.clone(), ..Scope::new(problems.kind, validity.clone()) };
-            of_each_kind.push(condition!("{problem}.kind = {kind}", problem, kind = problems.kind).and(self.visible(&scope)));
+            of_each_kind
+                .push(condition!("{problem}.kind = {kind}", problem, kind = problems.kind).and(self.visible(&scope)));
             evidence.extend(problems.kinds_read());
         }
         Condition::all([
@@ -152,7 +160,9 @@ fn table(problem: &Alias) -> Sql {
 pub fn turning_points(scope: &Scope) -> Select {
     let problem = Alias::new("p");
     let times = expr!("unnest(ARRAY[{problem}.valid_from, {problem}.opened_at, {problem}.valid_to])", problem);
-    Select::new(sql!("{times} AS at, false AS after_gap", times)).from(table(&problem)).filter(is_of_object(&problem, scope))
+    Select::new(sql!("{times} AS at, false AS after_gap", times))
+        .from(table(&problem))
+        .filter(is_of_object(&problem, scope))
 }
 
 /// That one problem is shown in the place of another, as a replica's violation is for its root policy's.
@@ -160,7 +170,11 @@ fn stands_in_for(one: &Alias, other: &Alias) -> Condition {
     Condition::all([
         condition!("{one}.reported_as = {other}.namespace || '/' || {other}.name", one, other),
         same(&["cluster_name", "source_id", "kind", "rule"], one, other),
-        condition!("{one}.id <> {other}.id AND {one}.valid_from < {other}.valid_to AND {one}.valid_to > {other}.valid_from", one, other),
+        condition!(
+            "{one}.id <> {other}.id AND {one}.valid_from < {other}.valid_to AND {one}.valid_to > {other}.valid_from",
+            one,
+            other
+        ),
     ])
 }
 
@@ -184,18 +198,25 @@ fn comes_after(ProblemKey(since, kind, names, held_since): &ProblemKey) -> Condi
 fn is_of_clusters(clusters: &Clusters) -> Condition {
     match clusters {
         Clusters::AnyOrNone => Condition::True,
-        Clusters::Named(names) => condition!("p.shows_cluster AND p.cluster_name = ANY ({names})", names = texts(names)),
+        Clusters::Named(names) => {
+            condition!("p.shows_cluster AND p.cluster_name = ANY ({names})", names = texts(names))
+        }
         Clusters::InNamespace { namespace, name, is_managed } => {
-            let by_managed_cluster = if *is_managed { condition!("p.cluster_kind = 'ManagedCluster'") } else { Condition::False };
-            condition!("p.shows_cluster AND p.cluster_name = {name}", name = text(name))
-                .and(condition!("p.cluster_namespace = {namespace}", namespace = text(namespace)).or(by_managed_cluster))
+            let by_managed_cluster =
+                if *is_managed { condition!("p.cluster_kind = 'ManagedCluster'") } else { Condition::False };
+            condition!("p.shows_cluster AND p.cluster_name = {name}", name = text(name)).and(
+                condition!("p.cluster_namespace = {namespace}", namespace = text(namespace)).or(by_managed_cluster),
+            )
         }
     }
 }
 
 fn is_of_object(problem: &Alias, object: &Scope) -> Condition {
-    condition!("{problem}.kind = {kind}", problem, kind = object.kind)
-        .and(same(&["source", "namespace", "name", "uid"], problem, &object.row))
+    condition!("{problem}.kind = {kind}", problem, kind = object.kind).and(same(
+        &["source", "namespace", "name", "uid"],
+        problem,
+        &object.row,
+    ))
 }
 
 fn is_open(problem: &Alias, open: Open) -> Condition {

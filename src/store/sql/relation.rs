@@ -30,7 +30,10 @@ fn preferred(select: Select, scope: &Scope) -> Select {
     let row = &scope.row;
     let mut order = vec![sql!("{row}.created_at DESC NULLS LAST, {row}.namespace, {row}.name", row)];
     if scope.validity.includes_deleted() {
-        order.insert(0, sql!("CASE WHEN {is_deleted} THEN {row}.id END DESC NULLS FIRST", is_deleted = is_deletion(row), row));
+        order.insert(
+            0,
+            sql!("CASE WHEN {is_deleted} THEN {row}.id END DESC NULLS FIRST", is_deleted = is_deletion(row), row),
+        );
     }
     select.order_by(Sql::list(order)).limit(1_usize)
 }
@@ -73,7 +76,11 @@ impl Context<'_> {
                 let candidates = self.pointing_at(parent, forward, &validity);
                 let leads_here = match (&forward.route, forward.sole_link()) {
                     (Route::Forward(hops), None) => {
-                        condition!("{target} = {own}", target = self.target_address(forward, hops, &scope), own = parent.address())
+                        condition!(
+                            "{target} = {own}",
+                            target = self.target_address(forward, hops, &scope),
+                            own = parent.address()
+                        )
                     }
                     _ => Condition::True,
                 };
@@ -102,7 +109,8 @@ impl Context<'_> {
                 let validity = from.join_time.validity_of_one();
                 let claimants = self.naming(from, link, Naming::of_claim(*by_scope), relation.target, &validity);
                 let best = Scope::new(relation.target, validity);
-                let addresses = Select::new(best.address()).from(sql!("{claimants} {best}", claimants, best = best.row));
+                let addresses =
+                    Select::new(best.address()).from(sql!("{claimants} {best}", claimants, best = best.row));
                 Expr(preferred(addresses, &best).to_sql())
             }
             Hop::Through(first, second) => {
@@ -124,7 +132,11 @@ impl Context<'_> {
                 let namespaces = self.addresses(target, link);
                 Select::all_from(scope.table())
                     .filter(self.admitted(&scope).and(same(&["source"], &scope.row, &target.row)))
-                    .filter(condition!("{namespaces} ?| ARRAY['/', {row}.namespace || '/']", namespaces, row = scope.row))
+                    .filter(condition!(
+                        "{namespaces} ?| ARRAY['/', {row}.namespace || '/']",
+                        namespaces,
+                        row = scope.row
+                    ))
             }
             Hop::Through(first, second) => {
                 let middle = Scope::new(first.target, validity.clone());
@@ -132,7 +144,11 @@ impl Context<'_> {
                 for_each(middles, &middle, self.pointing_at(&middle, first, validity))
             }
         }));
-        if hops.len() == 1 { by_each_hop } else { Select::new("DISTINCT ON (id) *").from(sql!("{by_each_hop} hops", by_each_hop)) }
+        if hops.len() == 1 {
+            by_each_hop
+        } else {
+            Select::new("DISTINCT ON (id) *").from(sql!("{by_each_hop} hops", by_each_hop))
+        }
     }
 
     /// The objects of a kind that `holder`'s link names.
@@ -140,7 +156,11 @@ impl Context<'_> {
         let (scope, named) = (Scope::new(kind, validity.clone()), Alias::new("a"));
         let is_named = self.located(&scope, holder, &expr!("{named}.value", named));
         Select::new(sql!("{row}.*", row = scope.row))
-            .from(sql!("jsonb_array_elements_text({addresses}) {named}", addresses = self.addresses(holder, link), named))
+            .from(sql!(
+                "jsonb_array_elements_text({addresses}) {named}",
+                addresses = self.addresses(holder, link),
+                named
+            ))
             .lateral(Select::all_from(scope.table()).filter(is_named).behind_barrier(), &scope.row)
     }
 
@@ -152,18 +172,33 @@ impl Context<'_> {
     }
 
     /// The objects of a kind whose link names `named`.
-    pub(super) fn naming(&self, named: &Scope, link: &str, naming: Naming, kind: KindId, validity: &Validity) -> Select {
+    pub(super) fn naming(
+        &self,
+        named: &Scope,
+        link: &str,
+        naming: Naming,
+        kind: KindId,
+        validity: &Validity,
+    ) -> Select {
         let (scope, link) = (Scope::new(kind, validity.clone()), self.link_name(kind, link));
         let addresses = match naming {
             Naming::Object => vec![named.address()],
             Naming::Namespace => vec![expr!("'/'::text"), expr!("({row}.namespace || '/')", row = named.row)],
         };
         let has_link = Condition::any(addresses.into_iter().map(|address| {
-            condition!("{row}.links @> jsonb_build_object({link}, jsonb_build_array({address}))", row = scope.row, link, address)
+            condition!(
+                "{row}.links @> jsonb_build_object({link}, jsonb_build_array({address}))",
+                row = scope.row,
+                link,
+                address
+            )
         }));
         let holders = Select::all_from(scope.table()).filter(has_link).behind_barrier();
-        Select::all_from(sql!("{holders} {row}", holders, row = scope.row))
-            .filter(self.admitted(&scope).and(same(&["source"], &scope.row, &named.row)))
+        Select::all_from(sql!("{holders} {row}", holders, row = scope.row)).filter(self.admitted(&scope).and(same(
+            &["source"],
+            &scope.row,
+            &named.row,
+        )))
     }
 
     /// That the scope's row has this address, in the source of `beside`.
@@ -173,7 +208,12 @@ impl Context<'_> {
         Condition::all([
             self.admitted(scope),
             same(&["source"], &scope.row, &beside.row),
-            condition!("{row}.namespace = {namespace} AND {row}.name = {name}", row = scope.row, namespace, name = part(2)),
+            condition!(
+                "{row}.namespace = {namespace} AND {row}.name = {name}",
+                row = scope.row,
+                namespace,
+                name = part(2)
+            ),
         ])
     }
 

@@ -31,7 +31,9 @@ impl Validity {
         match (moment, include_deleted) {
             (Moment::Now, false) => Self::Live,
             (Moment::At(time), false) => Self::At { time: hidden(time), or_deleted: None },
-            (_, true) => Self::At { time: hidden(moment.time().unwrap_or(Time::LATEST)), or_deleted: Some(Condition::True) },
+            (_, true) => {
+                Self::At { time: hidden(moment.time().unwrap_or(Time::LATEST)), or_deleted: Some(Condition::True) }
+            }
         }
     }
 

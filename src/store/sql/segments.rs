@@ -46,7 +46,9 @@ impl Context<'_> {
             }
         });
         let order = sql!("{row}.source, {row}.namespace, {row}.name, {row}.valid_to, s.since", row);
-        Statement::new(&segments.select(Sql::list([fixed].into_iter().chain(values))).order_by(order).with_custom_plan())
+        Statement::new(
+            &segments.select(Sql::list([fixed].into_iter().chain(values))).order_by(order).with_custom_plan(),
+        )
     }
 
     /// The `count` of the segments with each `key` that are in force from the step numbered `enters` until the step
@@ -58,7 +60,9 @@ impl Context<'_> {
         let just_after = bind_each(steps, |step| Time(step.0 + 1));
         let enters = expr!("width_bucket(s.since, {just_after})", just_after);
         let leaves = expr!("width_bucket(s.until, {just_after})", just_after);
-        let columns = [sql!("{enters} AS enters, {leaves} AS leaves", enters, leaves)].into_iter().chain(self.named_keys(scope, by));
+        let columns = [sql!("{enters} AS enters, {leaves} AS leaves", enters, leaves)]
+            .into_iter()
+            .chain(self.named_keys(scope, by));
         let counted = segments
             .select(Sql::list(columns))
             .filter(condition!("{enters} < {leaves}", enters, leaves).and(self.filter(scope, &selection.filter)));
@@ -83,8 +87,12 @@ impl Context<'_> {
         let cuts = match self.turning_points(&rows.scope, reach, &Validity::During(first.clone(), last.clone())) {
             None => Select::new(sql!("{start} AS since, {row}.valid_to AS until, {row}.after_gap", start, row)),
             Some(points) => {
-                let inside = Select::all_from(sql!("{points} turns", points))
-                    .filter(condition!("at > {start} AND at < {row}.valid_to AND at <= {last}", start, row, last));
+                let inside = Select::all_from(sql!("{points} turns", points)).filter(condition!(
+                    "at > {start} AND at < {row}.valid_to AND at <= {last}",
+                    start,
+                    row,
+                    last
+                ));
                 let starts = Select::union([Select::new(sql!("{start} AS at, {row}.after_gap", start, row)), inside]);
                 let until = expr!("lead(at, 1, {row}.valid_to) OVER (ORDER BY at)", row);
                 Select::new(sql!("at AS since, {until} AS until, bool_or(after_gap) AS after_gap", until))
@@ -157,7 +165,11 @@ impl Context<'_> {
             for hop in hops {
                 let Hop::Through(first, second) = hop else { continue };
                 let middle = Scope::new(first.target, window.clone());
-                selects.push(for_each(self.targets(from, first, window), &middle, self.targets(&middle, second, window)));
+                selects.push(for_each(
+                    self.targets(from, first, window),
+                    &middle,
+                    self.targets(&middle, second, window),
+                ));
             }
         }
         Select::union(selects)

@@ -176,10 +176,12 @@ impl DocumentJoin {
         let document = match lookups {
             Lookups::None => return None,
             // With `=`, the planner might hash the documents of all history instead of looking these up.
-            Lookups::One => Select::new(sql!("{body} AS body", body)).filter(condition!("id = ANY (ARRAY[{row}.id])", row)),
-            Lookups::Several => {
-                Select::new(sql!("{body} #> '{{}}' AS body", body)).filter(condition!("id = {row}.id", row)).behind_barrier()
+            Lookups::One => {
+                Select::new(sql!("{body} AS body", body)).filter(condition!("id = ANY (ARRAY[{row}.id])", row))
             }
+            Lookups::Several => Select::new(sql!("{body} #> '{{}}' AS body", body))
+                .filter(condition!("id = {row}.id", row))
+                .behind_barrier(),
         };
         Some(sql!(" CROSS JOIN LATERAL {document} {row}d", document = document.from("document"), row))
     }
@@ -191,7 +193,9 @@ impl ToSql for Select {
         if !matches!(self.filter, Condition::True) {
             clauses.push(sql!(" WHERE {filter}", filter = self.filter));
         }
-        for (words, clause) in [(" GROUP BY ", &self.group_by), (" ORDER BY ", &self.order_by), (" LIMIT ", &self.limit)] {
+        for (words, clause) in
+            [(" GROUP BY ", &self.group_by), (" ORDER BY ", &self.order_by), (" LIMIT ", &self.limit)]
+        {
             if !clause.is_empty() {
                 clauses.push(sql!("{words}{clause}", words, clause));
             }
@@ -204,6 +208,13 @@ impl ToSql for Select {
             document.for_lookups(sql!("{columns}{clauses}", columns, clauses).lookups_into(&document.row))
         });
         let from_word = if self.from.is_empty() { "" } else { " FROM " };
-        sql!("(SELECT {columns}{from_word}{from}{document}{clauses})", columns, from_word, from = self.from, document, clauses)
+        sql!(
+            "(SELECT {columns}{from_word}{from}{document}{clauses})",
+            columns,
+            from_word,
+            from = self.from,
+            document,
+            clauses
+        )
     }
 }

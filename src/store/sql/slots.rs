@@ -39,7 +39,6 @@ impl Family {
     }
 }
 
-
 /// One of the typed columns, such as `text3`.
 #[derive(Clone, Copy)]
 pub struct TypedColumn {
@@ -96,7 +95,9 @@ fn in_fields(row: Option<&Alias>, kind: &Kind, position: usize) -> Expr {
         Type::String => expr!("({text} COLLATE \"C\")", text),
         Type::Time | Type::Int32 | Type::Int64 | Type::Float => expr!("{text}::numeric", text),
         Type::Boolean => expr!("{text}::boolean", text),
-        Type::IntOrString | Type::Json | Type::Object | Type::List => expr!("({row}fields -> '{position}')", row, position),
+        Type::IntOrString | Type::Json | Type::Object | Type::List => {
+            expr!("({row}fields -> '{position}')", row, position)
+        }
     }
 }
 
@@ -105,7 +106,12 @@ pub(super) fn key(row: Option<&Alias>, kind: &Kind, position: usize) -> Expr {
     match (TypedColumn::of(kind, position), kind.slots[position].value_type) {
         (Some(column), _) => column.in_row(row),
         (None, Type::String) => {
-            expr!("(left({row}fields ->> '{position}', {most}) COLLATE \"C\")", row = qualifier(row), position, most = TEXT_BYTES)
+            expr!(
+                "(left({row}fields ->> '{position}', {most}) COLLATE \"C\")",
+                row = qualifier(row),
+                position,
+                most = TEXT_BYTES
+            )
         }
         (None, _) => in_fields(row, kind, position),
     }

@@ -33,7 +33,8 @@ fn agents(fields: &str) -> Selection {
 
 fn check(name: &str, statement: Result<Statement>) {
     let Statement { text, is_prepared, .. } = statement.unwrap();
-    let options = sqlformat::FormatOptions { max_inline_block: 100, max_inline_arguments: Some(100), ..Default::default() };
+    let options =
+        sqlformat::FormatOptions { max_inline_block: 100, max_inline_arguments: Some(100), ..Default::default() };
     let text = sqlformat::format(&text, &sqlformat::QueryParams::None, &options);
     let plan = if is_prepared { "prepared once" } else { "planned for its values" };
     insta::with_settings!({prepend_module_to_snapshot => false, omit_expression => true}, {
@@ -64,7 +65,14 @@ fn a_tenants_past() {
 
 #[test]
 fn relations() {
-    let parent = Parent { source: "hub", namespace: "n".into(), name: "c".into(), links: Some("{}".into()), at: None, is_deleted: false };
+    let parent = Parent {
+        source: "hub",
+        namespace: "n".into(),
+        name: "c".into(),
+        links: Some("{}".into()),
+        at: None,
+        is_deleted: false,
+    };
     let hosts = &CATALOG.named("ClusterDeployment").unwrap().edges["agents"].relations[0];
     check("each_clusters_hosts", context().every_row(Start::Related(hosts, &[&parent]), agent().id));
 }
@@ -82,7 +90,8 @@ fn changes() {
     let (wanted, page) = (ChangeFilter::of(agents("status.role=worker")), Paging::first(100));
     check("changes_under_a_filter", context().change_page(&wanted, Between::default(), &page));
     let object = Identity::default();
-    let histories = Histories { kind: agent().id, objects: vec![(&object, THEN)], lives: Lives::ThisObject, wanted: &wanted };
+    let histories =
+        Histories { kind: agent().id, objects: vec![(&object, THEN)], lives: Lives::ThisObject, wanted: &wanted };
     check("histories", context().history_pages(&histories, Between::default(), &page));
 }
 

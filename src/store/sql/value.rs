@@ -44,7 +44,9 @@ impl Context<'_> {
             (Some(["metadata", "name"]), Type::String) => return expr!("{row}.name", row),
             (Some(["metadata", "uid"]), Type::String) => return expr!("{row}.uid", row),
             // Only a namespaced kind that is not built in can have objects without a namespace.
-            (Some(["metadata", "namespace"]), Type::String) if kind.resource.namespaced && kind.resource.is_builtin() => {
+            (Some(["metadata", "namespace"]), Type::String)
+                if kind.resource.namespaced && kind.resource.is_builtin() =>
+            {
                 return expr!("{row}.namespace", row);
             }
             (Some(["metadata", "namespace"]), Type::String) => return expr!("nullif({row}.namespace, '')", row),
@@ -58,7 +60,11 @@ impl Context<'_> {
         if value_type == Type::String && path.keys().is_some() && self.narrow_holder(scope, path).is_none() {
             // `as_text` would look the value up twice, and a document costs as much each time.
             let (document, path) = (row.document(Lookups::One), jsonpath(path, " ? (@.type() == \"string\")"));
-            return by_code_point(expr!("(jsonb_path_query_first({document}, {path}, '{{}}', true) #>> '{{}}')", document, path));
+            return by_code_point(expr!(
+                "(jsonb_path_query_first({document}, {path}, '{{}}', true) #>> '{{}}')",
+                document,
+                path
+            ));
         }
         let (holder, rest) = self.holder(scope, path);
         typed(&first_at(&holder, &rest), value_type)
@@ -75,9 +81,9 @@ impl Context<'_> {
                 let target = self.related(relation, scope);
                 Expr(target.select(self.values(&target.scope, inner)).to_sql())
             }
-            Origin::First(origins) => {
-                coalesce(origins.iter().map(|origin| expr!("nullif({values}, '[]')", values = self.values(scope, origin))))
-            }
+            Origin::First(origins) => coalesce(
+                origins.iter().map(|origin| expr!("nullif({values}, '[]')", values = self.values(scope, origin))),
+            ),
             Origin::Attribute(_) | Origin::Absent(_) => expr!("'[]'::jsonb"),
         }
     }
@@ -98,7 +104,8 @@ impl Context<'_> {
         let kind = self.catalog.kind(scope.kind);
         let has_members = |slot: &Slot| members.iter().all(|member| slot.members.iter().any(|kept| kept == member));
         let mut slots = kind.complete_slots().filter(|_| self.is_indexed(scope));
-        let (position, _) = slots.find(|(_, slot)| slot.path.0 == path && !slot.members.is_empty() && has_members(slot))?;
+        let (position, _) =
+            slots.find(|(_, slot)| slot.path.0 == path && !slot.members.is_empty() && has_members(slot))?;
         Some(slots::value(&scope.row, "fields", kind, position))
     }
 
@@ -158,26 +165,26 @@ fn jsonpath(path: &Path, ending: &str) -> Expr {
             Step::Index(_) if after_entries => {
                 return Expr(Sql::refusal(ApiError::bad_request("pick a map's entry by its key, not by its position")));
             }
-                Step::Index(index) if *index < 0 => format!("[last - {}]", index.unsigned_abs() - 1),
-                Step::Index(index) => format!("[{index}]"),
-                Step::Items if after_entries => String::new(),
-                // A list's items, or a map's values.
-                Step::Items => ".**{1}".into(),
-                Step::Values => ".*".into(),
-                Step::Entries => " ? (@.type() == \"object\").keyvalue()".into(),
-                Step::Match(tests) => {
-                    let mut tests = tests.iter().map(|test| {
-                        let field = test.field.iter().map(key).collect::<String>();
-                        match &test.comparison {
-                            Some((comparison, value)) => format!("@{field} {} {value}", comparison.symbol()),
-                            None => format!("exists(@{field})"),
-                        }
-                    });
-                    format!("{} ? ({})", if after_entries { "" } else { "[*]" }, tests.join(" && "))
-                }
-            };
-            after_entries = *step == Step::Entries;
-        }
+            Step::Index(index) if *index < 0 => format!("[last - {}]", index.unsigned_abs() - 1),
+            Step::Index(index) => format!("[{index}]"),
+            Step::Items if after_entries => String::new(),
+            // A list's items, or a map's values.
+            Step::Items => ".**{1}".into(),
+            Step::Values => ".*".into(),
+            Step::Entries => " ? (@.type() == \"object\").keyvalue()".into(),
+            Step::Match(tests) => {
+                let mut tests = tests.iter().map(|test| {
+                    let field = test.field.iter().map(key).collect::<String>();
+                    match &test.comparison {
+                        Some((comparison, value)) => format!("@{field} {} {value}", comparison.symbol()),
+                        None => format!("exists(@{field})"),
+                    }
+                });
+                format!("{} ? ({})", if after_entries { "" } else { "[*]" }, tests.join(" && "))
+            }
+        };
+        after_entries = *step == Step::Entries;
+    }
     // The subquery has the text parsed once, also in a plan that is made without the values.
     expr!("(SELECT {path}::jsonpath)", path = text(&(written + ending)))
 }
@@ -220,7 +227,11 @@ pub fn hidden_literal(written: &str, value_type: Type) -> Expr {
 
 /// The same for an array.
 pub fn hidden_literals(written: &[String], value_type: Type) -> Expr {
-    expr!("(SELECT {values}::{sql_type}[])::{sql_type}[]", values = texts(written), sql_type = sql_type(written, value_type))
+    expr!(
+        "(SELECT {values}::{sql_type}[])::{sql_type}[]",
+        values = texts(written),
+        sql_type = sql_type(written, value_type)
+    )
 }
 
 fn sql_type(texts: &[impl AsRef<str>], value_type: Type) -> &'static str {
@@ -233,7 +244,6 @@ fn sql_type(texts: &[impl AsRef<str>], value_type: Type) -> &'static str {
         Type::Time | Type::Int32 | Type::Int64 | Type::Float => "numeric",
     }
 }
-
 
 /// The JSON text of each value, as one `text[]` column.
 pub fn json_texts(values: impl IntoIterator<Item = Expr>) -> Expr {

@@ -1,180 +1,178 @@
 //! The types, filters and root fields of a kind.
 
-use super::gateway::{PAGING, arguments, change_fields, logic, resource_fields, resource_filter_fields};
-use super::{Builder, Def, Root, def};
-use crate::catalog::{Catalog, HAS_PROBLEM, Kind, Object, Roots, Shape};
+use super::filters::{common_tests, define_for_list, define_for_object, test};
+use crate::api::changes::ChangeSummary;
+use crate::api::graphql::arguments;
+use crate::api::graphql::declare::{Builder, Field, FieldSet, field};
+use crate::api::graphql::fields::{
+    ChangeField, ConnectionField, DocumentField, EdgeField, KindField, MappedKindField, ObjectConnectionField, RowField,
+};
+use crate::catalog::{self, Catalog, HAS_PROBLEM, Kind, Shape};
 
-pub fn root_names(roots: &Roots) -> [(String, Root); 5] {
-    let Roots { list, fetch } = roots;
+/// The fields of `Query` and of `Subscription`.
+pub struct Roots {
+    pub queries: Vec<Field>,
+    pub subscriptions: Vec<Field>,
+}
+
+/// What a root field of a kind does.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum KindRoot {
+    List,
+    Fetch,
+    Timeline,
+    TimeInState,
+    Changes,
+}
+
+pub fn root_names(roots: &catalog::Roots) -> [(String, KindRoot); 5] {
+    let catalog::Roots { list, fetch } = roots;
     [
-        (list.clone(), Root::List),
-        (fetch.clone(), Root::Fetch),
-        (format!("{fetch}Timeline"), Root::Timeline),
-        (format!("{fetch}TimeInState"), Root::TimeInState),
-        (format!("{fetch}Changes"), Root::Changes),
+        (list.clone(), KindRoot::List),
+        (fetch.clone(), KindRoot::Fetch),
+        (format!("{fetch}Timeline"), KindRoot::Timeline),
+        (format!("{fetch}TimeInState"), KindRoot::TimeInState),
+        (format!("{fetch}Changes"), KindRoot::Changes),
     ]
 }
 
-fn criteria(kind: &Kind, at_root: bool) -> Vec<Def> {
-    let all = format!(
-        "source: String, namespace: String, labelSelector: String, fieldSelector: String, where: {}Filter",
-        kind.name()
-    );
-    let applies = |argument: &Def| {
-        (at_root || argument.name != "source") && (kind.resource.namespaced || argument.name != "namespace")
-    };
-    arguments(&all).filter(applies).collect()
+pub fn resource_fields(builder: &mut Builder) -> Vec<Field> {
+    [RowField::declare(builder), DocumentField::declare(builder)].concat()
 }
 
-/// A nested list has the source and time of its parent.
-pub fn list_arguments(kind: &Kind, at_root: bool) -> Vec<Def> {
-    let time = if at_root { "asOf: DateTime," } else { "" };
-    let rest = format!("search: String, orderBy: [Order!], {PAGING}, {time} includeDeleted: Boolean");
-    criteria(kind, at_root).into_iter().chain(arguments(&rest)).collect()
+pub fn change_fields(builder: &mut Builder, object: &str) -> Vec<Field> {
+    [builder.fields::<ChangeSummary>(), declare_for::<ChangeField>(builder, object)].concat()
 }
 
-pub fn define(builder: &mut Builder, kind: &Kind, catalog: &Catalog) {
-    let name = kind.name();
-    let (mut fields, mut filters) = (resource_fields().to_vec(), resource_filter_fields().to_vec());
-    let (own_fields, own_filters) = members(builder, &kind.body);
-    fields.splice(6..6, own_fields);
-    filters.extend(own_filters);
-    for (field, derived) in &kind.derived {
-        let scalar = kind.operand(field, catalog).map_or("JSON", |operand| operand.value_type.graphql_name());
-        fields.push(def(field, scalar, &derived.description));
-        filters.push(def(field, format!("{scalar}Filter"), ""));
+fn declare_for<F: FieldSet>(builder: &mut Builder, name: &str) -> Vec<Field> {
+    F::declare(builder).into_iter().map(|field| field.of(name)).collect()
+}
+
+/// `{node}Connection` and `{node}Edge`.
+pub fn define_connection(builder: &mut Builder, node: &str, more: Vec<Field>) {
+    let (edge, connection) = (declare_for::<EdgeField>(builder, node), declare_for::<ConnectionField>(builder, node));
+    builder.object(&format!("{node}Edge"), "", &[], edge);
+    builder.object(&format!("{node}Connection"), "", &[], [connection, more].concat());
+}
+
+/// Fits a field's arguments to the kind that they choose among.
+pub fn for_kind(mut field: Field, kind: &Kind) -> Field {
+    field.arguments.retain(|argument| kind.resource.namespaced || argument.name != "namespace");
+    for argument in field.arguments.iter_mut().filter(|argument| argument.name == "where") {
+        argument.type_name = format!("{}Filter", kind.name());
     }
-    for (field, edge) in &kind.edges {
+    field
+}
+
+pub fn define(builder: &mut Builder, kind: &Kind, catalog: &Catalog, roots: &mut Roots) {
+    let name = kind.name();
+    let (mut fields, mut tests) = (resource_fields(builder), common_tests());
+    add_members(builder, &kind.body, &mut fields, &mut tests);
+    for (derived_name, derived) in &kind.derived {
+        let scalar = kind.operand(derived_name, catalog).map_or("JSON", |operand| operand.value_type.graphql_name());
+        fields.push(field(derived_name, scalar, &derived.description));
+        tests.push(test(derived_name, scalar));
+    }
+    for (edge_name, edge) in &kind.edges {
         let target = catalog.kind(edge.relations[0].target);
         let target_name = if edge.open { "Resource" } else { target.name() };
-        filters.push(def(field, format!("{target_name}{}Filter", if edge.many { "List" } else { "" }), ""));
+        tests.push(test(edge_name, &if edge.many { format!("{target_name}List") } else { target_name.into() }));
+        let typed = |type_name: &str| field(edge_name, type_name, &edge.description).of(target_name);
         match (edge.many, edge.open) {
-            _ if field == "owners" => {}
-            (false, _) => fields.push(def(field, target_name, &edge.description)),
-            (true, true) => fields.push(def(field, "[Resource!]!", &edge.description)),
-            (true, false) => fields.push(
-                def(field, format!("{target_name}Connection"), &edge.description).with(list_arguments(target, false)),
-            ),
+            _ if edge_name == "owners" => {}
+            (false, _) => fields.push(typed("{}")),
+            (true, true) => fields.push(typed("[{}!]!")),
+            (true, false) => {
+                fields.push(for_kind(typed("{}Connection").with(builder.arguments::<arguments::List>()), target))
+            }
         }
     }
     if kind.filters_by_problem() && !(kind.builtin_problems.is_empty() && kind.configured_problems.is_empty()) {
-        filters.push(def(HAS_PROBLEM, "[String!]", "It has an open problem of one of these rules."));
+        tests.push(field(HAS_PROBLEM, "[String!]", "It has an open problem of one of these rules."));
     }
     if kind.mappings.is_some() {
-        filters.push(def("mappings", "MappingListFilter", ""));
-        fields.push(def(
-            "mappings",
-            "[Mapping!]!",
-            "Each of `status.ownerValues`, compared with the mirrored owned object.",
-        ));
+        fields.extend(MappedKindField::declare(builder));
+        tests.push(test("mappings", "MappingList"));
     }
-    let history = def("history", format!("{name}ChangeConnection"), "Its changes, newest first.");
-    fields.push(history.with(arguments("since: DateTime, until: DateTime").chain(arguments(PAGING))));
+    fields.extend(declare_for::<KindField>(builder, name));
     builder.object(name, &kind.description, &["Resource", "Node"], fields);
-    builder.input(&format!("{name}Filter"), "", filters.into_iter().chain(logic(&format!("{name}Filter"))));
-    builder.list_filter(name);
-    builder.connection(
-        name,
-        [
-            def("groups", "[Group!]!", "Groups of all matches, the largest first. With no `by`, exactly one.")
-                .with(arguments("by: [String!]!")),
-            def(
-                "changeCursor",
-                "String!",
-                "Subscribe from here to miss nothing and see nothing twice. Of several pages, keep the first one's.",
-            ),
-        ],
-    );
-    builder.object(&format!("{name}Change"), "", &[], change_fields(name));
-    builder.connection(&format!("{name}Change"), []);
-    kind.roots.iter().flat_map(root_names).for_each(|(field, root)| root_field(builder, kind, field, root));
+    define_for_object(builder, name, tests);
+    define_for_list(builder, name);
+
+    let (of_connection, of_change) = (ObjectConnectionField::declare(builder), change_fields(builder, name));
+    define_connection(builder, name, of_connection);
+    builder.object(&format!("{name}Change"), "", &["Change"], of_change);
+    define_connection(builder, &format!("{name}Change"), Vec::new());
+    for (root_name, root) in kind.roots.iter().flat_map(root_names) {
+        define_root(builder, kind, &root_name, root, roots);
+    }
 }
 
-fn root_field(builder: &mut Builder, kind: &Kind, field: String, root: Root) {
-    let name = kind.name();
-    let with = |rest: &'static str| criteria(kind, true).into_iter().chain(arguments(rest));
+fn define_root(builder: &mut Builder, kind: &Kind, name: &str, root: KindRoot, roots: &mut Roots) {
+    let declare =
+        |type_name, about, arguments| for_kind(field(name, type_name, about).of(kind.name()).with(arguments), kind);
     match root {
-        Root::List => {
-            let list = |description: String| {
-                def(&field, format!("{name}Connection"), description).with(list_arguments(kind, true))
-            };
-            builder.queries.push(list(format!("Lists {name} objects.")));
-            builder.subscriptions.push(list("A live query: the result now, and again whenever it differs.".into()));
+        KindRoot::List => {
+            let arguments = builder.arguments::<arguments::RootList>();
+            roots.queries.push(declare("{}Connection", "Lists {} objects.", arguments.clone()));
+            let about = "A live query: the result now, and again whenever it differs.";
+            roots.subscriptions.push(declare("{}Connection", about, arguments));
         }
-        Root::Fetch => {
-            let all = arguments("source: String, namespace: String!, name: String!, asOf: DateTime");
-            let all = all.filter(|argument| kind.resource.namespaced || argument.name != "namespace");
-            builder.queries.push(
-                def(field, name, format!("The {name} of a name. It is AMBIGUOUS if several sources have one."))
-                    .with(all),
-            );
+        KindRoot::Fetch => {
+            let about = "The {} of a name. It is AMBIGUOUS if several sources have one.";
+            roots.queries.push(declare("{}", about, builder.arguments::<arguments::Fetch>()));
         }
-        Root::Timeline => {
-            let timeline = def(field, "[TimelinePoint!]", "Counts at each step, such as 15m, 1h, 1d or 1mo.");
-            builder
-                .queries
-                .push(timeline.with(with("by: [String!]!, since: DateTime!, until: DateTime, step: String!")));
+        KindRoot::Timeline => {
+            let about = "Counts at each step, such as 15m, 1h, 1d or 1mo.";
+            roots.queries.push(declare("[TimelinePoint!]", about, builder.arguments::<arguments::Timeline>()));
         }
-        Root::TimeInState => {
-            let durations = def(field, "[StateDuration!]", "How long objects kept each value at `path`.");
-            builder
-                .queries
-                .push(durations.with(with("path: String!, by: [String!]!, since: DateTime!, until: DateTime")));
+        KindRoot::TimeInState => {
+            let about = "How long objects kept each value at `path`.";
+            roots.queries.push(declare("[StateDuration!]", about, builder.arguments::<arguments::TimeInState>()));
         }
-        Root::Changes => {
-            let changes = def(
-                field,
-                format!("{name}Change!"),
-                "Each change from now, or from a cursor, once and in commit order.",
-            );
-            builder.subscriptions.push(changes.with(with("after: String")));
+        KindRoot::Changes => {
+            let about = "Each change from now, or from a cursor, once and in commit order.";
+            roots.subscriptions.push(declare("{}Change!", about, builder.arguments::<arguments::KindStream>()));
         }
     }
 }
 
-/// An object's fields, as they are selected and as they are filtered.
-fn members(builder: &mut Builder, object: &Object) -> (Vec<Def>, Vec<Def>) {
-    let each = object.fields.iter().map(|field| {
-        let (output, filtered) = shape_types(builder, &field.shape);
-        (def(&field.name, output, &field.description), def(&field.name, format!("{filtered}Filter"), ""))
-    });
-    each.unzip()
+/// Adds an object's fields, as they are selected and as they are filtered.
+fn add_members(builder: &mut Builder, object: &catalog::Object, fields: &mut Vec<Field>, tests: &mut Vec<Field>) {
+    for member in &object.fields {
+        let types = define_shape(builder, &member.shape);
+        fields.push(field(&member.name, types.output, &member.description));
+        tests.push(test(&member.name, &types.filtered));
+    }
 }
 
-/// Defines a shape's types. Returns its output type, and its filter's name less `Filter`.
-pub fn shape_types(builder: &mut Builder, shape: &Shape) -> (String, String) {
-    let object = |name: &str, (fields, filters): (Vec<Def>, Vec<Def>), builder: &mut Builder| {
-        builder.object(name, "", &[], fields);
-        builder.input(&format!("{name}Filter"), "", filters.into_iter().chain(logic(&format!("{name}Filter"))));
-    };
+pub struct ShapeTypes {
+    output: String,
+    /// Its filter's name, less `Filter`.
+    filtered: String,
+}
+
+pub fn define_shape(builder: &mut Builder, shape: &Shape) -> ShapeTypes {
+    let both = |name: &str| ShapeTypes { output: name.into(), filtered: name.into() };
     match shape {
-        Shape::Leaf(leaf) => (leaf.graphql_name().into(), leaf.graphql_name().into()),
-        Shape::StringMap => ("StringMap".into(), "StringMap".into()),
-        Shape::Object(fields) => {
-            object(&fields.name, members(builder, fields), builder);
-            (fields.name.clone(), fields.name.clone())
+        Shape::Leaf(leaf) => both(leaf.graphql_name()),
+        Shape::StringMap => both("StringMap"),
+        Shape::Object(object) => {
+            let (mut fields, mut tests) = (Vec::new(), Vec::new());
+            add_members(builder, object, &mut fields, &mut tests);
+            builder.object(&object.name, "", &[], fields);
+            define_for_object(builder, &object.name, tests);
+            both(&object.name)
         }
         Shape::List(item) => {
-            let (output, filtered) = shape_types(builder, item);
-            (format!("[{output}]"), builder.list_filter(&filtered))
+            let item = define_shape(builder, item);
+            ShapeTypes { output: format!("[{}]", item.output), filtered: define_for_list(builder, &item.filtered) }
         }
         Shape::Map { entry, value } => {
-            let (output, filtered) = shape_types(builder, value);
-            let filters = vec![def("key", "StringFilter", ""), def("value", format!("{filtered}Filter"), "")];
-            object(entry, (vec![def("key", "String!", ""), def("value", output, "")], filters), builder);
-            (format!("[{entry}!]"), builder.list_filter(entry))
+            let value = define_shape(builder, value);
+            builder.object(entry, "", &[], vec![field("key", "String!", ""), field("value", value.output, "")]);
+            define_for_object(builder, entry, vec![test("key", "String"), test("value", &value.filtered)]);
+            ShapeTypes { output: format!("[{entry}!]"), filtered: define_for_list(builder, entry) }
         }
-    }
-}
-
-impl Builder {
-    /// Defines `{item}ListFilter`, and returns its name less `Filter`.
-    pub(super) fn list_filter(&mut self, item: &str) -> String {
-        self.input(
-            &format!("{item}ListFilter"),
-            "",
-            ["some", "every", "none"].map(|quantifier| def(quantifier, format!("{item}Filter"), "")),
-        );
-        format!("{item}List")
     }
 }

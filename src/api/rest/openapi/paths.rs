@@ -1,0 +1,184 @@
+//! The operations, with each kind's and each report's routes written out.
+
+use std::sync::Arc;
+
+use heck::ToLowerCamelCase;
+use serde_json::{Map, Value, json};
+
+use super::schemas::{derived, listing, named};
+use crate::api::query_string::{Declared, Parameters};
+use crate::api::rest::aggregates::{GroupsQuery, TimeInStateQuery, TimelineQuery};
+use crate::api::rest::changes::{FeedQuery, HistoryQuery};
+use crate::api::rest::fleet::FleetQuery;
+use crate::api::rest::format::Format;
+use crate::api::rest::objects::{ListQuery, ObjectQuery, StateQuery};
+use crate::api::rest::overview::KindItem;
+use crate::api::rest::parameters::{Count, Nothing};
+use crate::api::rest::paths::plural_of;
+use crate::api::rest::problems::ProblemsQuery;
+use crate::api::rest::reports::{ReportQuery, formats};
+use crate::catalog::{Catalog, Edge, Kind};
+use crate::reports::{self, ReportInfo};
+
+#[derive(Default)]
+pub struct Paths {
+    pub operations: Map<String, Value>,
+    /// What the operations refer to.
+    pub parameters: Map<String, Value>,
+}
+
+struct Operation {
+    summary: String,
+    parameters: Arc<Declared>,
+    /// One of them that this operation does not take.
+    without: Option<&'static str>,
+    formats: &'static [Format],
+    body: Value,
+}
+
+fn get<Query: Parameters>(summary: impl Into<String>, body: Value) -> Operation {
+    Operation { summary: summary.into(), parameters: Query::declared(), without: None, formats: Format::DATA, body }
+}
+
+impl Operation {
+    fn charted(self) -> Self {
+        Self { formats: Format::CHARTED, ..self }
+    }
+}
+
+impl Paths {
+    pub fn of(catalog: &Catalog) -> Self {
+        let mut paths = Self::default();
+        let list_of = |name| listing(named(name));
+        for (path, operation) in [
+            ("/sources", get::<Count>("The sources, with the freshness of each kind", list_of("Source"))),
+            (
+                "/kinds",
+                get::<Nothing>("The mirrored kinds, with their columns and relations", listing(derived::<KindItem>())),
+            ),
+            (
+                "/fleetclusters",
+                get::<FleetQuery>("Every cluster, with its capacity and problems", list_of("FleetCluster")),
+            ),
+            (
+                "/problems",
+                get::<ProblemsQuery>(
+                    "What is wrong now, at a time or in a window, newest first",
+                    list_of("FleetProblem"),
+                ),
+            ),
+            ("/changes", get::<FeedQuery>("Changes in commit order, as pages or as a stream", list_of("Change"))),
+        ] {
+            paths.add(path, "Overview", operation);
+        }
+        let report_list = get::<Nothing>("The named reports, with their columns", listing(derived::<ReportInfo>()));
+        paths.add("/reports", "Reports", report_list);
+        for report in reports::ALL {
+            let operation = Operation {
+                without: if report.has_cluster_rows() { None } else { Some("clusterSelector") },
+                formats: formats(report),
+                ..get::<ReportQuery>(report.description, named("Report"))
+            };
+            paths.add(&format!("/reports/{}", report.name), "Reports", operation);
+        }
+        for kind in catalog.kinds() {
+            paths.add_kind(kind, catalog);
+        }
+        paths
+    }
+
+    fn add_kind(&mut self, kind: &Kind, catalog: &Catalog) {
+        let (name, plural) = (kind.name(), plural_of(kind, catalog));
+        let list_of = |name| listing(named(name));
+        let mut add = |path: String, operation| self.add(&path, name, operation);
+        add(format!("/{plural}"), get::<ListQuery>(format!("List {plural}"), list_of(name)));
+        let mut home = format!("/{plural}");
+        if kind.resource.namespaced {
+            home = format!("/namespaces/{{namespace}}/{plural}");
+            let list = get::<ListQuery>(format!("List the {plural} of a namespace"), list_of(name));
+            add(home.clone(), list);
+        }
+        add(format!("{home}/{{name}}"), get::<ObjectQuery>(format!("Get one {name}"), named(name)));
+        let history = get::<HistoryQuery>("Every change of every life of a name, newest first", list_of("Change"));
+        add(format!("{home}/{{name}}/history"), history);
+        for (relation, edge) in &kind.edges {
+            let target = if edge.open { "Item" } else { catalog.kind(edge.relations[0].target).name() };
+            let operation = match edge {
+                Edge { many: false, .. } => get::<ObjectQuery>(&edge.description, named(target)),
+                Edge { open: false, .. } => get::<ListQuery>(&edge.description, list_of(target)),
+                Edge { open: true, .. } => get::<StateQuery>(&edge.description, list_of(target)),
+            };
+            add(format!("{home}/{{name}}/{relation}"), operation);
+        }
+        for (path, operation) in [
+            ("groups", get::<GroupsQuery>("Count and sum up by key", list_of("Group"))),
+            ("timeline", get::<TimelineQuery>("Counts at each step", list_of("TimelinePoint")).charted()),
+            (
+                "time-in-state",
+                get::<TimeInStateQuery>("How long objects kept each value", list_of("StateDuration")).charted(),
+            ),
+        ] {
+            add(format!("/{plural}/-/{path}"), operation);
+        }
+    }
+
+    fn add(&mut self, path: &str, tag: &str, operation: Operation) {
+        let mut content = Map::new();
+        for &format in operation.formats {
+            let media_type = format.media_type().split(';').next().unwrap_or_default();
+            content.insert(
+                media_type.into(),
+                if format == Format::Json { json!({"schema": operation.body}) } else { json!({}) },
+            );
+        }
+        let get = json!({
+            "tags": [tag],
+            "summary": operation.summary,
+            "operationId": format!("get {}", path.replace("{name}", "one").replace("/{namespace}", "")).to_lower_camel_case(),
+            "parameters": self.parameters_of(path, &operation),
+            "responses": {
+                "200": {"description": "The answer. `Warning` headers name stale kinds and gaps.", "content": content},
+                "304": {"description": "It is still what the ETag in `If-None-Match` stands for."},
+                "default": {"$ref": "#/components/responses/Problem"},
+            },
+        });
+        self.operations.insert(format!("/api/v1{path}"), json!({"get": get}));
+    }
+
+    fn parameters_of(&mut self, path: &str, operation: &Operation) -> Vec<Value> {
+        let in_path =
+            Vec::from_iter(path.split('/').filter_map(|segment| segment.strip_prefix('{')?.strip_suffix('}')));
+        let mut all = Vec::new();
+        for name in &in_path {
+            let parameter =
+                json!({"name": name, "in": "path", "required": true, "schema": {"type": "string", "minLength": 1}});
+            all.push(self.refer(&format!("{name}InPath"), parameter));
+        }
+        for (name, declared) in operation.parameters.iter() {
+            if in_path.contains(&name.as_str()) || operation.without == Some(name) {
+                continue;
+            }
+            let mut schema = declared.schema.clone();
+            let description = schema.as_object_mut().and_then(|keywords| keywords.shift_remove("description"));
+            let required = declared.is_required;
+            let parameter = json!({"name": name, "in": "query", "required": required, "description": description, "schema": schema});
+            all.push(self.refer(name, parameter));
+        }
+        let formats = Vec::from_iter(operation.formats.iter().map(|format| format.name()));
+        let schema = json!({"type": "string", "enum": formats});
+        all.push(
+            json!({"name": "format", "in": "query", "description": "Overrides the Accept header.", "schema": schema}),
+        );
+        all
+    }
+
+    /// A reference to a parameter. A second one of the same name, with another meaning, is filed as `name2`.
+    fn refer(&mut self, name: &str, parameter: Value) -> Value {
+        let (mut key, mut number) = (name.to_owned(), 1);
+        while *self.parameters.entry(&key).or_insert_with(|| parameter.clone()) != parameter {
+            number += 1;
+            key = format!("{name}{number}");
+        }
+        json!({"$ref": format!("#/components/parameters/{key}")})
+    }
+}

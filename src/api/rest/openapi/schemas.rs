@@ -1,0 +1,91 @@
+//! The schemas of replies.
+
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde_json::{Map, Value, json};
+
+use crate::api::reply::ProblemDetails;
+use crate::api::rest::aggregates::GroupItem;
+use crate::api::rest::changes::ChangeItem;
+use crate::api::rest::fleet::ClusterItem;
+use crate::api::rest::format::PageEnd;
+use crate::api::rest::items::Meta;
+use crate::catalog::{Catalog, METADATA};
+use crate::reports::{StateDuration, Table};
+use crate::store::{FleetProblem, SourceReport, TimelinePoint};
+
+pub fn named(name: &str) -> Value {
+    json!({"$ref": format!("#/components/schemas/{name}")})
+}
+
+/// `{"items": [...]}` and what a page has besides.
+pub fn listing(item: Value) -> Value {
+    let items =
+        json!({"type": "object", "required": ["items"], "properties": {"items": {"type": "array", "items": item}}});
+    json!({"allOf": [named("Page"), items]})
+}
+
+pub fn derived<T: JsonSchema>() -> Value {
+    let settings = SchemaSettings::default().for_serialize().with(|settings| settings.inline_subschemas = true);
+    settings.into_generator().subschema_for::<T>().to_value()
+}
+
+/// The schema of an item to which `format::with_object` has added its `object`.
+fn with_object(mut head: Value, object: Value) -> Value {
+    head["properties"]["object"] = object;
+    if let Some(required) = head["required"].as_array_mut() {
+        required.push("object".into());
+    }
+    head
+}
+
+pub fn all(catalog: &Catalog) -> Map<String, Value> {
+    let item = json!({
+        "type": "object",
+        "required": ["_meta"],
+        "properties": {
+            "apiVersion": {"type": "string"},
+            "kind": {"type": "string"},
+            "metadata": named("ObjectMeta"),
+            "_meta": derived::<Meta>(),
+            "_related": {"type": "object", "description": "For each relation in `include`: an item or null, or a list of items."},
+        },
+    });
+    let own = [
+        ("Problem", derived::<ProblemDetails>()),
+        // A listing that is not paged has none of its members.
+        ("Page", json!({"type": "object", "properties": derived::<PageEnd>()["properties"]})),
+        ("Item", item),
+        ("Change", with_object(derived::<ChangeItem>(), named("Item"))),
+        ("Group", derived::<GroupItem>()),
+        ("TimelinePoint", derived::<TimelinePoint>()),
+        ("StateDuration", derived::<StateDuration>()),
+        ("Report", derived::<Table>()),
+        ("Source", derived::<SourceReport>()),
+        ("FleetCluster", derived::<ClusterItem>()),
+        ("FleetProblem", with_object(derived::<FleetProblem>(), json!({"oneOf": [named("Item"), {"type": "null"}]}))),
+        ("ObjectMeta", lenient(METADATA.to_openapi())),
+    ];
+    let kinds =
+        catalog.kinds().map(|kind| (kind.name(), json!({"allOf": [named("Item"), lenient(kind.body.to_openapi())]})));
+    own.into_iter().chain(kinds).map(|(name, schema)| (name.into(), schema)).collect()
+}
+
+/// A stored object need not follow its schema, so any of its values may be null.
+fn lenient(mut schema: Value) -> Value {
+    let Some(keywords) = schema.as_object_mut() else { return schema };
+    keywords.retain(|keyword, _| !keyword.starts_with("x-kubernetes"));
+    for (keyword, value) in keywords {
+        match (keyword.as_str(), value) {
+            ("type", name @ Value::String(_)) => *name = json!([name.take(), "null"]),
+            ("items" | "additionalProperties", inner) => *inner = lenient(inner.take()),
+            ("properties", Value::Object(properties)) => {
+                for inner in properties.values_mut() {
+                    *inner = lenient(inner.take());
+                }
+            }
+            _ => {}
+        }
+    }
+    schema
+}
