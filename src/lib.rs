@@ -1,6 +1,6 @@
 //! Mirrors Kubernetes resources into Postgres, and serves them, joined and with their history, over GraphQL and REST.
 //!
-//! The crate is a program. Its one public item is [`run`], and `ARCHITECTURE.md` has the map of the rest.
+//! The crate is a program. Its one item for use is [`run`], and `ARCHITECTURE.md` has the map of the rest.
 
 mod access;
 mod api;
@@ -21,3 +21,17 @@ mod store;
 mod time;
 
 pub use cli::run;
+
+/// What `fuzz/` drives. It may change in any release.
+#[doc(hidden)]
+pub mod parsers {
+    use std::sync::LazyLock;
+
+    pub use crate::catalog::{Catalog, Path, split_list};
+    pub use crate::error::Code;
+    pub use crate::json::{nesting, parse as parse_json};
+    pub use crate::query::{cursor, selector};
+    pub use crate::time::{Period, Time};
+
+    pub static CATALOG: LazyLock<Catalog> = LazyLock::new(Catalog::builtin);
+}

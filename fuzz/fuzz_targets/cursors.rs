@@ -3,8 +3,8 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-use parsers::query::cursor::{ChangeCursor, Keys, ObjectId, PageCursors};
-use parsers::time::Time;
+use fleetgraph::parsers::Time;
+use fleetgraph::parsers::cursor::{ChangeCursor, Keys, ObjectId, PageCursors};
 
 /// The checksum is no secret, so any content can arrive with a good one.
 fn with_checksum(purpose: &str, content: &str) -> String {

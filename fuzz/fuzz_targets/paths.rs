@@ -1,8 +1,7 @@
 //! A path is written as it can be read back, and can be applied to an object and to a kind.
 #![no_main]
 
-use parsers::catalog::{Path, split_list};
-use parsers::{CATALOG, json};
+use fleetgraph::parsers::{CATALOG, Path, parse_json, split_list};
 
 const OBJECT: &str = r#"{"metadata": {"labels": {"a.b/c": "d"}, "name": "a"}, "spec": {"approved": true},
     "status": {"conditions": [{"status": "True", "type": "Ready"}, {"a": [[1], 2.5, null]}]}}"#;
@@ -13,7 +12,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     let Ok(path) = text.parse::<Path>() else { return };
     assert_eq!(path.to_string().parse::<Path>().as_ref(), Ok(&path), "written as {path}");
 
-    let mut object = json::parse(OBJECT).unwrap();
+    let mut object = parse_json(OBJECT).unwrap();
     assert!(!path.fans_out() || path.read(&object).is_array());
     path.change(&mut object, &mut |value| _ = value.take());
     path.remove(&mut object);

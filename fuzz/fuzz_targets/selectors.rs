@@ -1,9 +1,7 @@
 //! A selector is a filter or a bad request, and two label selectors make one.
 #![no_main]
 
-use parsers::CATALOG;
-use parsers::error::Code;
-use parsers::query::selector;
+use fleetgraph::parsers::{CATALOG, Code, selector};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let labels = selector::labels(text);

@@ -1,7 +1,7 @@
 //! A time that is accepted can be stored and written, and reads back the same. A period moves time forward.
 #![no_main]
 
-use parsers::time::{Period, Time};
+use fleetgraph::parsers::{Period, Time};
 
 const NOW: Time = Time(1_796_083_200_000_000);
 

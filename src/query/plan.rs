@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::filter::{Filter, Reach};
 use super::limits::Limits;
-use super::{selector, where_clause};
+use super::{rulebook, selector, where_clause};
 use crate::catalog::{Catalog, Kind, KindId, Operand, Type};
 use crate::error::{ApiError, Result, excerpt};
 use crate::time::{Calendar, Period, Time};
@@ -78,7 +78,7 @@ impl Selection {
         let filters = [
             criteria.label_selector.map(|text| selector::labels(text).map_err(within("labelSelector"))),
             criteria.field_selector.map(|text| selector::fields(text, kind, catalog).map_err(within("fieldSelector"))),
-            criteria.where_clause.map(|clause| where_clause::parse(clause, kind, catalog)),
+            criteria.where_clause.map(|clause| where_clause::parse(clause, kind, catalog, rulebook::has_problem)),
             criteria
                 .search
                 .map(str::trim)

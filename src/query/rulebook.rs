@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::filter::{Filter, Reach};
 use super::where_clause;
 use crate::catalog::{
-    Catalog, ClusterKind, FirstOf, HAS_PROBLEM, Kind, KindId, MemberOf, Operand, Path, ProblemCase, ProblemRule, Type,
+    Catalog, ClusterKind, FirstOf, Kind, KindId, MemberOf, Operand, Path, ProblemCase, ProblemRule, Type,
 };
 use crate::error::{ApiError, Result, excerpt};
 use crate::time::{Period, Time};
@@ -243,7 +243,10 @@ impl Compiler<'_> {
 
     fn filter(&self, clause: &Value) -> Result<Filter> {
         check_timeless(clause)?;
-        where_clause::parse(clause, self.kind, self.catalog)
+        let refuse = |_: &Kind, _: &[&str], _: &Catalog| {
+            Err(ApiError::bad_request("a rule cannot ask for another rule's problems"))
+        };
+        where_clause::parse(clause, self.kind, self.catalog, refuse)
     }
 
     fn operands(&self, key: &str, paths: &FirstOf, wanted: Type) -> Result<Vec<Operand>> {
@@ -286,9 +289,6 @@ fn check_timeless(clause: &Value) -> Result<()> {
                     "where: `{}` depends on the day on which it is read; give that time as `since` and the age as `for`",
                     excerpt(age)
                 )));
-            }
-            if key == HAS_PROBLEM && !part.is_object() {
-                return Err(ApiError::bad_request("where: a rule cannot ask for another rule's problems"));
             }
             check_timeless(part)
         }),

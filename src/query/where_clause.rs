@@ -4,7 +4,6 @@ use serde_json::{Map, Value};
 
 use super::filter::{Filter, Test, TextTest};
 use super::operator::{Operator, Takes};
-use super::rulebook;
 use crate::catalog::{
     Attribute, COMMON_OPERANDS, Catalog, Comparison, Edge, HAS_PROBLEM, Kind, METADATA, Object, Operand, Path, Shape,
     Step, Type,
@@ -17,8 +16,11 @@ type Parsed = Result<Option<Filter>>;
 const LOGIC: [&str; 4] = ["_and", "_or", "_not", "_exists"];
 const QUANTIFIERS: [&str; 3] = ["some", "every", "none"];
 
-pub fn parse(clause: &Value, kind: &Kind, catalog: &Catalog) -> Result<Filter> {
-    let subject = Resource { catalog, kind: Some(kind) };
+/// Makes the filter for `hasProblem` with the names of some rules. Rules are themselves written as `where`.
+pub type HasProblem = fn(&Kind, &[&str], &Catalog) -> Result<Filter>;
+
+pub fn parse(clause: &Value, kind: &Kind, catalog: &Catalog, has_problem: HasProblem) -> Result<Filter> {
+    let subject = Resource { catalog, kind: Some(kind), has_problem };
     let filter = if clause.is_null() { Ok(None) } else { subject.filter(clause) };
     filter
         .map(Option::unwrap_or_default)
@@ -101,6 +103,7 @@ struct Resource<'a> {
     catalog: &'a Catalog,
     /// None behind an open relation, where only the common fields are known.
     kind: Option<&'a Kind>,
+    has_problem: HasProblem,
 }
 
 impl Subject for Resource<'_> {
@@ -131,7 +134,7 @@ impl Subject for Resource<'_> {
         } else if name == HAS_PROBLEM && kind.filters_by_problem() {
             let rules: Option<Vec<_>> = as_list(clause).iter().map(Value::as_str).collect();
             match rules {
-                Some(rules) => rulebook::has_problem(kind, &rules, self.catalog).map(Some),
+                Some(rules) => (self.has_problem)(kind, &rules, self.catalog).map(Some),
                 None if clause.is_null() => Ok(None),
                 None => Err(ApiError::bad_request("the names of rules are needed here")),
             }

@@ -18,7 +18,7 @@ pub enum ToolSet {
     Helm,
     Compose,
     Node,
-    /// k9s, tmux to run it in, and Python with the `kubernetes` package.
+    /// k9s, tmux to run it in, Python with the `kubernetes` package, and its linter.
     KubernetesClients,
     OpenSsl,
 }
@@ -87,7 +87,7 @@ impl ToolSet {
             Self::Helm => vec!["kubernetes-helm".into()],
             Self::Compose => vec!["docker-compose".into()],
             Self::Node => vec!["nodejs>=22".into()],
-            Self::KubernetesClients => ["k9s", "tmux", "python-kubernetes"].map(String::from).into(),
+            Self::KubernetesClients => ["k9s", "tmux", "python-kubernetes", "ruff"].map(String::from).into(),
             Self::OpenSsl => vec!["openssl".into()],
         }
     }

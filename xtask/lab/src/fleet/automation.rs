@@ -6,8 +6,8 @@ use fastrand::Rng;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::governance::Standing;
 use super::object::{ANSIBLE_JOB, AUTOMATION, Identity, name_suffix};
+use super::standing::Standing;
 use super::{Detail, seconds};
 
 /// An automation's older jobs are deleted, as their time to live would have it.

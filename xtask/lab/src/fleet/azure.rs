@@ -4,8 +4,8 @@
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::cluster_api::{KUBERNETES, cluster_identity, cluster_labels, cluster_name, machine_identity};
 use super::condition::{Condition, Status, replay};
+use super::names::{KUBERNETES, cluster_identity, cluster_labels, cluster_name, machine_identity};
 use super::object::{AZURE_CLUSTER, AZURE_MACHINE, uid_of};
 use super::site::Site;
 use super::vm::{Phase, Vm};

@@ -6,36 +6,10 @@ use serde_json::{Value, json};
 use super::azure::{ready_condition, terminal_failure};
 use super::condition::Status::{False, True, Unknown};
 use super::condition::{Condition, Dated, replay};
-use super::mapping::Health;
-use super::object::{AZURE_CLUSTER, AZURE_MACHINE, CLUSTER, Identity, MACHINE};
+use super::names::{KUBERNETES, cluster_identity, cluster_labels, cluster_name, machine_identity, wanted_version};
+use super::object::{AZURE_CLUSTER, AZURE_MACHINE};
 use super::site::Site;
 use super::vm::{Phase, Vm};
-
-/// What every Machine runs.
-pub const KUBERNETES: &str = "v1.34.2";
-
-pub fn cluster_name(site: &Site) -> String {
-    format!("{}-cloud", site.name)
-}
-
-pub fn cluster_labels(site: &Site) -> Value {
-    let mut labels = site.labels();
-    labels["cluster.x-k8s.io/cluster-name"] = cluster_name(site).into();
-    labels
-}
-
-/// What the Cluster asks for. Where its mapping has drifted, the Machines have not followed.
-pub fn wanted_version(site: &Site) -> &'static str {
-    if site.mapping.as_ref().is_some_and(|mapping| mapping.health == Health::Drifted) { "v1.34.3" } else { KUBERNETES }
-}
-
-pub(super) fn cluster_identity(site: &Site) -> Identity {
-    CLUSTER.named(&site.name, &cluster_name(site), site.opened)
-}
-
-pub(super) fn machine_identity(site: &Site, vm: &Vm) -> Identity {
-    MACHINE.named(&site.name, &vm.name(site), vm.created())
-}
 
 pub fn cluster(site: &Site, now: Timestamp) -> Value {
     let name = cluster_name(site);

@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 
 use super::condition::Status::{False, True};
 use super::condition::{Condition, Dated, replay};
-use super::deployment::deployment_identity;
 use super::host::Host;
 use super::install::{Install, Scenario, State};
+use super::names::deployment_identity;
 use super::object::{CLUSTER_INSTALL, signed_url};
 use super::site::Site;
 use super::validation::IGNORED;

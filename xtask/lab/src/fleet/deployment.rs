@@ -7,7 +7,8 @@ use super::cluster_install::contract_conditions;
 use super::condition::Status::{False, True, Unknown};
 use super::condition::{Condition, replay};
 use super::install::{Install, Scenario, State};
-use super::object::{CLUSTER_DEPLOYMENT, CLUSTER_INSTALL, Identity};
+use super::names::deployment_identity;
+use super::object::CLUSTER_INSTALL;
 use super::site::Site;
 
 const DOMAIN: &str = "edge.example.com";
@@ -107,8 +108,4 @@ fn probed(mut condition: Value, time: Timestamp) -> Value {
 
 pub fn api_url(site: &Site) -> String {
     format!("https://api.{}.{DOMAIN}:6443", site.name)
-}
-
-pub(super) fn deployment_identity(site: &Site) -> Identity {
-    CLUSTER_DEPLOYMENT.named(&site.name, &site.name, site.install.created())
 }

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::automation::{Automation, Mode};
 use super::object::{Identity, POLICY};
 use super::site::site_name;
+use super::standing::Standing;
 use super::{Detail, Part, days, minutes};
 
 /// A replica keeps so many of its latest verdicts.
@@ -72,15 +73,6 @@ pub struct Policy {
     created: Timestamp,
     pub standings: Vec<Standing>,
     pub automation: Option<Automation>,
-}
-
-/// How one cluster stands with a policy.
-#[derive(Clone, PartialEq)]
-pub struct Standing {
-    pub cluster: String,
-    pub is_violated: bool,
-    /// When the verdict changed, newest first.
-    changes: Vec<Timestamp>,
 }
 
 impl Policy {

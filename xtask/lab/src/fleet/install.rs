@@ -4,11 +4,13 @@ use fastrand::Rng;
 use jiff::Timestamp;
 
 use super::host::{self, Host, Pace};
-use super::site::HOSTS;
 use super::stage::{Role, Stage};
 use super::timeline::Timeline;
 use super::validation::{ADVISORY, BLOCKING, IGNORED};
 use super::{minutes, seconds};
+
+/// Of a site, with its spare.
+pub const HOSTS: usize = 10;
 
 const MASTERS: usize = 3;
 /// The site's last host is a spare, which takes part in no installation.

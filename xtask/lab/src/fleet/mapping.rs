@@ -1,31 +1,13 @@
 //! OperatorResourceMappings, which here say that a Cluster's topology sets the version of its Machines.
 
-use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::cluster_api::{cluster_name, wanted_version};
+use super::names::{cluster_name, wanted_version};
 use super::object::{CLUSTER, MACHINE, MAPPING, rng_of};
-use super::site::Site;
+use super::site::{Health, Mapping, Site};
 
 const OWNER_PATH: &str = ".spec.topology.version";
 const OWNED_PATH: &str = ".spec.version";
-
-#[derive(Clone, PartialEq)]
-pub struct Mapping {
-    pub health: Health,
-    /// The controller's last pass, which is noise.
-    pub checked: Timestamp,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Health {
-    Sound,
-    /// The owner's value is not that of the owned objects.
-    Drifted,
-    /// One entry has an error, while the state stays `ok`.
-    EntryFails,
-    OwnerMissing,
-}
 
 pub fn mapping(site: &Site, mapping: &Mapping) -> Value {
     let owner_name =

@@ -4,21 +4,12 @@ use fastrand::Rng;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::agent::agent;
-use super::azure::{azure_cluster, azure_machine};
-use super::cluster_install::cluster_install;
-use super::deployment::cluster_deployment;
-use super::hardware::Server;
 use super::host::{self, Host};
-use super::infra_env::infra_env;
 use super::install::{Install, Scenario};
-use super::managed_cluster::{contacts, managed_cluster};
-use super::mapping::{Health, Mapping};
 use super::stage::Role;
 use super::vm::{Fate, Vm};
-use super::{Detail, Part, cluster_api, days, mapping, minutes, seconds};
+use super::{days, minutes, seconds};
 
-pub const HOSTS: usize = 10;
 const VMS: usize = 5;
 
 /// A city, its region and the nearest Azure location.
@@ -49,6 +40,23 @@ pub struct Site {
     pub mapping: Option<Mapping>,
     /// When Hive last looked at the cluster and Metal3 at the hosts, which is noise.
     pub probed: Timestamp,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Mapping {
+    pub health: Health,
+    /// The controller's last pass, which is noise.
+    pub checked: Timestamp,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Health {
+    Sound,
+    /// The owner's value is not that of the owned objects.
+    Drifted,
+    /// One entry has an error, while the state stays `ok`.
+    EntryFails,
+    OwnerMissing,
 }
 
 /// Also the name of its namespace and of its ManagedCluster.
@@ -115,28 +123,5 @@ impl Site {
     /// The first three octets of its network.
     pub fn subnet(&self) -> String {
         format!("10.{}.{}", self.number / 256 % 256, self.number % 256)
-    }
-}
-
-impl Part for Site {
-    fn objects(&self, now: Timestamp, detail: Detail) -> Vec<Value> {
-        let mut objects =
-            vec![cluster_deployment(self, now), managed_cluster(self, now), cluster_api::cluster(self, now)];
-        if detail == Detail::Rich {
-            objects.extend([cluster_install(self, now), infra_env(self), azure_cluster(self)]);
-            objects.extend((0..HOSTS).map(|slot| Server::of(self, slot).bare_metal_host(self)));
-        }
-        let hosts = self.install.hosts.iter().chain([&self.spare]);
-        objects.extend(hosts.enumerate().map(|(slot, host)| agent(self, slot, host, now, detail)));
-        for vm in &self.vms {
-            objects.extend([cluster_api::machine(self, vm, now), azure_machine(self, vm, now)]);
-        }
-        objects.extend(self.mapping.iter().map(|found| mapping::mapping(self, found)));
-        objects
-    }
-
-    fn moments(&self) -> Vec<Timestamp> {
-        let of_vms = self.vms.iter().flat_map(|vm| vm.phases.moments());
-        self.install.moments().chain(contacts(&self.install).moments()).chain(of_vms).collect()
     }
 }

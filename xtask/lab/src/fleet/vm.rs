@@ -2,11 +2,8 @@
 
 use fastrand::Rng;
 use jiff::Timestamp;
-use serde_json::{Value, json};
 
-use super::cluster_api::cluster_name;
-use super::object::{name_suffix, uid_of};
-use super::site::Site;
+use super::object::name_suffix;
 use super::timeline::Timeline;
 use super::{minutes, seconds};
 
@@ -56,7 +53,7 @@ pub struct Vm {
     pub fate: Fate,
     pub size: &'static str,
     pub phases: Timeline<Phase>,
-    suffix: String,
+    pub suffix: String,
 }
 
 impl Fate {
@@ -92,10 +89,6 @@ impl Vm {
         Self { slot, fate, size, phases, suffix: name_suffix(rng) }
     }
 
-    pub fn name(&self, site: &Site) -> String {
-        format!("{}-{}-{}", cluster_name(site), if self.slot == 0 { "control-plane" } else { "md-0" }, self.suffix)
-    }
-
     pub fn created(&self) -> Timestamp {
         self.phases.start()
     }
@@ -107,15 +100,5 @@ impl Vm {
 
     pub fn zone(&self) -> String {
         (self.slot % 3 + 1).to_string()
-    }
-
-    pub fn provider_id(&self, site: &Site) -> String {
-        let group = format!("subscriptions/{}/resourceGroups/{}", uid_of(site.region()), cluster_name(site));
-        format!("azure:///{group}/providers/Microsoft.Compute/virtualMachines/{}", self.name(site))
-    }
-
-    pub fn addresses(&self, site: &Site) -> Value {
-        let address = format!("{}.{}", site.subnet(), 100 + self.slot);
-        json!([{"type": "InternalDNS", "address": self.name(site)}, {"type": "InternalIP", "address": address}])
     }
 }

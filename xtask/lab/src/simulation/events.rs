@@ -6,7 +6,7 @@ use super::Simulation;
 use crate::fleet::automation::Mode;
 use crate::fleet::days;
 use crate::fleet::install::Install;
-use crate::fleet::mapping::Health;
+use crate::fleet::site::Health;
 use crate::fleet::vm::{Fate, Vm};
 
 impl Simulation {
