@@ -33,7 +33,7 @@ pub struct Lease {
 }
 
 impl Lease {
-    /// The fence: extends a lease under a row lock that lasts until the commit.
+    /// Extends a lease under a row lock that lasts until the commit.
     ///
     /// It fails with `Deposed` once the lease has passed to another replica, and also if the database lacks a commit
     /// that it has confirmed, as after a failover: the mirror must then start over from the stored checkpoints.

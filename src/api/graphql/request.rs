@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::schema::Schema;
-use super::size::{Sizer, too_deep};
+use super::size::{Sizer, check_nesting, too_deep};
 use crate::api::Gateway;
 use crate::api::caller::Caller;
 use crate::error::{ApiError, Code, Result};
@@ -176,11 +176,8 @@ impl Prepared {
 }
 
 fn validate(schema: &Schema, text: &str, limits: &Limits) -> Result<Valid<ExecutableDocument>, Refusal> {
-    let mut parser = Parser::new().recursion_limit(limits.nesting);
-    let syntax = parser.parse_ast(text, "query");
-    if parser.recursion_reached() > limits.nesting {
-        return Err(too_deep(limits).into());
-    }
+    check_nesting(text, limits)?;
+    let syntax = Parser::new().recursion_limit(limits.nesting).parse_ast(text, "query");
     let syntax = syntax.map_err(|invalid| Refusal::diagnosed(&invalid.errors, schema))?;
     Sizer::check(&syntax, limits)?;
     let document = syntax.to_executable_validate(&schema.types).map_err(|invalid| {

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use apollo_compiler::ast;
+use apollo_parser::{Lexer, TokenKind};
 
 use crate::error::{ApiError, Code, Result};
 use crate::query::Limits;
@@ -12,6 +13,22 @@ const WHOLE_SCHEMA: usize = 1000;
 
 pub fn too_deep(limits: &Limits) -> ApiError {
     ApiError::limit(format!("brackets may nest at most {} deep", limits.nesting))
+}
+
+/// The parser's own recursion limit leaves some brackets uncounted, and its error is one of syntax.
+pub fn check_nesting(query: &str, limits: &Limits) -> Result<()> {
+    let mut depth = 0_usize;
+    for token in Lexer::new(query).flatten() {
+        match token.kind() {
+            TokenKind::LCurly | TokenKind::LBracket | TokenKind::LParen => depth += 1,
+            TokenKind::RCurly | TokenKind::RBracket | TokenKind::RParen => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        if depth > limits.nesting {
+            return Err(too_deep(limits));
+        }
+    }
+    Ok(())
 }
 
 /// Sizes a document's expansion without expanding it, which could take exponential time.

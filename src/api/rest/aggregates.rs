@@ -122,7 +122,7 @@ struct OverTime {
     #[serde(flatten)]
     matching: Matching,
     /// The start of the window.
-    #[schemars(example = &"-7d")]
+    #[schemars(title = "requiredSince", example = &"-7d")]
     since: String,
     /// The end of the window, which is not part of it. A date means that day's end.
     until: Option<String>,

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::format::{Format, PageEnd, headed};
-use super::parameters::{Page, SourceAndTime};
+use super::parameters::{Page, Search, SourceAndTime};
 use crate::api::call::Call;
 use crate::api::query_string::Query;
 use crate::error::{ApiError, Result};
@@ -34,12 +34,12 @@ pub struct FleetQuery {
     at: SourceAndTime,
     /// Only the clusters of this name.
     name: Option<String>,
-    /// A part of a name or of a label's value.
-    search: Option<String>,
+    #[serde(flatten)]
+    search: Search,
     /// Only the clusters that have a problem, or only those that have none.
     has_problems: Option<bool>,
     /// By name, or with the most problems first.
-    #[schemars(extend("enum" = ["name", "problems"]))]
+    #[schemars(title = "fleetSort", extend("enum" = ["name", "problems"]))]
     sort: Option<String>,
     #[serde(flatten)]
     page: Page,
@@ -58,7 +58,7 @@ impl FleetQuery {
         }
         Ok(FleetRequest {
             name: self.name.as_deref(),
-            search: self.search.as_deref(),
+            search: self.search.text(),
             has_problems: self.has_problems,
             order,
             paging,

@@ -132,9 +132,11 @@ pub struct PageEnd {
     pub r#continue: Option<String>,
     /// The number of all matches.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "i64")]
     pub total_count: Option<i64>,
     /// Watch from here to miss nothing and see nothing twice.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "String")]
     pub change_cursor: Option<String>,
 }
 

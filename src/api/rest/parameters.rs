@@ -57,6 +57,18 @@ impl Deleted {
     }
 }
 
+#[derive(Deserialize, JsonSchema)]
+pub struct Search {
+    /// A part of a name, hostname, serial number, MAC or IP address, provider id or label value.
+    search: Option<String>,
+}
+
+impl Search {
+    pub fn text(&self) -> Option<&str> {
+        self.search.as_deref()
+    }
+}
+
 /// Which objects count.
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -71,8 +83,8 @@ pub struct Matching {
     field_selector: List,
     /// GraphQL's `where`, as JSON: `{"spec":{"approved":{"eq":false}}}`.
     r#where: Option<String>,
-    /// A part of a name, hostname, serial number, MAC or IP address, provider id or label value.
-    search: Option<String>,
+    #[serde(flatten)]
+    search: Search,
 }
 
 impl Matching {
@@ -90,7 +102,7 @@ impl Matching {
             label_selector: self.label_selector.text(),
             field_selector: self.field_selector.text(),
             where_clause,
-            search: self.search.as_deref(),
+            search: self.search.text(),
         }
     }
 

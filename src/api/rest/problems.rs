@@ -37,6 +37,7 @@ pub struct ProblemsQuery {
     #[serde(flatten)]
     period: Period,
     /// Streams the page as one line of NDJSON, now and whenever it differs.
+    #[schemars(title = "watchPage")]
     watch: Option<bool>,
     #[serde(flatten)]
     page: Page,
@@ -45,6 +46,7 @@ pub struct ProblemsQuery {
     /// The same as `limit`.
     first: Option<i64>,
     /// The same as `continue`.
+    #[schemars(title = "afterProblem")]
     after: Option<String>,
 }
 

@@ -21,6 +21,7 @@ const HOST_PATHS: [&str; 3] =
 #[derive(Default, Serialize, SimpleObject, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[graphql(name = "FleetCapacity")]
+#[schemars(extend("additionalProperties" = {"type": "integer"}))]
 pub struct Capacity {
     host_count: i64,
     vm_count: i64,

@@ -159,10 +159,15 @@ impl Paths {
                 continue;
             }
             let mut schema = declared.schema.clone();
-            let description = schema.as_object_mut().and_then(|keywords| keywords.shift_remove("description"));
-            let required = declared.is_required;
-            let parameter = json!({"name": name, "in": "query", "required": required, "description": description, "schema": schema});
-            all.push(self.refer(name, parameter));
+            let mut take = |keyword| schema.as_object_mut().and_then(|keywords| keywords.shift_remove(keyword));
+            let (title, description, examples) = (take("title"), take("description"), take("examples"));
+            let mut parameter =
+                json!({"name": name, "in": "query", "required": declared.is_required, "schema": schema});
+            parameter["description"] = description.unwrap_or_else(|| "".into());
+            if let Some(examples) = examples {
+                parameter["example"] = examples[0].clone();
+            }
+            all.push(self.refer(title.as_ref().and_then(Value::as_str).unwrap_or(name), parameter));
         }
         let formats = Vec::from_iter(operation.formats.iter().map(|format| format.name()));
         let schema = json!({"type": "string", "enum": formats});
@@ -172,13 +177,13 @@ impl Paths {
         all
     }
 
-    /// A reference to a parameter. A second one of the same name, with another meaning, is filed as `name2`.
-    fn refer(&mut self, name: &str, parameter: Value) -> Value {
-        let (mut key, mut number) = (name.to_owned(), 1);
-        while *self.parameters.entry(&key).or_insert_with(|| parameter.clone()) != parameter {
-            number += 1;
-            key = format!("{name}{number}");
+    /// A reference to a parameter, which is filed under its `title` or else its name. If another is already there, it
+    /// is the parameter itself.
+    fn refer(&mut self, key: &str, parameter: Value) -> Value {
+        if *self.parameters.entry(key).or_insert_with(|| parameter.clone()) == parameter {
+            json!({"$ref": format!("#/components/parameters/{key}")})
+        } else {
+            parameter
         }
-        json!({"$ref": format!("#/components/parameters/{key}")})
     }
 }

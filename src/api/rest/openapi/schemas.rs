@@ -1,7 +1,8 @@
 //! The schemas of replies.
 
-use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
+use schemars::transform::{RecursiveTransform, ReplaceBoolSchemas, Transform};
+use schemars::{JsonSchema, Schema};
 use serde_json::{Map, Value, json};
 
 use crate::api::reply::ProblemDetails;
@@ -27,7 +28,20 @@ pub fn listing(item: Value) -> Value {
 
 pub fn derived<T: JsonSchema>() -> Value {
     let settings = SchemaSettings::default().for_serialize().with(|settings| settings.inline_subschemas = true);
-    settings.into_generator().subschema_for::<T>().to_value()
+    let mut schema = settings.into_generator().subschema_for::<T>();
+    ReplaceBoolSchemas::default().transform(&mut schema);
+    RecursiveTransform(as_plain_enum).transform(&mut schema);
+    schema.to_value()
+}
+
+/// An enum whose variants have doc comments is derived as `oneOf` constants, which client generators handle badly.
+fn as_plain_enum(schema: &mut Schema) {
+    let Some(Value::Array(variants)) = schema.get("oneOf") else { return };
+    if let Some(names) = variants.iter().map(|variant| variant.get("const").cloned()).collect::<Option<Value>>() {
+        schema.remove("oneOf");
+        schema.insert("type".into(), "string".into());
+        schema.insert("enum".into(), names);
+    }
 }
 
 /// The schema of an item to which `format::with_object` has added its `object`.

@@ -127,8 +127,11 @@ fn leaves(place: &str, value: &Value, lines: &mut Vec<String>) {
         Value::Array(items) => {
             items.iter().for_each(|item| leaves(&format!("{place} [{}]", text(&item["name"])), item, lines))
         }
-        Value::Object(fields) if !fields.is_empty() => {
+        Value::Object(fields) => {
             let is_prose = |key: &str, value: &Value| value.is_string() && ["description", "summary"].contains(&key);
+            if fields.iter().all(|(key, value)| is_prose(key, value)) {
+                lines.push(format!("{place} = {{}}"));
+            }
             for (key, value) in fields.iter().filter(|(key, value)| !is_prose(key, value)) {
                 leaves(&format!("{place} {key}"), value, lines);
             }
