@@ -12,12 +12,12 @@ use crate::query::Limits;
 const TIMEOUT: Duration = Duration::from_secs(8);
 
 pub struct Admission {
-    present: Arc<Semaphore>,
+    running_or_waiting: Arc<Semaphore>,
     running: Arc<Semaphore>,
     /// For each caller, how many requests run or wait, and their share of `running`.
     callers: Mutex<HashMap<String, (usize, Arc<Semaphore>)>>,
     share: usize,
-    most_of_one_caller: usize,
+    max_per_caller: usize,
     exports: Arc<Semaphore>,
     streams: Arc<Semaphore>,
     /// For subscriptions that have something to read.
@@ -39,11 +39,11 @@ impl Admission {
         let running = connections.saturating_sub(quarter).max(1);
         let permits = |count: usize| Semaphore::new(count.min(Semaphore::MAX_PERMITS));
         Self {
-            present: permits(limits.concurrent_requests).into(),
+            running_or_waiting: permits(limits.concurrent_requests).into(),
             running: permits(running).into(),
             callers: Mutex::default(),
             share: (running * 2 / 3).max(1),
-            most_of_one_caller: limits.concurrent_requests_per_caller,
+            max_per_caller: limits.concurrent_requests_per_caller,
             exports: permits(quarter).into(),
             streams: permits(limits.streams).into(),
             evaluations: permits(quarter),
@@ -58,10 +58,10 @@ impl Admission {
             known.clone()
         };
         let mut turn = Turn { admission: self, caller, permits: Vec::new() };
-        if count > self.most_of_one_caller {
+        if count > self.max_per_caller {
             return Err(throttled());
         }
-        turn.permits.push(self.present.clone().try_acquire_owned().map_err(|_| overloaded())?);
+        turn.permits.push(self.running_or_waiting.clone().try_acquire_owned().map_err(|_| overloaded())?);
         turn.permits.push(wait_for(share).await.ok_or_else(throttled)?);
         turn.permits.push(wait_for(self.running.clone()).await.ok_or_else(overloaded)?);
         Ok(turn)

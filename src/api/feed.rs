@@ -22,7 +22,7 @@ use crate::error::{ApiError, Code, Result};
 use crate::metrics::METRICS;
 use crate::query::cursor::ChangeCursor;
 use crate::query::{Budget, ChangeFilter, Moment, Paging, Room, Viewer};
-use crate::store::{Change, Reader, Touch, View};
+use crate::store::{Change, ChangeLocation, Reader, View};
 
 /// Changes that a stream reads at a time.
 const BATCH: usize = 100;
@@ -89,7 +89,7 @@ struct Tick {
     /// Of the position `until`. None if the log was not read.
     era: Option<i64>,
     /// None if that is too much to say.
-    touched: Option<BTreeSet<Touch>>,
+    touched: Option<BTreeSet<ChangeLocation>>,
 }
 
 struct Batch {
@@ -155,7 +155,7 @@ impl Feed {
     }
 
     /// The head, if no change after the cursor is one that `concerns`, and all are of the cursor's era.
-    fn skip(&self, cursor: ChangeCursor, concerns: impl Fn(&Touch) -> bool) -> Option<i64> {
+    fn skip(&self, cursor: ChangeCursor, concerns: impl Fn(&ChangeLocation) -> bool) -> Option<i64> {
         let ticks = self.ticks.read().ok()?;
         for tick in ticks.iter() {
             if tick.era != Some(cursor.era) || tick.touched.as_ref()?.iter().any(&concerns) {
@@ -283,7 +283,7 @@ impl Follower {
         named.is_some_and(|name| self.gateway.store.primary.registry().source(name).is_none())
     }
 
-    fn is_concerned(&self, Touch { kind, source, namespace }: &Touch) -> bool {
+    fn is_concerned(&self, ChangeLocation { kind, source, namespace }: &ChangeLocation) -> bool {
         let wanted_namespace = self.subscription.changes.as_ref().and_then(|changes| changes.namespace.as_ref());
         self.kinds.contains(kind)
             && self.subscription.source.as_ref().is_none_or(|wanted| wanted == source)

@@ -40,7 +40,7 @@ pub async fn run(action: Action, config: Config) -> anyhow::Result<()> {
 
 async fn list(database: &Database) -> anyhow::Result<()> {
     let reader = database.store.primary.reader(&Viewer::Unrestricted, Budget::default()).await?;
-    let sources = reader.source_reports(Counts::Wanted).await?;
+    let sources = reader.source_infos(Counts::Wanted).await?;
     let width = sources.iter().map(|source| source.name.len()).fold("NAME".len(), usize::max);
     say(format_args!("{:width$}   {:8}   {:>8}   KINDS", "NAME", "TYPE", "OBJECTS"))?;
     for source in &sources {

@@ -14,6 +14,7 @@ use crate::catalog::{Comparison, Field, ItemTest, Kind, Path, Shape, Step};
 const USUAL_KEYS: [&str; 8] = ["type", "name", "id", "key", "uid", "path", "address", "ip"];
 
 #[derive(Clone, Debug, PartialEq, Serialize, async_graphql::SimpleObject, schemars::JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct FieldChange {
     pub path: String,
     pub before: Value,

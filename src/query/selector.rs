@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use super::filter::{Filter, Test};
+use super::operator::literal;
 use super::rulebook;
-use super::where_clause::literal;
 use crate::catalog::{Catalog, Comparison, HAS_PROBLEM, Kind, Operand, Origin, Path, Type, split_list};
 use crate::error::{ApiError, Result, excerpt};
 use crate::quantity;

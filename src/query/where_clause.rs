@@ -2,14 +2,12 @@
 
 use serde_json::{Map, Value};
 
-use super::filter::{Filter, Test, TextTest};
-use super::operator::{Operator, Takes};
+use super::filter::{Filter, Test};
+use super::operator::{Operator, Takes, as_list, flag, negated_unless};
 use crate::catalog::{
-    Attribute, COMMON_OPERANDS, Catalog, Comparison, Edge, HAS_PROBLEM, Kind, METADATA, Object, Operand, Path, Shape,
-    Step, Type,
+    Attribute, COMMON_OPERANDS, Catalog, Edge, HAS_PROBLEM, Kind, METADATA, Object, Operand, Path, Shape, Step, Type,
 };
 use crate::error::{ApiError, Result, excerpt};
-use crate::time::Time;
 
 type Parsed = Result<Option<Filter>>;
 
@@ -49,19 +47,6 @@ fn as_object(clause: &Value) -> Result<&Map<String, Value>> {
         Value::Null => Ok(&EMPTY),
         _ => Err(ApiError::bad_request("an object is needed here, such as {\"eq\": ...}")),
     }
-}
-
-/// One value in the place of a list is a list of one, as in GraphQL.
-fn as_list(value: &Value) -> &[Value] {
-    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
-}
-
-fn flag(value: &Value) -> Result<bool> {
-    value.as_bool().ok_or_else(|| ApiError::bad_request("true or false is needed here"))
-}
-
-fn negated_unless(holds: bool, filter: Filter) -> Filter {
-    if holds { filter } else { !filter }
 }
 
 /// Something with named fields, which also takes `_and`, `_or`, `_not` and `_exists`.
@@ -272,56 +257,8 @@ fn scalar(operand: &Operand, clause: &Value, other_keys: &[&str]) -> Parsed {
             return Ok(None);
         }
         match known.clone().find(|operator| operator.name() == name) {
-            Some(operator) => apply(operator, operand, given).map(Some),
+            Some(operator) => operator.apply(operand, given).map(Some),
             None => Err(ApiError::unknown("operator", name, known.clone().map(Operator::name))),
         }
     })
-}
-
-fn apply(operator: Operator, operand: &Operand, given: &Value) -> Result<Filter> {
-    let test = |test| Filter::Test(operand.clone(), test);
-    let one = || literal(operand.value_type, given);
-    let list = || as_list(given).iter().map(|item| literal(operand.value_type, item)).collect::<Result<_>>();
-    let text = || literal(Type::String, given).map(|text| text.as_str().unwrap_or_default().to_owned());
-    Ok(match operator {
-        Operator::Eq => test(Test::In(vec![one()?])),
-        Operator::Ne => !test(Test::In(vec![one()?])),
-        Operator::In => test(Test::In(list()?)),
-        Operator::NotIn => !test(Test::In(list()?)),
-        Operator::Lt => test(Test::Compare(Comparison::Less, comparable(one()?)?)),
-        Operator::Lte => test(Test::Compare(Comparison::LessOrEqual, comparable(one()?)?)),
-        Operator::Gt => test(Test::Compare(Comparison::Greater, comparable(one()?)?)),
-        Operator::Gte => test(Test::Compare(Comparison::GreaterOrEqual, comparable(one()?)?)),
-        Operator::Exists => negated_unless(flag(given)?, test(Test::Exists)),
-        Operator::Contains => test(Test::Text(TextTest::Contains, text()?)),
-        Operator::StartsWith => test(Test::Text(TextTest::StartsWith, text()?)),
-        Operator::EndsWith => test(Test::Text(TextTest::EndsWith, text()?)),
-    })
-}
-
-fn comparable(value: Value) -> Result<Value> {
-    if value.is_array() || value.is_object() {
-        Err(ApiError::bad_request("lists and objects have no order"))
-    } else {
-        Ok(value)
-    }
-}
-
-/// A caller's value as one of the type, with a time as microseconds.
-pub(super) fn literal(value_type: Type, given: &Value) -> Result<Value> {
-    match (value_type, given) {
-        (_, Value::Null) => {
-            Err(ApiError::bad_request("null cannot be compared with; to find missing values, use `exists: false`"))
-        }
-        (Type::Time, Value::String(text)) => Ok(Time::parse(text, Time::now())?.0.into()),
-        (Type::Time, Value::Number(millis)) => Ok(Time::parse(&millis.to_string(), Time::now())?.0.into()),
-        // JavaScript cannot hold every 64-bit integer as a number.
-        (Type::Int64, Value::String(text)) if text.parse::<i64>().is_ok() => Ok(text.parse::<i64>().ok().into()),
-        _ if value_type.fits(given) => Ok(given.clone()),
-        _ => Err(ApiError::bad_request(format!(
-            "{} is not of the type {}",
-            excerpt(&given.to_string()),
-            value_type.graphql_name()
-        ))),
-    }
 }

@@ -58,6 +58,7 @@ pub struct ReportRequest<'a> {
 }
 
 #[derive(Serialize, SimpleObject, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct ReportInfo {
     name: &'static str,
     description: &'static str,
@@ -67,6 +68,7 @@ pub struct ReportInfo {
 
 /// A row is an object keyed by column name.
 #[derive(Serialize, SimpleObject, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 #[graphql(name = "Report")]
 pub struct Table {
     pub name: &'static str,
@@ -81,6 +83,7 @@ pub struct Table {
 }
 
 #[derive(Serialize, SimpleObject, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct Column {
     pub name: String,
     #[serde(rename = "type")]

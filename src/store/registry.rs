@@ -11,7 +11,7 @@ use uuid::Uuid;
 
 use super::eras::Eras;
 use super::pool::{Pool, TIMEOUT, Transaction};
-use super::read::Unused;
+use super::read::IdleSnapshots;
 use super::write_faults::WriteFaults;
 use super::{DocumentCache, SourceId, kinds};
 use crate::catalog::{Catalog, Kind, Resource};
@@ -251,7 +251,7 @@ pub struct Endpoint {
     options: PgConnectOptions,
     registry: watch::Sender<Arc<Registry>>,
     pub(super) position: watch::Sender<i64>,
-    pub(super) unused: Unused,
+    pub(super) idle_snapshots: IdleSnapshots,
     pub(super) outage: watch::Sender<Option<ApiError>>,
     pub(super) usage: tokio::sync::Mutex<Option<Arc<super::usage::Usage>>>,
 }
@@ -272,7 +272,7 @@ impl Endpoint {
             options: options.clone(),
             registry: watch::Sender::new(Arc::new(Registry { write_faults, ..Registry::default() })),
             position: watch::Sender::default(),
-            unused: Unused::default(),
+            idle_snapshots: IdleSnapshots::default(),
             outage: watch::Sender::default(),
             usage: Default::default(),
         }

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use sqlx::AssertSqlSafe;
 
 use super::CatalogStore;
-use super::sql::{slots, stands_in_for_text};
+use super::sql::{slots, stands_in_for_sql};
 use crate::catalog::{Catalog, Kind, Origin, Type};
 use crate::error::Result;
 use crate::query::ChangeType;
@@ -218,7 +218,7 @@ fn problems_view(catalog: &Catalog) -> String {
         "fleetgraph.problem p JOIN fleetgraph.source s ON s.id = p.source_id
          WHERE NOT p.continued AND p.opened_at <= greatest(p.valid_from, now())
                AND NOT EXISTS (SELECT FROM fleetgraph.problem q WHERE {})",
-        stands_in_for_text("q", "p")
+        stands_in_for_sql("q", "p")
     );
     create(
         "problems",

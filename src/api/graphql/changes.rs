@@ -15,7 +15,7 @@ use super::selection::Selected;
 use crate::api::changes::ChangeSummary;
 use crate::error::Result;
 use crate::query::ChangeFilter;
-use crate::store::{Change, ChangePage, Lives, Row, View};
+use crate::store::{Change, ChangePage, HistoryOf, Row, View};
 
 struct ChangePages<'a> {
     view: &'a View,
@@ -46,7 +46,7 @@ impl Paged for ChangePages<'_> {
 
     fn totals<'a>(&'a self, _: Executor<'a>) -> BoxFuture<'a, Result<Vec<i64>>> {
         match self.objects {
-            Some(objects) => self.view.count_history(objects, Lives::ThisObject, &self.wanted).boxed(),
+            Some(objects) => self.view.count_history(objects, HistoryOf::Object, &self.wanted).boxed(),
             None => async { Ok(vec![self.view.count_changes(&self.wanted).await?]) }.boxed(),
         }
     }
@@ -68,7 +68,7 @@ impl<'a> Executor<'a> {
     ) -> Result<Vec<Cell>> {
         let view = self.view;
         let wanted = arguments.period.changes(&None, None, view.catalog())?;
-        let pages = view.history(rows, Lives::ThisObject, &wanted, &arguments.page.paging(view.limits())?).await?;
+        let pages = view.history(rows, HistoryOf::Object, &wanted, &arguments.page.paging(view.limits())?).await?;
         self.paged(selected, &ChangePages { view, wanted, objects: Some(rows), pages }).await
     }
 

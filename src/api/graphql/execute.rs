@@ -120,7 +120,7 @@ impl<'a> Operation<'a> {
                 let kinds = request.fields(selected, "Source").into_iter().filter(|field| field.name() == "kinds");
                 let mut fields = kinds.flat_map(|kinds| request.fields(&kinds, "KindStatus"));
                 let counts = Counts::wanted_if(fields.any(|field| field.name() == "objectCount"));
-                request.plain(selected, [reader.source_reports(counts).await?])
+                request.plain(selected, [reader.source_infos(counts).await?])
             }
             QueryField::Gaps(arguments) => {
                 let wanted = arguments.period.changes(&arguments.kinds, None, reader.catalog())?;

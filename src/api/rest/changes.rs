@@ -24,7 +24,7 @@ use crate::error::Result;
 use crate::ingest::FieldChange;
 use crate::json;
 use crate::query::{ChangeFilter, Moment, Paging, Selection};
-use crate::store::{Change, ChangePage, Lives, Row, View, parse_document};
+use crate::store::{Change, ChangePage, HistoryOf, Row, View, parse_document};
 
 /// Changes that an export reads at a time.
 const BATCH: usize = 200;
@@ -150,8 +150,7 @@ impl Changes {
         match self {
             Self::Feed(wanted) => view.changes(wanted, paging).await,
             Self::History(object, wanted) => {
-                let mut pages =
-                    view.history(std::slice::from_ref(object), Lives::EveryNamesake, wanted, paging).await?;
+                let mut pages = view.history(std::slice::from_ref(object), HistoryOf::Name, wanted, paging).await?;
                 Ok(pages.pop().unwrap_or_default())
             }
         }
@@ -161,7 +160,7 @@ impl Changes {
         match self {
             Self::Feed(wanted) => view.count_changes(wanted).await,
             Self::History(object, wanted) => {
-                Ok(view.count_history(std::slice::from_ref(object), Lives::EveryNamesake, wanted).await?.iter().sum())
+                Ok(view.count_history(std::slice::from_ref(object), HistoryOf::Name, wanted).await?.iter().sum())
             }
         }
     }

@@ -3,30 +3,36 @@
 use axum::response::Response;
 use itertools::Itertools;
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::format::{Format, columns};
-use super::parameters::{Count, Nothing};
+use super::parameters::Count;
 use super::paths::plural_of;
 use crate::api::call::Call;
 use crate::api::query_string::Query;
 use crate::catalog::{Catalog, Kind};
 use crate::error::Result;
-use crate::store::{Counts, KindReport};
+use crate::store::{Counts, KindInfo};
 
-/// A sheet of sources has a row for each kind of each.
+#[derive(Deserialize, JsonSchema)]
+pub struct SourcesQuery {
+    #[serde(flatten)]
+    count: Count,
+}
+
+/// CSV and tables have one row for each source and kind.
 #[derive(Serialize)]
 struct KindRow<'a> {
     source: &'a str,
     #[serde(flatten)]
-    kind: &'a KindReport,
+    kind: &'a KindInfo,
 }
 
-pub async fn sources(call: Call, Query(count): Query<Count>) -> Result<Response> {
+pub async fn sources(call: Call, Query(query): Query<SourcesQuery>) -> Result<Response> {
     let format = call.format(Format::DATA)?;
     call.answer(|| async {
         let reader = call.reader().await?;
-        let sources = reader.source_reports(Counts::wanted_if(count.is_wanted())).await?;
+        let sources = reader.source_infos(Counts::wanted_if(query.count.is_wanted())).await?;
         let body = if format.is_sheet() {
             let mut rows = Vec::new();
             for source in &sources {
@@ -131,7 +137,10 @@ impl<'a> KindItem<'a> {
     }
 }
 
-pub async fn kinds(call: Call, _: Query<Nothing>) -> Result<Response> {
+#[derive(Deserialize, JsonSchema)]
+pub struct KindsQuery {}
+
+pub async fn kinds(call: Call, _: Query<KindsQuery>) -> Result<Response> {
     let format = call.format(Format::DATA)?;
     call.answer(|| async {
         let reader = call.reader().await?;

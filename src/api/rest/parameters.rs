@@ -13,10 +13,6 @@ use crate::query::{Criteria, Limits, Moment, Paging, Selection, Window};
 use crate::store::{Reader, View};
 use crate::time::Time;
 
-/// For a route that takes only `format`.
-#[derive(Deserialize, JsonSchema)]
-pub struct Nothing {}
-
 #[derive(Deserialize, JsonSchema)]
 pub struct Source {
     /// One source. By default the live ones, or all if none is live.

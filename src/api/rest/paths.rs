@@ -24,6 +24,9 @@ impl KindPath {
 
     pub fn kind<'a>(&self, catalog: &'a Catalog) -> Result<&'a Kind> {
         let plural = self.plural();
+        if self.namespace.as_deref() == Some("-") {
+            return Err(no_route());
+        }
         match catalog.by_plural(&plural.to_lowercase()) {
             Some(kind) if self.namespace.is_some() && !kind.resource.namespaced => {
                 Err(ApiError::not_found(format!("{} is cluster-scoped; it is at /api/v1/{plural}", kind.name())))

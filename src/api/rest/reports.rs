@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::aggregates::label;
 use super::format::{Format, columns};
-use super::parameters::{Keys, Matching, Nothing, Period, Source};
+use super::parameters::{Keys, Matching, Period, Source};
 use crate::api::call::Call;
 use crate::api::chart;
 use crate::api::query_string::{List, Query};
@@ -16,7 +16,10 @@ use crate::error::{ApiError, Result};
 use crate::reports::{self, Report, ReportRequest, Table};
 use crate::store::parse_document;
 
-pub async fn list(call: Call, _: Query<Nothing>) -> Result<Response> {
+#[derive(Deserialize, JsonSchema)]
+pub struct ReportsQuery {}
+
+pub async fn list(call: Call, _: Query<ReportsQuery>) -> Result<Response> {
     let format = call.format(Format::DATA)?;
     let items = reports::ALL.iter().map(|report| report.info()).collect_vec();
     call.answer(|| async {

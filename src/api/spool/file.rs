@@ -10,7 +10,7 @@ use bytes::Bytes;
 use tokio::task::spawn_blocking;
 
 use super::Parcel;
-use super::budget::Share;
+use super::quota::Share;
 use crate::error::{ApiError, Result};
 
 pub struct SpoolFile {

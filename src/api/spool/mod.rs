@@ -1,8 +1,8 @@
 //! Where finished replies wait for their clients: in a fixed amount of memory, and past that in temporary files.
 
-mod budget;
 mod file;
 mod parcel;
+mod quota;
 
 use std::sync::{Arc, Weak};
 
@@ -14,8 +14,8 @@ use http::header;
 pub use parcel::Parcel;
 
 use crate::error::{ApiError, Result};
-use budget::{Budget, Share};
 use file::SpoolFile;
+use quota::{Quota, Share};
 
 /// Up to this size a reply is not counted, as it fits into its connection's buffers. So it is never refused.
 const TINY_BYTES: usize = 16 << 10;
@@ -29,10 +29,10 @@ const FILES: u64 = 256;
 const EXPORT_FILE_BYTES: u64 = 64 << 20;
 
 pub struct Spool {
-    short_memory: Budget,
-    long_memory: Budget,
-    disk: Budget,
-    files: Budget,
+    short_memory: Quota,
+    long_memory: Quota,
+    disk: Quota,
+    files: Quota,
 }
 
 /// Adds the parts of one export to the spool.
@@ -42,7 +42,7 @@ pub struct Appender<'a> {
     file: Weak<SpoolFile>,
 }
 
-/// Bytes that count against a budget for as long as any slice of them exists.
+/// Bytes that count against a quota for as long as any slice of them exists.
 struct Counted {
     bytes: Bytes,
     _share: Arc<Share>,
@@ -61,10 +61,10 @@ fn in_memory(bytes: Bytes, share: Arc<Share>) -> Parcel {
 impl Spool {
     pub fn new(disk_bytes: u64) -> Self {
         Self {
-            short_memory: Budget::new(SHORT_MEMORY),
-            long_memory: Budget::new(LONG_MEMORY),
-            disk: Budget::new(disk_bytes),
-            files: Budget::new(FILES),
+            short_memory: Quota::new(SHORT_MEMORY),
+            long_memory: Quota::new(LONG_MEMORY),
+            disk: Quota::new(disk_bytes),
+            files: Quota::new(FILES),
         }
     }
 

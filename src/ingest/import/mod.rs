@@ -54,8 +54,8 @@ pub async fn import(store: &Store, intake: Arc<Intake>, options: ImportOptions) 
         move || Spool::fill(&options, &mirrored)
     });
     let spool = spool.await??;
-    if spool.files.files == 0 {
-        let hint = spool.files.broken.iter().chain(&spool.files.incomplete).next();
+    if spool.files.files == 0 && spool.files.incomplete.is_empty() {
+        let hint = spool.files.broken.first();
         anyhow::bail!(
             "there are no Kubernetes objects in the input{}",
             hint.map_or(String::new(), |it| format!("; {it}"))

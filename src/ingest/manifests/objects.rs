@@ -129,7 +129,9 @@ impl<'a, 's> Objects<'a, 's> {
             (None, Some(kind)) => has_metadata && self.mirrored.has(None, kind),
             (_, None) => false,
         };
-        if !is_mirrored && !has_metadata {
+        // An Insights archive has resources with a top-level `name`, a `spec` and no `metadata`.
+        let is_resource = has_metadata || ["apiVersion", "kind", "spec"].iter().all(|key| fields.contains_key(*key));
+        if !is_mirrored && !is_resource {
             return self.other(line);
         }
         let fault = Fault::malformed(line, reason);

@@ -42,6 +42,7 @@ pub enum FleetOrder {
 
 /// A cluster, however it was made, with what a landing page shows of it.
 #[derive(Serialize, SimpleObject, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 #[graphql(name = "FleetCluster")]
 pub struct ClusterSummary {
     source: String,

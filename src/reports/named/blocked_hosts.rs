@@ -12,7 +12,7 @@ use crate::reports::row::{EncodedRow, ObjectColumns, Stored, columns_of};
 
 pub static REPORT: Report = Report {
     name: "blocked-hosts",
-    description: "Which hosts hold up a cluster, and why? Those with the error host-blocked: they wait to be installed, \
+    description: "Which hosts hold up a cluster, and why? Those with the problem host-blocked: they wait to be installed, \
                   and are not validated or, if bound, not approved, connected or ready.",
     kind: "Agent",
     columns: columns_of::<BlockedHostRow>,

@@ -16,7 +16,7 @@ use crate::time::Time;
 
 pub static REPORT: Report = Report {
     name: "stuck-installs",
-    description: "Which installs are stuck or failed, and at what stage? Hosts with the error host-failed or host-stuck: \
+    description: "Which installs are stuck or failed, and at what stage? Hosts with the problem host-failed or host-stuck: \
                   they have failed, wait for a person, or have made no progress within their stage's timeout.",
     kind: "Agent",
     columns: columns_of::<StuckInstallRow>,

@@ -13,7 +13,7 @@ use crate::time::Time;
 
 pub static REPORT: Report = Report {
     name: "vms-without-node",
-    description: "Which VMs run but never became nodes? Those with the error vm-without-node, and those that run but \
+    description: "Which VMs run but never became nodes? Those with the problem vm-without-node, and those that run but \
                   failed before they joined. One that is still booting is neither.",
     kind: "AzureMachine",
     columns: columns_of::<VmWithoutNodeRow>,

@@ -14,7 +14,7 @@ use super::view::View;
 use crate::catalog::KindId;
 use crate::error::Result;
 use crate::query::{ChangeFilter, ChangeType, Moment, Paging, Reach};
-use crate::store::sql::{Between, Histories, Lives};
+use crate::store::sql::{Between, Histories, HistoryOf};
 use crate::time::Time;
 
 /// Past this many changes, saying where they happened costs more than it saves.
@@ -63,7 +63,7 @@ impl ChangePage {
 
 /// Where a change happened.
 #[derive(PartialEq, Eq, PartialOrd, Ord, FromRow)]
-pub struct Touch {
+pub struct ChangeLocation {
     pub kind: KindId,
     pub source: String,
     pub namespace: String,
@@ -127,7 +127,7 @@ impl View {
     }
 
     /// Where the changes after a position happened, whoever may see them. None if there are too many to be of use.
-    pub async fn touched_since(&self, position: i64) -> Result<Option<BTreeSet<Touch>>> {
+    pub async fn touched_since(&self, position: i64) -> Result<Option<BTreeSet<ChangeLocation>>> {
         if !(0..MAX_TOUCHES).contains(&(self.position() - position)) {
             return Ok(None);
         }
@@ -139,11 +139,11 @@ impl View {
     pub async fn history(
         &self,
         objects: &[Row],
-        lives: Lives,
+        of: HistoryOf,
         wanted: &ChangeFilter,
         paging: &Paging,
     ) -> Result<Vec<ChangePage>> {
-        let Some(histories) = histories(objects, lives, wanted) else { return Ok(Vec::new()) };
+        let Some(histories) = histories(objects, of, wanted) else { return Ok(Vec::new()) };
         let between = self.between(paging)?;
         self.check_window(wanted)?;
         let sql = self.sql([histories.kind], &Reach::default()).await?;
@@ -172,15 +172,15 @@ impl View {
     }
 
     /// The number of changes in each of those histories.
-    pub async fn count_history(&self, objects: &[Row], lives: Lives, wanted: &ChangeFilter) -> Result<Vec<i64>> {
-        let Some(histories) = histories(objects, lives, wanted) else { return Ok(Vec::new()) };
+    pub async fn count_history(&self, objects: &[Row], of: HistoryOf, wanted: &ChangeFilter) -> Result<Vec<i64>> {
+        let Some(histories) = histories(objects, of, wanted) else { return Ok(Vec::new()) };
         let statement = self.sql([histories.kind], &Reach::default()).await?.history_counts(&histories)?;
         Ok(self.fetch::<(i64,)>(statement).await?.into_iter().map(|(count,)| count).collect())
     }
 }
 
 /// None if there are no objects.
-fn histories<'a>(objects: &'a [Row], lives: Lives, wanted: &'a ChangeFilter) -> Option<Histories<'a>> {
+fn histories<'a>(objects: &'a [Row], of: HistoryOf, wanted: &'a ChangeFilter) -> Option<Histories<'a>> {
     let up_to = objects.iter().map(|object| (&object.identity, object.moment.time().unwrap_or(Time::LATEST)));
-    Some(Histories { kind: objects.first()?.kind, objects: up_to.collect(), lives, wanted })
+    Some(Histories { kind: objects.first()?.kind, objects: up_to.collect(), of, wanted })
 }

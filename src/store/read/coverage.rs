@@ -45,6 +45,7 @@ pub struct Stale {
 
 /// A time for which changes may have been missed. An end that is null is open.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, SimpleObject, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct Gap {
     pub source: String,
     pub kind: String,

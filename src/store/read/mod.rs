@@ -22,7 +22,7 @@ mod values;
 mod view;
 
 pub use cache::DocumentCache;
-pub use changes::{Change, ChangePage, Touch};
+pub use changes::{Change, ChangeLocation, ChangePage};
 pub use coverage::{Coverage, Gap};
 pub use documents::{Projection, parse_document};
 pub use lists::{Address, Export, Page};
@@ -32,8 +32,8 @@ pub use reader::Reader;
 pub use rights::UsedRights;
 pub use row::Row;
 pub use segments::{Segment, Timeline, TimelinePoint};
-pub(super) use snapshots::Unused;
-pub use sources::{Counts, KindReport, SourceReport};
+pub(super) use snapshots::IdleSnapshots;
+pub use sources::{Counts, KindInfo, SourceInfo};
 pub use view::View;
 
-pub use super::sql::Lives;
+pub use super::sql::HistoryOf;

@@ -36,9 +36,9 @@ impl Parents<'_> {
     }
 }
 
-/// Writes the statement for some start.
-pub(super) trait Plan: Fn(&Context, Start) -> Result<Statement> + Sync {}
-impl<F: Fn(&Context, Start) -> Result<Statement> + Sync> Plan for F {}
+/// Builds the statement for the root, or for a batch of parents.
+pub(super) trait BuildStatement: Fn(&Context, Start) -> Result<Statement> + Sync {}
+impl<F: Fn(&Context, Start) -> Result<Statement> + Sync> BuildStatement for F {}
 
 /// What the rows of a statement are read as.
 pub(super) trait Found: for<'r> FromRow<'r, PgRow> + Clone + Send {}
@@ -89,10 +89,10 @@ impl View {
         parents: Parents<'_>,
         selection: &Selection,
         mut reach: Reach,
-        plan: impl Plan,
+        build: impl BuildStatement,
     ) -> Result<Vec<Vec<T>>> {
         let Parents::Under(relation, rows) = parents else {
-            let statement = plan(&self.sql_for(selection, &reach).await?, Start::Root(self.moment()))?;
+            let statement = build(&self.sql_for(selection, &reach).await?, Start::Root(self.moment()))?;
             let (mut found, mut tally) = (Vec::new(), RowLimit::of(self));
             self.each(statement, |row| {
                 tally.count(1)?;
@@ -108,7 +108,7 @@ impl View {
         let target = self.catalog().kind(relation.target);
         let parents = rows.iter().map(|row| parent_of(row, relation, target, selection)).collect();
         reach.through(relation);
-        self.look_up(&self.sql([], &reach).await?, Some(relation), parents, plan).await
+        self.look_up(&self.sql([], &reach).await?, Some(relation), parents, build).await
     }
 
     /// Each parent's results. Without a relation, no parent has links.
@@ -117,7 +117,7 @@ impl View {
         context: &Context<'_>,
         relation: Option<&Relation>,
         parents: Vec<Option<Parent<'_>>>,
-        plan: impl Plan,
+        build: impl BuildStatement,
     ) -> Result<Vec<Vec<T>>> {
         let mut distinct = IndexSet::new();
         let places = parents.into_iter().map(|parent| Some(distinct.insert_full(parent?).0)).collect_vec();
@@ -132,7 +132,7 @@ impl View {
                 _ => Start::Addressed(&batch),
             };
             let mut tally = RowLimit::of(self);
-            self.each(plan(context, start)?, |row| {
+            self.each(build(context, start)?, |row| {
                 tally.count(1)?;
                 let parent: i32 = row.try_get_unchecked("parent")?;
                 found[numbers[parent as usize]].push(T::from_row(&row)?);

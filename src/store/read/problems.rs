@@ -22,6 +22,7 @@ use crate::time::Time;
 
 /// Something that a rule finds wrong with an object.
 #[derive(Clone, Debug, Serialize, SimpleObject, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct FleetProblem {
     /// As `host-failed`.
     pub rule: String,

@@ -51,6 +51,7 @@ impl Segment {
 }
 
 #[derive(Clone, Debug, Serialize, SimpleObject, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct TimelinePoint {
     pub at: Time,
     pub key: Vec<Value>,

@@ -26,9 +26,9 @@ pub(super) struct Snapshot {
 }
 
 #[derive(Default)]
-pub(in crate::store) struct Unused(Mutex<Vec<Snapshot>>);
+pub(in crate::store) struct IdleSnapshots(Mutex<Vec<Snapshot>>);
 
-impl Unused {
+impl IdleSnapshots {
     fn lock(&self) -> MutexGuard<'_, Vec<Snapshot>> {
         self.0.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
     }
@@ -45,7 +45,7 @@ impl Endpoint {
     /// A snapshot that has every commit that this process knows of, with the registry that belongs to it.
     pub(super) async fn fresh_snapshot(&self, timeout: Duration) -> Result<(Snapshot, Arc<Registry>)> {
         let (registry, position) = (self.registry(), *self.position.borrow());
-        while let Some(snapshot) = { self.unused.lock().pop() } {
+        while let Some(snapshot) = { self.idle_snapshots.lock().pop() } {
             let Snapshot { head, expires, last_used, .. } = snapshot;
             let is_recent = Instant::now() < expires.min(last_used + IDLE);
             if is_recent && head.position >= position && head.generation == registry.generation {
@@ -61,7 +61,7 @@ impl Endpoint {
     }
 
     pub(super) fn hand_on(self: &Arc<Self>, mut snapshot: Snapshot) {
-        let (expires, mut unused) = (snapshot.expires, self.unused.lock());
+        let (expires, mut unused) = (snapshot.expires, self.idle_snapshots.lock());
         snapshot.last_used = Instant::now();
         if snapshot.last_used >= expires {
             return snapshot.transaction.release();
@@ -70,7 +70,7 @@ impl Endpoint {
             let endpoint = self.clone();
             tokio::spawn(async move {
                 tokio::time::sleep_until(expires).await;
-                let mut unused = endpoint.unused.lock();
+                let mut unused = endpoint.idle_snapshots.lock();
                 unused.extract_if(.., |old| old.expires <= expires).for_each(|old| old.transaction.release());
             });
         }

@@ -15,17 +15,18 @@ use crate::time::Time;
 
 /// A Kubernetes API server, or a series of imports.
 #[derive(Serialize, SimpleObject, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 #[graphql(name = "Source")]
-pub struct SourceReport {
+pub struct SourceInfo {
     pub name: String,
     pub imported: bool,
-    pub kinds: Vec<KindReport>,
+    pub kinds: Vec<KindInfo>,
 }
 
 #[derive(Serialize, SimpleObject, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[graphql(name = "KindStatus")]
-pub struct KindReport {
+pub struct KindInfo {
     pub kind: String,
     pub state: SyncState,
     /// The API version that is mirrored.
@@ -55,11 +56,11 @@ impl Counts {
 
 impl Reader {
     /// Each source that the viewer knows of. Without counts, each `object_count` is 0.
-    pub async fn source_reports(&self, counts: Counts) -> Result<Vec<SourceReport>> {
+    pub async fn source_infos(&self, counts: Counts) -> Result<Vec<SourceInfo>> {
         // The registry at hand may be a second old in what changes without a new generation, such as `confirmedAt`.
         let registry = self.on_connection(async |connection| Registry::load(connection, self.registry()).await).await?;
         let earlier_reads = self.footprint().reads.clone();
-        let mut reports = Vec::new();
+        let mut sources = Vec::new();
         for source in &registry.sources {
             if !self.viewer().knows_of(&source.name) {
                 continue;
@@ -67,16 +68,16 @@ impl Reader {
             let (view, mut kinds) = (self.at(Some(&source.name), Moment::Now)?, Vec::new());
             for kind in registry.catalog.kinds() {
                 if let Some(status) = source.kind(kind) {
-                    kinds.push(view.kind_report(source, kind, status, counts).await?);
+                    kinds.push(view.kind_info(source, kind, status, counts).await?);
                 }
             }
             let unknown = source.kinds.iter().filter(|status| registry.catalog.named(&status.resource).is_err());
-            kinds.extend(unknown.map(|status| KindReport::of(&status.resource, status)));
-            reports.push(SourceReport { name: source.name.clone(), imported: source.imported, kinds });
+            kinds.extend(unknown.map(|status| KindInfo::of(&status.resource, status)));
+            sources.push(SourceInfo { name: source.name.clone(), imported: source.imported, kinds });
         }
-        // The report says itself which kinds are behind.
+        // The list says itself which kinds are behind.
         self.footprint().reads = earlier_reads;
-        Ok(reports)
+        Ok(sources)
     }
 
     /// The resources as a source presents them.
@@ -86,32 +87,32 @@ impl Reader {
 }
 
 impl View {
-    async fn kind_report(
+    async fn kind_info(
         &self,
         source: &SourceStatus,
         kind: &Kind,
         status: &KindStatus,
         counts: Counts,
-    ) -> Result<KindReport> {
-        let mut report = KindReport::of(kind.name(), status);
+    ) -> Result<KindInfo> {
+        let mut info = KindInfo::of(kind.name(), status);
         if status.state == SyncState::NotInstalled {
-            return Ok(report);
+            return Ok(info);
         }
         if counts == Counts::Wanted {
-            report.object_count = self.count(Parents::Root, &Selection::all(kind.id)).await?;
+            info.object_count = self.count(Parents::Root, &Selection::all(kind.id)).await?;
         }
         // The objects that are set aside may be in any namespace.
         if let Some(example) = &status.set_aside_example
             && self.viewer().permission(&source.name, kind).await? == Permission::ClusterWide
         {
-            report.set_aside_count = status.set_aside;
-            report.error.get_or_insert_with(|| format!("{} set aside, such as {example}", status.set_aside));
+            info.set_aside_count = status.set_aside;
+            info.error.get_or_insert_with(|| format!("{} set aside, such as {example}", status.set_aside));
         }
-        Ok(report)
+        Ok(info)
     }
 }
 
-impl KindReport {
+impl KindInfo {
     fn of(kind: &str, status: &KindStatus) -> Self {
         Self {
             kind: kind.into(),

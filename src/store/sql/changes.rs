@@ -20,10 +20,10 @@ pub struct Between {
 
 /// Whose changes a history has.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Lives {
-    ThisObject,
+pub enum HistoryOf {
+    Object,
     /// Every object that has had its name.
-    EveryNamesake,
+    Name,
 }
 
 impl Context<'_> {
@@ -142,7 +142,7 @@ impl Context<'_> {
     }
 
     fn revisions_of(&self, histories: &Histories) -> Rows {
-        let is_of_life = if histories.lives == Lives::ThisObject { condition!("uid = p.uid") } else { Condition::True };
+        let is_of_life = if histories.of == HistoryOf::Object { condition!("uid = p.uid") } else { Condition::True };
         let key = Condition::all([histories.has_name(), is_of_life, condition!("valid_from <= p.at")]);
         self.recorded(histories.kind, key, histories.wanted)
     }
@@ -172,7 +172,7 @@ impl Context<'_> {
 pub struct Histories<'a> {
     pub kind: KindId,
     pub objects: Vec<(&'a Identity, Time)>,
-    pub lives: Lives,
+    pub of: HistoryOf,
     pub wanted: &'a ChangeFilter,
 }
 

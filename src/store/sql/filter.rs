@@ -54,7 +54,11 @@ impl Context<'_> {
             Filter::Test(operand, test) => {
                 let passes = self.test(scope, subject, operand, test);
                 // The planner has no statistics on documents.
-                if passes.to_sql().lookups_into(&scope.row) == Lookups::None { passes } else { passes.likely() }
+                if passes.to_sql().lookups_into(&scope.row) == Lookups::None {
+                    passes
+                } else {
+                    passes.with_half_selectivity()
+                }
             }
             Filter::Item { list, keyed: false, filter } => self.some_item(scope, subject, list, filter),
             Filter::Item { list, keyed: true, filter } => self.some_entry(scope, subject, list, filter),
@@ -85,7 +89,8 @@ impl Context<'_> {
         };
         let list = slot.unwrap_or_else(|| self.json_at(scope, subject, path));
         if let Some(pattern) = pattern(filter) {
-            return condition!("{list} @> {items}", list, items = bind(Value::Array(vec![pattern.into()]))).likely();
+            return condition!("{list} @> {items}", list, items = bind(Value::Array(vec![pattern.into()])))
+                .with_half_selectivity();
         }
         some_element(&typed(&list, Type::List), |item| self.condition(scope, Subject::Item(item), filter))
     }
@@ -101,7 +106,7 @@ impl Context<'_> {
         let targets = self.passing(self.related(relation, scope), filter).select("");
         if scope.stops_early && !names_objects(filter) {
             // The planner would join both kinds whole. Looking each row's target up fills a page far sooner.
-            targets.behind_barrier().exists().likely()
+            targets.behind_barrier().exists().with_half_selectivity()
         } else {
             targets.exists().with_custom_plan()
         }

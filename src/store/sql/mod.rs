@@ -25,11 +25,11 @@ pub mod slots;
 mod snapshots;
 mod value;
 
-pub use changes::{Between, Histories, Lives};
+pub use changes::{Between, Histories, HistoryOf};
 pub use context::{Context, Visibility};
 pub use documents::Part;
 pub use findings::{Addresses, Changed};
 pub use fragment::Statement;
 pub use gaps::closed_gaps;
 pub use lists::{Parent, Start, close_export, fetch_from_export};
-pub use problems::{ProblemGroups, ProblemKey, stands_in_for_text};
+pub use problems::{ProblemGroups, ProblemKey, stands_in_for_sql};

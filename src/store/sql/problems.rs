@@ -178,8 +178,8 @@ fn stands_in_for(one: &Alias, other: &Alias) -> Condition {
     ])
 }
 
-/// The same for the definition of a view.
-pub fn stands_in_for_text(one: &'static str, other: &'static str) -> String {
+/// `stands_in_for` as text, for the definition of a view in `reporting`.
+pub fn stands_in_for_sql(one: &'static str, other: &'static str) -> String {
     stands_in_for(&Alias::named(one), &Alias::named(other)).to_sql().to_text()
 }
 

@@ -54,7 +54,7 @@ impl Condition {
     /// The same, but the planner expects half the rows to pass. With no statistics it would expect hardly any, and
     /// then test every row in order to sort the few, where a walk in order ends as soon as the page is full.
     /// It is never null, as a null does not end an `AND` that lies inside an `OR`.
-    pub fn likely(self) -> Self {
+    pub fn with_half_selectivity(self) -> Self {
         condition!("CASE WHEN {holds} THEN true ELSE false END", holds = self)
     }
 

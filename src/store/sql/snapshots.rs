@@ -91,7 +91,7 @@ fn changes() {
     check("changes_under_a_filter", context().change_page(&wanted, Between::default(), &page));
     let object = Identity::default();
     let histories =
-        Histories { kind: agent().id, objects: vec![(&object, THEN)], lives: Lives::ThisObject, wanted: &wanted };
+        Histories { kind: agent().id, objects: vec![(&object, THEN)], of: HistoryOf::Object, wanted: &wanted };
     check("histories", context().history_pages(&histories, Between::default(), &page));
 }
 

@@ -102,3 +102,14 @@ fn a_broken_file_is_named_with_its_line_and_nothing_is_stored() -> Result<()> {
     assert_eq!(data, json!({"sources": [], "agents": {"totalCount": 0}}));
     Ok(())
 }
+
+#[test]
+fn a_folder_whose_only_resource_has_no_metadata_imports_nothing_and_names_it() -> Result<()> {
+    let (database, folder) = (POSTGRES.new_database()?, Scratch::new("files")?);
+    let resource = json!({"apiVersion": "operator.example.com/v1", "kind": "Console", "name": "cluster", "spec": {}});
+    folder.write("console.json", resource.to_string())?;
+    let summary = output_of(&mut import(&database, folder.path()))?;
+    assert!(summary.contains("Imported 0 objects"), "{summary}");
+    assert!(summary.contains("console.json:1: the object has no metadata.name"), "{summary}");
+    Ok(())
+}

@@ -13,6 +13,10 @@ fn restored(release: &Release) -> Result<Database> {
     let (database, folder) = (POSTGRES.new_database()?, Scratch::new("release")?);
     let dump = folder.write("dump.sql", release.read(DATABASE)?)?;
     output_of(database.command("psql").args(["--no-psqlrc", "--set=ON_ERROR_STOP=1", "--file"]).arg(dump))?;
+    Ok(database)
+}
+
+fn upgraded(database: Database) -> Result<Database> {
     BINARY.run(&["migrate", "--database-url", &database.url()])?;
     Ok(database)
 }
@@ -37,7 +41,7 @@ fn every_release_keeps_its_answers_and_its_surface() -> Result<()> {
     let releases = Release::all()?;
     assert!(!releases.is_empty());
     for release in releases {
-        let (database, name) = (restored(&release)?, release.folder.display());
+        let (database, name) = (upgraded(restored(&release)?)?, release.folder.display());
         let gateway = reader(&database, &[])?;
         for line in release.read(ANSWERS)?.lines() {
             let (request, old): (String, Value) = serde_json::from_str(line)?;
@@ -55,6 +59,25 @@ fn every_release_keeps_its_answers_and_its_surface() -> Result<()> {
             .query(r#"{ changes(source: "dump", last: 1) { nodes { object { metadata { name } } } } }"#, json!({}))?;
         assert_eq!(last["changes"]["nodes"][0]["object"]["metadata"]["name"], "added", "{name}");
     }
+    Ok(())
+}
+
+#[test]
+fn objects_that_the_first_release_filed_under_no_namespace_return_to_theirs() -> Result<()> {
+    let database = restored(&Release::all()?[0])?;
+    for table in ["revision", "live"] {
+        database.sql(&format!("UPDATE fleetgraph.{table} SET namespace = '' WHERE name = 'notes'"))?;
+    }
+    let database = upgraded(database)?;
+    let gateway = reader(&database, &[])?;
+    let query = r#"{ coreConfigMaps(source: "hub", namespace: "site") { totalCount }
+                     gaps(source: "hub", kinds: ["CoreConfigMap"]) { since until } }"#;
+    let data = gateway.query(query, json!({}))?;
+    assert_eq!(data["coreConfigMaps"]["totalCount"], 1);
+    let is_recent = database
+        .sql("SELECT max(until) > now() - interval '1 hour' FROM fleetgraph.gap WHERE resource = 'configmaps'")?;
+    assert_eq!(is_recent, "t", "its history is a gap up to the upgrade: {}", data["gaps"]);
+    assert_eq!(database.sql("SELECT count(checkpoint) FROM fleetgraph.sync WHERE resource = 'configmaps'")?, "0");
     Ok(())
 }
 

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::GATEWAY;
-use crate::stage::items;
+use crate::stage::{POSTGRES, import, items, reader};
 
 fn get(path: &str) -> Result<Value> {
     GATEWAY.get(&format!("/api/v1/{path}"))?.success()?.json()
@@ -126,6 +126,11 @@ fn errors_are_problems_that_name_their_cause() -> Result<()> {
         ("agents?where=%7B", 400, "BAD_REQUEST", "JSON"),
         ("agents?where=%7B%22sourse%22:%7B%7D%7D", 400, "BAD_REQUEST", "source"),
         ("agents?continue=nonsense", 400, "BAD_REQUEST", "cursor"),
+        ("agents?limit=1&limit=2", 400, "BAD_REQUEST", "twice"),
+        ("agents/-/timeline?since=-1d", 400, "BAD_REQUEST", "`step` is needed"),
+        ("%ff", 400, "BAD_REQUEST", "UTF-8"),
+        ("agents/-/sums", 404, "NOT_FOUND", "no such route"),
+        ("namespaces/-/agents", 404, "NOT_FOUND", "no such route"),
         ("agents?limit=-1", 400, "BAD_REQUEST", "limit"),
         ("agents?limit=1001", 400, "LIMIT_EXCEEDED", "1000"),
         ("agents?format=xml", 400, "BAD_REQUEST", "ndjson"),
@@ -153,5 +158,28 @@ fn errors_are_problems_that_name_their_cause() -> Result<()> {
     assert!(unobserved.status == 404 && warning.contains("gap"), "{unobserved:?}");
     let refused = GATEWAY.send("DELETE", "/api/v1/namespaces/a/agents/one", None)?;
     assert_eq!((refused.status, refused.header("content-type")), (405, Some("application/problem+json")));
+    Ok(())
+}
+
+#[test]
+fn mirrored_namespaces_have_the_routes_of_any_kind() -> Result<()> {
+    let database = POSTGRES.new_database()?;
+    let namespaces =
+        ["a", "history"].map(|name| json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}));
+    import(&database, "dump", &namespaces, &["--kind", "namespaces"])?;
+    let gateway = reader(&database, &[])?;
+    for (path, pointer, expected) in [
+        ("/api/v1/namespaces", "/totalCount", json!(2)),
+        ("/api/v1/namespaces/history", "/metadata/name", json!("history")),
+        ("/api/v1/namespaces/a/history", "/items/0/type", json!("ADDED")),
+        ("/api/v1/namespaces/-/groups", "/items/0/count", json!(2)),
+        ("/api/v1/namespaces/a/agents", "/totalCount", json!(0)),
+        ("/api/v1//namespaces/?limit=1", "/items/0/metadata/name", json!("a")),
+        ("/k8s/dump//api/v1/namespaces/a/", "/metadata/name", json!("a")),
+    ] {
+        assert_eq!(gateway.get(path)?.json()?.pointer(pointer), Some(&expected), "{path}");
+    }
+    let metrics = gateway.get("/metrics")?.body;
+    assert!(metrics.contains(r#"{handler="/api/v1/{plural}",route="/api/v1",status="200"} 2"#), "{metrics}");
     Ok(())
 }

@@ -10,7 +10,7 @@ use crate::catalog::{Catalog, METADATA};
 use crate::ingest::FieldChange;
 use crate::mappings::Mapping;
 use crate::reports::{Capacity, ClusterSummary, ReportInfo, StateDuration, Table};
-use crate::store::{FleetProblem, Gap, SourceReport, TimelinePoint};
+use crate::store::{FleetProblem, Gap, SourceInfo, TimelinePoint};
 
 pub fn define(builder: &mut Builder, catalog: &Catalog) -> Roots {
     builder.derived::<Capacity>(Vec::new());
@@ -18,7 +18,7 @@ pub fn define(builder: &mut Builder, catalog: &Catalog) -> Roots {
     builder.derived::<Gap>(Vec::new());
     builder.derived::<PageInfo>(Vec::new());
     builder.derived::<ReportInfo>(Vec::new());
-    builder.derived::<SourceReport>(Vec::new());
+    builder.derived::<SourceInfo>(Vec::new());
     builder.derived::<StateDuration>(Vec::new());
     builder.derived::<TimelinePoint>(Vec::new());
     builder.derived_with::<FleetProblem, ProblemField>();

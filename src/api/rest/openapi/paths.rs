@@ -12,11 +12,10 @@ use crate::api::rest::changes::{FeedQuery, HistoryQuery};
 use crate::api::rest::fleet::FleetQuery;
 use crate::api::rest::format::Format;
 use crate::api::rest::objects::{ListQuery, ObjectQuery, StateQuery};
-use crate::api::rest::overview::KindItem;
-use crate::api::rest::parameters::{Count, Nothing};
+use crate::api::rest::overview::{KindItem, KindsQuery, SourcesQuery};
 use crate::api::rest::paths::plural_of;
 use crate::api::rest::problems::ProblemsQuery;
-use crate::api::rest::reports::{ReportQuery, formats};
+use crate::api::rest::reports::{ReportQuery, ReportsQuery, formats};
 use crate::catalog::{Catalog, Edge, Kind};
 use crate::reports::{self, ReportInfo};
 
@@ -51,10 +50,13 @@ impl Paths {
         let mut paths = Self::default();
         let list_of = |name| listing(named(name));
         for (path, operation) in [
-            ("/sources", get::<Count>("The sources, with the freshness of each kind", list_of("Source"))),
+            ("/sources", get::<SourcesQuery>("The sources, with the freshness of each kind", list_of("Source"))),
             (
                 "/kinds",
-                get::<Nothing>("The mirrored kinds, with their columns and relations", listing(derived::<KindItem>())),
+                get::<KindsQuery>(
+                    "The mirrored kinds, with their columns and relations",
+                    listing(derived::<KindItem>()),
+                ),
             ),
             (
                 "/fleetclusters",
@@ -71,7 +73,8 @@ impl Paths {
         ] {
             paths.add(path, "Overview", operation);
         }
-        let report_list = get::<Nothing>("The named reports, with their columns", listing(derived::<ReportInfo>()));
+        let report_list =
+            get::<ReportsQuery>("The named reports, with their columns", listing(derived::<ReportInfo>()));
         paths.add("/reports", "Reports", report_list);
         for report in reports::ALL {
             let operation = Operation {

@@ -13,7 +13,7 @@ use crate::api::rest::format::PageEnd;
 use crate::api::rest::items::Meta;
 use crate::catalog::{Catalog, METADATA};
 use crate::reports::{StateDuration, Table};
-use crate::store::{FleetProblem, SourceReport, TimelinePoint};
+use crate::store::{FleetProblem, SourceInfo, TimelinePoint};
 
 pub fn named(name: &str) -> Value {
     json!({"$ref": format!("#/components/schemas/{name}")})
@@ -75,7 +75,7 @@ pub fn all(catalog: &Catalog) -> Map<String, Value> {
         ("TimelinePoint", derived::<TimelinePoint>()),
         ("StateDuration", derived::<StateDuration>()),
         ("Report", derived::<Table>()),
-        ("Source", derived::<SourceReport>()),
+        ("Source", derived::<SourceInfo>()),
         ("FleetCluster", derived::<ClusterItem>()),
         ("FleetProblem", with_object(derived::<FleetProblem>(), json!({"oneOf": [named("Item"), {"type": "null"}]}))),
         ("ObjectMeta", lenient(METADATA.to_openapi())),

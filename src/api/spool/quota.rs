@@ -4,18 +4,18 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-pub struct Budget {
+pub struct Quota {
     total: u64,
     free: Arc<AtomicU64>,
 }
 
-/// Goes back to its budget when it is dropped.
+/// Goes back to its quota when it is dropped.
 pub struct Share {
     amount: u64,
     free: Arc<AtomicU64>,
 }
 
-impl Budget {
+impl Quota {
     pub fn new(total: u64) -> Self {
         Self { total, free: Arc::new(total.into()) }
     }
