@@ -94,6 +94,7 @@ pub async fn read(view: &View, rows: &[Row], path: &Path) -> Result<Vec<Vec<Mapp
     for (kind, wanted) in wanted.into_iter().into_group_map() {
         let (addresses, mappings): (Vec<_>, Vec<_>) = wanted.into_iter().unzip();
         let found = view.find(kind, &addresses).await?;
+        view.budget().spend(found.iter().flatten().count())?;
         let mut documents = view.documents(&found.iter().flatten().cloned().collect_vec()).await?.into_iter();
         for (mapping, owned) in mappings.into_iter().zip(found) {
             let Some(owned) = owned else { continue };

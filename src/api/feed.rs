@@ -351,7 +351,7 @@ impl Follower {
             }));
         };
         let paging = Paging { after: Some(cursor.write()), ..Paging::first(BATCH) };
-        let page = view.changes_for_stream(wanted, &paging).await?;
+        let page = view.changes_without_gaps(wanted, &paging).await?;
         let position = match page.changes.last() {
             Some(last) if page.has_next => last.position,
             _ => view.position(),

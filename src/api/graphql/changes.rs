@@ -4,6 +4,7 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use itertools::Itertools;
 use serde_json::json;
+use tokio::sync::OnceCell;
 
 use super::arguments;
 use super::cells::Cell;
@@ -23,6 +24,7 @@ struct ChangePages<'a> {
     /// The objects whose histories these are. None for the feed.
     objects: Option<&'a [Row]>,
     pages: Vec<ChangePage>,
+    totals: OnceCell<Vec<i64>>,
 }
 
 impl Paged for ChangePages<'_> {
@@ -45,10 +47,13 @@ impl Paged for ChangePages<'_> {
     }
 
     fn totals<'a>(&'a self, _: Executor<'a>) -> BoxFuture<'a, Result<Vec<i64>>> {
-        match self.objects {
-            Some(objects) => self.view.count_history(objects, HistoryOf::Object, &self.wanted).boxed(),
-            None => async { Ok(vec![self.view.count_changes(&self.wanted).await?]) }.boxed(),
-        }
+        let count = move || async move {
+            match self.objects {
+                Some(objects) => self.view.count_history(objects, HistoryOf::Object, &self.wanted).await,
+                None => Ok(vec![self.view.count_changes(&self.wanted).await?]),
+            }
+        };
+        async move { self.totals.get_or_try_init(count).await.cloned() }.boxed()
     }
 }
 
@@ -57,7 +62,7 @@ impl<'a> Executor<'a> {
         let (view, arguments::History { period, page }) = (self.view, &arguments.history);
         let wanted = period.changes(&arguments.kinds, arguments.namespace.as_deref(), view.catalog())?;
         let pages = vec![view.changes(&wanted, &page.paging(view.limits())?).await?];
-        self.paged(selected, &ChangePages { view, wanted, objects: None, pages }).await
+        self.paged(selected, &ChangePages { view, wanted, objects: None, pages, totals: OnceCell::new() }).await
     }
 
     pub async fn history(
@@ -69,7 +74,7 @@ impl<'a> Executor<'a> {
         let view = self.view;
         let wanted = arguments.period.changes(&None, None, view.catalog())?;
         let pages = view.history(rows, HistoryOf::Object, &wanted, &arguments.page.paging(view.limits())?).await?;
-        self.paged(selected, &ChangePages { view, wanted, objects: Some(rows), pages }).await
+        self.paged(selected, &ChangePages { view, wanted, objects: Some(rows), pages, totals: OnceCell::new() }).await
     }
 
     /// Changes of any kinds.

@@ -47,6 +47,7 @@ impl<'a> Executor<'a> {
         let page = if self.needs_pages(selected) {
             self.view.problems(selection, paging).await?
         } else {
+            paging.after.as_deref().map_or(Ok(()), FleetProblem::check_cursor)?;
             ProblemPage::default()
         };
         self.paged(selected, &SelectedProblems { selection, page }).await

@@ -17,7 +17,8 @@ use axum::routing::{get, post};
 use http::{Method, StatusCode};
 
 use super::Gateway;
-use crate::error::ApiError;
+use super::caller::Caller;
+use crate::error::{ApiError, Result};
 use status::Status;
 
 pub fn routes() -> Router<Arc<Gateway>> {
@@ -45,7 +46,10 @@ pub fn routes() -> Router<Arc<Gateway>> {
         .method_not_allowed_fallback(refuse)
 }
 
-async fn refuse(method: Method) -> Response {
+async fn refuse(caller: Result<Caller>, method: Method) -> Response {
+    if let Err(error) = caller {
+        return Status(error).into_response();
+    }
     match method {
         Method::GET | Method::HEAD => Status(status::not_found()).into_response(),
         _ => Status(ApiError::bad_request("this is a read-only mirror")).with_code(StatusCode::METHOD_NOT_ALLOWED),

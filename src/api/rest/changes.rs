@@ -156,6 +156,18 @@ impl Changes {
         }
     }
 
+    /// The first page has noted the gaps of all.
+    async fn later_page(&self, view: &View, paging: &Paging) -> Result<ChangePage> {
+        match self {
+            Self::Feed(wanted) => view.changes_without_gaps(wanted, paging).await,
+            Self::History(object, wanted) => {
+                let mut pages =
+                    view.history_without_gaps(std::slice::from_ref(object), HistoryOf::Name, wanted, paging).await?;
+                Ok(pages.pop().unwrap_or_default())
+            }
+        }
+    }
+
     async fn count(&self, view: &View) -> Result<i64> {
         match self {
             Self::Feed(wanted) => view.count_changes(wanted).await,
@@ -171,6 +183,7 @@ impl Changes {
         if !is_paged && call.is_export(format, range.page.limit) {
             let remainder = Remainder {
                 changes: self,
+                has_begun: false,
                 after: range.start().map(String::from),
                 left: range.page.limit.map_or(usize::MAX, |limit| limit as usize),
                 sheet: sheet(format),
@@ -195,6 +208,7 @@ impl Changes {
 /// The changes from a cursor to their end.
 struct Remainder {
     changes: Changes,
+    has_begun: bool,
     after: Option<String>,
     /// How many more it may give.
     left: usize,
@@ -206,7 +220,12 @@ impl Batches for Remainder {
         async move {
             view.budget().forget_objects();
             let paging = Paging { after: self.after.take(), ..Paging::first(BATCH.min(self.left)) };
-            let page = self.changes.page(view, &paging).await?;
+            let page = if self.has_begun {
+                self.changes.later_page(view, &paging).await?
+            } else {
+                self.changes.page(view, &paging).await?
+            };
+            self.has_begun = true;
             self.after = page.changes.last().map(|last| view.cursor(last.position).write());
             self.left -= page.changes.len();
             let items = render(gateway, view, &page.changes).await?;

@@ -24,6 +24,8 @@ use axum::routing::get;
 pub use openapi::{openapi, public_openapi};
 
 use super::Gateway;
+use super::caller::Caller;
+use super::reply::no_route;
 
 pub fn routes() -> Router<Arc<Gateway>> {
     let mut router = Router::new()
@@ -48,5 +50,5 @@ pub fn routes() -> Router<Arc<Gateway>> {
             .route(&format!("{kind}/-/timeline"), get(aggregates::timeline))
             .route(&format!("{kind}/-/time-in-state"), get(aggregates::time_in_state));
     }
-    router
+    router.fallback(async |_: Caller| no_route())
 }

@@ -107,11 +107,11 @@ impl View {
             self.note_cutoff();
         }
         self.note_gaps(self.gaps_between(&wanted.kinds, wanted.since.max(resumes_at), wanted.until).await?, wanted);
-        self.changes_for_stream(wanted, paging).await
+        self.changes_without_gaps(wanted, paging).await
     }
 
-    /// The same without its gaps. In a stream each change says itself whether it follows one.
-    pub async fn changes_for_stream(&self, wanted: &ChangeFilter, paging: &Paging) -> Result<ChangePage> {
+    /// The same for a stream, where each change says itself whether it follows a gap, and for an export's later batches.
+    pub async fn changes_without_gaps(&self, wanted: &ChangeFilter, paging: &Paging) -> Result<ChangePage> {
         let between = self.between(paging)?;
         self.check_window(wanted)?;
         let sql = self.sql(wanted.kinds.iter().copied(), &Reach::of(&wanted.filter, [])).await?;
@@ -143,6 +143,31 @@ impl View {
         wanted: &ChangeFilter,
         paging: &Paging,
     ) -> Result<Vec<ChangePage>> {
+        let pages = self.history_without_gaps(objects, of, wanted, paging).await?;
+        let Some(histories) = histories(objects, of, wanted) else { return Ok(pages) };
+        let sql = self.sql([histories.kind], &Reach::default()).await?;
+        let latest = histories.objects.iter().map(|(_, at)| *at).max().filter(|latest| *latest < Time::LATEST);
+        let mut gaps =
+            self.gaps_between(&[histories.kind], wanted.since, wanted.until.into_iter().chain(latest).min()).await?;
+        gaps.retain(|gap| objects.iter().any(|object| object.source == gap.source));
+        self.note_gaps(gaps, wanted);
+        // Pruning keeps the revision that an object had at the cut-off.
+        if let (Some(cutoff), None) = (self.cutoff(), wanted.since)
+            && !self.fetch::<()>(sql.any_revision_before(&histories, cutoff)?).await?.is_empty()
+        {
+            self.note_cutoff();
+        }
+        Ok(pages)
+    }
+
+    /// The same for an export's later batches.
+    pub async fn history_without_gaps(
+        &self,
+        objects: &[Row],
+        of: HistoryOf,
+        wanted: &ChangeFilter,
+        paging: &Paging,
+    ) -> Result<Vec<ChangePage>> {
         let Some(histories) = histories(objects, of, wanted) else { return Ok(Vec::new()) };
         let between = self.between(paging)?;
         self.check_window(wanted)?;
@@ -156,18 +181,6 @@ impl View {
         .await?;
         let pages = Vec::from_iter(found.into_iter().map(|changes| ChangePage::of(changes, paging)));
         self.budget().spend(pages.iter().map(|page| page.changes.len()).sum())?;
-
-        let latest = histories.objects.iter().map(|(_, at)| *at).max().filter(|latest| *latest < Time::LATEST);
-        let mut gaps =
-            self.gaps_between(&[histories.kind], wanted.since, wanted.until.into_iter().chain(latest).min()).await?;
-        gaps.retain(|gap| objects.iter().any(|object| object.source == gap.source));
-        self.note_gaps(gaps, wanted);
-        // Pruning keeps the revision that an object had at the cut-off.
-        if let (Some(cutoff), None) = (self.cutoff(), wanted.since)
-            && !self.fetch::<()>(sql.any_revision_before(&histories, cutoff)?).await?.is_empty()
-        {
-            self.note_cutoff();
-        }
         Ok(pages)
     }
 

@@ -90,6 +90,10 @@ fn cursors() -> PageCursors {
 }
 
 impl FleetProblem {
+    pub fn check_cursor(cursor: &str) -> Result<()> {
+        cursors().read::<ProblemKey>(cursor).map(drop)
+    }
+
     pub fn cursor(&self) -> String {
         cursors().write(&self.place.key)
     }

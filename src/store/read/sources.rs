@@ -57,6 +57,8 @@ impl Counts {
 impl Reader {
     /// Each source that the viewer knows of. Without counts, each `object_count` is 0.
     pub async fn source_infos(&self, counts: Counts) -> Result<Vec<SourceInfo>> {
+        // Its field cannot be null, so it must not fail for an earlier one that has cost the snapshot.
+        self.recover().await?;
         // The registry at hand may be a second old in what changes without a new generation, such as `confirmedAt`.
         let registry = self.on_connection(async |connection| Registry::load(connection, self.registry()).await).await?;
         let earlier_reads = self.footprint().reads.clone();

@@ -18,9 +18,9 @@ fn data_needs_a_valid_token() -> Result<()> {
         gateway.with_token(""),
         gateway.with_header("Authorization", &format!("Basic {}", User::Admin.token())),
     ];
-    let routes =
-        ["agents", "agents?format=csv", "changes?watch=true", "reports", "sources"].map(|it| format!("/api/v1/{it}"));
-    let others = ["/graphql?query=%7B__typename%7D", "/schema.graphql", "/openapi.json", "/k8s/hub/apis"];
+    let routes = ["agents", "agents?format=csv", "changes?watch=true", "reports", "sources", "no/such/route/at/all"]
+        .map(|it| format!("/api/v1/{it}"));
+    let others = ["/graphql?query=%7B__typename%7D", "/schema.graphql", "/openapi.json", "/k8s/hub/apis", "/k8s/hub/x"];
     for stranger in &strangers {
         for path in routes.iter().map(String::as_str).chain(others) {
             let reply = stranger.get(path)?;

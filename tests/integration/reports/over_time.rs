@@ -214,6 +214,8 @@ fn an_unknown_field_is_one_error_that_offers_only_near_names() -> Result<()> {
     for (query, suggestion) in [
         ("{ agents { nodes { spec { rol } } } }", Some("role")),
         ("query($n: Int) { agnets(first: $n) { totalCount } }", Some("agents")),
+        ("{ agents(serch: \"a\") { totalCount } }", Some("search")),
+        ("{ agents(where: {sourse: {}}) { totalCount } }", Some("source")),
         ("{ problems { nodes { weather } } }", None),
         (r#"{ agents(cluster: "edge") { totalCount } }"#, None),
     ] {
@@ -224,5 +226,8 @@ fn an_unknown_field_is_one_error_that_offers_only_near_names() -> Result<()> {
         assert_eq!(offer.is_some(), suggestion.is_some(), "{message}");
         assert!(offer.zip(suggestion).is_none_or(|(offer, name)| offer.contains(name)), "{message}");
     }
+    let query = "query($where: AgentFilter) { agents(where: $where) { totalCount } }";
+    let errors = ARCHIVE.graphql(query, json!({"where": {"sourse": {}}}))?["errors"].to_string();
+    assert!(errors.contains("did you mean `source`"), "{errors}");
     Ok(())
 }
