@@ -67,9 +67,11 @@ impl Context<'_> {
             (Route::Forward(hops), _) => {
                 let (address, named) = (self.target_address(relation, hops, parent), Alias::new("a"));
                 let address = Select::new(sql!("{address} AS address", address)).behind_barrier();
+                // As a plain join on a table without statistics, the planner would walk the whole kind for each address.
+                let is_target = self.located(&scope, parent, &expr!("{named}.address", named));
                 let targets = Select::new(sql!("{row}.*", row))
-                    .from(sql!("{address} {named}, {table}", address, named, table = scope.table()))
-                    .filter(self.located(&scope, parent, &expr!("{named}.address", named)));
+                    .from(sql!("{address} {named}", address, named))
+                    .lateral(Select::all_from(scope.table()).filter(is_target).behind_barrier(), row);
                 if validity.has_unique_names() && !relation.many { targets.limit(1_usize) } else { choose(targets) }
             }
             (Route::Reverse(forward), _) => {

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use itertools::{Itertools, iproduct};
+use lab::fleet::{Detail, Fleet};
 use lab::{Database, Scratch};
 use serde_json::{Value, json};
 
@@ -46,6 +47,26 @@ fn rows_read(database: &Database) -> Result<u64> {
         "SELECT (SELECT sum(seq_tup_read) FROM pg_stat_user_tables {tables}) + (SELECT sum(idx_tup_read) FROM pg_stat_user_indexes {tables})"
     );
     Ok(database.sql(&read)?.parse()?)
+}
+
+/// A first import works out its problems before the planner has any statistics on its source.
+#[test]
+fn an_import_reads_as_many_rows_for_each_object_in_a_large_fleet_as_in_a_small_one() -> Result<()> {
+    let rows_per_object = |database: &Database, source: &str, sites: usize| -> Result<u64> {
+        let objects = Fleet::new(1, sites, Detail::Rich, jiff::Timestamp::now()).objects().collect_vec();
+        let before = rows_read(database)?;
+        import(database, source, &objects, &[])?;
+        Ok((rows_read(database)? - before) / objects.len() as u64)
+    };
+    let (used, empty) = (POSTGRES.new_database()?, POSTGRES.new_database()?);
+    import(&used, "first", &fleet(10, "Done"), &[])?;
+    import(&empty, "first", &fleet(10, "Done"), &[])?;
+    let small = rows_per_object(&used, "small", 15)?;
+    for (database, statistics) in [(&empty, "none"), (&used, "of another source")] {
+        let large = rows_per_object(database, "large", 75)?;
+        assert!(large <= small * 3 / 2, "{large} rows for each object, and not {small}, with statistics: {statistics}");
+    }
+    Ok(())
 }
 
 #[test]
