@@ -142,12 +142,16 @@ impl Writer {
         addresses: impl Iterator<Item = Address<'a>>,
     ) -> WriteResult<HashMap<Address<'a>, Current<'a>>> {
         let addresses: Vec<_> = addresses.unique().collect();
-        // `OFFSET 0` is an optimization barrier: it keeps the planner to one index lookup for each name.
+        // The plan may be made while `live` is empty, when every index with these columns seems as good as another.
+        // Only the primary key has this order, so asking for the next row keeps each name to one lookup in it.
         let find = "
-            SELECT wanted.n AS ordinal, l.* FROM unnest($3, $4) WITH ORDINALITY AS wanted (namespace, name, n), LATERAL (
-                SELECT id, uid, hash, digest FROM live
-                WHERE kind = $1 AND source = $2 AND namespace = wanted.namespace AND name = wanted.name OFFSET 0
-            ) l";
+            SELECT wanted.n AS ordinal, l.id, l.uid, l.hash, l.digest
+            FROM unnest($3, $4) WITH ORDINALITY AS wanted (namespace, name, n), LATERAL (
+                SELECT id, namespace, name, uid, hash, digest FROM live
+                WHERE kind = $1 AND source = $2 AND (namespace, name) >= (wanted.namespace, wanted.name)
+                ORDER BY namespace, name LIMIT 1
+            ) l
+            WHERE l.namespace = wanted.namespace AND l.name = wanted.name";
         let find = sqlx::query_as(find).bind(kind.id).bind(&self.source.name);
         let find = find.bind(column(&addresses, |address| address.0)).bind(column(&addresses, |address| address.1));
         let found: Vec<CurrentRow> = find.fetch_all(&mut *self.transaction).await?;
