@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 
 use serde::Deserialize;
 use serde_json::{Number, Value};
+use uuid::Uuid;
 
 /// How deeply an object may nest. Code that walks objects recurses, so this bounds its stack.
 pub const MAX_DEPTH: usize = 256;
@@ -114,6 +115,13 @@ pub fn to_vec(value: &(impl serde::Serialize + ?Sized)) -> Vec<u8> {
     let mut out = Vec::new();
     write(&mut out, value);
     out
+}
+
+/// The hash by which stored content is known.
+pub fn hash(text: &[u8]) -> Uuid {
+    let mut first = [0; 16];
+    first.copy_from_slice(&blake3::hash(text).as_bytes()[..16]);
+    Uuid::from_bytes(first)
 }
 
 /// The parts of an object that a reader needs. Fetching only those is several times quicker.

@@ -13,6 +13,7 @@ mod json;
 mod mappings;
 mod metrics;
 mod open_files;
+mod patch;
 mod quantity;
 mod query;
 mod reports;

@@ -197,8 +197,9 @@ impl Gateway {
             let _turn = self.admission.evaluations.acquire().await;
             let reader = self.log_reader(&caller.viewer, &Room::default()).await?;
             let view = reader.at(subscription.source.as_deref(), Moment::Now)?;
+            let kinds = subscription.changes.as_ref().map(ChangeFilter::kinds_read);
             let position = match &subscription.after {
-                Some(after) => view.position_of(after)?,
+                Some(after) => view.position_of(after, &kinds.unwrap_or_default())?,
                 None => view.position(),
             };
             Ok(view.cursor(position))

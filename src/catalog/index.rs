@@ -1,8 +1,11 @@
 //! What a row holds beside its document, so that queries can choose rows without opening documents.
 
+use std::collections::HashMap;
+
 use itertools::Itertools;
 use serde_json::{Map, Value};
 
+use super::tracked::{self, COMPLIANCE, Item};
 use super::{Kind, Slot, Type};
 use crate::time::Time;
 
@@ -10,8 +13,12 @@ use crate::time::Time;
 pub struct Index {
     /// Each slot's value, with times as microseconds.
     pub slots: Vec<Value>,
-    /// A JSON object with each link's addresses.
+    /// A JSON object with the addresses of each link that is no tracked list.
     pub links: String,
+    /// The items of each tracked list that has any.
+    pub lists: HashMap<String, Vec<Item>>,
+    /// As JSON.
+    pub labels: Option<String>,
     /// The searchable values in lower case, one a line.
     pub search: String,
 }
@@ -19,14 +26,27 @@ pub struct Index {
 impl Kind {
     pub fn index(&self, object: &Value) -> Index {
         let slots = self.slots.iter().map(|slot| slot.read(object).unwrap_or_default()).collect();
-        let mut links = Map::new();
-        self.links.iter().for_each(|link| link.write(object, &mut links));
+        let (mut links, mut lists) = (Map::new(), HashMap::<String, Vec<Item>>::new());
+        for link in &self.links {
+            for (key, address) in link.addresses(object) {
+                if link.is_tracked() {
+                    lists.entry(key).or_default().push(Item::new(&address, None));
+                } else if let Value::Array(addresses) = links.entry(key).or_insert(Value::Array(Vec::new())) {
+                    addresses.push(address.into());
+                }
+            }
+        }
+        if self.is_policy() {
+            lists.insert(COMPLIANCE.into(), tracked::compliance(object));
+            lists.retain(|_, items| !items.is_empty());
+        }
         let metadata = &object["metadata"];
         let found: Vec<_> = self.search.iter().flat_map(|path| path.all(object)).collect();
         let labels = metadata["labels"].as_object().into_iter().flat_map(Map::values);
         let values = std::iter::once(&metadata["name"]).chain(labels).chain(found.iter().map(AsRef::as_ref));
         let search = values.filter_map(Value::as_str).unique().join("\n").to_lowercase();
-        Index { slots, links: Value::Object(links).to_string(), search }
+        let labels = metadata.get("labels").map(Value::to_string);
+        Index { slots, links: Value::Object(links).to_string(), lists, labels, search }
     }
 
     /// The indexed paths that every stored row has, with their positions.

@@ -1,7 +1,7 @@
 //! Links: the names of related objects, which a row stores so that a join opens no document.
 
 use itertools::Itertools;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::definition::{Resource, group_of};
 use super::path::Path;
@@ -14,7 +14,18 @@ pub struct Link {
     joins: Vec<JoinRule>,
     /// None for an open relation, whose addresses are kept under `NAME:GROUP/KIND`.
     target: Option<Target>,
-    many: bool,
+    role: Role,
+}
+
+/// What a link is for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Role {
+    /// The holder's own relation to one object.
+    ToOne,
+    /// The holder's own relation to many.
+    ToMany,
+    /// A `namedBy` rule of the objects that the holder names.
+    Claim,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -25,24 +36,25 @@ struct Target {
 }
 
 impl Link {
-    pub(super) fn new(name: String, joins: Vec<JoinRule>, target: Option<&Resource>, many: bool) -> Self {
+    pub(super) fn new(name: String, joins: Vec<JoinRule>, target: Option<&Resource>, role: Role) -> Self {
         let target =
             target.map(|to| Target { group: to.group.clone(), kind: to.kind.clone(), namespaced: to.namespaced });
-        Self { name, joins, target, many }
+        Self { name, joins, target, role }
+    }
+
+    /// Whether it is stored as a tracked list, and not with each revision.
+    pub fn is_tracked(&self) -> bool {
+        self.role == Role::ToMany && self.target.is_some()
     }
 
     pub(super) fn stays_in_namespace(&self) -> bool {
         self.joins.iter().all(JoinRule::stays_in_namespace)
     }
 
-    /// Adds the addresses from the first join rule that finds any in `object`.
-    pub fn write(&self, object: &Value, links: &mut Map<String, Value>) {
+    /// Each key and address from the first join rule that finds any in `object`.
+    pub(super) fn addresses(&self, object: &Value) -> impl Iterator<Item = (String, String)> {
         let found = self.joins.iter().map(|join| self.follow(join, object)).find(|found| !found.is_empty());
-        for (key, address) in found.into_iter().flatten().unique().take(if self.many { usize::MAX } else { 1 }) {
-            if let Value::Array(addresses) = links.entry(key).or_insert(Value::Array(Vec::new())) {
-                addresses.push(address.into());
-            }
-        }
+        found.into_iter().flatten().unique().take(if self.role == Role::ToOne { 1 } else { usize::MAX })
     }
 
     /// The key and address of each object that `object` names by one join rule.

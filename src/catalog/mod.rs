@@ -14,6 +14,7 @@ mod problems;
 mod relation;
 mod rules;
 mod shape;
+mod tracked;
 mod wiring;
 
 use indexmap::IndexMap;
@@ -32,6 +33,7 @@ pub use problems::{ClusterKind, FirstOf, MemberOf, ProblemCase, ProblemRule};
 pub use relation::{Edge, Hop, Relation, Route};
 pub use rules::KindRules;
 pub use shape::{Field, Object, Shape, Type};
+pub use tracked::{COMPLIANCE, Item, ROOT_POLICY_LABEL};
 
 use crate::error::{ApiError, Result};
 

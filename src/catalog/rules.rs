@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::path::Path;
 use super::problems::{MemberOf, ProblemRules};
+use crate::time::Period;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
@@ -35,6 +36,8 @@ pub struct KindRules {
     pub unordered: Vec<Path>,
     /// Paths whose values are replaced before anything is stored.
     pub secrets: Vec<Path>,
+    /// How long its history is kept, in the place of the retention of all kinds.
+    pub retention: Option<Period>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

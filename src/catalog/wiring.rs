@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 
 use super::definition::{Definition, KindId};
-use super::link::{Link, open_key};
+use super::link::{Link, Role, open_key};
 use super::relation::{Edge, Hop, Relation, Route};
 use super::rules::{JoinRule, RelationRule};
 
@@ -44,6 +44,7 @@ impl<'a> Wiring<'a> {
         let definitions = self.definitions;
         let origin = &definitions[from];
         let link_name = |hop: usize| format!("{}.{name}.{hop}", origin.id);
+        let role = if rule.many { Role::ToMany } else { Role::ToOne };
         let edge = |open, relations| Edge { description: rule.description.clone(), many: rule.many, open, relations };
         let forward = |target: &Definition, hops| {
             Arc::new(Relation { from: origin.id, target: target.id, many: rule.many, route: Route::Forward(hops) })
@@ -59,7 +60,7 @@ impl<'a> Wiring<'a> {
             if rule.reverse.is_some() || rule.by.iter().any(|join| join.reference.is_none()) {
                 return Err("without a `target`, it takes only `reference`s and has no `reverse`".into());
             }
-            self.links[from].push(Link::new(link_name(0), rule.by.clone(), None, rule.many));
+            self.links[from].push(Link::new(link_name(0), rule.by.clone(), None, role));
             let key = |to: &Definition| open_key(&link_name(0), &to.resource.group, &to.resource.kind);
             let relations = definitions.iter().map(|to| forward(to, vec![Hop::Link(key(to))]));
             return self.insert(from, name, edge(true, relations.collect()));
@@ -69,7 +70,12 @@ impl<'a> Wiring<'a> {
         let mut hops = Vec::new();
         for (index, joins) in rule.by.chunk_by(|a, b| a.is_own() && b.is_own()).enumerate() {
             hops.push(if let Some(join) = &joins[0].named_by {
-                self.links[to].push(Link::new(link_name(index), vec![(**join).clone()], Some(&origin.resource), true));
+                self.links[to].push(Link::new(
+                    link_name(index),
+                    vec![(**join).clone()],
+                    Some(&origin.resource),
+                    Role::Claim,
+                ));
                 Hop::Claim { link: link_name(index), by_scope: join.scope.is_some() }
             } else if let Some([first, second]) = &joins[0].through {
                 let first = self.single(origin.id, first)?;
@@ -83,7 +89,7 @@ impl<'a> Wiring<'a> {
                     link_name(index),
                     joins.to_vec(),
                     Some(&definitions[to].resource),
-                    rule.many,
+                    role,
                 ));
                 Hop::Link(link_name(index))
             });

@@ -13,7 +13,7 @@ use crate::catalog::{BUILTIN_RULES, Catalog, KindRules};
 use crate::cluster::Named;
 use crate::ingest::{Intake, NoiseSettings, RedactionSettings};
 use crate::query::Limits;
-use crate::store::Tuning;
+use crate::store::{Retention, Tuning};
 use crate::time::Period;
 
 const USUAL_FILE: &str = "fleetgraph.yaml";
@@ -229,6 +229,11 @@ impl Config {
             }
         }
         complaints
+    }
+
+    pub fn retentions(&self) -> Retention {
+        let own = self.kinds.iter().filter_map(|rules| Some((rules.resource.clone(), rules.retention?)));
+        Retention::new(self.retention, own.collect())
     }
 
     pub fn intake(&self) -> Arc<Intake> {

@@ -1,14 +1,11 @@
 //! Opens the database that the settings name, which may be the private server.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::Context;
 
 use super::config::Config;
 use super::database_url::parse;
-use crate::error::Result;
-use crate::ingest::Intake;
 use crate::store::{ConfiguredProblems, PrivateServer, Store};
 
 /// What to tell whoever has had secrets taken out of stored revisions.
@@ -68,9 +65,18 @@ impl Database {
             return Ok(());
         }
         tracing::info!("applying new redaction rules to the stored history");
-        scrub_outdated(&self.store, &config.intake()).await.context(
+        let intake = config.intake();
+        let scrubbed = self.store.scrubber.scrub_outdated(&|kind, object| intake.prepare(kind, object)).await.context(
             "cannot redact what an older release has stored; run `fleetgraph migrate` as a user that may write",
-        )
+        )?;
+        if scrubbed.changed > 0 {
+            tracing::warn!(
+                "redacted {} of {} revisions from an older release. {ROTATE}",
+                scrubbed.changed,
+                scrubbed.seen
+            );
+        }
+        Ok(())
     }
 
     pub async fn register(&self, earlier: ConfiguredProblems) -> anyhow::Result<()> {
@@ -90,31 +96,4 @@ impl Database {
         }
         Ok(())
     }
-}
-
-/// Redacts what replicas of an older release write during a rollout. It never ends.
-pub async fn follow_older_writers(store: &Store, intake: &Intake) {
-    let mut was_failing = false;
-    loop {
-        tokio::time::sleep(Duration::from_secs(2)).await;
-        // A database that does not answer is reported by its monitor.
-        if !store.scrubber.has_outdated_redaction().await.unwrap_or(false) {
-            continue;
-        }
-        let outcome = scrub_outdated(store, intake).await;
-        if let Err(error) = &outcome
-            && !was_failing
-        {
-            tracing::warn!("cannot redact what an older release has stored, and will try again: {error}");
-        }
-        was_failing = outcome.is_err();
-    }
-}
-
-async fn scrub_outdated(store: &Store, intake: &Intake) -> Result<()> {
-    let scrubbed = store.scrubber.scrub_outdated(&|kind, object| intake.prepare(kind, object)).await?;
-    if scrubbed.changed > 0 {
-        tracing::warn!("redacted {} of {} revisions from an older release. {ROTATE}", scrubbed.changed, scrubbed.seen);
-    }
-    Ok(())
 }

@@ -11,7 +11,7 @@ use itertools::Itertools;
 use tokio::net::TcpListener;
 
 use super::config::{Auth, Config, check_kind, check_namespace, prefer};
-use super::database::{Database, follow_older_writers};
+use super::database::Database;
 use super::{Usage, interruption};
 use crate::access::Access;
 use crate::api::{self, Exposure, Gateway, Tls, check_origin};
@@ -140,7 +140,6 @@ pub async fn run(flags: Flags, config: Config) -> anyhow::Result<()> {
     let server = tokio::spawn(api::serve(gateway.clone(), listener, tls));
     let background = tokio::spawn({
         let (store, gateway, mirrors) = (store.clone(), gateway.clone(), mirrors.clone());
-        let intake = config.intake();
         async move {
             let has_replica = !Arc::ptr_eq(&store.primary, &store.reads);
             tokio::join!(
@@ -149,8 +148,7 @@ pub async fn run(flags: Flags, config: Config) -> anyhow::Result<()> {
                 OptionFuture::from(has_replica.then(|| store.reads.monitor())),
                 gateway.run(),
                 OptionFuture::from(mirrors.as_ref().map(Mirrors::run)),
-                OptionFuture::from((!config.no_mirror).then(|| maintain(&store, config.retention))),
-                OptionFuture::from(config.redaction.defaults.then(|| follow_older_writers(&store, &intake))),
+                OptionFuture::from((!config.no_mirror).then(|| maintain(&store, config.retentions()))),
                 OptionFuture::from(private.map(supervise)),
             );
         }
@@ -225,7 +223,7 @@ async fn start(config: Config) -> anyhow::Result<Running> {
 }
 
 /// Completes what new rules have outdated, and keeps history within its retention.
-async fn maintain(store: &Store, retention: Option<Period>) {
+async fn maintain(store: &Store, mut retention: Retention) {
     let complete = async {
         let mut completed = None;
         loop {
@@ -241,16 +239,15 @@ async fn maintain(store: &Store, retention: Option<Period>) {
         }
     };
     let prune = async {
-        let Some(period) = retention else { return };
-        let mut retention = Retention::new(period);
+        let Some(shortest) = retention.shortest() else { return };
         loop {
             let pruned = retention.prune(&store.pruner).await;
             match &pruned {
-                Ok((cutoff, dropped)) => tracing::debug!(%cutoff, dropped, "pruned"),
+                Ok(dropped) => tracing::debug!(dropped, "pruned"),
                 Err(error) => tracing::warn!("cannot prune: {error}"),
             }
             let longest = Duration::from_secs(if pruned.is_ok() { 3600 } else { 60 });
-            tokio::time::sleep((period.duration() / 10).clamp(Duration::from_secs(1), longest)).await;
+            tokio::time::sleep((shortest / 10).clamp(Duration::from_secs(1), longest)).await;
         }
     };
     tokio::join!(complete, prune);

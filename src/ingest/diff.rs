@@ -1,14 +1,13 @@
 //! The leaves that differ between two revisions. List items are followed by their key, where they have one.
 
-use std::collections::BTreeSet;
-
 use indexmap::IndexMap;
 use itertools::Itertools;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::noise::Noise;
+use super::noise::{Noise, NoiseInside};
 use crate::catalog::{Comparison, Field, ItemTest, Kind, Path, Shape, Step};
+use crate::patch::Patched;
 
 /// Fields that name an item by convention, for lists whose CRD and rules give no key.
 const USUAL_KEYS: [&str; 8] = ["type", "name", "id", "key", "uid", "path", "address", "ip"];
@@ -21,31 +20,62 @@ pub struct FieldChange {
     pub after: Value,
 }
 
-pub fn diff(kind: &Kind, noise: &Noise, mut before: Value, mut after: Value) -> Vec<FieldChange> {
-    noise.strip(kind, &mut before);
-    noise.strip(kind, &mut after);
+pub fn diff(kind: &Kind, noise: &Noise, before: Patched, after: Patched) -> Vec<FieldChange> {
     let mut differ = Differ { kind, path: Path::default(), changes: Vec::new() };
-    differ.compare(Sides { before: Some(&before), after: Some(&after) });
+    differ.compare(Sides { before: Some(before), after: Some(after) }, &noise.of(kind));
     differ.changes
 }
 
 /// One place in both revisions. A side that lacks it is None.
-#[derive(Clone, Copy, Default)]
-struct Sides<'a> {
-    before: Option<&'a Value>,
-    after: Option<&'a Value>,
+#[derive(Clone, Copy)]
+struct Sides<T> {
+    before: Option<T>,
+    after: Option<T>,
 }
 
-impl<'a> Sides<'a> {
-    fn present(self) -> impl Iterator<Item = &'a Value> {
-        self.before.into_iter().chain(self.after).filter(|side| !side.is_null())
+impl<T> Sides<T> {
+    const NONE: Self = Self { before: None, after: None };
+
+    fn and_then<U>(self, read: impl Fn(T) -> Option<U>) -> Sides<U> {
+        Sides { before: self.before.and_then(&read), after: self.after.and_then(&read) }
     }
 
-    fn get(self, index: impl serde_json::value::Index + Copy) -> Self {
-        Self {
-            before: self.before.and_then(|side| side.get(index)),
-            after: self.after.and_then(|side| side.get(index)),
-        }
+    fn each(self) -> impl Iterator<Item = T> {
+        self.before.into_iter().chain(self.after)
+    }
+}
+
+impl Sides<Patched<'_>> {
+    fn are_same(self) -> bool {
+        self.before.zip(self.after).is_some_and(|(before, after)| before.is_same_as(after))
+    }
+
+    fn without(self, noise: &NoiseInside) -> Sides<Value> {
+        self.and_then(|side| {
+            let mut value = side.to_value();
+            noise.strip(&mut value);
+            Some(value)
+        })
+    }
+}
+
+/// An item, with its place in a list of some length.
+#[derive(Clone, Copy)]
+struct Item<'a> {
+    value: Patched<'a>,
+    index: usize,
+    length: usize,
+}
+
+impl Item<'_> {
+    fn is_selected_by(self, step: &Step) -> bool {
+        *step == Step::Items || step.selects(self.index, self.length, &self.value.to_value())
+    }
+}
+
+impl<'a> Sides<Item<'a>> {
+    fn values(self) -> Sides<Patched<'a>> {
+        self.and_then(|item| Some(item.value))
     }
 }
 
@@ -57,38 +87,51 @@ struct Differ<'a> {
 }
 
 impl Differ<'_> {
-    fn compare(&mut self, sides: Sides) {
-        if sides.before == sides.after {
+    fn compare(&mut self, sides: Sides<Patched>, noise: &NoiseInside) {
+        if noise.is_whole_value() || sides.are_same() {
             return;
         }
-        let parts = if sides.present().all(Value::is_object) {
-            fields(sides)
-        } else if sides.present().all(Value::is_array) {
-            self.items(sides)
-        } else {
-            Vec::new()
-        };
-        if parts.is_empty() {
-            self.changes.push(FieldChange {
-                path: format!("{:#}", self.path),
-                before: sides.before.cloned().unwrap_or_default(),
-                after: sides.after.cloned().unwrap_or_default(),
-            });
+        if noise.is_order() {
+            let Sides { before, after } = sides.without(noise);
+            let sorted = Sides { before: before.as_ref(), after: after.as_ref() };
+            return self.compare(sorted.and_then(|side| Some(Patched::Plain(side))), &NoiseInside::default());
         }
-        for (step, part) in parts {
-            self.path.0.push(step);
-            self.compare(part);
-            self.path.0.pop();
+        let present = || sides.each().filter(|side| !matches!(side, Patched::Plain(Value::Null)));
+        let keys = present().map(Patched::keys).concat();
+        let [before, after] = [sides.before, sides.after].map(items_of);
+        if present().all(Patched::is_object) && !keys.is_empty() {
+            for key in keys {
+                let noise = noise.after(|step| step.selects_member(key));
+                self.compare_at(Step::Key(key.into()), sides.and_then(|side| side.get(key)), &noise);
+            }
+        } else if present().all(Patched::is_list) && !(before.is_empty() && after.is_empty()) {
+            for (step, pair) in self.differing_items(&before, &after) {
+                let noise = noise.after(|step| pair.each().any(|item| item.is_selected_by(step)));
+                self.compare_at(step, pair.values(), &noise);
+            }
+        } else {
+            let Sides { before, after } = sides.without(noise);
+            if before != after {
+                let (before, after) = (before.unwrap_or_default(), after.unwrap_or_default());
+                self.changes.push(FieldChange { path: format!("{:#}", self.path), before, after });
+            }
         }
     }
 
+    fn compare_at(&mut self, step: Step, sides: Sides<Patched>, noise: &NoiseInside) {
+        self.path.0.push(step);
+        self.compare(sides, noise);
+        self.path.0.pop();
+    }
+
     /// Pairs two lists' items by the first key that is unique in both, or else by position.
-    fn items<'v>(&self, lists: Sides<'v>) -> Vec<(Step, Sides<'v>)> {
+    fn differing_items<'v>(&self, before: &[Item<'v>], after: &[Item<'v>]) -> Vec<(Step, Sides<Item<'v>>)> {
         let from_crd = self.declared_field().map(|field| &field.list_keys);
         let from_rules = self.kind.list_keys.iter().filter(|(list, _)| is_same_list(list, &self.path));
         let declared = from_crd.into_iter().chain(from_rules.map(|(_, keys)| keys)).cloned();
         let usual = USUAL_KEYS.map(|key| vec![key.to_owned()]);
-        declared.chain(usual).find_map(|keys| by_key(lists, &keys)).unwrap_or_else(|| by_position(lists))
+        let keyed = declared.chain(usual).find_map(|keys| by_key(before, after, &keys));
+        keyed.unwrap_or_else(|| by_position(before, after))
     }
 
     /// The schema's field at the current path.
@@ -116,48 +159,63 @@ fn is_same_list(ruled: &Path, path: &Path) -> bool {
     ruled.0.len() == path.0.len() && ruled.0.iter().zip(&path.0).all(is_same)
 }
 
-fn fields(objects: Sides<'_>) -> Vec<(Step, Sides<'_>)> {
-    let keys: BTreeSet<_> = objects.present().filter_map(Value::as_object).flat_map(|map| map.keys()).collect();
-    keys.into_iter().map(|key| (Step::Key(key.clone()), objects.get(key))).collect()
+fn items_of(list: Option<Patched<'_>>) -> Vec<Item<'_>> {
+    let values = list.map(Patched::items).unwrap_or_default();
+    values.iter().enumerate().map(|(index, &value)| Item { value, index, length: values.len() }).collect()
 }
 
-fn by_position(lists: Sides<'_>) -> Vec<(Step, Sides<'_>)> {
-    let length = lists.present().filter_map(Value::as_array).map(Vec::len).max().unwrap_or_default();
-    (0..length).map(|index| (Step::Index(index as i32), lists.get(index))).collect()
+fn by_position<'a>(before: &[Item<'a>], after: &[Item<'a>]) -> Vec<(Step, Sides<Item<'a>>)> {
+    let pair = |index| Sides { before: before.get(index).copied(), after: after.get(index).copied() };
+    let differing = (0..before.len().max(after.len())).filter(|&index| !pair(index).values().are_same());
+    differing.map(|index| (Step::Index(index as i32), pair(index))).collect()
 }
 
-/// Pairs the items of two lists by their values at `keys`. None if an item lacks a key, or two in one list are alike.
-fn by_key<'a>(lists: Sides<'a>, keys: &[String]) -> Option<Vec<(Step, Sides<'a>)>> {
-    let items = |list: Option<&'a Value>| list.and_then(Value::as_array).into_iter().flatten();
+/// Pairs the items of two lists by their values at `keys`, which may have dots to reach into an item. None if an item
+/// lacks a key, or two in one list are alike.
+fn by_key<'a>(before: &[Item<'a>], after: &[Item<'a>], keys: &[String]) -> Option<Vec<(Step, Sides<Item<'a>>)>> {
     // A key that no item has, such as a port's `protocol` before the server defaults it, is ignored.
-    let is_used = |key: &&String| items(lists.before).chain(items(lists.after)).any(|item| key_of(item, key).is_some());
-    let keys = keys.iter().filter(is_used).collect_vec();
-    if keys.is_empty() {
+    let is_used = |field: &Vec<&str>| before.iter().chain(after).any(|item| key_at(item, field).is_some());
+    let fields = keys.iter().map(|key| key.split('.').collect_vec()).filter(is_used).collect_vec();
+    if fields.is_empty() {
         return None;
     }
-    let step_to = |item| Some(Step::Match(keys.iter().map(|key| key_of(item, key)).collect::<Option<_>>()?));
-    let mut pairs: IndexMap<Step, Sides> = IndexMap::new();
-    for item in items(lists.before) {
-        if pairs.entry(step_to(item)?).or_default().before.replace(item).is_some() {
+    let key_of = |item| fields.iter().map(|field| key_at(item, field)).collect::<Option<Vec<_>>>();
+    let mut pairs: IndexMap<Vec<&Value>, Sides<Item>> = IndexMap::with_capacity(before.len());
+    for item in before {
+        if pairs.entry(key_of(item)?).or_insert(Sides::NONE).before.replace(*item).is_some() {
             return None;
         }
     }
-    for item in items(lists.after) {
-        if pairs.entry(step_to(item)?).or_default().after.replace(item).is_some() {
+    let mut next_place = 0;
+    for item in after {
+        // Most items are as they were, right after the one before, and need no lookup.
+        let place = match before.get(next_place) {
+            Some(old) if old.value.is_same_as(item.value) => next_place,
+            _ => {
+                let entry = pairs.entry(key_of(item)?);
+                let place = entry.index();
+                entry.or_insert(Sides::NONE);
+                place
+            }
+        };
+        if pairs[place].after.replace(*item).is_some() {
             return None;
         }
+        next_place = place + 1;
     }
-    Some(pairs.into_iter().collect())
+    let test = |(field, value): (&Vec<&str>, &Value)| ItemTest {
+        field: field.iter().map(|key| key.to_string()).collect(),
+        comparison: Some((Comparison::Equal, value.clone())),
+    };
+    let differing = pairs.into_iter().filter(|(_, pair)| !pair.values().are_same());
+    Some(differing.map(|(key, pair)| (Step::Match(fields.iter().zip(key).map(test).collect()), pair)).collect())
 }
 
-/// The test that finds an item by a key, which may have dots to reach into the item.
-fn key_of(item: &Value, key: &str) -> Option<ItemTest> {
-    let value = key.split('.').try_fold(item, |parent, part| parent.get(part))?;
-    if !(value.is_string() || value.is_number() || value.is_boolean()) {
-        return None;
+fn key_at<'a>(item: &Item<'a>, field: &[&str]) -> Option<&'a Value> {
+    match field.iter().try_fold(item.value, |parent, key| parent.get(key))? {
+        Patched::Plain(value @ (Value::String(_) | Value::Number(_) | Value::Bool(_))) => Some(value),
+        _ => None,
     }
-    let field = key.split('.').map(String::from).collect();
-    Some(ItemTest { field, comparison: Some((Comparison::Equal, value.clone())) })
 }
 
 #[cfg(test)]
@@ -167,9 +225,11 @@ mod tests {
     use super::*;
     use crate::catalog::{Catalog, Draft, Offer};
     use crate::ingest::NoiseSettings;
+    use crate::patch;
+    use crate::patch::tests::random_object;
 
     fn changes(kind: &Kind, before: &Value, after: &Value) -> Vec<FieldChange> {
-        diff(kind, &Noise::new(&[], &NoiseSettings::default()), before.clone(), after.clone())
+        diff(kind, &Noise::new(&[], &NoiseSettings::default()), Patched::Plain(before), Patched::Plain(after))
     }
 
     fn lines(kind: &Kind, before: Value, after: Value) -> Vec<String> {
@@ -215,6 +275,23 @@ mod tests {
         let door = |name| json!({"ports": [{"port": 53, "protocol": "TCP", "name": "a"}, {"port": 53, "protocol": "UDP", "name": name}]});
         let found = lines(draft.finish().unwrap().named("Door").unwrap(), door("b"), door("c"));
         assert_eq!(found, [r#"ports[?(@.port==53 && @.protocol=="UDP")].name "b" "c""#]);
+    }
+
+    #[test]
+    fn patches_differ_as_their_documents_do() {
+        let (catalog, mut random) = (Catalog::builtin(), fastrand::Rng::with_seed(19));
+        let kind = catalog.named("Agent").unwrap();
+        let paths = ["a.b", "b[*].a", "a[?(@.name==\"x\")].0"].map(|path| path.parse().unwrap()).into();
+        let noise = Noise::new(&[], &NoiseSettings { defaults: true, paths });
+        for _ in 0..3000 {
+            let [base, before, after] = [(); 3].map(|()| random_object(&mut random, 3));
+            let patches = [&before, &after].map(|side| patch::between(&base, side));
+            let [patched_before, patched_after] = patches.each_ref().map(|patch| Patched::new(&base, Some(patch)));
+            assert_eq!(
+                diff(kind, &noise, patched_before, patched_after),
+                diff(kind, &noise, Patched::Plain(&before), Patched::Plain(&after)),
+            );
+        }
     }
 
     #[test]

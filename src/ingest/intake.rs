@@ -4,7 +4,6 @@ use std::hash::{BuildHasher, RandomState};
 use std::sync::LazyLock;
 
 use serde_json::Value;
-use uuid::Uuid;
 
 use super::noise::{Noise, NoiseSettings};
 use super::redact::{RedactionSettings, Redactor};
@@ -53,19 +52,12 @@ impl Intake {
         self.redactor.redact(kind, &mut object);
         let metadata = &object["metadata"];
         let created_at = metadata["creationTimestamp"].as_str().and_then(Time::from_rfc3339);
-        let labels = metadata.get("labels").map(Value::to_string);
         let (body, index) = (json::to_vec(&object), kind.index(&object));
-        self.noise.strip(kind, &mut object);
-        let (hash, hash_without_noise) = (hash(&body), hash(&json::to_vec(&object)));
+        self.noise.of(kind).strip(&mut object);
+        let (hash, hash_without_noise) = (json::hash(&body), json::hash(&json::to_vec(&object)));
         let body = String::from_utf8(body).map_err(|error| error.to_string())?;
-        Ok(Record { namespace, name, uid, created_at, labels, body, hash, hash_without_noise, index })
+        Ok(Record { namespace, name, uid, created_at, body, hash, hash_without_noise, index })
     }
-}
-
-pub(super) fn hash(bytes: &[u8]) -> Uuid {
-    let mut first = [0; 16];
-    first.copy_from_slice(&blake3::hash(bytes).as_bytes()[..16]);
-    Uuid::from_bytes(first)
 }
 
 /// Keyed at random in each process, so that no input can be made to collide.

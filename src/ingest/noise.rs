@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::catalog::{BUILTIN_RULES, Kind, KindRules, Path};
+use crate::catalog::{BUILTIN_RULES, Kind, KindRules, Path, Step};
 
 const IN_EVERY_KIND: [&str; 2] = ["status.conditions[*].lastHeartbeatTime", "status.conditions[*].lastProbeTime"];
 
@@ -41,17 +41,52 @@ impl Noise {
         Self { everywhere, by_kind: by_kind.into_iter().cloned().collect() }
     }
 
-    pub fn strip(&self, kind: &Kind, object: &mut Value) {
-        self.everywhere.iter().for_each(|path| path.remove(object));
-        for rules in self.by_kind.iter().filter(|rules| kind.is_called(&rules.resource)) {
-            rules.noise.iter().for_each(|path| path.remove(object));
-            for path in &rules.unordered {
-                path.change(object, &mut |list| {
-                    if let Value::Array(items) = list {
-                        items.sort_by_cached_key(Value::to_string);
-                    }
-                });
-            }
+    pub fn of(&self, kind: &Kind) -> NoiseInside<'_> {
+        let own = || self.by_kind.iter().filter(|rules| kind.is_called(&rules.resource));
+        let fields = self.everywhere.iter().chain(own().flat_map(|rules| &rules.noise));
+        NoiseInside {
+            fields: fields.map(|path| &path.0[..]).filter(|steps| steps.last().and_then(Step::key).is_some()).collect(),
+            unordered: own().flat_map(|rules| &rules.unordered).map(|path| &path.0[..]).collect(),
+        }
+    }
+}
+
+/// The noise in one value, as paths from there.
+#[derive(Default)]
+pub struct NoiseInside<'a> {
+    fields: Vec<&'a [Step]>,
+    unordered: Vec<&'a [Step]>,
+}
+
+impl NoiseInside<'_> {
+    /// That in the member or item that some steps lead to.
+    pub fn after(&self, leads_there: impl Fn(&Step) -> bool) -> Self {
+        let follow = |paths: &[_]| {
+            let split = paths.iter().copied().filter_map(<[Step]>::split_first);
+            split.filter(|(first, _)| leads_there(first)).map(|(_, rest)| rest).collect()
+        };
+        Self { fields: follow(&self.fields), unordered: follow(&self.unordered) }
+    }
+
+    pub fn is_whole_value(&self) -> bool {
+        self.fields.iter().any(|steps| steps.is_empty())
+    }
+
+    /// Whether the value is a list whose order is noise.
+    pub fn is_order(&self) -> bool {
+        self.unordered.iter().any(|steps| steps.is_empty())
+    }
+
+    pub fn strip(&self, value: &mut Value) {
+        for steps in &self.fields {
+            Path(steps.to_vec()).remove(value);
+        }
+        for steps in &self.unordered {
+            Path(steps.to_vec()).change(value, &mut |list| {
+                if let Value::Array(items) = list {
+                    items.sort_by_cached_key(Value::to_string);
+                }
+            });
         }
     }
 }

@@ -281,7 +281,7 @@ impl Window {
 }
 
 /// Tells an object from every other of its kind.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Identity {
     pub source: String,
     /// Empty for a cluster-scoped object.

@@ -1,7 +1,9 @@
 //! What a report reads with: objects as they were at the window's end, and their histories up to then.
 
 use std::collections::HashMap;
+use std::marker::PhantomData;
 
+use async_fn_stream::TryStreamEmitter;
 use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -13,7 +15,7 @@ use super::row::EncodedRow;
 use crate::catalog::{Catalog, Operand};
 use crate::error::{ApiError, Result};
 use crate::query::{Criteria, Filter, Identity, Moment, Open, ProblemSelection, Selection, Window};
-use crate::store::{FleetProblem, Row, Segment, View};
+use crate::store::{Export, FleetProblem, Row, Segment, View};
 use crate::time::Time;
 
 pub struct Context<'a> {
@@ -27,6 +29,7 @@ pub struct Context<'a> {
     pub moment: Moment,
     /// The caller's `clusterSelector`, for a report with a row for each ManagedCluster.
     pub cluster_filter: Filter,
+    pub output: &'a TryStreamEmitter<Vec<EncodedRow>, ApiError>,
 }
 
 /// An object as it was at the window's end.
@@ -35,6 +38,27 @@ pub struct ObjectState<I> {
     pub inputs: I,
     /// The values of the caller's `by` paths.
     pub key: Vec<Value>,
+}
+
+pub struct Objects<'a, I> {
+    view: &'a View,
+    export: Export,
+    operands: Vec<Operand>,
+    inputs: PhantomData<fn() -> I>,
+}
+
+impl<I: Inputs> Objects<'_, I> {
+    pub async fn next_batch(&self) -> Result<Option<Vec<ObjectState<I>>>> {
+        let rows = self.export.next_batch().await?;
+        if rows.is_empty() {
+            return Ok(None);
+        }
+        let states = self.view.values(&rows, &self.operands).await?.into_iter().zip(rows).map(|(values, object)| {
+            let (inputs, key) = I::split(values);
+            ObjectState { object, inputs, key }
+        });
+        Ok(Some(states.collect()))
+    }
 }
 
 /// A part of an object's history in which its inputs and its key did not change.
@@ -60,6 +84,11 @@ impl<I: Inputs> Interval<I> {
 }
 
 impl Context<'_> {
+    /// Adds rows to the report, and waits until more are asked for.
+    pub async fn emit(&self, rows: Vec<EncodedRow>) {
+        self.output.emit(rows).await;
+    }
+
     /// The same read for another kind, with no selectors and no `by`.
     pub fn for_kind(&self, kind: &str) -> Result<Context<'_>> {
         let selection =
@@ -73,13 +102,15 @@ impl Context<'_> {
             window,
             moment,
             cluster_filter: Filter::default(),
+            output: self.output,
         })
     }
 
     /// The problems of some rules that were open at a time, by their object.
     pub async fn problems(&self, rules: &[&str], open: Open) -> Result<HashMap<Identity, Vec<FleetProblem>>> {
         let rules = rules.iter().map(|rule| rule.to_string()).collect();
-        let mut problems = every_problem(self.view, &ProblemSelection { open, rules, ..Default::default() }).await?;
+        let mut problems =
+            every_problem(self.view, &ProblemSelection { open, rules, ..Default::default() }, usize::MAX).await?;
         problems.retain(|problem| problem.place.kind == self.selection.kind);
         problems.sort_by_key(|problem| problem.place.opened_at);
         Ok(problems.into_iter().into_group_map_by(|problem| problem.place.object.clone()))
@@ -107,45 +138,37 @@ impl Context<'_> {
         I::operands(self.catalog.kind(self.selection.kind), &self.by, self.catalog)
     }
 
-    /// Calls `visit` with each object that matches the caller's selectors and `filter`, which is a `where`.
+    /// Starts to read the objects that match the caller's selectors and `filter`, which is a `where`.
+    pub async fn objects<I: Inputs>(&self, filter: &Value) -> Result<Objects<'_, I>> {
+        let export = self.view.export(&self.selection_with(filter)?, None, None).await?;
+        Ok(Objects { view: self.view, export, operands: self.operands::<I>()?, inputs: PhantomData })
+    }
+
+    /// Calls `visit` with each of those objects.
     pub async fn each_object<I: Inputs>(
         &self,
         filter: Value,
         mut visit: impl FnMut(ObjectState<I>) + Send,
     ) -> Result<()> {
-        let selection = self.selection_with(&filter)?;
-        let operands = self.operands::<I>()?;
-        let export = self.view.export(&selection, None, None).await?;
-        loop {
-            let rows = export.next_batch().await?;
-            if rows.is_empty() {
-                return Ok(());
-            }
-            for (values, object) in self.view.values(&rows, &operands).await?.into_iter().zip(rows) {
-                let (inputs, key) = I::split(values);
-                visit(ObjectState { object, inputs, key });
-            }
+        let objects = self.objects(&filter).await?;
+        while let Some(batch) = objects.next_batch().await? {
+            batch.into_iter().for_each(&mut visit);
         }
+        Ok(())
     }
 
-    /// One row for each object that matches the caller's selectors and `filter`.
+    /// Emits one row for each of those objects.
     pub async fn row_per_object<I: Inputs, R: Serialize + JsonSchema>(
         &self,
         filter: Value,
         make_row: impl Fn(&Identity, I) -> R + Send + Sync,
-    ) -> Result<Vec<EncodedRow>> {
-        let limit = self.view.limits().reply_objects;
-        let mut rows = Vec::new();
-        let visit = |ObjectState { object, inputs, key }| {
-            if rows.len() <= limit {
-                rows.push(EncodedRow::new(&make_row(&object, inputs), key));
-            }
-        };
-        self.each_object(filter, visit).await?;
-        if rows.len() > limit {
-            return Err(ApiError::limit(format!("a report has at most {limit} rows; narrow it with a selector")));
+    ) -> Result<()> {
+        let objects = self.objects(&filter).await?;
+        while let Some(batch) = objects.next_batch().await? {
+            let row = |ObjectState { object, inputs, key }| EncodedRow::new(&make_row(&object, inputs), key);
+            self.emit(batch.into_iter().map(row).collect()).await;
         }
-        Ok(rows)
+        Ok(())
     }
 
     /// Calls `visit` with each object's history from `since` to the window's end: at least one interval, oldest first.

@@ -2,6 +2,7 @@
 //!
 //! All of it goes through a view, and so has that view's visibility, time and gaps.
 
+mod compliance;
 mod context;
 mod disks;
 mod fleet;
@@ -9,21 +10,24 @@ mod inputs;
 mod named;
 mod row;
 mod row_cluster;
+mod running;
 mod statistics;
 mod stays;
 mod unobserved;
 
+use async_fn_stream::try_fn_stream;
 use async_graphql::SimpleObject;
+use futures_util::StreamExt;
 use futures_util::future::BoxFuture;
-use indexmap::IndexMap;
 use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
-use serde_json::value::{RawValue, to_raw_value};
+use serde_json::value::RawValue;
 
 pub use fleet::{Capacity, ClusterSummary, FleetOrder, FleetPage, FleetRequest, Members, ProblemRequest};
 pub use named::ALL;
+pub use running::Running;
 pub use stays::{StateDuration, time_in_state};
 
 use crate::catalog::Operand;
@@ -44,7 +48,7 @@ pub struct Report {
     columns: fn() -> Vec<Column>,
     /// For a report of durations: the columns that name a chart's bars, and those that it draws.
     pub chart: Option<(&'static [&'static str], &'static [&'static str])>,
-    run: for<'a> fn(Context<'a>) -> BoxFuture<'a, Result<Vec<EncodedRow>>>,
+    run: for<'a> fn(Context<'a>) -> BoxFuture<'a, Result<()>>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -82,7 +86,7 @@ pub struct Table {
     pub warnings: Vec<String>,
 }
 
-#[derive(Serialize, SimpleObject, JsonSchema)]
+#[derive(Clone, Serialize, SimpleObject, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Column {
     pub name: String,
@@ -104,13 +108,32 @@ impl Report {
         ReportInfo { name: self.name, description: self.description, kind: self.kind, columns: (self.columns)() }
     }
 
-    /// Runs the report. Each path of `by` adds a column of that name, and splits the rows that sum up many objects.
+    /// Runs the report to its end, for a reply that holds all of it.
     pub async fn run(&self, reader: &Reader, request: ReportRequest<'_>) -> Result<Table> {
-        let (catalog, cutoff) = (reader.catalog(), reader.cutoff());
+        let limit = reader.limits().reply_objects;
+        let (table, rest) = self.start(reader, request, limit).await?;
+        if rest.is_some() {
+            return Err(ApiError::limit(format!(
+                "a report has at most {limit} rows in one reply; narrow it with a selector, or stream NDJSON or CSV"
+            )));
+        }
+        reader.budget().spend(table.rows.len())?;
+        Ok(table)
+    }
+
+    /// Gives the report with its first rows, and if there are more, the means to go on. Each path of `by` adds a column
+    /// of that name, and splits the rows that sum up many objects.
+    pub async fn start(
+        &self,
+        reader: &Reader,
+        request: ReportRequest<'_>,
+        first_rows: usize,
+    ) -> Result<(Table, Option<Running>)> {
+        let catalog = reader.catalog();
         let kind = catalog.named(self.kind)?;
         let window = Window::parse(request.since, request.until, |until| {
             let since = until.days_earlier(DEFAULT_DAYS);
-            match cutoff {
+            match reader.cutoffs().of(kind.id) {
                 Some(cutoff) if cutoff < until => since.max(cutoff),
                 _ => since,
             }
@@ -124,19 +147,24 @@ impl Report {
         let own_columns = (self.columns)();
         let by_columns: Vec<_> =
             request.by.iter().zip(&by).map(|(path, operand)| by_column(path, operand, &own_columns)).collect();
-        let view = &reader.during(request.source, window, moment)?;
+        let view = reader.during(request.source, window, moment)?;
         let cluster_filter = self.cluster_filter(request.cluster_selector)?;
-        let context = Context { view, catalog, selection: selection.clone(), by, window, moment, cluster_filter };
-        let rows = (self.run)(context).await?;
+        let (run, own_view, own_selection) = (self.run, view.clone(), selection.clone());
+        let batches = try_fn_stream(move |output| async move {
+            let (view, catalog, selection, output) = (&own_view, own_view.catalog(), own_selection, &output);
+            run(Context { view, catalog, selection, by, window, moment, cluster_filter, output }).await
+        });
+        let mut running = Running::new(view.clone(), by_columns.clone(), batches.fuse().boxed());
+        let rows = running.take_encoded(first_rows).await?;
+        let has_more = running.has_more();
         view.budget().forget_objects();
-        let warnings = self.warnings(view, &selection, request, &rows).await?;
+        let warnings = if has_more { Vec::new() } else { self.warnings(&view, &selection, request, &rows).await? };
         for warning in &warnings {
             view.warn(warning.clone());
         }
-        view.budget().spend(rows.len())?;
-        let rows = rows.into_iter().map(|row| table_row(&row, &own_columns, &by_columns)).collect::<Result<_>>()?;
+        let rows = rows.into_iter().map(|row| row.with_key(&by_columns)).collect::<Result<_>>()?;
         let columns = own_columns.into_iter().chain(by_columns).collect();
-        Ok(Table { name: self.name, columns, rows, gaps: view.gaps().await?, warnings })
+        Ok((Table { name: self.name, columns, rows, gaps: view.gaps().await?, warnings }, has_more.then_some(running)))
     }
 
     /// Whether its rows are about ManagedClusters too, so that it takes `clusterSelector`.
@@ -192,17 +220,4 @@ fn by_column(path: &str, operand: &Operand, own_columns: &[Column]) -> Column {
         type_name: operand.value_type.graphql_name(),
         description: "A path in `by`.".into(),
     }
-}
-
-/// A row as callers get it: the report's own columns, and then those of `by`.
-fn table_row(row: &EncodedRow, own_columns: &[Column], by_columns: &[Column]) -> Result<Box<RawValue>> {
-    let own_cells = row.decode()?;
-    let mut cells = IndexMap::new();
-    for column in own_columns {
-        cells.insert(&column.name, &own_cells[&column.name]);
-    }
-    for (index, column) in by_columns.iter().enumerate() {
-        cells.insert(&column.name, row.key.get(index).unwrap_or(&Value::Null));
-    }
-    to_raw_value(&cells).map_err(ApiError::internal)
 }

@@ -21,11 +21,11 @@ use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::Column;
 use super::inputs::items;
 use crate::error::{ApiError, Result};
-use crate::json;
 use crate::query::Identity;
 
 /// The columns of a row struct, in the order of its fields.
@@ -111,8 +111,7 @@ impl ObjectColumns {
     }
 }
 
-/// A finished row. It is kept as JSON text, which takes a sixth of the memory of a `Value`: a report may have a
-/// hundred thousand rows.
+/// A finished row. It is kept as JSON text, which takes a sixth of the memory of a `Value`.
 pub struct EncodedRow {
     json: String,
     /// The values of the caller's `by` paths.
@@ -124,9 +123,14 @@ impl EncodedRow {
         Self { json: serde_json::to_string(row).expect("a row has only JSON values under string keys"), key }
     }
 
-    /// An object with the row's own columns.
-    pub fn decode(&self) -> Result<Value> {
-        json::parse_in_order(&self.json).map_err(ApiError::internal)
+    /// The row as callers get it: an object with its own columns, and then those of `by`.
+    pub fn with_key(self, by_columns: &[Column]) -> Result<Box<RawValue>> {
+        let Self { mut json, key } = self;
+        for (index, column) in by_columns.iter().enumerate() {
+            json.pop();
+            json += &format!(",{}:{}}}", Value::from(column.name.as_str()), key.get(index).unwrap_or(&Value::Null));
+        }
+        RawValue::from_string(json).map_err(ApiError::internal)
     }
 }
 

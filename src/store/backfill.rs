@@ -2,33 +2,20 @@
 
 use std::sync::Arc;
 
-use sqlx::{AssertSqlSafe, PgConnection};
+use sqlx::AssertSqlSafe;
 
-use super::CatalogStore;
-use super::columns::{Columns, column};
-use super::noise::{self, Refreshed};
+use super::columns::column;
+use super::history::{History, Walk};
 use super::pool::Pool;
 use super::problems::Backlog;
+use super::sources::{all_sources, lock_out_writer};
 use super::sql::slots;
-use crate::catalog::{Catalog, Index, Kind};
+use super::{CatalogStore, Source};
+use crate::catalog::{Catalog, Kind};
 use crate::error::{ApiError, Result};
-use crate::json;
 
-const BATCH: i64 = 200;
-
-#[derive(sqlx::FromRow)]
-struct Document {
-    id: i64,
-    body: String,
-}
-
-/// A current object that noise has changed since its revision.
-#[derive(sqlx::FromRow)]
-struct FreshDocument {
-    id: i64,
-    body: String,
-    labels: Option<String>,
-}
+/// Outdated revisions that are looked for at a time.
+const SEARCHED: i64 = 1000;
 
 pub struct Backfill {
     pub(super) writes: Pool,
@@ -41,10 +28,9 @@ impl Backfill {
     pub async fn complete(&self, catalog: &Catalog) -> Result<()> {
         for kind in catalog.kinds() {
             let Some(backfill) = &kind.backfill else { continue };
-            let (mut after, mut rewritten) = (0, 0);
-            while let Some((last, count)) = self.reindex(catalog, kind, backfill.index_version, after).await? {
-                after = last;
-                rewritten += count;
+            let mut rewritten = 0;
+            for source in all_sources(&self.writes).await? {
+                rewritten += self.reindex(catalog, kind, backfill.index_version, &source).await?;
             }
             self.catalog
                 .change(|current| {
@@ -60,27 +46,33 @@ impl Backfill {
         self.create_sorted_indexes(catalog).await
     }
 
-    async fn reindex(&self, catalog: &Catalog, kind: &Kind, needed: i32, after: i64) -> Result<Option<(i64, u64)>> {
-        let mut transaction = self.writes.write().await?;
-        let outdated = "
-            SELECT id, (SELECT body::text FROM document d WHERE d.id = r.id) AS body FROM revision r
-            WHERE id > $1 AND kind + 0 = $2 AND index_version < $3 ORDER BY id LIMIT $4";
-        let rows: Vec<Document> = sqlx::query_as(outdated)
-            .bind(after)
-            .bind(kind.id)
-            .bind(needed)
-            .bind(BATCH)
-            .fetch_all(&mut *transaction)
-            .await?;
-        transaction.commit().await?;
-        let Some(last) = rows.last().map(|row| row.id) else { return Ok(None) };
-        let indexes = rows.iter().map(|row| Ok(kind.index(&json::parse(&row.body).map_err(ApiError::internal)?)));
-        let indexes = indexes.collect::<Result<Vec<_>>>()?;
-        let mut transaction = self.writes.write().await?;
-        let (ids, indexes) = (column(&rows, |row| row.id), column(&indexes, |index| index));
-        store_indexes(&mut transaction, kind, catalog.index_version, &ids, &indexes).await?;
-        transaction.commit().await?;
-        Ok(Some((last, rows.len() as u64)))
+    /// Returns how many of the source's revisions had an index version below the one that is needed.
+    async fn reindex(&self, catalog: &Catalog, kind: &Kind, needed: i32, source: &Source) -> Result<usize> {
+        let is_outdated = format!("kind + 0 = {} AND index_version < {needed}", kind.id);
+        let find = format!("SELECT id FROM revision WHERE id > $1 AND id < $2 AND {is_outdated} ORDER BY id LIMIT $3");
+        let (mut ids, mut count) = (source.revision_ids(), 0);
+        loop {
+            // The search may be long, so it runs before the source's writer is locked out.
+            let mut transaction = self.writes.write().await?;
+            let find = sqlx::query_scalar(AssertSqlSafe(find.as_str())).bind(ids.start).bind(ids.end).bind(SEARCHED);
+            let outdated: Vec<i64> = find.fetch_all(&mut *transaction).await?;
+            transaction.commit().await?;
+            let (Some(first), Some(last)) = (outdated.first(), outdated.last()) else { return Ok(count) };
+            ids.start = *last;
+
+            let mut walk = Walk::new(first - 1..last + 1, &is_outdated);
+            while let Some((mut transaction, source)) = lock_out_writer(&self.writes, source.id).await? {
+                let revisions = column(&walk.next(&mut transaction).await?, |stored| stored.reindexed(kind));
+                if revisions.is_empty() {
+                    transaction.commit().await?;
+                    break;
+                }
+                let mut history = History { connection: &mut transaction, source: &source, kind };
+                history.reindex(&revisions, catalog.index_version).await?;
+                transaction.commit().await?;
+                count += revisions.len();
+            }
+        }
     }
 
     /// Creates the database indexes that the catalog's `sorted` paths lack. Writes wait while one is built.
@@ -97,38 +89,4 @@ impl Backfill {
         }
         transaction.commit().await
     }
-}
-
-/// Replaces what revisions, and their current rows, hold of their documents, unless newer rules have already.
-pub(super) async fn store_indexes(
-    connection: &mut PgConnection,
-    kind: &Kind,
-    index_version: i32,
-    ids: &[i64],
-    indexes: &[&Index],
-) -> Result<()> {
-    let mut columns = Columns::of_indexes(kind, indexes)?;
-    let [names, new, revised] = ["", "new.", "revised."].map(|row| columns.names(row));
-    columns.add("id", ids.iter().copied())?;
-    let version = columns.bind(index_version)?;
-    let update = format!(
-        "WITH revised AS (
-             UPDATE revision r SET (index_version, {names}) = ({version}, {new})
-             FROM (SELECT {}) new WHERE r.id = new.id AND r.index_version <= {version} RETURNING r.*
-         )
-         UPDATE live l SET ({names}) = ({revised}) FROM revised WHERE l.id = revised.id",
-        columns.rows()
-    );
-    columns.run(update, connection).await?;
-
-    let fresh = sqlx::query_as(
-        "SELECT id, fresh::text AS body, (fresh #> '{metadata,labels}')::text AS labels FROM live WHERE id = ANY ($1) AND fresh IS NOT NULL",
-    );
-    let fresh: Vec<FreshDocument> = fresh.bind(ids).fetch_all(&mut *connection).await?;
-    let indexes = fresh.iter().map(|row| Ok(kind.index(&json::parse(&row.body).map_err(ApiError::internal)?)));
-    let indexes = indexes.collect::<Result<Vec<_>>>()?;
-    let rows =
-        fresh.iter().zip(&indexes).map(|(row, index)| Refreshed { id: row.id, labels: row.labels.as_deref(), index });
-    noise::index(connection, kind, &Vec::from_iter(rows)).await?;
-    Ok(())
 }

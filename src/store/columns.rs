@@ -1,6 +1,7 @@
 //! Rows to write, bound as one array for each column.
 
 use itertools::Itertools;
+use serde::Serialize;
 use serde_json::Value;
 use sqlx::postgres::{PgArguments, PgHasArrayType};
 use sqlx::{Arguments, AssertSqlSafe, Encode, PgConnection, Postgres};
@@ -16,38 +17,66 @@ pub(super) struct Columns {
     arguments: PgArguments,
 }
 
-impl Columns {
-    /// The columns that are derived from a kind's documents, for some rows.
-    pub fn of_indexes(kind: &Kind, indexes: &[&Index]) -> Result<Self> {
-        let mut columns = Self::default();
-        let mut rest = vec![serde_json::Map::new(); indexes.len()];
-        let mut text_bytes = vec![0; indexes.len()];
-        for position in 0..kind.slots.len() {
-            let values = || indexes.iter().map(|index| index.slots.get(position).unwrap_or(&Value::Null));
-            let column = TypedColumn::of(kind, position).map(|column| (column.family, column.name()));
-            match &column {
-                Some((Family::Text, name)) => {
-                    let texts = || values().map(|value| value.as_str().map(start_of));
-                    text_bytes.iter_mut().zip(texts()).for_each(|(sum, text)| *sum += text.map_or(0, str::len));
-                    columns.add(name, texts())?
-                }
-                Some((Family::Number, name)) => columns
-                    .add(name, values().map(|value| value.as_i64().or(value.as_f64().map(|whole| whole as i64))))?,
-                Some((Family::Flag, name)) => columns.add(name, values().map(Value::as_bool))?,
-                None => {}
-            }
-            for (rest, value) in rest.iter_mut().zip(values()).filter(|(_, value)| !value.is_null()) {
-                if column.is_none() || value.as_str().is_some_and(|text| text.len() >= TEXT_BYTES) {
-                    rest.insert(position.to_string(), value.clone());
-                }
+/// What a revision keeps in `shared_values`, and a current row in columns of the same names.
+#[derive(Serialize)]
+pub(super) struct SharedValues<'a> {
+    fields: Option<String>,
+    links: &'a str,
+    labels: Option<&'a str>,
+    search: &'a str,
+}
+
+impl<'a> SharedValues<'a> {
+    pub fn of(kind: &Kind, index: &'a Index) -> Self {
+        let mut fields = serde_json::Map::new();
+        for (position, value) in index.slots.iter().enumerate().filter(|(_, value)| !value.is_null()) {
+            if TypedColumn::of(kind, position).is_none() || value.as_str().is_some_and(|text| text.len() >= TEXT_BYTES)
+            {
+                fields.insert(position.to_string(), value.clone());
             }
         }
-        let rest = rest.into_iter().map(|rest| (!rest.is_empty()).then(|| Value::Object(rest).to_string()));
-        columns.add("bulky", text_bytes.into_iter().map(|sum| sum >= TEXT_BYTES))?;
-        columns.add_json("fields", rest)?;
-        columns.add_json("links", indexes.iter().map(|index| index.links.as_str()))?;
-        columns.add("search", indexes.iter().map(|index| index.search.as_str()))?;
+        let fields = (!fields.is_empty()).then(|| Value::Object(fields).to_string());
+        Self { fields, links: &index.links, labels: index.labels.as_deref(), search: &index.search }
+    }
+}
+
+impl Columns {
+    /// The columns of `live` that are derived from a kind's documents, for some rows.
+    pub fn of_indexes(kind: &Kind, indexes: &[&Index]) -> Result<Self> {
+        let mut columns = Self::of_slots(kind, indexes)?;
+        columns.add_shared_values(&column(indexes, |index| SharedValues::of(kind, index)))?;
         Ok(columns)
+    }
+
+    /// Those of them that `revision` has too: the typed ones, and `bulky`.
+    pub fn of_slots(kind: &Kind, indexes: &[&Index]) -> Result<Self> {
+        let mut columns = Self::default();
+        let mut text_bytes = vec![0; indexes.len()];
+        for position in 0..kind.slots.len() {
+            let Some(column) = TypedColumn::of(kind, position) else { continue };
+            let values = indexes.iter().map(|index| index.slots.get(position).unwrap_or(&Value::Null));
+            match column.family {
+                Family::Text => {
+                    let texts = values.map(|value| value.as_str().map(start_of));
+                    text_bytes.iter_mut().zip(texts.clone()).for_each(|(sum, text)| *sum += text.map_or(0, str::len));
+                    columns.add(&column.name(), texts)?
+                }
+                Family::Number => {
+                    let numbers = values.map(|value| value.as_i64().or(value.as_f64().map(|whole| whole as i64)));
+                    columns.add(&column.name(), numbers)?
+                }
+                Family::Flag => columns.add(&column.name(), values.map(Value::as_bool))?,
+            }
+        }
+        columns.add("bulky", text_bytes.into_iter().map(|sum| sum >= TEXT_BYTES))?;
+        Ok(columns)
+    }
+
+    pub fn add_shared_values(&mut self, rows: &[SharedValues]) -> Result<()> {
+        self.add_json("fields", rows.iter().map(|row| row.fields.as_deref()))?;
+        self.add_json("links", rows.iter().map(|row| row.links))?;
+        self.add_json("labels", rows.iter().map(|row| row.labels))?;
+        self.add("search", rows.iter().map(|row| row.search))
     }
 
     pub fn bind<'v>(&mut self, value: impl Encode<'v, Postgres> + sqlx::Type<Postgres>) -> Result<String> {

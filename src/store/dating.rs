@@ -10,7 +10,7 @@ use sqlx::PgConnection;
 
 use super::generation::announce;
 use super::problems::{self, Reason};
-use super::{Registry, SOURCE_SHIFT, Source, gaps};
+use super::{Registry, Source, gaps};
 use crate::error::Result;
 use crate::time::Time;
 use crate::time::clock::{self, TOLERANCE};
@@ -109,6 +109,11 @@ impl Dating<'_> {
             "UPDATE log SET earliest = earliest - $3, latest = latest - $3 WHERE last_id > $4 AND last_id < $5"
                 .to_owned(),
             format!(
+                "UPDATE stay SET {} WHERE valid_to > $2 - $3 AND greatest(valid_from, nullif(valid_to, 'infinity')) > $2 - $3
+                 AND list_id IN (SELECT t.id FROM tracked_list t JOIN source s ON s.name = t.source WHERE s.id = $1)",
+                ["valid_from", "valid_to"].map(moved).join(", ")
+            ),
+            format!(
                 "UPDATE gap SET {} WHERE source_id = $1 AND until > $2 - $3",
                 ["since", "until"].map(moved).join(", ")
             ),
@@ -118,7 +123,7 @@ impl Dating<'_> {
             ),
         ];
         let (last_before, _) = self.last_revision_before(leap.until).await?;
-        let end = self.ids().end;
+        let end = self.source.revision_ids().end;
         for statement in statements {
             let statement = sqlx::query(sqlx::AssertSqlSafe(statement)).bind(self.source.id).bind(leap.until);
             statement.bind(leap.length()).bind(last_before).bind(end).execute(&mut *self.connection).await?;
@@ -147,15 +152,10 @@ impl Dating<'_> {
 
     /// The id and date of the last revision before a time. If there is none, an id before all of the source's.
     async fn last_revision_before(&mut self, time: Time) -> Result<(i64, Option<Time>)> {
-        let ids = self.ids();
+        let ids = self.source.revision_ids();
         let last = "SELECT id, valid_from FROM revision WHERE id > $1 AND id < $2 AND valid_from < $3 ORDER BY id DESC LIMIT 1";
         let last = sqlx::query_as(last).bind(ids.start).bind(ids.end).bind(time);
         Ok(last.fetch_optional(&mut *self.connection).await?.unwrap_or((ids.start, None)))
-    }
-
-    fn ids(&self) -> std::ops::Range<i64> {
-        let source = i64::from(self.source.id);
-        source << SOURCE_SHIFT..(source + 1) << SOURCE_SHIFT
     }
 }
 

@@ -43,7 +43,7 @@ impl Lease {
                  SELECT id, sealed_at FROM source WHERE id = $1 AND epoch = $2 AND holder = $3 FOR NO KEY UPDATE
              ), timed AS MATERIALIZED (SELECT *, clock_timestamp() AS clock FROM locked)
              UPDATE source s SET lease_until = clock + {TERM}, sealed_at = greatest(timed.sealed_at, clock)
-             FROM timed WHERE s.id = $1 RETURNING last_seq, problems_seq, commits, timed.sealed_at, clock"
+             FROM timed WHERE s.id = $1 RETURNING last_seq, commits, timed.sealed_at, clock"
         );
         let (confirmed, asked) = (self.commits.load(Ordering::SeqCst), Instant::now());
         let hold = sqlx::query_as(sqlx::AssertSqlSafe(hold)).bind(self.source.id).bind(self.epoch);
@@ -78,7 +78,6 @@ pub enum Renewal {
 #[derive(sqlx::FromRow)]
 pub(super) struct Held {
     pub last_seq: i64,
-    pub problems_seq: i64,
     commits: i64,
     sealed_at: Option<Time>,
     /// The time to date its next revision by.

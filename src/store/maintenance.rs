@@ -26,7 +26,8 @@ impl Maintenance {
         if written as f32 > sqlx::query_scalar::<_, f32>(known).fetch_one(&mut connection).await? / 10.0 {
             for statement in [
                 "VACUUM (ANALYZE, SKIP_LOCKED, INDEX_CLEANUP false) fleetgraph.live",
-                "ANALYZE (SKIP_LOCKED) fleetgraph.revision, fleetgraph.document, fleetgraph.log",
+                "ANALYZE (SKIP_LOCKED) fleetgraph.revision, fleetgraph.shared_values, fleetgraph.document, fleetgraph.log",
+                "ANALYZE (SKIP_LOCKED) fleetgraph.tracked_list, fleetgraph.stay",
             ] {
                 sqlx::raw_sql(statement).execute(&mut connection).await?;
             }

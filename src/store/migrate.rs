@@ -5,7 +5,8 @@ use sqlx::migrate::Migrator;
 use sqlx::postgres::PgConnectOptions;
 use sqlx::{Connection, PgConnection};
 
-use super::pool;
+use super::pool::{self, Pool};
+use super::upgrade;
 
 #[derive(sqlx::FromRow)]
 struct Server {
@@ -29,6 +30,7 @@ fn migrator() -> Migrator {
 
 pub struct Migrations {
     pub(super) options: PgConnectOptions,
+    pub(super) writes: Pool,
 }
 
 impl Migrations {
@@ -42,18 +44,29 @@ impl Migrations {
             );
         }
         if pending > 0 {
-            let mut migrator = migrator();
-            // Creating a schema takes a right that the owner of a prepared one may lack.
-            if !exists(&mut connection, "SELECT to_regnamespace('fleetgraph') IS NOT NULL").await? {
-                migrator.create_schema("fleetgraph");
-            }
-            let applied = migrator.run_direct(None, &mut connection, false).await;
-            applied.context(
-                "cannot migrate the database; its user needs the right to create schemas in it, as its owner has",
-            )?;
+            self.migrate(&mut connection).await?;
         }
         connection.close().await.ok();
         Ok(pending)
+    }
+
+    /// Other processes wait for it, until the connection is closed.
+    async fn migrate(&self, connection: &mut PgConnection) -> anyhow::Result<()> {
+        let lock = "SET statement_timeout = 0; SELECT pg_advisory_lock(hashtext('fleetgraph migrations'))";
+        sqlx::raw_sql(lock).execute(&mut *connection).await?;
+        let mut migrator = migrator();
+        // Creating a schema takes a right that the owner of a prepared one may lack.
+        if !exists(connection, "SELECT to_regnamespace('fleetgraph') IS NOT NULL").await? {
+            migrator.create_schema("fleetgraph");
+        }
+        migrator.run_direct(Some(upgrade::AFTER_MIGRATION), connection, false).await.context(
+            "cannot migrate the database; its user needs the right to create schemas in it, as its owner has",
+        )?;
+        let unfinished = "the upgrade to storage format 2 is not finished; run it again, and it goes on from there";
+        if exists(connection, "SELECT to_regclass('fleetgraph.revision_format_1') IS NOT NULL").await? {
+            upgrade::move_revisions(&self.writes).await.context(unfinished)?;
+        }
+        migrator.run_direct(None, connection, false).await.context(unfinished)
     }
 
     pub async fn pending(&self) -> anyhow::Result<usize> {

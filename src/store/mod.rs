@@ -3,11 +3,13 @@
 mod backfill;
 mod catalog;
 mod columns;
+mod cutoffs;
 mod dating;
 mod eras;
 mod errors;
 mod gaps;
 mod generation;
+mod history;
 mod kinds;
 mod lease;
 mod maintenance;
@@ -17,7 +19,10 @@ mod noise;
 mod pool;
 mod private;
 mod problems;
+mod progress_log;
+mod prune;
 mod read;
+mod record;
 mod registry;
 mod retention;
 mod scopes;
@@ -25,6 +30,7 @@ mod scrub;
 mod sources;
 mod sql;
 mod timestamps;
+mod upgrade;
 mod usage;
 mod views;
 mod write;
@@ -39,10 +45,12 @@ use sqlx::postgres::PgConnectOptions;
 pub use catalog::ConfiguredProblems;
 pub use lease::{Lease, Renewal, Replica};
 pub use private::PrivateServer;
+pub use prune::NewCutoffs;
 pub use read::*;
+pub use record::Record;
 pub use registry::{Endpoint, Registry, SyncState};
 pub use retention::Retention;
-pub use write::{Checkpoint, Event, Events, Import, Progress, Record, Tally, Timing, Update};
+pub use write::{Checkpoint, Event, Events, Import, Progress, Tally, Timing, Update};
 pub use write_error::{WriteError, WriteResult};
 pub use write_faults::CANNOT_WRITE;
 
@@ -55,8 +63,8 @@ use maintenance::Maintenance;
 use migrate::Migrations;
 use pool::Pool;
 use problems::Backlog;
+use prune::Pruner;
 use registry::Role;
-use retention::Pruner;
 use scrub::Scrubber;
 use sources::Sources;
 use write::{Imports, MirrorWrites};
@@ -64,10 +72,18 @@ use write_faults::WriteFaults;
 
 pub type SourceId = i32;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, sqlx::FromRow)]
 pub struct Source {
     pub id: SourceId,
     pub name: String,
+}
+
+impl Source {
+    /// All ids of its revisions lie between these two.
+    fn revision_ids(&self) -> std::ops::Range<i64> {
+        let id = i64::from(self.id);
+        id << SOURCE_SHIFT..(id + 1) << SOURCE_SHIFT
+    }
 }
 
 /// A revision's id is its source's id, shifted by this much, plus a count.
@@ -137,14 +153,14 @@ impl Store {
         });
         let problems = Backlog { writes: writes.clone(), primary: primary.clone() };
         Self {
-            migrations: Migrations { options: options.clone() },
+            migrations: Migrations { options: options.clone(), writes: writes.clone() },
             sources: Sources { writes: writes.clone(), leases: lease_pool.clone() },
             leases: Leases { pool: lease_pool, primary: primary.clone(), write_faults: write_faults.clone() },
             mirror: MirrorWrites { writes: writes.clone(), primary: primary.clone(), write_faults },
             imports: Imports { writes: writes.clone(), primary: primary.clone() },
             backfill: Backfill { writes: writes.clone(), catalog: catalog.clone(), problems: problems.clone() },
             scrubber: Scrubber { writes: writes.clone(), primary: primary.clone(), problems: problems.clone() },
-            pruner: Pruner { writes: writes.clone() },
+            pruner: Pruner { writes: writes.clone(), primary: primary.clone() },
             maintenance: Maintenance { writes, options },
             catalog,
             problems,

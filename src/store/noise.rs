@@ -9,7 +9,6 @@ use crate::error::Result;
 
 pub(super) struct Refreshed<'a> {
     pub id: i64,
-    pub labels: Option<&'a str>,
     pub index: &'a Index,
 }
 
@@ -19,7 +18,6 @@ pub(super) async fn index(connection: &mut PgConnection, kind: &Kind, rows: &[Re
         return Ok(false);
     }
     let mut columns = Columns::of_indexes(kind, &column(rows, |row| row.index))?;
-    columns.add_json("labels", rows.iter().map(|row| row.labels))?;
     let [names, old, new] = ["", "l.", "new."].map(|row| columns.names(row));
     columns.add("id", rows.iter().map(|row| row.id))?;
     let update = format!(

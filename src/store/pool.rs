@@ -18,6 +18,9 @@ pub const TIMEOUT: Duration = Duration::from_secs(4);
 /// Old connections are replaced, so that they follow a failover and give back cached plans' memory.
 const LIFETIME: Duration = Duration::from_secs(1800);
 
+/// The storage format that this release writes. The database refuses a write that names another.
+const FORMAT: u32 = 2;
+
 #[derive(Clone)]
 pub struct Pool(managed::Pool<Connector>);
 
@@ -97,7 +100,8 @@ impl Pool {
         let opening = format!(
             "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL search_path = fleetgraph; SET LOCAL jit = off; \
              SET LOCAL enable_seqscan = off; SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off; \
-             SET LOCAL plan_cache_mode = force_generic_plan; SET LOCAL statement_timeout = 0; {settings}"
+             SET LOCAL plan_cache_mode = force_generic_plan; SET LOCAL statement_timeout = 0; \
+             SET LOCAL fleetgraph.format = {FORMAT}; {settings}"
         );
         Ok(self.begin(&opening).await?.0)
     }

@@ -9,6 +9,7 @@ use sqlx::{PgConnection, Row};
 use tokio::sync::watch;
 use uuid::Uuid;
 
+use super::cutoffs::Cutoffs;
 use super::eras::Eras;
 use super::pool::{Pool, TIMEOUT, Transaction};
 use super::read::IdleSnapshots;
@@ -69,10 +70,6 @@ impl SyncState {
 pub struct Head {
     pub position: i64,
     pub generation: i64,
-    pub cutoff: Option<Time>,
-    pub floor: i64,
-    /// Grows whenever pruning takes changes out of the log.
-    pub pruned: i64,
 }
 
 #[derive(Debug, Default)]
@@ -81,6 +78,7 @@ pub struct Registry {
     /// Tells this database's cursors from another's.
     pub(super) database: u64,
     pub(super) eras: Eras,
+    pub cutoffs: Cutoffs,
     /// Whether the server replays another's commits, and so may lack the latest.
     pub(super) is_standby: bool,
     /// Whether noise has made some current row's indexed values differ from its revision's.
@@ -158,6 +156,7 @@ impl Registry {
             generation,
             database,
             eras,
+            cutoffs: Cutoffs::load(connection).await?,
             is_standby,
             has_indexed_noise,
             write_faults: known.write_faults.clone(),
@@ -318,9 +317,7 @@ impl Endpoint {
             "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL search_path = fleetgraph; SET LOCAL jit = off; \
              SET LOCAL client_connection_check_interval = 500; SET LOCAL statement_timeout = {}; \
              SET LOCAL hash_mem_multiplier = 8; \
-             SELECT position, generation, floor, floor + prunings AS pruned, era, \
-             (extract(epoch FROM cutoff) * 1000000)::bigint AS cutoff, \
-             (extract(epoch FROM clock_timestamp()) * 1000000)::bigint AS now FROM head",
+             SELECT position, generation, era, (extract(epoch FROM clock_timestamp()) * 1000000)::bigint AS now FROM head",
             timeout.as_millis().min(i32::MAX as u128)
         );
         let asked = Instant::now();
@@ -329,13 +326,7 @@ impl Endpoint {
         if self.role == Role::Primary {
             clock::follow(Time(row.try_get("now")?), asked);
         }
-        let head = Head {
-            position: row.try_get("position")?,
-            generation: row.try_get("generation")?,
-            cutoff: row.try_get::<Option<i64>, _>("cutoff")?.map(Time),
-            floor: row.try_get("floor")?,
-            pruned: row.try_get("pruned")?,
-        };
+        let head = Head { position: row.try_get("position")?, generation: row.try_get("generation")? };
         let mut registry = self.registry();
         // After a failover or a restore, the same generation may stand for another state.
         let reload = reload || registry.eras.last() != row.try_get::<i64, _>("era")?;

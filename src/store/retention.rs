@@ -1,15 +1,13 @@
-//! Moves the cut-off, and drops the history that no time from it on can show.
+//! Keeps history within its retention, whatever the clocks do.
 
+use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use super::pool::Pool;
+use super::prune::{NewCutoffs, Pruner};
 use crate::error::Result;
-use crate::query::ChangeType;
 use crate::time::clock::TOLERANCE;
 use crate::time::{Period, Time};
 
-/// Revisions looked at in one transaction.
-const BATCH: i64 = 2000;
 /// Clocks that have jumped ahead are believed once they have run evenly for this long.
 const PROBATION: Duration = Duration::from_secs(3600);
 
@@ -18,7 +16,10 @@ const PROBATION: Duration = Duration::from_secs(3600);
 /// That time is the earlier of the database's and this machine's. It gains on the last one that was believed only as
 /// fast as time passes, until the clocks' probation is over. So after an outage, pruning is late for an hour.
 pub struct Retention {
-    period: Period,
+    /// For the kinds that have none of their own.
+    usual: Option<Period>,
+    /// By `PLURAL.GROUP`.
+    own: BTreeMap<String, Period>,
     last: Option<Round>,
 }
 
@@ -34,13 +35,6 @@ struct Round {
 struct Clocks {
     now: Time,
     believed_at: Option<Time>,
-}
-
-#[derive(sqlx::FromRow)]
-struct PrunedBatch {
-    /// None once there are no more revisions to look at.
-    last_id: Option<i64>,
-    dropped: i64,
 }
 
 impl Round {
@@ -63,12 +57,26 @@ impl Round {
 }
 
 impl Retention {
-    pub fn new(period: Period) -> Self {
-        Self { period, last: None }
+    pub fn new(usual: Option<Period>, own: BTreeMap<String, Period>) -> Self {
+        Self { usual, own, last: None }
     }
 
-    /// Returns the cut-off now in force, and the number of revisions dropped.
-    pub async fn prune(&mut self, pruner: &Pruner) -> Result<(Time, u64)> {
+    /// None if all history is kept.
+    pub fn shortest(&self) -> Option<Duration> {
+        self.own.values().chain(&self.usual).map(|period| period.duration()).min()
+    }
+
+    /// Where history is to start at a time.
+    pub fn cutoffs_at(&self, now: Time) -> NewCutoffs {
+        let start = |period: &Period| period.times(-1, now).unwrap_or(Time::EARLIEST);
+        NewCutoffs {
+            usual: self.usual.as_ref().map(start),
+            own: self.own.iter().map(|(resource, period)| (resource.clone(), start(period))).collect(),
+        }
+    }
+
+    /// Returns the number of revisions dropped.
+    pub async fn prune(&mut self, pruner: &Pruner) -> Result<u64> {
         let mut transaction = pruner.writes.write().await?;
         let clocks = sqlx::query_as("SELECT clock_timestamp() AS now, believed_at FROM head");
         let Clocks { now, believed_at } = clocks.fetch_one(&mut *transaction).await?;
@@ -81,80 +89,7 @@ impl Retention {
         believe.execute(&mut *transaction).await?;
         transaction.commit().await?;
         self.last = Some(round);
-        pruner.prune(self.period.times(-1, round.time()).unwrap_or(Time::EARLIEST)).await
-    }
-}
-
-pub struct Pruner {
-    pub(super) writes: Pool,
-}
-
-impl Pruner {
-    /// Returns the cut-off now in force, which never moves back, and the number of revisions dropped.
-    ///
-    /// The cut-off commits first. Readers then ask for nothing before it, so they never see a half-pruned past.
-    pub async fn prune(&self, before: Time) -> Result<(Time, u64)> {
-        let cutoff = self.move_cutoff(before).await?;
-        // A revision that ends at the cut-off stays, for the diff of the change that ended it.
-        let drop = "
-            WITH batch AS (
-                SELECT id, valid_to < $2 OR change = $4 AND valid_from < $2 AS expired FROM revision WHERE id > $1 ORDER BY id LIMIT $3
-            ), documents AS (
-                DELETE FROM document WHERE id = ANY (ARRAY(SELECT id FROM batch WHERE expired))
-            ), revisions AS (
-                DELETE FROM revision WHERE id = ANY (ARRAY(SELECT id FROM batch WHERE expired)) RETURNING 1
-            )
-            SELECT (SELECT max(id) FROM batch) AS last_id, (SELECT count(*) FROM revisions) AS dropped";
-        let (mut after, mut dropped) = (Some(0_i64), 0);
-        while let Some(from) = after {
-            let mut transaction = self.writes.write().await?;
-            let statement = sqlx::query_as(drop).bind(from).bind(cutoff).bind(BATCH).bind(ChangeType::Deleted);
-            let batch: PrunedBatch = statement.fetch_one(&mut *transaction).await?;
-            after = batch.last_id;
-            dropped += batch.dropped.unsigned_abs();
-            transaction.commit().await?;
-        }
-        for statement in [
-            "DELETE FROM log WHERE position = ANY (ARRAY(SELECT position FROM log WHERE latest < $1 ORDER BY position LIMIT $2))",
-            "DELETE FROM problem WHERE id = ANY (ARRAY(SELECT id FROM problem WHERE valid_to < $1 LIMIT $2))",
-            "DELETE FROM gap WHERE ctid = ANY (ARRAY(SELECT ctid FROM gap WHERE until < $1 LIMIT $2))",
-        ] {
-            loop {
-                let mut transaction = self.writes.write().await?;
-                let deleted =
-                    sqlx::query(statement).bind(cutoff).bind(BATCH).execute(&mut *transaction).await?.rows_affected();
-                transaction.commit().await?;
-                if deleted == 0 {
-                    break;
-                }
-            }
-        }
-        Ok((cutoff, dropped))
-    }
-
-    async fn move_cutoff(&self, before: Time) -> Result<Time> {
-        let last_expired = "
-            SELECT l.position - l.last_id + (SELECT max(id) FROM revision WHERE id BETWEEN l.first_id AND l.last_id AND valid_from < $1)
-            FROM log l WHERE l.position > $2 AND l.earliest < $1 ORDER BY l.position DESC LIMIT 1";
-        let mut transaction = self.writes.write().await?;
-        // The long search runs before `head` is locked, and only what was logged meanwhile under the lock.
-        let searched: i64 = sqlx::query_scalar("SELECT position FROM head").fetch_one(&mut *transaction).await?;
-        let floor: Option<Option<i64>> =
-            sqlx::query_scalar(last_expired).bind(before).bind(0_i64).fetch_optional(&mut *transaction).await?;
-        let expires = "SELECT EXISTS (SELECT FROM log, head WHERE earliest < $1 AND latest >= coalesce(cutoff, '-infinity') AND $1 > coalesce(cutoff, '-infinity'))";
-        let expires_changes: bool = sqlx::query_scalar(expires).bind(before).fetch_one(&mut *transaction).await?;
-        sqlx::query("SELECT FROM head FOR UPDATE").execute(&mut *transaction).await?;
-        let advance = format!(
-            "UPDATE head SET cutoff = greatest(cutoff, $1), floor = greatest(floor, $3, ({last_expired})), prunings = prunings + $4::int RETURNING cutoff"
-        );
-        let advance = sqlx::query_scalar(sqlx::AssertSqlSafe(advance))
-            .bind(before)
-            .bind(searched)
-            .bind(floor.flatten())
-            .bind(expires_changes);
-        let cutoff = advance.fetch_one(&mut *transaction).await?;
-        transaction.commit().await?;
-        Ok(cutoff)
+        pruner.prune(&self.cutoffs_at(round.time())).await
     }
 }
 

@@ -48,13 +48,15 @@ const REMOVE_NAMESPACES: &str = "
             SELECT FROM revision other
             WHERE (other.kind, other.source, other.name) = (r.kind, r.source, r.name) AND other.namespace <> r.namespace
         )
-        RETURNING r.id
+        RETURNING r.id, r.source, r.name
     ), documents AS (
-        UPDATE document d SET body = body #- '{metadata,namespace}' FROM moved WHERE d.id = moved.id
+        UPDATE document SET body = body #- '{metadata,namespace}'
+        WHERE id IN (SELECT coalesce(d.base, d.id) FROM document d JOIN moved USING (id))
+    ), lists AS (
+        UPDATE tracked_list SET namespace = '' WHERE kind = $1 AND (source, name) IN (SELECT source, name FROM moved)
     )
     UPDATE live l
-    SET namespace = '', fresh = fresh #- '{metadata,namespace}', hash = md5(hash::text)::uuid,
-        redacted_hash = md5(redacted_hash::text)::uuid
+    SET namespace = '', fresh = fresh #- '{metadata,namespace}', hash = md5(hash::text)::uuid
     FROM moved WHERE l.id = moved.id";
 
 fn kubernetes_kind(kind: &Kind) -> Option<&'static KubernetesKind> {

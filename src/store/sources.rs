@@ -107,6 +107,8 @@ impl Sources {
             let rename = format!("UPDATE {table} SET source = $1 WHERE {}", of_source("id", id));
             sqlx::query(AssertSqlSafe(rename)).bind(new).execute(&mut *transaction).await?;
         }
+        let lists = sqlx::query("UPDATE tracked_list SET source = $1 WHERE source = $2").bind(new).bind(old);
+        lists.execute(&mut *transaction).await?;
         announce(&mut transaction).await?;
         transaction.commit().await
     }
@@ -120,6 +122,19 @@ impl Sources {
                 "a gateway is mirroring `{name}`; stop it or take the source out of its settings, then try again"
             )));
         }
+        let shared = format!(
+            "DELETE FROM shared_values WHERE id IN (SELECT shared FROM revision WHERE {})",
+            of_source("id", id)
+        );
+        let retired_bases = format!(
+            "DELETE FROM document WHERE id IN (SELECT base FROM document WHERE base < 0 AND {})",
+            of_source("id", id)
+        );
+        sqlx::raw_sql(AssertSqlSafe(format!("{shared}; {retired_bases}"))).execute(&mut *transaction).await?;
+        let lists = "
+            WITH lists AS (DELETE FROM tracked_list WHERE source = $1 RETURNING id)
+            DELETE FROM stay WHERE list_id IN (SELECT id FROM lists)";
+        sqlx::query(lists).bind(name).execute(&mut *transaction).await?;
         for (table, key) in [("live", "id"), ("revision", "id"), ("document", "id"), ("log", "last_id")] {
             sqlx::raw_sql(AssertSqlSafe(format!("DELETE FROM {table} WHERE {}", of_source(key, id))))
                 .execute(&mut *transaction)
@@ -142,6 +157,13 @@ impl Sources {
             }
         }
     }
+}
+
+pub(super) async fn all_sources(writes: &Pool) -> Result<Vec<Source>> {
+    let mut transaction = writes.write().await?;
+    let sources = sqlx::query_as("SELECT id, name FROM source ORDER BY id").fetch_all(&mut *transaction).await?;
+    transaction.commit().await?;
+    Ok(sources)
 }
 
 /// Waits for the source's writer, and keeps it out. None if the source has been removed.

@@ -7,8 +7,9 @@ use itertools::Itertools;
 use sqlx::AssertSqlSafe;
 
 use super::CatalogStore;
-use super::sql::{slots, stands_in_for_sql};
-use crate::catalog::{Catalog, Kind, Origin, Type};
+use super::sql::slots::SlotColumns;
+use super::sql::stands_in_for_sql;
+use crate::catalog::{COMPLIANCE, Catalog, Kind, Origin, Type};
 use crate::error::Result;
 use crate::query::ChangeType;
 
@@ -26,10 +27,7 @@ impl From<(&str, &str, &str)> for ViewColumn {
 
 impl CatalogStore {
     pub(super) async fn create_views(&self, catalog: &Catalog) -> Result<()> {
-        let statements = catalog
-            .kinds()
-            .flat_map(|kind| [Revisions::Current, Revisions::All].map(|revisions| view(catalog, kind, revisions)));
-        let script = statements.chain(compliance_view(catalog)).chain([gaps_view(), problems_view(catalog)]).join("\n");
+        let script = definitions(catalog);
         let stamp = format!(
             "Stable views over the fleetgraph mirror. They bypass Kubernetes RBAC. ({})",
             &blake3::hash(script.as_bytes()).to_hex()[..12]
@@ -53,6 +51,14 @@ impl CatalogStore {
     }
 }
 
+/// The statements that create or replace every view. They need `standard_conforming_strings`.
+pub(super) fn definitions(catalog: &Catalog) -> String {
+    let of_kinds = catalog
+        .kinds()
+        .flat_map(|kind| [Revisions::Current, Revisions::All].map(|revisions| view(catalog, kind, revisions)));
+    of_kinds.chain(compliance_view(catalog)).chain([gaps_view(), problems_view(catalog)]).join("\n")
+}
+
 #[derive(Clone, Copy, PartialEq)]
 enum Revisions {
     Current,
@@ -62,15 +68,20 @@ enum Revisions {
 fn view(catalog: &Catalog, kind: &Kind, revisions: Revisions) -> String {
     let column = |name: &str, value: &str, comment: &str| ViewColumn::from((name, value, comment));
     let text = |name: &str, value: &str, comment: &str| column(name, &format!("{value} COLLATE \"default\""), comment);
+    let (labels, slots) = match revisions {
+        Revisions::Current => ("r.labels", SlotColumns::of_current_view()),
+        Revisions::All => ("s.labels", SlotColumns::of_history_view()),
+    };
     let mut columns = vec![
         text("source", "r.source", "The cluster or series of imports that the object is from."),
         text("namespace", "nullif(r.namespace, '')", "The object's namespace; null for a cluster-scoped kind."),
         text("name", "r.name", "The object's name."),
         text("uid", "r.uid", "Tells one life of a name from another."),
         column("created_at", "r.created_at", "When the API server created the object."),
-        column("labels", "r.labels", "The object's labels."),
+        column("labels", labels, "The object's labels."),
     ];
-    let body = "(SELECT body FROM fleetgraph.document d WHERE d.id = r.id)";
+    let body = "(SELECT coalesce(d.body, fleetgraph.patched_for_view(b.body, d.patch))
+                 FROM fleetgraph.document d LEFT JOIN fleetgraph.document b ON b.id = d.base WHERE d.id = r.id)";
     columns.extend(if revisions == Revisions::All {
         vec![
             column("object", body, "The whole object in this revision, with secrets redacted."),
@@ -99,10 +110,10 @@ fn view(catalog: &Catalog, kind: &Kind, revisions: Revisions) -> String {
                 let place = |origin: &Origin| {
                     kind.slots.iter().position(|other| matches!(origin, Origin::Stored(path) if *path == other.path))
                 };
-                let mut values = origins.iter().filter_map(place).map(|place| slots::value_in_view(kind, place));
+                let mut values = origins.iter().filter_map(place).map(|place| slots.value_in_view(kind, place));
                 format!("coalesce({})", values.join(", "))
             }
-            _ => slots::value_in_view(kind, position),
+            _ => slots.value_in_view(kind, position),
         };
         let value = match slot.value_type {
             Type::String => format!("{field} COLLATE \"default\""),
@@ -130,8 +141,11 @@ fn view(catalog: &Catalog, kind: &Kind, revisions: Revisions) -> String {
     }
     let name = view_name(catalog, kind);
     if revisions == Revisions::All {
-        let from =
-            format!("fleetgraph.revision r WHERE r.kind = {} AND r.change <> {}", kind.id, ChangeType::Deleted as i16);
+        let from = format!(
+            "fleetgraph.revision r LEFT JOIN fleetgraph.shared_values s ON s.id = r.shared WHERE r.kind = {} AND r.change <> {}",
+            kind.id,
+            ChangeType::Deleted as i16
+        );
         create(&format!("{name}_history"), &format!("Every stored revision of each {}.", kind.name()), &columns, &from)
     } else {
         let comment = format!("Each current {}. {}", kind.name(), kind.description);
@@ -165,20 +179,18 @@ fn compliance_view(catalog: &Catalog) -> Option<String> {
         ("namespace", "namespace COLLATE \"default\"", "The root policy's namespace."),
         ("policy", "name COLLATE \"default\"", "The root policy's name."),
         ("uid", "uid COLLATE \"default\"", "Tells one life of the policy from another."),
-        ("cluster", "cluster", "The ManagedCluster's name."),
-        ("compliant", "compliant", "Compliant, NonCompliant or Pending; null while the cluster has not reported."),
-        ("valid_from", "lower(stay)", "When the stay in this state was first recorded."),
-        ("valid_to", "upper(stay)", "When it ended; infinity while it lasts."),
+        ("cluster", "key COLLATE \"default\"", "The ManagedCluster's name."),
+        (
+            "compliant",
+            "state COLLATE \"default\"",
+            "Compliant, NonCompliant or Pending; null while the cluster has not reported.",
+        ),
+        ("valid_from", "s.valid_from", "When the stay in this state was first recorded."),
+        ("valid_to", "s.valid_to", "When it ended; infinity while it lasts."),
     ];
     let columns = columns.map(ViewColumn::from);
     let from = format!(
-        "(SELECT r.source, r.namespace, r.name, r.uid, entry ->> 'clustername' AS cluster, entry ->> 'compliant' AS compliant,
-                 unnest(range_agg(tstzrange(r.valid_from, r.valid_to))) AS stay
-          FROM fleetgraph.revision r JOIN fleetgraph.document d USING (id),
-               jsonb_array_elements(fleetgraph.as_type(d.body #> '{{status,status}}', 'array')) entry
-          WHERE r.kind = {} AND r.change <> 3 AND entry ->> 'clustername' IS NOT NULL
-                AND r.labels -> 'policy.open-cluster-management.io/root-policy' IS NULL
-          GROUP BY 1, 2, 3, 4, 5, 6) stays",
+        "fleetgraph.tracked_list t JOIN fleetgraph.stay s ON s.list_id = t.id WHERE t.list = '{COMPLIANCE}' AND t.kind = {}",
         catalog.named("Policy").ok()?.id
     );
     Some(create(

@@ -127,7 +127,7 @@ impl<'a> Operation<'a> {
                 let view = reader.at(arguments.source.as_deref(), Moment::Now)?;
                 request.plain(selected, [view.gaps_between(&wanted.kinds, wanted.since, wanted.until).await?])
             }
-            QueryField::HistoryCutoff => Ok(vec![Cell::of(&reader.cutoff())]),
+            QueryField::HistoryCutoff => Ok(vec![Cell::of(&reader.cutoffs().of_all)]),
             QueryField::Changes(arguments) => {
                 self.executor(&reader.at(arguments.source.as_deref(), Moment::Now)?).feed(selected, &arguments).await
             }

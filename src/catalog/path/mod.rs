@@ -159,7 +159,11 @@ impl Step {
         }
     }
 
-    fn selects(&self, index: usize, length: usize, item: &Value) -> bool {
+    pub fn selects_member(&self, key: &str) -> bool {
+        matches!(self, Self::Items | Self::Values) || self.key() == Some(key)
+    }
+
+    pub fn selects(&self, index: usize, length: usize, item: &Value) -> bool {
         match self {
             Self::Items => true,
             Self::Index(from_end) if *from_end < 0 => length as i64 + i64::from(*from_end) == index as i64,

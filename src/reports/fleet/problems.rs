@@ -32,7 +32,8 @@ impl ProblemRequest<'_> {
         if let Some(unknown) = self.rules.iter().find(|rule| !known.contains(*rule)) {
             return Err(ApiError::unknown("rule", unknown, known));
         }
-        let open = Open::parse(self.as_of, self.since, self.until, reader.cutoff().unwrap_or(Time::EARLIEST))?;
+        let cutoff = reader.cutoffs().latest(rulebook.kinds().iter().flat_map(|problems| problems.kinds_read()));
+        let open = Open::parse(self.as_of, self.since, self.until, cutoff.unwrap_or(Time::EARLIEST))?;
         let view = match open {
             Open::At(moment) => reader.at(self.source, moment)?,
             Open::During(window, moment) => reader.during(self.source, window, moment)?,
@@ -97,11 +98,11 @@ async fn namesakes(view: &View, kind: ClusterKind, name: &str, open: Open) -> Re
     Ok(rows)
 }
 
-/// All the problems that a selection matches, newest first.
-pub async fn every_problem(view: &View, selection: &ProblemSelection) -> Result<Vec<FleetProblem>> {
-    let (mut all, limit) = (Vec::<FleetProblem>::new(), view.limits().reply_objects);
+/// All the problems that a selection matches, newest first. It fails if there are more than `limit`.
+pub async fn every_problem(view: &View, selection: &ProblemSelection, limit: usize) -> Result<Vec<FleetProblem>> {
+    let (mut all, batch) = (Vec::<FleetProblem>::new(), BATCH.min(view.limits().reply_objects));
     loop {
-        let paging = Paging { after: all.last().map(FleetProblem::cursor), ..Paging::first(BATCH.min(limit)) };
+        let paging = Paging { after: all.last().map(FleetProblem::cursor), ..Paging::first(batch) };
         view.budget().forget_objects();
         let page = view.problems(selection, &paging).await?;
         all.extend(page.problems);
@@ -138,8 +139,8 @@ impl FleetPage {
 
     async fn read_problems(&self, view: &View, rules: Vec<String>) -> Result<Vec<Vec<FleetProblem>>> {
         let clusters = Clusters::Named(self.clusters.iter().map(|cluster| cluster.anchor.name.clone()).collect());
-        let problems =
-            every_problem(view, &ProblemSelection { open: Open::At(view.moment()), rules, clusters }).await?;
+        let selection = ProblemSelection { open: Open::At(view.moment()), rules, clusters };
+        let problems = every_problem(view, &selection, view.limits().reply_objects).await?;
         let names = self.clusters.iter().enumerate();
         let places = names.flat_map(|(place, cluster)| cluster.names().into_iter().map(move |name| (name, place)));
         let places = places.into_group_map();

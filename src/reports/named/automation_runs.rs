@@ -279,7 +279,7 @@ fn rows(
     rows.map(|row| EncodedRow::new(&row, last.key.clone())).collect()
 }
 
-async fn run(mut context: Context<'_>) -> Result<Vec<EncodedRow>> {
+async fn run(mut context: Context<'_>) -> Result<()> {
     let mut jobs = jobs(&mut context).await?;
     let once_triggers = once_triggers(&mut context).await?;
     let spent = context.open_problems(&["automation-spent"]).await?;
@@ -299,5 +299,6 @@ async fn run(mut context: Context<'_>) -> Result<Vec<EncodedRow>> {
         all.extend(rows(history, runs, &spent, window));
     };
     context.each_history(window.since.just_before(), visit).await?;
-    Ok(all)
+    context.emit(all).await;
+    Ok(())
 }

@@ -8,7 +8,7 @@ use crate::query::Identity;
 use crate::reports::Report;
 use crate::reports::context::Context;
 use crate::reports::inputs::{condition, first_given, inputs, items};
-use crate::reports::row::{EncodedRow, ObjectColumns, Stored, columns_of};
+use crate::reports::row::{ObjectColumns, Stored, columns_of};
 
 pub static REPORT: Report = Report {
     name: "blocked-hosts",
@@ -100,6 +100,6 @@ fn row(object: &Identity, host: Host) -> BlockedHostRow {
     }
 }
 
-async fn run(context: Context<'_>) -> Result<Vec<EncodedRow>> {
+async fn run(context: Context<'_>) -> Result<()> {
     context.row_per_object(json!({"hasProblem": "host-blocked"}), row).await
 }

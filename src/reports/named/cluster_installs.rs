@@ -222,7 +222,7 @@ async fn finished(context: &mut Context<'_>) -> Result<Vec<FinishedInstall>> {
     Ok(all)
 }
 
-async fn run(mut context: Context<'_>) -> Result<Vec<EncodedRow>> {
+async fn run(mut context: Context<'_>) -> Result<()> {
     let (window, mut groups) = (context.window, Grouped::<Durations>::new());
     for install in finished(&mut context).await? {
         if window.contains(install.times.end) {
@@ -239,5 +239,6 @@ async fn run(mut context: Context<'_>) -> Result<Vec<EncodedRow>> {
         };
         EncodedRow::new(&row, key)
     });
-    Ok(rows.collect())
+    context.emit(rows.collect()).await;
+    Ok(())
 }

@@ -8,7 +8,7 @@ use crate::reports::Report;
 use crate::reports::context::Context;
 use crate::reports::disks::Storage;
 use crate::reports::inputs::{first_given, inputs, items};
-use crate::reports::row::{EncodedRow, ObjectColumns, Stored, columns_of};
+use crate::reports::row::{ObjectColumns, Stored, columns_of};
 
 pub static REPORT: Report = Report {
     name: "free-hosts",
@@ -89,7 +89,7 @@ fn has_condition(type_name: &str, status: &str) -> Value {
     json!({"status": {"conditions": {"some": {"type": {"eq": type_name}, "status": {"eq": status}}}}})
 }
 
-async fn run(context: Context<'_>) -> Result<Vec<EncodedRow>> {
+async fn run(context: Context<'_>) -> Result<()> {
     let unfit =
         [has_condition("Connected", "False"), has_condition("Validated", "False"), has_condition("Installed", "True")];
     let filter = json!({

@@ -76,7 +76,7 @@ fn seconds(this: &HostStage, next: &HostStage, window: Window) -> Option<f64> {
     Some(end.seconds_since(start))
 }
 
-async fn run(context: Context<'_>) -> Result<Vec<EncodedRow>> {
+async fn run(context: Context<'_>) -> Result<()> {
     let (window, mut stages) = (context.window, Grouped::<Durations>::new());
     let visit = |history: &[Interval<Progress>]| {
         for (this, next) in host_stages(history).iter().tuple_windows() {
@@ -96,5 +96,6 @@ async fn run(context: Context<'_>) -> Result<Vec<EncodedRow>> {
         };
         EncodedRow::new(&row, key)
     });
-    Ok(rows.collect())
+    context.emit(rows.collect()).await;
+    Ok(())
 }

@@ -71,7 +71,7 @@ fn merged(mut uses: Vec<VersionInUse>) -> Vec<VersionInUse> {
     merged
 }
 
-async fn run(context: Context<'_>) -> Result<Vec<EncodedRow>> {
+async fn run(context: Context<'_>) -> Result<()> {
     let (window, mut versions) = (context.window, Grouped::<Vec<VersionInUse>>::new());
     let visit = |history: &[Interval<Machine>]| {
         for Interval { segment, inputs: machine, key } in history {
@@ -105,5 +105,6 @@ async fn run(context: Context<'_>) -> Result<Vec<EncodedRow>> {
             rows.push(EncodedRow::new(&row, key.clone()));
         }
     }
-    Ok(rows)
+    context.emit(rows).await;
+    Ok(())
 }

@@ -126,7 +126,7 @@ fn row(history: &[Interval<Vm>], failure: &FleetProblem, window: Window) -> Opti
     Some(EncodedRow::new(&row, shown.key.clone()))
 }
 
-async fn run(mut context: Context<'_>) -> Result<Vec<EncodedRow>> {
+async fn run(mut context: Context<'_>) -> Result<()> {
     let (window, mut rows) = (context.window, Vec::new());
     let failures = context.problems(&["vm-failed"], Open::During(window, context.moment)).await?;
     // Following every VM's relations through time is slow, and few namespaces have had a failure.
@@ -139,5 +139,6 @@ async fn run(mut context: Context<'_>) -> Result<Vec<EncodedRow>> {
         }
     };
     context.each_history(Time::EARLIEST, visit).await?;
-    Ok(rows)
+    context.emit(rows).await;
+    Ok(())
 }

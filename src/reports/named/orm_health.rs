@@ -135,18 +135,21 @@ fn row(
     }
 }
 
-async fn run(context: Context<'_>) -> Result<Vec<EncodedRow>> {
+async fn run(context: Context<'_>) -> Result<()> {
     let broken = context.open_problems(&["mapping-broken"]).await?;
-    let mut orms = Vec::new();
-    context.each_object(Value::Null, |orm: ObjectState<Orm>| orms.push(orm)).await?;
-    let objects: Vec<_> = orms.iter().map(|orm| orm.object.clone()).collect();
-    let mappings = mappings::read(context.view, &objects, &Path::of(["status", "ownerValues"])).await?;
-    let registry = context.view.registry();
-    let mut rows = Vec::new();
-    for (ObjectState { object, inputs, key }, mappings) in orms.into_iter().zip(mappings) {
-        let is_mirrored = |resource: &str| registry.source(&object.source).is_some_and(|source| source.has(resource));
-        let missing_kinds = kinds_to_add(mappings.iter().map(|mapping| &mapping.entry), context.catalog, is_mirrored);
-        rows.push(EncodedRow::new(&row(&object, &inputs, &mappings, &broken, &missing_kinds), key));
+    let (registry, all) = (context.view.registry(), context.objects::<Orm>(&Value::Null).await?);
+    while let Some(orms) = all.next_batch().await? {
+        let objects: Vec<_> = orms.iter().map(|orm| orm.object.clone()).collect();
+        let mappings = mappings::read(context.view, &objects, &Path::of(["status", "ownerValues"])).await?;
+        let mut rows = Vec::new();
+        for (ObjectState { object, inputs, key }, mappings) in orms.into_iter().zip(mappings) {
+            let is_mirrored =
+                |resource: &str| registry.source(&object.source).is_some_and(|source| source.has(resource));
+            let missing_kinds =
+                kinds_to_add(mappings.iter().map(|mapping| &mapping.entry), context.catalog, is_mirrored);
+            rows.push(EncodedRow::new(&row(&object, &inputs, &mappings, &broken, &missing_kinds), key));
+        }
+        context.emit(rows).await;
     }
-    Ok(rows)
+    Ok(())
 }

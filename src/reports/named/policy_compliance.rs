@@ -1,20 +1,16 @@
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use serde_json::Value;
 
-use crate::catalog::Operand;
 use crate::error::Result;
-use crate::query::{Selection, Window};
 use crate::reports::Report;
+use crate::reports::compliance::{Compliance, PolicyStays, RootPolicy, State, Stay};
 use crate::reports::context::Context;
-use crate::reports::inputs::{Inputs, first_given, inputs, items};
-use crate::reports::row::{EncodedRow, Stored, columns_of};
+use crate::reports::row::{EncodedRow, columns_of};
 use crate::reports::row_cluster::{ClusterState, SplitRequest, cluster_states};
 use crate::reports::statistics::{Grouped, to_micros};
 use crate::reports::unobserved::Unobserved;
-use crate::store::Segment;
 use crate::time::Time;
 
 pub static REPORT: Report = Report {
@@ -28,15 +24,15 @@ pub static REPORT: Report = Report {
 
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct PolicyComplianceRow {
+struct PolicyComplianceRow<'a> {
     /// The cluster or series of imports.
-    source: Stored<String>,
+    source: &'a str,
     /// The object's namespace.
-    namespace: Stored<String>,
+    namespace: &'a str,
     /// The root policy's name.
-    policy: Stored<String>,
+    policy: &'a str,
     /// The ManagedCluster's name.
-    cluster: Stored<String>,
+    cluster: &'a str,
     /// Observed time in Compliant.
     compliant_seconds: f64,
     /// Observed time in NonCompliant.
@@ -48,94 +44,7 @@ struct PolicyComplianceRow {
     /// Stays in NonCompliant that touch the window.
     violations: usize,
     /// The last state that was recorded in the window.
-    last_state: Stored<String>,
-}
-
-inputs! {
-    struct Policy {
-        root_label: "metadata.labels['policy.open-cluster-management.io/root-policy']",
-        cluster_label: "metadata.labels['policy.open-cluster-management.io/cluster-name']",
-        compliant: "status.compliant",
-        cluster_statuses: "status.status",
-    }
-}
-
-#[derive(Clone, PartialEq, Eq, Hash)]
-struct RootPolicy {
-    source: String,
-    namespace: String,
-    name: String,
-}
-
-/// A policy on one cluster.
-#[derive(PartialEq, Eq, Hash)]
-struct Placement {
-    policy: RootPolicy,
-    cluster: String,
-    /// The values of the `by` paths that read the policy.
-    policy_key: Vec<Value>,
-}
-
-/// A time for which a cluster kept one state of compliance.
-struct Stay {
-    state: Value,
-    since: Time,
-    until: Time,
-}
-
-#[derive(Default)]
-struct Stays(HashMap<Placement, Vec<Stay>>);
-
-impl Stays {
-    fn add(&mut self, placement: Placement, stay: Stay) {
-        let stays = self.0.entry(placement).or_default();
-        match stays.last_mut() {
-            Some(last) if last.state == stay.state && last.until >= stay.since => last.until = stay.until,
-            _ => stays.push(stay),
-        }
-    }
-}
-
-/// Each placement's stays: from the root policy, or from its replicas if the caller cannot see that.
-async fn stays(context: &mut Context<'_>, selection: &Selection, by: &[Operand]) -> Result<Stays> {
-    let (kind, Window { since, until }) = (context.catalog.kind(selection.kind), context.window);
-    let operands = Policy::operands(kind, by, context.catalog)?;
-    let (mut of_roots, mut of_replicas, mut roots) = (Stays::default(), Stays::default(), HashSet::new());
-    // A root policy can list thousands of clusters, so its revisions are folded as they come and not kept.
-    let add = |segment: Segment| {
-        let (inputs, key) = Policy::split(segment.values);
-        let (object, end) = (&segment.object, segment.until.map_or(until, |end| end.min(until)));
-        let root_policy = |namespace: &str, name: &str| RootPolicy {
-            source: object.source.clone(),
-            namespace: namespace.into(),
-            name: name.into(),
-        };
-        let stay = |state: &Value| Stay { state: state.clone(), since: segment.since, until: end };
-        // Only a replica has the label, whose value is `NAMESPACE.NAME`.
-        if let Some(root) = inputs.root_label.as_str() {
-            let (namespace, name) = root.split_once('.').unwrap_or(("", root));
-            let cluster = first_given([&inputs.cluster_label]).as_str().unwrap_or(&object.namespace);
-            if segment.matches {
-                let placement =
-                    Placement { policy: root_policy(namespace, name), cluster: cluster.into(), policy_key: key };
-                of_replicas.add(placement, stay(&inputs.compliant));
-            }
-            return Ok(());
-        }
-        let policy = root_policy(&object.namespace, &object.name);
-        if segment.matches {
-            for status in items(&inputs.cluster_statuses) {
-                let Some(cluster) = status["clustername"].as_str() else { continue };
-                let placement = Placement { policy: policy.clone(), cluster: cluster.into(), policy_key: key.clone() };
-                of_roots.add(placement, stay(&status["compliant"]));
-            }
-        }
-        roots.insert(policy);
-        Ok(())
-    };
-    context.view.segments(selection, &operands, (since, until.just_before()), add).await?;
-    of_roots.0.extend(of_replicas.0.into_iter().filter(|(placement, _)| !roots.contains(&placement.policy)));
-    Ok(of_roots)
+    last_state: Option<&'a str>,
 }
 
 #[derive(Default)]
@@ -146,7 +55,7 @@ struct Totals {
     unobserved: f64,
     violations: usize,
     /// The start and state of the last stay.
-    last: Option<(Time, Value)>,
+    last: Option<(Time, State)>,
 }
 
 impl Totals {
@@ -156,13 +65,13 @@ impl Totals {
         for stay in stays.iter().filter(|stay| stay.since < until && since < stay.until) {
             let (start, end) = (stay.since.max(since), stay.until.min(until));
             let seconds = end.seconds_since(start) - unobserved(start, end);
-            match stay.state.as_str() {
-                Some("Compliant") => self.compliant += seconds,
-                Some("NonCompliant") => {
+            match stay.state {
+                State::Compliant => self.compliant += seconds,
+                State::NonCompliant => {
                     self.non_compliant += seconds;
                     self.violations += 1;
                 }
-                _ => self.pending += seconds,
+                State::Other(_) => self.pending += seconds,
             }
             if self.last.as_ref().is_none_or(|(latest, _)| *latest <= start) {
                 self.last = Some((start, stay.state.clone()));
@@ -171,10 +80,56 @@ impl Totals {
     }
 }
 
-async fn run(mut context: Context<'_>) -> Result<Vec<EncodedRow>> {
+/// What a policy's rows need besides its stays.
+struct Rows {
+    split: SplitRequest,
+    /// By source and name. It is empty if the request reads no cluster.
+    clusters: HashMap<(String, String), Vec<ClusterState>>,
+    unknown_cluster: Vec<ClusterState>,
+    unobserved: Unobserved,
+}
+
+impl Rows {
+    fn of_policy(&self, policy: &RootPolicy, mut stays: PolicyStays) -> Vec<EncodedRow> {
+        let RootPolicy { source, namespace, name } = policy;
+        let mut rows = Vec::new();
+        for (cluster, of_cluster) in stays.take_clusters() {
+            let states = self.clusters.get(&(source.clone(), cluster.clone())).unwrap_or(&self.unknown_cluster);
+            let mut groups = Grouped::<Totals>::new();
+            for of_key in of_cluster.chunk_by(|one, next| one.key == next.key) {
+                for state in states.iter().filter(|state| state.is_selected) {
+                    let totals = groups.at(&self.split.key(&stays.keys[of_key[0].key], &state.key));
+                    totals.add(of_key, state.since, state.until, |since, until| {
+                        self.unobserved.seconds(source, since, until)
+                    });
+                }
+            }
+            for (key, totals) in groups.sorted() {
+                // Without a stay, the policy was not on the cluster while the cluster had this key.
+                let Some((_, last_state)) = &totals.last else { continue };
+                let row = PolicyComplianceRow {
+                    source,
+                    namespace,
+                    policy: name,
+                    cluster: &cluster,
+                    compliant_seconds: to_micros(totals.compliant),
+                    non_compliant_seconds: to_micros(totals.non_compliant),
+                    pending_seconds: to_micros(totals.pending),
+                    unobserved_seconds: to_micros(totals.unobserved),
+                    violations: totals.violations,
+                    last_state: last_state.as_stored(),
+                };
+                rows.push(EncodedRow::new(&row, key));
+            }
+        }
+        rows
+    }
+}
+
+async fn run(mut context: Context<'_>) -> Result<()> {
     let (policy_kind, window) = (context.catalog.kind(context.selection.kind), context.window);
     let split = SplitRequest::of(&context, &policy_kind.edges["managedCluster"].relations[0]);
-    let stays = stays(&mut context, &split.policies, &split.policy_by).await?;
+    let mut compliance = Compliance::of(context.view, window, &split.policies, &split.policy_by).await?;
     let mut clusters = HashMap::new();
     if !split.clusters.filter.is_empty() || !split.cluster_by.is_empty() {
         clusters = cluster_states(&mut context, &split.clusters, &split.cluster_by).await?;
@@ -182,35 +137,14 @@ async fn run(mut context: Context<'_>) -> Result<Vec<EncodedRow>> {
     let is_selected = split.clusters.filter.is_empty();
     let unknown_cluster = vec![ClusterState { since: window.since, until: window.until, is_selected, key: Vec::new() }];
     let gaps = context.view.gaps_between(&[policy_kind.id], Some(window.since), Some(window.until)).await?;
-    let unobserved = Unobserved::of(gaps);
-
-    let mut groups = Grouped::<Totals>::new();
-    for (Placement { policy, cluster, policy_key }, stays) in stays.0 {
-        let RootPolicy { source, namespace, name } = policy;
-        let states = clusters.get(&(source.clone(), cluster.clone())).unwrap_or(&unknown_cluster);
-        let names = [&source, &namespace, &name, &cluster].map(|name| Value::from(name.as_str()));
-        for state in states.iter().filter(|state| state.is_selected) {
-            let totals = groups.at(names.iter().chain(&split.key(&policy_key, &state.key)));
-            totals.add(&stays, state.since, state.until, |since, until| unobserved.seconds(&source, since, until));
+    let rows = Rows { split, clusters, unknown_cluster, unobserved: Unobserved::of(gaps) };
+    loop {
+        let policies = compliance.next_batch().await?;
+        if policies.is_empty() {
+            return Ok(());
+        }
+        for (policy, stays) in policies {
+            context.emit(rows.of_policy(&policy, stays)).await;
         }
     }
-    let mut rows = Vec::new();
-    for ([source, namespace, policy, cluster], key, totals) in groups.sorted_split() {
-        // Without a stay, the policy was not on the cluster while the cluster had this key.
-        let Some((_, last_state)) = totals.last else { continue };
-        let row = PolicyComplianceRow {
-            source: source.into(),
-            namespace: namespace.into(),
-            policy: policy.into(),
-            cluster: cluster.into(),
-            compliant_seconds: to_micros(totals.compliant),
-            non_compliant_seconds: to_micros(totals.non_compliant),
-            pending_seconds: to_micros(totals.pending),
-            unobserved_seconds: to_micros(totals.unobserved),
-            violations: totals.violations,
-            last_state: last_state.into(),
-        };
-        rows.push(EncodedRow::new(&row, key));
-    }
-    Ok(rows)
 }

@@ -59,12 +59,13 @@ fn row(intervals: &[Interval<Provider>], window: Window) -> Option<EncodedRow> {
     Some(EncodedRow::new(&row, shown.key.clone()))
 }
 
-async fn run(context: Context<'_>) -> Result<Vec<EncodedRow>> {
+async fn run(context: Context<'_>) -> Result<()> {
     let (window, mut rows) = (context.window, Vec::new());
     let visit = |history: &[Interval<Provider>]| {
         let versions = history.chunk_by(|a, b| a.inputs.version == b.inputs.version && b.segment.continues(&a.segment));
         rows.extend(versions.filter_map(|intervals| row(intervals, window)));
     };
     context.each_history(Time::EARLIEST, visit).await?;
-    Ok(rows)
+    context.emit(rows).await;
+    Ok(())
 }

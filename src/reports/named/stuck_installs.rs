@@ -6,12 +6,12 @@ use serde_json::{Value, json};
 
 use super::host_columns::HostColumns;
 use crate::error::Result;
-use crate::query::{Identity, Paging};
+use crate::query::Identity;
 use crate::reports::Report;
 use crate::reports::context::Context;
 use crate::reports::inputs::{first_given, inputs, time};
-use crate::reports::row::{EncodedRow, ObjectColumns, Stored, columns_of};
-use crate::store::{FleetProblem, Parents};
+use crate::reports::row::{ObjectColumns, Stored, columns_of};
+use crate::store::FleetProblem;
 use crate::time::Time;
 
 pub static REPORT: Report = Report {
@@ -71,14 +71,19 @@ inputs! {
 async fn timeouts(context: &mut Context<'_>, filter: &Value) -> Result<HashMap<Identity, u64>> {
     let (hosts, rulebook) = (context.selection_with(filter)?, context.view.registry().rulebook.clone());
     let rule = rulebook.of_kind(hosts.kind).and_then(|problems| problems.rule(STUCK));
-    let all = Paging::first(context.view.limits().reply_objects);
     let mut timeouts = HashMap::new();
     for case in rule.iter().flat_map(|rule| &rule.cases) {
         let Some(limit) = case.time_limit else { continue };
-        for host in context.view.page(Parents::Root, &hosts.and(case.filter.clone()), &all).await?.rows {
-            timeouts.entry(host.identity.clone()).or_insert(limit.duration().as_secs());
+        let timed = context.view.export(&hosts.and(case.filter.clone()), None, None).await?;
+        loop {
+            let batch = timed.next_batch().await?;
+            if batch.is_empty() {
+                break;
+            }
+            for host in batch {
+                timeouts.entry(host.identity.clone()).or_insert(limit.duration().as_secs());
+            }
         }
-        context.view.budget().forget_objects();
     }
     Ok(timeouts)
 }
@@ -122,7 +127,7 @@ fn row(
     }
 }
 
-async fn run(mut context: Context<'_>) -> Result<Vec<EncodedRow>> {
+async fn run(mut context: Context<'_>) -> Result<()> {
     let (now, filter) = (context.window.until, json!({"hasProblem": [FAILED, STUCK]}));
     let problems = context.open_problems(&[FAILED, STUCK]).await?;
     let timeouts = timeouts(&mut context, &filter).await?;

@@ -132,8 +132,8 @@ impl MovedVms {
     }
 }
 
-async fn run(context: Context<'_>) -> Result<Vec<EncodedRow>> {
-    let (window, cutoff) = (context.window, context.view.cutoff());
+async fn run(context: Context<'_>) -> Result<()> {
+    let (window, cutoff) = (context.window, context.view.cutoffs().of(context.selection.kind));
     let (mut groups, mut moved) = (Grouped::<Vec<Sample>>::new(), MovedVms::default());
     let visit = |history: &[Interval<Vm>]| {
         moved.add_if_moved(history);
@@ -171,5 +171,6 @@ async fn run(context: Context<'_>) -> Result<Vec<EncodedRow>> {
         };
         rows.push(EncodedRow::new(&row, key));
     }
-    Ok(rows)
+    context.emit(rows).await;
+    Ok(())
 }

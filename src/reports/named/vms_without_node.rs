@@ -7,7 +7,7 @@ use crate::query::Identity;
 use crate::reports::Report;
 use crate::reports::context::Context;
 use crate::reports::inputs::{condition, first_given, inputs, time};
-use crate::reports::row::{EncodedRow, ObjectColumns, Stored, columns_of};
+use crate::reports::row::{ObjectColumns, Stored, columns_of};
 
 use crate::time::Time;
 
@@ -92,7 +92,7 @@ fn row(object: &Identity, vm: Vm) -> VmWithoutNodeRow {
     }
 }
 
-async fn run(context: Context<'_>) -> Result<Vec<EncodedRow>> {
+async fn run(context: Context<'_>) -> Result<()> {
     let has_no_node = json!({"_not": {"machine": {"status": {"nodeRef": {"name": {"exists": true}}}}}});
     // A VM whose bootstrap has failed counts as failed, and is still an answer to this report's question.
     let failed_to_join =

@@ -29,13 +29,6 @@ struct QueuedTask {
     source_id: SourceId,
 }
 
-/// How many of a source's revisions have their problems stored, and how many there are.
-#[derive(FromRow)]
-struct Counts {
-    problems_seq: i64,
-    last_seq: i64,
-}
-
 #[derive(FromRow)]
 struct Task {
     id: i64,
@@ -90,22 +83,16 @@ pub struct Backlog {
 }
 
 impl Backlog {
-    /// Works off the backlog, and takes in what an older release has written. It leaves the kinds whose rules follow
-    /// a relation that is still being backfilled.
+    /// Works off the backlog. It leaves the kinds whose rules follow a relation that is still being backfilled.
     pub async fn complete(&self) -> Result<()> {
         let mut transaction = self.writes.write().await?;
         let orphans = "DELETE FROM problem_backlog WHERE source_id NOT IN (SELECT id FROM source)";
         if sqlx::query(orphans).execute(&mut *transaction).await?.rows_affected() > 0 {
             announce(&mut transaction).await?;
         }
-        let lagging = sqlx::query_scalar("SELECT id FROM source WHERE problems_seq < last_seq");
-        let lagging: Vec<SourceId> = lagging.fetch_all(&mut *transaction).await?;
         let tasks = sqlx::query_as("SELECT id, source_id FROM problem_backlog ORDER BY id");
         let tasks: Vec<QueuedTask> = tasks.fetch_all(&mut *transaction).await?;
         transaction.commit().await?;
-        for source in lagging {
-            self.catch_up(source).await?;
-        }
         for task in &tasks {
             while self.advance_task(task.id, task.source_id).await? {}
         }
@@ -113,19 +100,6 @@ impl Backlog {
             self.primary.refresh().await?;
         }
         Ok(())
-    }
-
-    async fn catch_up(&self, source: SourceId) -> Result<()> {
-        let Some((mut transaction, source)) = lock_out_writer(&self.writes, source).await? else { return Ok(()) };
-        let Registry { catalog, rulebook, .. } = &*self.primary.refresh().await?;
-        let counts = sqlx::query_as("SELECT problems_seq, last_seq FROM source WHERE id = $1").bind(source.id);
-        let Counts { problems_seq, last_seq } = counts.fetch_one(&mut *transaction).await?;
-        Evaluator { connection: &mut transaction, source: &source, catalog, rulebook }
-            .catch_up(problems_seq, last_seq)
-            .await?;
-        let note = sqlx::query("UPDATE source SET problems_seq = last_seq WHERE id = $1").bind(source.id);
-        note.execute(&mut *transaction).await?;
-        transaction.commit().await
     }
 
     /// Does the next objects of a task. Returns whether it can go on.

@@ -70,17 +70,15 @@ pub struct ChangeLocation {
 }
 
 impl Reader {
-    fn between(&self, paging: &Paging) -> Result<Between> {
-        let read = |cursor: &Option<String>| cursor.as_deref().map(|cursor| self.position_of(cursor)).transpose();
+    fn between(&self, paging: &Paging, kinds: &[KindId]) -> Result<Between> {
+        let read =
+            |cursor: &Option<String>| cursor.as_deref().map(|cursor| self.position_of(cursor, kinds)).transpose();
         Ok(Between { after: read(&paging.after)?, before: read(&paging.before)? })
     }
 
-    fn check_window(&self, wanted: &ChangeFilter) -> Result<()> {
-        wanted
-            .since
-            .into_iter()
-            .chain(wanted.until.map(Time::just_before))
-            .try_for_each(|time| self.check_retained(time))
+    fn check_window(&self, wanted: &ChangeFilter, kinds: &[KindId]) -> Result<()> {
+        let mut times = wanted.since.into_iter().chain(wanted.until.map(Time::just_before));
+        times.try_for_each(|time| self.check_retained(time, kinds.iter().copied()))
     }
 
     /// Changes without `since` start where the record does, so the time before that is no gap in them.
@@ -91,20 +89,21 @@ impl Reader {
             .extend(gaps.into_iter().filter(|gap| wanted.since.is_some() || gap.since.is_some()));
     }
 
-    fn note_cutoff(&self) {
-        self.footprint().noted.cutoff = self.cutoff();
+    fn note_cutoff(&self, cutoff: Option<Time>) {
+        let noted = &mut self.footprint().noted;
+        noted.cutoff = noted.cutoff.max(cutoff);
     }
 }
 
 impl View {
     /// A page of the log, in commit order.
     pub async fn changes(&self, wanted: &ChangeFilter, paging: &Paging) -> Result<ChangePage> {
-        let mut resumes_at = None;
-        if let Some(position) = self.between(paging)?.after {
+        let (kinds, mut resumes_at) = (wanted.kinds_read(), None);
+        if let Some(position) = self.between(paging, &kinds)?.after {
             let statement = self.sql([], &Reach::default()).await?.time_of_position(position)?;
             resumes_at = self.fetch::<(Time,)>(statement).await?.pop().map(|(earliest,)| earliest);
-        } else if wanted.since.is_none() && self.head().floor > 0 {
-            self.note_cutoff();
+        } else if wanted.since.is_none() && kinds.iter().any(|&kind| self.cutoffs().has_lost_changes(kind)) {
+            self.note_cutoff(self.cutoffs().latest(kinds));
         }
         self.note_gaps(self.gaps_between(&wanted.kinds, wanted.since.max(resumes_at), wanted.until).await?, wanted);
         self.changes_without_gaps(wanted, paging).await
@@ -112,8 +111,8 @@ impl View {
 
     /// The same for a stream, where each change says itself whether it follows a gap, and for an export's later batches.
     pub async fn changes_without_gaps(&self, wanted: &ChangeFilter, paging: &Paging) -> Result<ChangePage> {
-        let between = self.between(paging)?;
-        self.check_window(wanted)?;
+        let between = self.between(paging, &wanted.kinds_read())?;
+        self.check_window(wanted, &wanted.kinds_read())?;
         let sql = self.sql(wanted.kinds.iter().copied(), &Reach::of(&wanted.filter, [])).await?;
         let page = ChangePage::of(self.fetch(sql.change_page(wanted, between, paging)?).await?, paging);
         self.budget().spend(page.changes.len())?;
@@ -121,7 +120,7 @@ impl View {
     }
 
     pub async fn count_changes(&self, wanted: &ChangeFilter) -> Result<i64> {
-        self.check_window(wanted)?;
+        self.check_window(wanted, &wanted.kinds_read())?;
         let sql = self.sql(wanted.kinds.iter().copied(), &Reach::of(&wanted.filter, [])).await?;
         Ok(self.fetch::<(i64,)>(sql.change_count(wanted)?).await?.pop().map_or(0, |(count,)| count))
     }
@@ -152,10 +151,10 @@ impl View {
         gaps.retain(|gap| objects.iter().any(|object| object.source == gap.source));
         self.note_gaps(gaps, wanted);
         // Pruning keeps the revision that an object had at the cut-off.
-        if let (Some(cutoff), None) = (self.cutoff(), wanted.since)
+        if let (Some(cutoff), None) = (self.cutoffs().of(histories.kind), wanted.since)
             && !self.fetch::<()>(sql.any_revision_before(&histories, cutoff)?).await?.is_empty()
         {
-            self.note_cutoff();
+            self.note_cutoff(Some(cutoff));
         }
         Ok(pages)
     }
@@ -169,8 +168,8 @@ impl View {
         paging: &Paging,
     ) -> Result<Vec<ChangePage>> {
         let Some(histories) = histories(objects, of, wanted) else { return Ok(Vec::new()) };
-        let between = self.between(paging)?;
-        self.check_window(wanted)?;
+        let between = self.between(paging, &[histories.kind])?;
+        self.check_window(wanted, &[histories.kind])?;
         let sql = self.sql([histories.kind], &Reach::default()).await?;
         let (mut found, mut tally) = (vec![Vec::new(); objects.len()], RowLimit::of(self));
         self.each(sql.history_pages(&histories, between, paging)?, |row| {

@@ -14,6 +14,7 @@ use super::row::Row;
 use super::view::View;
 use crate::error::{ApiError, Result};
 use crate::json::{self, Wanted};
+use crate::patch::{self, Patched};
 use crate::query::Reach;
 use crate::store::sql::Part;
 
@@ -85,7 +86,7 @@ impl View {
             wanted = Wanted::All;
         }
         let parts = wanted.parts();
-        let mut give = |row: &Row, stored: Vec<Option<&str>>| {
+        let mut give = |row: &Row, patch: Option<&str>, stored: Vec<Option<&str>>| {
             let (mut stored, mut values) = (stored.into_iter(), Vec::new());
             for part in &parts {
                 values.push(match known_from_row(row, part) {
@@ -93,19 +94,24 @@ impl View {
                     None => stored.next().flatten().map(json::parse).transpose().map_err(ApiError::internal)?,
                 });
             }
-            take(row.hash, wanted.assemble(&mut values.into_iter()).unwrap_or_default())
+            let mut document = wanted.assemble(&mut values.into_iter()).unwrap_or_default();
+            if let Some(patch) = patch {
+                let patch = patch::narrow(&parse_document(patch.as_bytes())?, &wanted);
+                document = Patched::new(&document, Some(&patch)).to_value();
+            }
+            take(row.hash, document)
         };
         let stored = parts.iter().filter(|part| known_from_row(rows[0], part).is_none()).collect_vec();
         if stored.is_empty() {
-            return rows.iter().try_for_each(|row| give(row, Vec::new()));
+            return rows.iter().try_for_each(|row| give(row, None, Vec::new()));
         }
         // The rows have passed the viewer's rights already.
         let (revisions, kind) =
             (rows.iter().map(|row| (row.id, row.hash)), rows.iter().map(|row| row.kind).all_equal_value());
         let statement = self.sql([], &Reach::default()).await?.parts(&revisions.collect_vec(), kind.ok(), &stored)?;
         self.each(statement, |found| {
-            let texts = (1..found.len()).map(|index| found.try_get_unchecked(index)).collect::<Result<_, _>>()?;
-            give(rows[found.try_get::<i64, _>("place")? as usize - 1], texts)
+            let texts = (2..found.len()).map(|index| found.try_get_unchecked(index)).collect::<Result<_, _>>()?;
+            give(rows[found.try_get::<i64, _>("place")? as usize - 1], found.try_get("patch")?, texts)
         })
         .await
     }

@@ -122,7 +122,7 @@ impl View {
 
     /// The gaps of some kinds that touch a window. Either end may be left open.
     pub async fn gaps_between(&self, kinds: &[KindId], since: Option<Time>, until: Option<Time>) -> Result<Vec<Gap>> {
-        let first = since.or(self.cutoff()).unwrap_or(Time::EARLIEST);
+        let first = since.or(self.cutoffs().of_all).unwrap_or(Time::EARLIEST);
         let range = Some(TimeRange { first, last: until.map_or_else(Time::now, Time::just_before) });
         self.gaps_of(&Vec::from_iter(kinds.iter().map(|&kind| Read { kind, sources: self.sources().clone(), range })))
             .await

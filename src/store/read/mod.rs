@@ -11,6 +11,7 @@ mod gaps;
 mod groups;
 mod lists;
 mod parents;
+mod patches;
 mod problems;
 mod reader;
 mod rights;
@@ -18,6 +19,7 @@ mod row;
 mod segments;
 mod snapshots;
 mod sources;
+mod stays;
 mod values;
 mod view;
 
@@ -34,6 +36,7 @@ pub use row::Row;
 pub use segments::{Segment, Timeline, TimelinePoint};
 pub(super) use snapshots::IdleSnapshots;
 pub use sources::{Counts, KindInfo, SourceInfo};
+pub use stays::{Stay, TrackedList};
 pub use view::View;
 
 pub use super::sql::HistoryOf;

@@ -1,7 +1,7 @@
 //! Runs one statement for the root of a query, or for many parents under a relation at once.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use indexmap::IndexSet;
@@ -13,7 +13,7 @@ use sqlx::{FromRow, Row as _};
 
 use super::row::Row;
 use super::view::View;
-use crate::catalog::{Hop, Kind, Relation, Route};
+use crate::catalog::{Catalog, Hop, Relation, Route};
 use crate::error::{ApiError, Result};
 use crate::query::{Moment, Reach, Selection};
 use crate::store::sql::{Context, Parent, Start, Statement};
@@ -46,7 +46,7 @@ impl<T: for<'r> FromRow<'r, PgRow> + Clone + Send> Found for T {}
 
 /// As much of a row as a relation depends on, so that rows which agree in it share one lookup. None if the row names
 /// nothing, so that there is nothing to look up.
-fn parent_of<'a>(row: &'a Row, relation: &Relation, target: &Kind, selection: &Selection) -> Option<Parent<'a>> {
+fn parent_of<'a>(row: &'a Row, relation: &Relation, catalog: &Catalog, selection: &Selection) -> Option<Parent<'a>> {
     // The present with its deleted objects is read as the latest time that there is.
     let latest = if selection.include_deleted { Some(Time::LATEST) } else { None };
     let whole = Parent {
@@ -59,6 +59,9 @@ fn parent_of<'a>(row: &'a Row, relation: &Relation, target: &Kind, selection: &S
     };
     let Route::Forward(hops) = &relation.route else { return Some(whole) };
     let (link, further) = match hops.as_slice() {
+        [Hop::Link(link)] if catalog.kind(relation.from).tracked_lists().contains(&link.as_str()) => {
+            return Some(whole);
+        }
         [Hop::Link(link), further @ ..] => (link, further),
         [Hop::Claim { by_scope: true, .. }] => {
             return Some(Parent { name: "".into(), links: Some("{}".into()), ..whole });
@@ -76,7 +79,7 @@ fn parent_of<'a>(row: &'a Row, relation: &Relation, target: &Kind, selection: &S
         Some(addresses) => {
             let [address]: [String; 1] = serde_json::from_str(addresses.get()).ok()?;
             let (namespace, name) = address.split_once('/')?;
-            let namespace = if target.resource.namespaced { namespace } else { "" };
+            let namespace = if catalog.kind(relation.target).resource.namespaced { namespace } else { "" };
             Some(Parent { namespace: namespace.to_owned().into(), name: name.to_owned().into(), links: None, ..whole })
         }
     }
@@ -105,9 +108,14 @@ impl View {
         if relation.first_link().is_some_and(|link| !self.catalog().kind(relation.from).has_complete_link(link)) {
             return Err(ApiError::unavailable("a new relation is still being indexed; try again shortly"));
         }
-        let target = self.catalog().kind(relation.target);
-        let parents = rows.iter().map(|row| parent_of(row, relation, target, selection)).collect();
+        let parents = rows.iter().map(|row| parent_of(row, relation, self.catalog(), selection)).collect_vec();
         reach.through(relation);
+        // A deleted object's relations find what is left.
+        if let Some(earliest) = parents.iter().flatten().filter(|it| !it.is_deleted).filter_map(|it| it.at).min() {
+            let mut kinds = BTreeSet::new();
+            reach.kinds(&mut kinds);
+            self.check_retained(earliest, kinds)?;
+        }
         self.look_up(&self.sql([], &reach).await?, Some(relation), parents, build).await
     }
 

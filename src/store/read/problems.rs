@@ -1,6 +1,6 @@
 //! The stored problems.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use async_graphql::SimpleObject;
 use itertools::Itertools;
@@ -234,8 +234,8 @@ impl View {
     async fn sql_for_problems(&self, selection: &ProblemSelection) -> Result<Context<'_>> {
         let rulebook = &self.registry().rulebook;
         let kinds = selection.kinds(rulebook).into_iter().filter_map(|kind| rulebook.of_kind(kind));
-        let read = kinds.flat_map(|problems| problems.kinds_read()).collect();
-        self.sql([], &Reach { problems: Some(read), ..Reach::default() }).await
+        let read: BTreeSet<_> = kinds.flat_map(|problems| problems.kinds_read()).collect();
+        self.sql(read.clone(), &Reach { problems: Some(read), ..Reach::default() }).await
     }
 }
 

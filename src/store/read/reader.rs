@@ -9,11 +9,12 @@ use sqlx::{FromRow, PgConnection};
 use super::coverage::Footprint;
 use super::rights::{KnownRights, UsedRights};
 use super::snapshots::Snapshot;
-use crate::catalog::Catalog;
+use crate::catalog::{Catalog, KindId};
 use crate::error::{ApiError, Code, Result};
 use crate::metrics::METRICS;
 use crate::query::cursor::ChangeCursor;
 use crate::query::{Budget, Limits, Viewer};
+use crate::store::cutoffs::Cutoffs;
 use crate::store::registry::{Endpoint, Head, Registry};
 use crate::store::sql::Statement;
 use crate::time::Time;
@@ -98,8 +99,8 @@ impl Reader {
         &self.0.budget.limits
     }
 
-    pub fn cutoff(&self) -> Option<Time> {
-        self.0.head.cutoff
+    pub fn cutoffs(&self) -> &Cutoffs {
+        &self.0.registry.cutoffs
     }
 
     pub fn used_rights(&self) -> UsedRights {
@@ -126,12 +127,18 @@ impl Reader {
         lock(&self.0.footprint)
     }
 
-    pub(super) fn check_retained(&self, time: Time) -> Result<()> {
-        match self.cutoff() {
-            Some(cutoff) if time < cutoff => Err(ApiError::new(
-                Code::HistoryExpired,
-                format!("{time} is before the cut-off: history has been pruned up to {cutoff}"),
-            )),
+    /// Fails unless some kinds have their history at a time. With no kinds, it fails if none has.
+    pub(super) fn check_retained(&self, time: Time, kinds: impl IntoIterator<Item = KindId>) -> Result<()> {
+        let expired = |whose: String, cutoff| {
+            let message = format!("{time} is before the cut-off: {whose} has been pruned up to {cutoff}");
+            Err(ApiError::new(Code::HistoryExpired, message))
+        };
+        let latest = kinds.into_iter().filter_map(|kind| Some((self.cutoffs().of(kind)?, kind))).max();
+        match (latest, self.cutoffs().of_all) {
+            (_, Some(cutoff)) if time < cutoff => expired("history".into(), cutoff),
+            (Some((cutoff, kind)), _) if time < cutoff => {
+                expired(format!("the history of {}", self.catalog().kind(kind).name()), cutoff)
+            }
             _ => Ok(()),
         }
     }
@@ -142,7 +149,7 @@ impl Reader {
     }
 
     pub fn cursor(&self, position: i64) -> ChangeCursor {
-        let pruned = if position < self.head().floor { self.head().pruned } else { 0 };
+        let pruned = self.cutoffs().pruning_past(position);
         ChangeCursor { database: self.registry().database, position, pruned, era: self.registry().eras.of(position) }
     }
 
@@ -151,10 +158,12 @@ impl Reader {
         self.cursor(self.head().position).write()
     }
 
-    /// The position that a caller's cursor stands for, if that is still in the log, with all that came after it.
-    pub fn position_of(&self, cursor: &str) -> Result<i64> {
+    /// The position that a caller's cursor stands for, if that is still in the log, with all changes of some kinds
+    /// that came after it.
+    pub fn position_of(&self, cursor: &str, kinds: &[KindId]) -> Result<i64> {
         let cursor = ChangeCursor::read(cursor)?;
         let is_ahead = cursor.position > self.head().position;
+        let is_pruned = |kind: &KindId| self.cutoffs().has_pruned_past(*kind, cursor.position, cursor.pruned);
         if cursor.database != self.registry().database {
             Err(ApiError::bad_request(
                 "the cursor is from another database; list again, and go on from the new `changeCursor`",
@@ -166,8 +175,8 @@ impl Reader {
                 Code::HistoryExpired,
                 "the cursor is from changes that the database has lost in a failover or a restore; list again",
             ))
-        } else if cursor.position < self.head().floor && cursor.pruned != self.head().pruned {
-            let cutoff = self.head().cutoff.unwrap_or(Time::EARLIEST);
+        } else if kinds.iter().any(is_pruned) {
+            let cutoff = self.cutoffs().latest(kinds.iter().copied().filter(is_pruned)).unwrap_or(Time::EARLIEST);
             Err(ApiError::new(
                 Code::HistoryExpired,
                 format!("the cursor is from before the cut-off at {cutoff}; list again"),

@@ -18,7 +18,7 @@ use super::groups::{compare_keys, parse_all, parse_or_null, present};
 use super::view::View;
 use crate::catalog::{Operand, Type};
 use crate::error::{ApiError, Result};
-use crate::query::{Identity, Selection};
+use crate::query::{Filter, Identity, Selection};
 use crate::time::Time;
 
 /// A segment's statement has the operands' values after so many other columns.
@@ -83,12 +83,24 @@ impl View {
         &self,
         selection: &Selection,
         operands: &[Operand],
-        (first, last): (Time, Time),
+        times: (Time, Time),
+        take: impl FnMut(Segment) -> Result<()> + Send,
+    ) -> Result<()> {
+        self.segments_among(&Filter::default(), selection, operands, times, take).await
+    }
+
+    /// The same for only the revisions that pass `among`, which must follow no relation.
+    pub async fn segments_among(
+        &self,
+        among: &Filter,
+        selection: &Selection,
+        operands: &[Operand],
+        times: (Time, Time),
         mut take: impl FnMut(Segment) -> Result<()> + Send,
     ) -> Result<()> {
         let sql = self.sql([selection.kind], &selection.reach(operands)).await?;
         let (mut last_identity, mut object) = (String::new(), Arc::default());
-        self.each(sql.segments(selection, operands, first, last)?, |row| {
+        self.each(sql.segments(selection, among, operands, times)?, |row| {
             let (identity, since, until, after_gap, matches) = <(&str, Time, Time, bool, bool)>::from_row(&row)?;
             if identity != last_identity {
                 let (source, namespace, name, uid) =

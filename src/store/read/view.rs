@@ -48,14 +48,14 @@ impl Reader {
             None => known().filter(|source| !source.imported).collect(),
         };
         if let Some(time) = moment.time() {
-            self.check_retained(time)?;
+            self.check_retained(time, [])?;
         }
         Ok(self.view(&sources, moment))
     }
 
     /// The same for a window, whose gaps the reply then lists. Lists are read at `moment`.
     pub fn during(&self, source: Option<&str>, window: Window, moment: Moment) -> Result<View> {
-        self.check_retained(window.since)?;
+        self.check_retained(window.since, [])?;
         let range = TimeRange { first: window.since, last: window.until.just_before() };
         Ok(self.at(source, moment)?.covering(range))
     }
@@ -102,13 +102,21 @@ impl View {
     ///
     /// This is the read path's only way to a `Context`. It asks what the viewer may see of those kinds, and notes
     /// them for the reply's coverage, so no read can go without either. Any other kind is hidden from the statement.
+    /// A statement that only starts from other rows has no kinds of its own, and must check their times itself.
     pub(super) async fn sql(&self, kinds: impl IntoIterator<Item = KindId>, reach: &Reach) -> Result<Context<'_>> {
         let registry = self.registry();
         if reach.reads_problems() && registry.has_outdated_problems {
             return Err(ApiError::unavailable("new problem rules are being applied to history; try again shortly"));
         }
-        let mut kinds = BTreeSet::from_iter(kinds);
-        reach.kinds(&mut kinds);
+        let mut reached = BTreeSet::new();
+        reach.kinds(&mut reached);
+        let (own, cutoffs) = (BTreeSet::from_iter(kinds), &registry.cutoffs);
+        let kinds = &own | &reached;
+        if let Some(range) = self.range.filter(|_| !own.is_empty()) {
+            self.check_retained(range.first, kinds.iter().copied())?;
+        }
+        let of_reached = cutoffs.latest(reached);
+        let cutoffs = kinds.iter().filter_map(|&kind| Some((kind, cutoffs.of(kind).max(of_reached)?))).collect();
         let reads = kinds.iter().map(|&kind| Read { kind, sources: self.sources.clone(), range: self.range });
         self.footprint().reads.extend(reads);
 
@@ -125,7 +133,7 @@ impl View {
         Ok(Context {
             catalog: &registry.catalog,
             visibility: Visibility { sources: &self.sources, is_every_source, imported: &self.imported, permissions },
-            cutoff: self.cutoff(),
+            cutoffs,
             has_indexed_noise: registry.has_indexed_noise,
             takes_incomplete_links: false,
         })

@@ -99,7 +99,7 @@ impl Context<'_> {
         let row = &rows.scope.row;
         let since = wanted
             .since
-            .or(self.cutoff)
+            .or(self.cutoffs.get(&kind).copied())
             .map(|since| condition!("{row}.valid_from >= {since}", row, since = bind(since)));
         let until = wanted.until.map(|until| condition!("{row}.valid_from < {until}", row, until = bind(until)));
         rows.and(Condition::all(since.into_iter().chain(until)))

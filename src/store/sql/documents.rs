@@ -4,9 +4,10 @@ use itertools::Itertools;
 use uuid::Uuid;
 
 use super::context::Context;
-use super::fragment::{Alias, Expr, Sql, Statement, bind_each, texts};
+use super::fragment::{Expr, Sql, Statement, bind, bind_each, texts};
+use super::joins::decompressed_document;
+use super::scope::{Rows, Scope, Validity};
 use super::select::{Condition, Select};
-use super::slots;
 use crate::catalog::{KindId, Type};
 use crate::error::Result;
 
@@ -14,12 +15,13 @@ use crate::error::Result;
 pub type Part<'a> = (Vec<&'a str>, bool);
 
 impl Context<'_> {
-    /// For each revision, its `place` among them from 1, and then a column of JSON text for each part. A part that is
-    /// not wanted whole is some value if it is an object. A revision is given by its id, and by the hash that tells
-    /// whether noise has refreshed it. `kind` is theirs, if they share one.
+    /// For each revision, its `place` among them from 1, its `patch` if that is still to be applied, and then a column
+    /// of JSON text for each part. A part that is not wanted whole is some value if it is an object. A revision is given
+    /// by its id, and by the hash that tells whether noise has refreshed it. `kind` is theirs, if they share one.
     pub fn parts(&self, revisions: &[(i64, Uuid)], kind: Option<KindId>, parts: &[&Part]) -> Result<Statement> {
-        let indexed = kind.and_then(|kind| self.indexed_parts(kind, parts));
-        let (mut picked, mut columns) = (vec![sql!("body")], vec![sql!("w.place")]);
+        let scope = kind.map(|kind| Scope::new(kind, Validity::Ever));
+        let indexed = scope.and_then(|scope| Some((self.indexed_parts(&scope, parts)?, scope)));
+        let (mut picked, mut columns) = (vec![sql!("body, patch")], vec![sql!("w.place, patch::text")]);
         for (number, (keys, is_whole)) in parts.iter().enumerate() {
             let value = expr!("(body #> {keys})", keys = texts(keys));
             if *is_whole {
@@ -40,12 +42,11 @@ impl Context<'_> {
                 columns.push(sql!("CASE WHEN {is_object} THEN '0' END", is_object));
             }
         }
-        // The copy and the barriers have each document decompressed once, and not for each part.
-        let fresh = "(SELECT fresh FROM live WHERE fresh IS NOT NULL AND id = w.id AND hash = w.hash)";
-        let document = Select::new(sql!("coalesce({fresh}, body) #> '{{}}' AS body", fresh));
-        let document = document.from("document").filter(condition!("id = w.id"));
+        let fresh = expr!("(SELECT fresh FROM live WHERE fresh IS NOT NULL AND id = w.id AND hash = w.hash)");
+        let document =
+            Select::all_from(sql!("{stored} stored", stored = decompressed_document(&expr!("w.id"), Some(&fresh))));
         let source = match indexed {
-            Some(indexed) => row_or_document(&indexed, document),
+            Some((indexed, scope)) => row_or_document(&scope, &indexed, document),
             None => document,
         };
         let wanted = sql!(
@@ -57,12 +58,25 @@ impl Context<'_> {
         Statement::new(&Select::new(Sql::list(columns)).from(wanted).lateral(parts.behind_barrier(), "parts"))
     }
 
-    /// Each whole part's number and value in the revision `r`, if that row alone can answer for all parts.
-    fn indexed_parts(&self, kind: KindId, parts: &[&Part]) -> Option<Vec<(usize, Expr)>> {
+    /// For each of some revisions in turn: the `body` of its base, which may be itself, unless the revision before had
+    /// the same, and its `patch`.
+    pub fn bases_and_patches(&self, revisions: Vec<i64>) -> Result<Statement> {
+        let stored = Select::new("coalesce(base, id) AS base, patch").from("document").filter(condition!("id = w.id"));
+        let is_new = condition!("base IS DISTINCT FROM lag(base) OVER (ORDER BY place)");
+        let bases = Select::new(sql!("place, base, patch, {is_new} AS is_new", is_new))
+            .from(sql!("unnest((SELECT {ids})) WITH ORDINALITY w (id, place)", ids = bind(revisions)))
+            .lateral(stored.behind_barrier(), "stored");
+        let body = Select::new("b.body::text").from("document b").filter(condition!("b.id = bases.base"));
+        let columns = sql!("CASE WHEN is_new THEN {body} END AS body, patch::text", body);
+        Statement::new(&Select::new(columns).from(sql!("{bases} bases", bases)).order_by("place"))
+    }
+
+    /// Each whole part's number and value in the scope's row, if that alone can answer for all parts.
+    fn indexed_parts(&self, scope: &Scope, parts: &[&Part]) -> Option<Vec<(usize, Expr)>> {
         let mut indexed = Vec::new();
         for (number, (keys, is_whole)) in parts.iter().enumerate() {
             if *is_whole {
-                indexed.push((number, self.indexed_part(kind, keys)?));
+                indexed.push((number, self.indexed_part(scope, keys)?));
             } else if inner_parts(parts, keys).is_empty() {
                 return None;
             }
@@ -71,16 +85,16 @@ impl Context<'_> {
     }
 
     /// The value at these keys, if the row has it exactly as its document does.
-    fn indexed_part(&self, kind: KindId, keys: &[&str]) -> Option<Expr> {
+    fn indexed_part(&self, scope: &Scope, keys: &[&str]) -> Option<Expr> {
         if keys == ["metadata", "labels"] {
-            return Some(expr!("r.labels"));
+            return Some(scope.labels());
         }
-        let kind = self.catalog.kind(kind);
+        let kind = self.catalog.kind(scope.kind);
         let (position, _) = kind.complete_slots().find(|(_, slot)| {
             let is_exact = matches!(slot.value_type, Type::String | Type::Boolean | Type::Int32 | Type::Int64);
             is_exact && slot.path.keys().as_deref() == Some(keys)
         })?;
-        Some(slots::value(&Alias::named("r"), "fields", kind, position))
+        Some(scope.slot_columns().value(kind, position))
     }
 }
 
@@ -94,12 +108,12 @@ fn inner_parts(parts: &[&Part], keys: &[&str]) -> Vec<usize> {
 
 /// The row's values as `i0` and so on, with a null `body` if they are enough. They are not if noise has refreshed the
 /// object, or if one is null: the document may then lack the field, or have a value of another type there.
-fn row_or_document(indexed: &[(usize, Expr)], document: Select) -> Select {
-    let columns = sql!(
-        "{named}, CASE WHEN r.hash <> w.hash OR num_nulls({values}) > 0 THEN {document} END AS body",
-        named = Sql::list(indexed.iter().map(|(number, value)| sql!("{value} AS i{number}", value, number = *number))),
-        values = Sql::list(indexed.iter().map(|(_, value)| value)),
-        document,
-    );
-    Select::new(columns).from("revision r").filter(condition!("r.id = w.id"))
+fn row_or_document(scope: &Scope, indexed: &[(usize, Expr)], document: Select) -> Select {
+    let row = &scope.row;
+    let named = Sql::list(indexed.iter().map(|(number, value)| sql!("{value} AS i{number}", value, number = *number)));
+    let values = Sql::list(indexed.iter().map(|(_, value)| value));
+    let is_needed = condition!("{row}.hash <> w.hash OR num_nulls({values}) > 0", row, values);
+    Rows::of_table(scope.clone(), condition!("{row}.id = w.id", row))
+        .select(sql!("{named}, needed.*", named))
+        .optional_lateral(document.filter(is_needed).behind_barrier(), "needed")
 }

@@ -7,11 +7,13 @@ use super::context::Context;
 use super::fragment::{Alias, Expr, Lookups, ToSql, bind, text, texts, without_nul};
 use super::scope::{Rows, Scope};
 use super::select::{Condition, Select};
-use super::slots::{self, TEXT_BYTES};
+use super::slots::TEXT_BYTES;
 use super::value::{all_at, amount, first_at, hidden_literal, hidden_literals, typed};
 use crate::catalog::{Comparison, Operand, Origin, Path, Relation, Type};
 use crate::quantity;
 use crate::query::{Filter, Selection, Test, TextTest};
+
+const MAX_SEARCHED_VALUES: usize = 32;
 
 /// Where a filter's paths start.
 #[derive(Clone, Copy)]
@@ -67,7 +69,8 @@ impl Context<'_> {
             // Values are one a line, and a match must lie inside one.
             Filter::Search(words) if words.contains('\n') => Condition::False,
             Filter::Search(words) => {
-                condition!("strpos({row}.search, {words}) > 0", row = scope.row, words = text(words)).with_custom_plan()
+                condition!("strpos({search}, {words}) > 0", search = scope.search_text(), words = text(words))
+                    .with_custom_plan()
             }
         }
     }
@@ -139,14 +142,14 @@ impl Context<'_> {
             return Some(Condition::any(values.iter().map(|value| {
                 let label = serde_json::json!({without_nul(key): without_nul(value.as_str().unwrap_or_default())});
                 // One label is on a few rows and another on nearly all.
-                condition!("{row}.labels @> {label}", row = scope.row, label = bind(label)).with_custom_plan()
+                condition!("{labels} @> {label}", labels = scope.labels(), label = bind(label)).with_custom_plan()
             })));
         }
         // The index has only the start of a long string.
         let short = values.iter().map(|value| value.as_str().filter(|text| without_nul(text).len() < TEXT_BYTES));
         let short = short.collect::<Option<Vec<_>>>()?;
         let (position, slot) = self.slot(scope, path, Type::String)?;
-        let key = slots::key(Some(&scope.row), self.catalog.kind(scope.kind), position);
+        let key = scope.slot_columns().key(self.catalog.kind(scope.kind), position);
         Some(match short[..] {
             // Its index is the best way to any value, so one plan will do for all.
             [one] if slot.sorted => condition!("{key} = {one}", key, one = hidden_literal(one, Type::String)),
@@ -203,6 +206,11 @@ fn is_among(value: &Expr, value_type: Type, values: &[Value]) -> Condition {
         ([Value::Bool(false)], Type::Boolean) => condition!("{value} IS NOT TRUE", value),
         ([one], _) => {
             condition!("{value} = {one}", value = or_false(value, value_type), one = literal(one, value_type))
+        }
+        // The server hashes an array that it can see, and searches a hidden one item by item.
+        (many, Type::String) if many.len() > MAX_SEARCHED_VALUES => {
+            let all = texts(many.iter().map(|value| literal_text(value, value_type)));
+            condition!("{value} = ANY ({all})", value, all).with_custom_plan()
         }
         (several, _) => {
             let several = several.iter().map(|value| literal_text(value, value_type)).collect_vec();

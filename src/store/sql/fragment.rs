@@ -75,6 +75,8 @@ enum Token {
     Nested(Sql),
     /// The document of the alias's row.
     Document(Alias, Lookups),
+    /// The shared values of the alias's row.
+    SharedValues(Alias),
     /// No text. The best plan depends on the bound values.
     CustomPlan,
     /// No text. The statement cannot be run.
@@ -150,6 +152,14 @@ impl Sql {
         total
     }
 
+    pub fn reads_shared_values(&self, row: &Alias) -> bool {
+        self.0.iter().any(|token| match token {
+            Token::SharedValues(of) => Rc::ptr_eq(&of.name, &row.name),
+            Token::Nested(inner) => inner.reads_shared_values(row),
+            _ => false,
+        })
+    }
+
     /// For the definition of a view or an index, which has no bound values.
     pub fn to_text(&self) -> String {
         Statement::new(self).expect("a definition has nothing to refuse").text
@@ -166,9 +176,21 @@ impl Alias {
         Self { name: name.into(), is_numbered: false }
     }
 
-    /// The row's document. The `Select` that has the row joins it, if anything in it asks for it.
-    pub fn document(&self, lookups: Lookups) -> Expr {
-        Expr(Sql::of(Token::Document(self.clone(), lookups)))
+    /// The value at some keys of the row's document. The `Select` that has the row joins the document.
+    pub fn in_document(&self, keys: &[&str], lookups: Lookups) -> Expr {
+        let (document, again) = (Token::Document(self.clone(), lookups), Token::Document(self.clone(), Lookups::None));
+        expr!(
+            "CASE WHEN {document}.patch IS NULL THEN {again}.body #> {keys} \
+             ELSE patched_part({again}.body, {again}.patch, {keys}) END",
+            document = Sql::of(document),
+            again = Sql::of(again),
+            keys = texts(keys),
+        )
+    }
+
+    /// A column of the revision's row in `shared_values`. The `Select` that has the revision joins that row.
+    pub fn shared(&self, column: &'static str) -> Expr {
+        expr!("{shared}.{column}", shared = Sql::of(Token::SharedValues(self.clone())), column)
     }
 }
 
@@ -305,7 +327,11 @@ impl Writer {
                 Token::Nested(inner) => self.write(inner)?,
                 Token::Document(alias, _) => {
                     self.alias(alias)?;
-                    self.text.push_str("d.body");
+                    self.text.push('d');
+                }
+                Token::SharedValues(alias) => {
+                    self.alias(alias)?;
+                    self.text.push('s');
                 }
                 Token::CustomPlan => self.needs_custom_plan = true,
                 Token::Refusal(error) => return Err(error.clone()),

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::context::Context;
 use super::fragment::{Alias, Sql, Statement, bind, bind_each};
 use super::order::{Sorting, Walk};
-use super::scope::{JoinTime, Rows, Scope, Validity};
+use super::scope::{JoinTime, Layout, Rows, Scope, Validity};
 use super::select::{Condition, Select};
 use crate::catalog::{KindId, Relation};
 use crate::error::Result;
@@ -183,7 +183,8 @@ fn table_of(parents: &[&Parent], kind: KindId) -> (Select, Scope) {
     }
     // Hiding the arrays' length lets the server keep one plan.
     let columns = arrays.into_iter().map(|(name, array)| sql!("unnest((SELECT {array})) AS {name}", array, name));
-    (Select::new(Sql::list(columns)), Scope { row: Alias::named("p"), join_time, ..Scope::new(kind, Validity::Ever) })
+    let scope = Scope { row: Alias::named("p"), join_time, layout: Layout::Inline, ..Scope::new(kind, Validity::Ever) };
+    (Select::new(Sql::list(columns)), scope)
 }
 
 /// The ranges of rows that lie beyond a cursor. Without a cursor, one range has them all.

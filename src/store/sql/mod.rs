@@ -13,6 +13,7 @@ mod filter;
 mod findings;
 mod gaps;
 mod groups;
+mod joins;
 mod lists;
 mod order;
 mod problems;
@@ -23,6 +24,7 @@ mod select;
 pub mod slots;
 #[cfg(test)]
 mod snapshots;
+mod stays;
 mod value;
 
 pub use changes::{Between, Histories, HistoryOf};

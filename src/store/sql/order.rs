@@ -4,7 +4,6 @@ use super::context::Context;
 use super::fragment::{Expr, Sql, bind};
 use super::scope::{Scope, Validity};
 use super::select::Condition;
-use super::slots;
 use super::value::{amount, hidden_literal, typed};
 use crate::catalog::{Operand, Origin, Type};
 use crate::query::cursor::Keys;
@@ -103,7 +102,7 @@ impl Context<'_> {
             (_, value_type) if value_type == Type::Json || operand.is_quantity() => None,
             (_, value_type) => {
                 let (position, _) = self.slot(scope, path, value_type).filter(|(_, slot)| slot.sorted)?;
-                Some((slots::key(Some(row), self.catalog.kind(scope.kind), position), KeyForm::Plain(value_type)))
+                Some((scope.slot_columns().key(self.catalog.kind(scope.kind), position), KeyForm::Plain(value_type)))
             }
         }
     }

@@ -5,7 +5,7 @@
 
 use super::context::Context;
 use super::fragment::{Alias, Expr, Sql, ToSql, text};
-use super::scope::{Rows, Scope, Validity, is_deletion, same};
+use super::scope::{Layout, Rows, Scope, Validity, is_deletion, same};
 use super::select::{Condition, Select};
 use super::value::coalesce;
 use crate::catalog::{Hop, KindId, Relation, Route};
@@ -157,12 +157,13 @@ impl Context<'_> {
     pub(super) fn named_by(&self, holder: &Scope, link: &str, kind: KindId, validity: &Validity) -> Select {
         let (scope, named) = (Scope::new(kind, validity.clone()), Alias::new("a"));
         let is_named = self.located(&scope, holder, &expr!("{named}.value", named));
+        let addresses = if self.is_tracked(holder.kind, link) {
+            self.tracked_addresses(holder, &self.link_name(holder.kind, link), validity).to_sql()
+        } else {
+            sql!("jsonb_array_elements_text({addresses})", addresses = self.addresses(holder, link))
+        };
         Select::new(sql!("{row}.*", row = scope.row))
-            .from(sql!(
-                "jsonb_array_elements_text({addresses}) {named}",
-                addresses = self.addresses(holder, link),
-                named
-            ))
+            .from(sql!("{addresses} {named}", addresses, named))
             .lateral(Select::all_from(scope.table()).filter(is_named).behind_barrier(), &scope.row)
     }
 
@@ -182,20 +183,24 @@ impl Context<'_> {
         kind: KindId,
         validity: &Validity,
     ) -> Select {
-        let (scope, link) = (Scope::new(kind, validity.clone()), self.link_name(kind, link));
+        let (scope, name) = (Scope::new(kind, validity.clone()), self.link_name(kind, link));
+        if self.is_tracked(kind, link) {
+            return self.tracking(&scope, &name, named);
+        }
         let addresses = match naming {
             Naming::Object => vec![named.address()],
             Naming::Namespace => vec![expr!("'/'::text"), expr!("({row}.namespace || '/')", row = named.row)],
         };
         let has_link = Condition::any(addresses.into_iter().map(|address| {
-            condition!(
-                "{row}.links @> jsonb_build_object({link}, jsonb_build_array({address}))",
-                row = scope.row,
-                link,
-                address
-            )
+            condition!("links @> jsonb_build_object({name}, jsonb_build_array({address}))", name, address)
         }));
-        let holders = Select::all_from(scope.table()).filter(has_link).behind_barrier();
+        let holders = if scope.layout == Layout::Shared {
+            let shared = Select::new("id").from("shared_values").filter(has_link).behind_barrier();
+            let revisions = Select::all_from("revision").filter(condition!("shared = naming.id")).behind_barrier();
+            Select::new("sharing.*").from(sql!("{shared} naming", shared)).lateral(revisions, "sharing")
+        } else {
+            Select::all_from("live").filter(has_link).behind_barrier()
+        };
         Select::all_from(sql!("{holders} {row}", holders, row = scope.row)).filter(self.admitted(&scope).and(same(
             &["source"],
             &scope.row,
@@ -221,11 +226,15 @@ impl Context<'_> {
 
     /// A jsonb array of the addresses that the row's link has.
     pub(super) fn addresses(&self, holder: &Scope, link: &str) -> Expr {
-        expr!("({row}.links -> {link})", row = holder.row, link = self.link_name(holder.kind, link))
+        expr!("({links} -> {link})", links = holder.links(), link = self.link_name(holder.kind, link))
     }
 
     pub(super) fn first_address(&self, holder: &Scope, link: &str) -> Expr {
         expr!("({addresses} ->> 0)", addresses = self.addresses(holder, link))
+    }
+
+    fn is_tracked(&self, holder: KindId, link: &str) -> bool {
+        self.catalog.kind(holder).tracked_lists().contains(&link)
     }
 
     fn link_name(&self, holder: KindId, link: &str) -> Expr {

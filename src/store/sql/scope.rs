@@ -1,7 +1,9 @@
 //! A table alias in a statement: which revisions it stands for, and at which time its relations are followed.
 
 use super::fragment::{Alias, Expr, Sql, ToSql, bind};
-use super::select::{Condition, DocumentJoin, Select};
+use super::joins::RowJoins;
+use super::select::{Condition, Select};
+use super::slots::SlotColumns;
 use crate::catalog::KindId;
 use crate::query::{ChangeType, Moment};
 use crate::time::Time;
@@ -103,14 +105,24 @@ pub fn same(columns: &[&'static str], one: &Alias, other: &Alias) -> Condition {
     Condition::all(columns.iter().map(|&column| condition!("{one}.{column} = {other}.{column}", one, column, other)))
 }
 
+/// Where a row has its labels, links, search text and `fields`.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Layout {
+    /// In columns of its own.
+    Inline,
+    /// The same, as [`LIVE_BY_TEXT_LENGTH`] gives them.
+    ByTextLength,
+    /// In `shared_values`.
+    Shared,
+}
+
 #[derive(Clone)]
 pub struct Scope {
     pub row: Alias,
     pub kind: KindId,
     pub validity: Validity,
     pub join_time: JoinTime,
-    /// The column that has the strings that are too long for their own.
-    pub long_texts: &'static str,
+    pub layout: Layout,
     /// Whether the statement walks along an index, and ends as soon as its page is full.
     pub stops_early: bool,
 }
@@ -124,7 +136,40 @@ impl Scope {
             Validity::Ever => JoinTime::at_or_before_deletion(&row, &expr!("{row}.valid_from", row)),
             Validity::Live | Validity::During(..) => JoinTime::default(),
         };
-        Self { row, kind, validity, join_time, long_texts: "fields", stops_early: false }
+        let layout = if matches!(validity, Validity::Live) { Layout::Inline } else { Layout::Shared };
+        Self { row, kind, validity, join_time, layout, stops_early: false }
+    }
+
+    pub fn labels(&self) -> Expr {
+        self.column("labels")
+    }
+
+    pub fn search_text(&self) -> Expr {
+        self.column("search")
+    }
+
+    /// A subquery and no join, so that a page looks up only its own rows' links, after it has been sorted.
+    pub fn links(&self) -> Expr {
+        match self.layout {
+            Layout::Shared => expr!("(SELECT links FROM shared_values WHERE id = {row}.shared)", row = self.row),
+            Layout::Inline | Layout::ByTextLength => self.column("links"),
+        }
+    }
+
+    pub fn slot_columns(&self) -> SlotColumns {
+        let long_texts = match self.layout {
+            Layout::Inline => self.column("fields"),
+            Layout::ByTextLength => self.column("long_texts"),
+            Layout::Shared => expr!("shared_fields({row}.shared)", row = self.row),
+        };
+        SlotColumns { row: Some(self.row.clone()), fields: self.column("fields"), long_texts }
+    }
+
+    fn column(&self, name: &'static str) -> Expr {
+        match self.layout {
+            Layout::Shared => self.row.shared(name),
+            Layout::Inline | Layout::ByTextLength => expr!("{row}.{name}", row = self.row, name),
+        }
     }
 
     pub fn table(&self) -> Sql {
@@ -144,32 +189,37 @@ impl Scope {
     /// The columns that a [`Row`](crate::store::Row) is read from. They come first, and in this order.
     pub fn row_columns(&self) -> Sql {
         let row = &self.row;
+        let hash = match self.refreshed("hash") {
+            Some(refreshed) => sql!("coalesce({refreshed}, {row}.hash)", refreshed, row),
+            None => sql!("{row}.hash", row),
+        };
         sql!(
             "{row}.kind, {row}.id, {hash} AS hash, {row}.valid_from, {row}.source, {row}.namespace, {row}.name, \
-             {row}.uid, {row}.links::text, {deleted} AS deleted",
+             {row}.uid, {links}::text AS links, {deleted} AS deleted",
             row,
-            hash = self.refreshed("hash", sql!("{row}.hash", row)),
+            hash,
+            links = self.links(),
             deleted = self.is_deleted(),
         )
     }
 
-    fn document(&self) -> DocumentJoin {
-        let body = match self.validity {
-            Validity::Live => sql!("coalesce({row}.fresh, body)", row = self.row),
-            _ => self.refreshed("fresh", sql!("body")),
+    pub fn row_joins(&self) -> RowJoins {
+        let fresh = match self.validity {
+            Validity::Live => Some(expr!("{row}.fresh", row = self.row)),
+            _ => self.refreshed("fresh"),
         };
-        DocumentJoin { row: self.row.clone(), body }
+        RowJoins { row: self.row.clone(), fresh }
     }
 
-    /// A column of `live` where noise has refreshed the row, or else `stored`. The present with its deleted objects
-    /// is read from `revision`, at the latest time that there is.
-    fn refreshed(&self, column: &'static str, stored: Sql) -> Sql {
-        let Validity::At { time, or_deleted: Some(_) } = &self.validity else { return stored };
+    /// A column of `live`, which is null unless that has a copy of the object. The present with its deleted objects is
+    /// read from `revision`, at the latest time that there is.
+    fn refreshed(&self, column: &'static str) -> Option<Expr> {
+        let Validity::At { time, or_deleted: Some(_) } = &self.validity else { return None };
         let is_present = condition!("{time} = (SELECT {latest})", time, latest = bind(Time::LATEST));
         let fresh = Select::new(sql!("f.{column}", column))
             .from("live f")
             .filter(is_present.and(condition!("f.fresh IS NOT NULL AND f.id = {row}.id", row = self.row)));
-        sql!("coalesce({fresh}, {stored})", fresh, stored)
+        Some(Expr(fresh.to_sql()))
     }
 }
 
@@ -198,6 +248,11 @@ impl Rows {
         Self { from: sql!("{found} {row}", found, row = self.scope.row), ..self }
     }
 
+    /// Reads another table, which has the columns that tell whose a row is.
+    pub fn read_from(self, table: &'static str) -> Self {
+        Self { from: sql!("{table} {row}", table, row = self.scope.row), ..self }
+    }
+
     /// Reads current rows so that the index `live_values` is enough for nearly all, if only typed columns are used.
     pub fn through_covering_index(self) -> Self {
         if !matches!(self.scope.validity, Validity::Live) {
@@ -207,7 +262,7 @@ impl Rows {
         Self {
             from: sql!("{parts} {row}", parts = LIVE_BY_TEXT_LENGTH, row),
             condition: self.condition.and(condition!("{row}.bulky = {row}.part", row)),
-            scope: Scope { long_texts: "long_texts", ..self.scope },
+            scope: Scope { layout: Layout::ByTextLength, ..self.scope },
         }
     }
 
@@ -222,6 +277,6 @@ impl Rows {
     }
 
     pub fn select(&self, columns: impl ToSql) -> Select {
-        Select::new(columns).from(&self.from).with_document(self.scope.document()).filter(self.condition.clone())
+        Select::new(columns).from(&self.from).with_row_joins(self.scope.row_joins()).filter(self.condition.clone())
     }
 }

@@ -11,7 +11,7 @@ use super::select::Select;
 use super::value::json_texts;
 use crate::catalog::{Hop, Operand, Relation, Route, Type};
 use crate::error::Result;
-use crate::query::{Reach, Selection};
+use crate::query::{Filter, Reach, Selection};
 use crate::time::Time;
 
 /// Revisions with their segments, whose columns are `s.since`, `s.until` and `s.after_gap`.
@@ -29,9 +29,16 @@ impl Segments {
 impl Context<'_> {
     /// Each object's segments in order of time: its identity, `since`, `until`, `after_gap`, whether it passes the
     /// filter, and then each operand's value. Strings, Booleans, times and whole numbers are of their SQL types, and
-    /// all else is JSON text.
-    pub fn segments(&self, selection: &Selection, operands: &[Operand], first: Time, last: Time) -> Result<Statement> {
-        let segments = self.segments_of_selection(selection, operands, first, last);
+    /// all else is JSON text. Revisions that fail `among` are left out.
+    pub fn segments(
+        &self,
+        selection: &Selection,
+        among: &Filter,
+        operands: &[Operand],
+        (first, last): (Time, Time),
+    ) -> Result<Statement> {
+        let mut segments = self.segments_of_selection(selection, operands, first, last);
+        segments.rows = self.passing(segments.rows, among);
         let (scope, row) = (&segments.rows.scope, &segments.rows.scope.row);
         // One column is quicker to send and to compare than four, and only the last part may have a slash in it.
         let identity = sql!("concat({row}.source, '/', {row}.namespace, '/', {row}.name, '/', {row}.uid)", row);

@@ -1,6 +1,7 @@
 //! Conditions and selects.
 
-use super::fragment::{Alias, Lookups, Sql, ToSql};
+use super::fragment::{Sql, ToSql};
+use super::joins::RowJoins;
 
 /// Something that a row passes or fails. In SQL it may be null, which counts as false.
 #[derive(Clone, Default)]
@@ -86,21 +87,13 @@ impl ToSql for Condition {
 pub struct Select {
     columns: Sql,
     from: Sql,
-    document: Option<DocumentJoin>,
+    row_joins: Option<RowJoins>,
     joins: Vec<Sql>,
     filter: Condition,
     group_by: Sql,
     order_by: Sql,
     limit: Sql,
     has_barrier: bool,
-}
-
-/// How to get the document of a select's row, for the expressions that read it.
-#[derive(Clone)]
-pub struct DocumentJoin {
-    pub row: Alias,
-    /// In terms of the table `document`.
-    pub body: Sql,
 }
 
 impl Select {
@@ -126,13 +119,19 @@ impl Select {
         Self { from: tables.to_sql(), ..self }
     }
 
-    pub fn with_document(self, document: DocumentJoin) -> Self {
-        Self { document: Some(document), ..self }
+    pub fn with_row_joins(self, row_joins: RowJoins) -> Self {
+        Self { row_joins: Some(row_joins), ..self }
     }
 
     /// Runs `inner` for each row, under this name.
     pub fn lateral(mut self, inner: impl ToSql, name: impl ToSql) -> Self {
         self.joins.push(sql!(" CROSS JOIN LATERAL {inner} {name}", inner, name));
+        self
+    }
+
+    /// The same, but a row for which it finds nothing stays, with nulls.
+    pub fn optional_lateral(mut self, inner: impl ToSql, name: impl ToSql) -> Self {
+        self.joins.push(sql!(" LEFT JOIN LATERAL {inner} {name} ON true", inner, name));
         self
     }
 
@@ -168,25 +167,6 @@ impl Select {
     }
 }
 
-impl DocumentJoin {
-    /// The barrier and the copy make the server decompress a document once, rather than for each path. They also keep
-    /// it from reading documents in parallel, so a single lookup goes without.
-    fn for_lookups(&self, lookups: Lookups) -> Option<Sql> {
-        let Self { row, body } = self;
-        let document = match lookups {
-            Lookups::None => return None,
-            // With `=`, the planner might hash the documents of all history instead of looking these up.
-            Lookups::One => {
-                Select::new(sql!("{body} AS body", body)).filter(condition!("id = ANY (ARRAY[{row}.id])", row))
-            }
-            Lookups::Several => Select::new(sql!("{body} #> '{{}}' AS body", body))
-                .filter(condition!("id = {row}.id", row))
-                .behind_barrier(),
-        };
-        Some(sql!(" CROSS JOIN LATERAL {document} {row}d", document = document.from("document"), row))
-    }
-}
-
 impl ToSql for Select {
     fn to_sql(&self) -> Sql {
         let mut clauses = self.joins.clone();
@@ -204,16 +184,15 @@ impl ToSql for Select {
             clauses.push(sql!(" OFFSET 0"));
         }
         let (columns, clauses) = (&self.columns, Sql::join("", clauses));
-        let document = self.document.as_ref().and_then(|document| {
-            document.for_lookups(sql!("{columns}{clauses}", columns, clauses).lookups_into(&document.row))
-        });
+        let row_joins =
+            self.row_joins.as_ref().map(|joins| joins.needed_by(&sql!("{columns}{clauses}", columns, clauses)));
         let from_word = if self.from.is_empty() { "" } else { " FROM " };
         sql!(
-            "(SELECT {columns}{from_word}{from}{document}{clauses})",
+            "(SELECT {columns}{from_word}{from}{row_joins}{clauses})",
             columns,
             from_word,
             from = self.from,
-            document,
+            row_joins,
             clauses
         )
     }

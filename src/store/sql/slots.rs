@@ -5,7 +5,7 @@
 
 use itertools::Itertools;
 
-use super::fragment::{Alias, Expr, Sql};
+use super::fragment::{Alias, Expr};
 use crate::catalog::{Kind, Slot, Type};
 
 /// A text column holds this much of a string, as an index entry is limited to 2,700 bytes. A string of this length
@@ -57,82 +57,100 @@ impl TypedColumn {
     pub fn name(self) -> String {
         format!("{}{}", self.family.columns().0, self.number)
     }
+}
 
-    fn in_row(self, row: Option<&Alias>) -> Expr {
-        expr!("{row}{family}{number}", row = qualifier(row), family = self.family.columns().0, number = self.number)
+/// Where a row has its slots' values.
+pub struct SlotColumns {
+    /// None in an index's definition.
+    pub(super) row: Option<Alias>,
+    pub(super) fields: Expr,
+    /// Has the strings that are too long for their own column.
+    pub(super) long_texts: Expr,
+}
+
+impl SlotColumns {
+    /// For the definition of a view on `live r`.
+    pub fn of_current_view() -> Self {
+        Self { row: Some(Alias::named("r")), fields: expr!("r.fields"), long_texts: expr!("r.fields") }
     }
-}
 
-fn qualifier(row: Option<&Alias>) -> Option<Sql> {
-    row.map(|row| sql!("{row}.", row))
-}
-
-/// A slot's value. `long_texts` is the row's column that has the strings that are too long for their own.
-pub(super) fn value(row: &Alias, long_texts: &'static str, kind: &Kind, position: usize) -> Expr {
-    match TypedColumn::of(kind, position) {
-        Some(column) if column.family == Family::Text => expr!(
-            "(CASE WHEN octet_length({start}) >= {most} THEN {row}.{long_texts} ->> '{position}' ELSE {start} END COLLATE \"C\")",
-            start = column.in_row(Some(row)),
-            most = TEXT_BYTES,
-            row,
-            long_texts,
-            position,
-        ),
-        Some(column) => column.in_row(Some(row)),
-        None => in_fields(Some(row), kind, position),
+    /// For one on `revision r` and its `shared_values s`. The planner leaves that join out if no column needs it.
+    pub fn of_history_view() -> Self {
+        let long_texts = expr!("(SELECT fields FROM fleetgraph.shared_values WHERE id = r.shared)");
+        Self { row: Some(Alias::named("r")), fields: expr!("s.fields"), long_texts }
     }
-}
 
-/// The same as text, for the definition of a view whose table is `r`.
-pub fn value_in_view(kind: &Kind, position: usize) -> String {
-    value(&Alias::named("r"), "fields", kind, position).0.to_text()
-}
+    fn of_index() -> Self {
+        Self { row: None, fields: expr!("fields"), long_texts: expr!("fields") }
+    }
 
-fn in_fields(row: Option<&Alias>, kind: &Kind, position: usize) -> Expr {
-    let row = qualifier(row);
-    let text = expr!("({row}fields ->> '{position}')", row, position);
-    match kind.slots[position].value_type {
-        Type::String => expr!("({text} COLLATE \"C\")", text),
-        Type::Time | Type::Int32 | Type::Int64 | Type::Float => expr!("{text}::numeric", text),
-        Type::Boolean => expr!("{text}::boolean", text),
-        Type::IntOrString | Type::Json | Type::Object | Type::List => {
-            expr!("({row}fields -> '{position}')", row, position)
+    pub(super) fn value(&self, kind: &Kind, position: usize) -> Expr {
+        match TypedColumn::of(kind, position) {
+            Some(column) if column.family == Family::Text => expr!(
+                "(CASE WHEN octet_length({start}) >= {most} THEN {long_texts} ->> '{position}' ELSE {start} END COLLATE \"C\")",
+                start = self.typed(column),
+                most = TEXT_BYTES,
+                long_texts = self.long_texts,
+                position,
+            ),
+            Some(column) => self.typed(column),
+            None => self.in_fields(kind, position),
         }
     }
-}
 
-/// A slot's value as a database index has it, which for a long string is its start. An index's definition has no `row`.
-pub(super) fn key(row: Option<&Alias>, kind: &Kind, position: usize) -> Expr {
-    match (TypedColumn::of(kind, position), kind.slots[position].value_type) {
-        (Some(column), _) => column.in_row(row),
-        (None, Type::String) => {
-            expr!(
-                "(left({row}fields ->> '{position}', {most}) COLLATE \"C\")",
-                row = qualifier(row),
+    /// The same as text, for a view's definition.
+    pub fn value_in_view(&self, kind: &Kind, position: usize) -> String {
+        self.value(kind, position).0.to_text()
+    }
+
+    /// A slot's value as a database index has it, which for a long string is its start.
+    pub(super) fn key(&self, kind: &Kind, position: usize) -> Expr {
+        match (TypedColumn::of(kind, position), kind.slots[position].value_type) {
+            (Some(column), _) => self.typed(column),
+            (None, Type::String) => expr!(
+                "(left({fields} ->> '{position}', {most}) COLLATE \"C\")",
+                fields = self.fields,
                 position,
                 most = TEXT_BYTES
-            )
+            ),
+            (None, _) => self.in_fields(kind, position),
         }
-        (None, _) => in_fields(row, kind, position),
+    }
+
+    fn typed(&self, column: TypedColumn) -> Expr {
+        let row = self.row.as_ref().map(|row| sql!("{row}.", row));
+        expr!("{row}{family}{number}", row, family = column.family.columns().0, number = column.number)
+    }
+
+    fn in_fields(&self, kind: &Kind, position: usize) -> Expr {
+        let text = expr!("({fields} ->> '{position}')", fields = self.fields, position);
+        match kind.slots[position].value_type {
+            Type::String => expr!("({text} COLLATE \"C\")", text),
+            Type::Time | Type::Int32 | Type::Int64 | Type::Float => expr!("{text}::numeric", text),
+            Type::Boolean => expr!("{text}::boolean", text),
+            Type::IntOrString | Type::Json | Type::Object | Type::List => {
+                expr!("({fields} -> '{position}')", fields = self.fields, position)
+            }
+        }
     }
 }
 
 /// The name and definition of each database index for a kind's `sorted` paths.
 ///
 /// Missing values come last and ties are broken upwards in both directions, so each direction needs its own. The past
-/// has one for each string only: those are what lists are filtered by, and every index costs disk in each revision.
+/// has one for each text column only: those are what lists are filtered by, and every index costs disk in each revision.
 pub fn sorted_indexes(kind: &Kind) -> Vec<(String, String)> {
     let (mut indexes, id) = (Vec::new(), kind.id);
     let scalar = |slot: &Slot| slot.value_type == Type::Float || Family::of(slot).is_some();
     for position in kind.slots.iter().positions(|slot| slot.sorted && scalar(slot)) {
-        let key = key(None, kind, position).0.to_text();
+        let key = SlotColumns::of_index().key(kind, position).0.to_text();
         // With `bulky`, one value is counted from the index alone.
         for (direction, included) in [("asc", "INCLUDE (bulky) "), ("desc", "")] {
             let definition =
                 format!("live (({key}) {direction} NULLS LAST, source, namespace, name) {included}WHERE kind = {id}");
             indexes.push((format!("live_by_slot_{id}_{position}_{direction}"), definition));
         }
-        if kind.slots[position].value_type == Type::String {
+        if TypedColumn::of(kind, position).is_some_and(|column| column.family == Family::Text) {
             let definition =
                 format!("revision (({key}), source, namespace, name, valid_to, valid_from) WHERE kind = {id}");
             indexes.push((format!("revision_by_slot_{id}_{position}"), definition));

@@ -8,7 +8,6 @@ use serde_json::Value;
 use super::context::Context;
 use super::fragment::{Expr, Lookups, Sql, ToSql, text, texts};
 use super::scope::Scope;
-use super::slots;
 use crate::catalog::{Attribute, Operand, Origin, Path, Slot, Step, Type};
 use crate::error::ApiError;
 
@@ -55,15 +54,16 @@ impl Context<'_> {
             _ => {}
         }
         if let Some((position, _)) = self.slot(scope, path, value_type) {
-            return slots::value(row, scope.long_texts, kind, position);
+            return scope.slot_columns().value(kind, position);
         }
         if value_type == Type::String && path.keys().is_some() && self.narrow_holder(scope, path).is_none() {
             // `as_text` would look the value up twice, and a document costs as much each time.
-            let (document, path) = (row.document(Lookups::One), jsonpath(path, " ? (@.type() == \"string\")"));
+            let (part, rest) = in_document(scope, path, Lookups::One);
+            let rest = jsonpath(&rest, " ? (@.type() == \"string\")");
             return by_code_point(expr!(
-                "(jsonb_path_query_first({document}, {path}, '{{}}', true) #>> '{{}}')",
-                document,
-                path
+                "(jsonb_path_query_first({part}, {rest}, '{{}}', true) #>> '{{}}')",
+                part,
+                rest
             ));
         }
         let (holder, rest) = self.holder(scope, path);
@@ -106,19 +106,19 @@ impl Context<'_> {
         let mut slots = kind.complete_slots().filter(|_| self.is_indexed(scope));
         let (position, _) =
             slots.find(|(_, slot)| slot.path.0 == path && !slot.members.is_empty() && has_members(slot))?;
-        Some(slots::value(&scope.row, "fields", kind, position))
+        Some(scope.slot_columns().value(kind, position))
     }
 
     /// The smallest jsonb value of the row that has `path` inside it, and the path from there.
     pub(super) fn holder(&self, scope: &Scope, path: &Path) -> (Expr, Path) {
-        self.narrow_holder(scope, path).unwrap_or_else(|| (scope.row.document(Lookups::Several), path.clone()))
+        self.narrow_holder(scope, path).unwrap_or_else(|| in_document(scope, path, Lookups::Several))
     }
 
     /// The same, unless that is the document.
     fn narrow_holder(&self, scope: &Scope, path: &Path) -> Option<(Expr, Path)> {
         let steps = path.0.as_slice();
         if self.is_indexed(scope) && steps.iter().map(Step::key).take(2).eq([Some("metadata"), Some("labels")]) {
-            return Some((expr!("{row}.labels", row = scope.row), Path(steps[2..].to_vec())));
+            return Some((scope.labels(), Path(steps[2..].to_vec())));
         }
         let (list, rest) = steps.split_at(steps.iter().take_while(|step| step.key().is_some()).count());
         let members = match rest {
@@ -131,6 +131,13 @@ impl Context<'_> {
         };
         Some((self.list_slot(scope, list, &members)?, Path(rest.to_vec())))
     }
+}
+
+/// The part of the row's document that the path's first keys lead to, and the path from there. It stops at a key of
+/// digits, which `#>` would take for an index.
+fn in_document(scope: &Scope, path: &Path, lookups: Lookups) -> (Expr, Path) {
+    let keys = path.0.iter().map_while(Step::key).take_while(|key| key.parse::<i64>().is_err()).collect_vec();
+    (scope.row.in_document(&keys, lookups), Path(path.0[keys.len()..].to_vec()))
 }
 
 /// The first jsonb value at `path` inside `holder`.

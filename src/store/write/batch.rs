@@ -1,18 +1,21 @@
 //! Turns a batch of events into revisions and current rows.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
 use sqlx::{AssertSqlSafe, FromRow};
 use uuid::Uuid;
 
-use super::events::{Event, Record, Tally};
+use super::events::{Event, Tally};
 use super::writer::{Run, Writer};
 use crate::catalog::Kind;
 use crate::json;
+use crate::patch::Patched;
 use crate::query::ChangeType;
+use crate::store::Record;
 use crate::store::columns::{Columns, column};
+use crate::store::history::{History, ListsDuring, Revision};
 use crate::store::noise::{self, Refreshed};
 use crate::store::write_error::{WriteError, WriteResult};
 use crate::time::Time;
@@ -49,21 +52,11 @@ struct LastStateRow {
     name: String,
     uid: String,
     created_at: Option<Time>,
-    labels: Option<String>,
     hash: Uuid,
     #[sqlx(rename = "digest")]
     hash_without_noise: Uuid,
     body: String,
-}
-
-struct Revision<'a> {
-    id: i64,
-    previous: Option<i64>,
-    valid_from: Time,
-    valid_to: Time,
-    change: ChangeType,
-    after_gap: bool,
-    record: Cow<'a, Record>,
+    patch: Option<String>,
 }
 
 impl Writer {
@@ -129,10 +122,11 @@ impl Writer {
             };
             current.insert(address, object);
         }
-        self.insert_revisions(kind, &mut revisions).await?;
+        let to_copy = self.insert_revisions(kind, &mut revisions).await?;
         let removed: Vec<_> =
             stored.iter().filter(|(address, _)| !current.contains_key(address)).map(|(_, id)| *id).collect();
-        self.update_live(kind, &removed, &current, &revisions).await?;
+        self.update_live(kind, &removed, &current, &to_copy).await?;
+        self.refresh_live(kind, &current, &revisions).await?;
         Ok(tally)
     }
 
@@ -182,21 +176,23 @@ impl Writer {
             return Ok(HashMap::new());
         }
         let load = "
-            SELECT id, namespace, name, uid, created_at, labels::text AS labels, hash, digest,
-                   coalesce(fresh, (SELECT body FROM document d WHERE d.id = l.id))::text AS body
-            FROM live l WHERE id = ANY ($1)";
+            SELECT l.id, namespace, name, uid, created_at, hash, digest, coalesce(fresh, d.body, b.body)::text AS body,
+                   CASE WHEN fresh IS NULL THEN d.patch::text END AS patch
+            FROM live l JOIN document d USING (id) LEFT JOIN document b ON b.id = d.base WHERE l.id = ANY ($1)";
         let rows: Vec<LastStateRow> = sqlx::query_as(load).bind(ids).fetch_all(&mut *self.transaction).await?;
+        let parse = |text: &str| json::parse(text).map_err(WriteError::internal);
         let mut records = HashMap::new();
-        for LastStateRow { id, namespace, name, uid, created_at, labels, hash, hash_without_noise, body } in rows {
-            let index = kind.index(&json::parse(&body).map_err(WriteError::internal)?);
-            records
-                .insert(id, Record { namespace, name, uid, created_at, labels, body, hash, hash_without_noise, index });
+        for LastStateRow { id, namespace, name, uid, created_at, hash, hash_without_noise, body, patch } in rows {
+            let object = Patched::new(&parse(&body)?, patch.as_deref().map(parse).transpose()?.as_ref()).to_value();
+            let (body, index) = (object.to_string(), kind.index(&object));
+            records.insert(id, Record { namespace, name, uid, created_at, body, hash, hash_without_noise, index });
         }
         Ok(records)
     }
 
-    async fn insert_revisions(&mut self, kind: &Kind, revisions: &mut [Revision<'_>]) -> WriteResult<()> {
-        let (Some(first), Some(last)) = (revisions.first(), revisions.last()) else { return Ok(()) };
+    /// Returns the ids of those that a current row should keep a whole copy of.
+    async fn insert_revisions(&mut self, kind: &Kind, revisions: &mut [Revision<'_>]) -> WriteResult<HashSet<i64>> {
+        let (Some(first), Some(last)) = (revisions.first(), revisions.last()) else { return Ok(HashSet::new()) };
         self.runs.push(Run { kind: kind.id, ids: (first.id, last.id), times: (first.valid_from, last.valid_from) });
 
         // Each revision ends the one before it of the same object. That may be a deletion, as an etcd restore
@@ -226,34 +222,8 @@ impl Writer {
             .bind(column(&ended, |(_, at)| *at))
             .execute(&mut *self.transaction)
             .await?;
-
-        let indexes = column(revisions, |new| &new.record.index);
-        let mut columns = Columns::of_indexes(kind, &indexes)?;
-        let revisions = || revisions.iter();
-        columns.add("id", revisions().map(|new| new.id))?;
-        columns.add("previous", revisions().map(|new| new.previous))?;
-        columns.add("valid_from", revisions().map(|new| new.valid_from))?;
-        columns.add("valid_to", revisions().map(|new| new.valid_to))?;
-        columns.add("change", revisions().map(|new| new.change))?;
-        columns.add("after_gap", revisions().map(|new| new.after_gap))?;
-        columns.add("created_at", revisions().map(|new| new.record.created_at))?;
-        columns.add("hash", revisions().map(|new| new.record.hash))?;
-        columns.add("namespace", revisions().map(|new| new.record.namespace.as_str()))?;
-        columns.add("name", revisions().map(|new| new.record.name.as_str()))?;
-        columns.add("uid", revisions().map(|new| new.record.uid.as_str()))?;
-        columns.add_json("labels", revisions().map(|new| new.record.labels.as_deref()))?;
-        let ids = columns.bind(revisions().map(|new| new.id).collect_vec())?;
-        let bodies = columns.bind(revisions().map(|new| new.record.body.as_str()).collect_vec())?;
-        let same = [columns.bind(kind.id)?, columns.bind(&self.source.name)?, columns.bind(self.index_version)?];
-        let insert = format!(
-            "WITH documents AS (INSERT INTO document SELECT unnest({ids}), unnest({bodies})::jsonb)
-             INSERT INTO revision (kind, source, index_version, {}) SELECT {}, {}",
-            columns.names(""),
-            same.join(", "),
-            columns.rows()
-        );
-        columns.run(insert, &mut self.transaction).await?;
-        Ok(())
+        let mut history = History { connection: &mut self.transaction, source: &self.source, kind };
+        Ok(history.append(revisions, self.index_version).await?)
     }
 
     async fn update_live(
@@ -261,27 +231,47 @@ impl Writer {
         kind: &Kind,
         removed: &[i64],
         current: &HashMap<Address<'_>, Current<'_>>,
-        revisions: &[Revision<'_>],
+        to_copy: &HashSet<i64>,
     ) -> WriteResult<()> {
         if !removed.is_empty() {
             sqlx::query("DELETE FROM live WHERE id = ANY ($1)").bind(removed).execute(&mut *self.transaction).await?;
         }
         let revised: Vec<_> =
             current.values().filter(|object| object.revision.is_some()).sorted_by_key(|object| object.id).collect();
-        if !revised.is_empty() {
-            let own = ["id", "valid_from", "created_at", "hash", "uid", "labels"];
-            let derived = Columns::of_indexes(kind, &[])?;
-            let changing = |row| own.map(|name| format!("{row}{name}, ")).concat() + &derived.names(row);
-            let (names, copied, excluded) = (changing(""), changing("r."), changing("excluded."));
-            let copy = format!(
-                "INSERT INTO live (kind, source, namespace, name, digest, {names})
-                 SELECT $1, source, namespace, name, revised.digest, {copied}
-                 FROM unnest($2, $3) AS revised (id, digest), LATERAL (SELECT * FROM revision WHERE id = revised.id OFFSET 0) r
-                 ON CONFLICT (kind, source, namespace, name) DO UPDATE SET (fresh, digest, {names}) = (NULL, excluded.digest, {excluded})"
-            );
-            let copy = sqlx::query(AssertSqlSafe(copy)).bind(kind.id).bind(column(&revised, |object| object.id));
-            copy.bind(column(&revised, |object| object.hash_without_noise)).execute(&mut *self.transaction).await?;
+        if revised.is_empty() {
+            return Ok(());
         }
+        let own = ["id", "valid_from", "created_at", "hash", "uid", "digest", "fresh"];
+        let derived = Columns::of_indexes(kind, &[])?;
+        let changing = |row| own.map(|name| format!("{row}{name}, ")).concat() + &derived.names(row);
+        let (names, excluded) = (changing(""), changing("excluded."));
+        let copy = format!(
+            "INSERT INTO live (kind, source, namespace, name, {names})
+             SELECT $1, source, namespace, name, {names}
+             FROM unnest($2, $3, $4::jsonb[]) AS revised (revision_id, digest, fresh),
+                  LATERAL (SELECT * FROM revision WHERE id = revision_id OFFSET 0) r,
+                  LATERAL (SELECT fields, links, labels, search FROM shared_values WHERE id = r.shared OFFSET 0) s
+             ON CONFLICT (kind, source, namespace, name) DO UPDATE SET ({names}) = ({excluded})"
+        );
+        sqlx::query(AssertSqlSafe(copy))
+            .bind(kind.id)
+            .bind(column(&revised, |object| object.id))
+            .bind(column(&revised, |object| object.hash_without_noise))
+            .bind(column(&revised, |object| {
+                object.record.filter(|_| to_copy.contains(&object.id)).map(|record| record.body.as_str())
+            }))
+            .execute(&mut *self.transaction)
+            .await?;
+        Ok(())
+    }
+
+    /// Takes in the noise that the batch has brought since each object's last revision.
+    async fn refresh_live(
+        &mut self,
+        kind: &Kind,
+        current: &HashMap<Address<'_>, Current<'_>>,
+        revisions: &[Revision<'_>],
+    ) -> WriteResult<()> {
         let refreshed = current.values().filter_map(|object| {
             let record = object
                 .record
@@ -289,24 +279,28 @@ impl Writer {
             Some((object.id, record))
         });
         let refreshed: Vec<_> = refreshed.collect();
-        if !refreshed.is_empty() {
-            let refresh = "
-                UPDATE live SET hash = new.hash, redacted_hash = new.hash, fresh = new.body::jsonb
-                FROM unnest($1, $2, $3) AS new (id, hash, body) WHERE live.id = new.id";
-            sqlx::query(refresh)
-                .bind(column(&refreshed, |(id, _)| *id))
-                .bind(column(&refreshed, |(_, record)| record.hash))
-                .bind(column(&refreshed, |(_, record)| record.body.as_str()))
-                .execute(&mut *self.transaction)
-                .await?;
-            let rows = column(&refreshed, |(id, record)| Refreshed {
-                id: *id,
-                labels: record.labels.as_deref(),
-                index: &record.index,
-            });
-            let has_changed = noise::index(&mut self.transaction, kind, &rows).await?;
-            self.announces |= has_changed && !self.registry.has_indexed_noise;
+        if refreshed.is_empty() {
+            return Ok(());
         }
-        Ok(())
+        let refresh = "
+            UPDATE live SET hash = new.hash, fresh = new.body::jsonb
+            FROM unnest($1, $2, $3) AS new (id, hash, body) WHERE live.id = new.id";
+        sqlx::query(refresh)
+            .bind(column(&refreshed, |(id, _)| *id))
+            .bind(column(&refreshed, |(_, record)| record.hash))
+            .bind(column(&refreshed, |(_, record)| record.body.as_str()))
+            .execute(&mut *self.transaction)
+            .await?;
+        let rows = column(&refreshed, |(id, record)| Refreshed { id: *id, index: &record.index });
+        let has_changed = noise::index(&mut self.transaction, kind, &rows).await?;
+        self.announces |= has_changed && !self.registry.has_indexed_noise;
+
+        let lists = column(&refreshed, |(_, object)| ListsDuring {
+            object,
+            since: self.clock,
+            until: Time::OPEN,
+            lists: Some(&object.index.lists),
+        });
+        Ok(History { connection: &mut self.transaction, source: &self.source, kind }.track_lists(&lists).await?)
     }
 }

@@ -22,7 +22,6 @@ struct LockedSource {
     id: SourceId,
     imported: bool,
     last_seq: i64,
-    problems_seq: i64,
     sealed_at: Option<Time>,
     now: Time,
     cutoff: Option<Time>,
@@ -40,9 +39,9 @@ impl Imports {
         let create = "INSERT INTO source (name, imported) SELECT $1, true WHERE NOT EXISTS (SELECT FROM source WHERE name = $1) ON CONFLICT DO NOTHING";
         sqlx::query(create).bind(name).execute(&mut *transaction).await?;
         let lock = "
-            WITH locked AS (SELECT id, imported, last_seq, problems_seq, sealed_at FROM source WHERE name = $1 FOR UPDATE)
+            WITH locked AS (SELECT id, imported, last_seq, sealed_at FROM source WHERE name = $1 FOR UPDATE)
             SELECT locked.*, clock_timestamp() AS now, cutoff FROM locked, head";
-        let LockedSource { id, imported, last_seq, problems_seq, sealed_at: newest, now, cutoff } =
+        let LockedSource { id, imported, last_seq, sealed_at: newest, now, cutoff } =
             sqlx::query_as(lock).bind(name).fetch_one(&mut *transaction).await?;
         let clock = at.unwrap_or(now.max(newest.unwrap_or(now)));
         let refusal = if !imported {
@@ -62,7 +61,7 @@ impl Imports {
                 source,
                 registry: self.primary.registry(),
                 last_seq,
-                problems_seq,
+                problems_seq: last_seq,
                 clock,
                 tick: 0,
                 index_version,
@@ -94,6 +93,12 @@ impl Import {
     }
 
     pub async fn apply(&mut self, kind: &Kind, events: &[Event]) -> WriteResult<Tally> {
+        let (at, name) = (self.0.clock, kind.name());
+        if let Some(cutoff) = self.0.registry.cutoffs.of(kind.id).filter(|cutoff| at < *cutoff && !events.is_empty()) {
+            return Err(WriteError::Rejected(format!(
+                "--at {at} is before the cut-off of {name} at {cutoff}, up to which its history has been pruned"
+            )));
+        }
         self.0.apply(kind, events).await
     }
 

@@ -110,14 +110,14 @@ impl MirrorWrites {
 
     async fn lock_source(&self, lease: &Lease) -> WriteResult<Writer> {
         let mut transaction = self.writes.write().await?;
-        let Held { last_seq, problems_seq, clock, .. } = lease.hold(&mut transaction, &self.primary).await?;
+        let Held { last_seq, clock, .. } = lease.hold(&mut transaction, &self.primary).await?;
         let source = lease.source.clone();
         Ok(Writer {
             transaction,
             source,
             registry: self.primary.registry(),
             last_seq,
-            problems_seq,
+            problems_seq: last_seq,
             clock,
             tick: 1,
             index_version: 0,

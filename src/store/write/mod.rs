@@ -9,7 +9,7 @@ mod sync_table;
 mod update;
 mod writer;
 
-pub use events::{Event, Record, Tally};
+pub use events::{Event, Tally};
 pub use import::{Import, Imports};
 pub use mirror::MirrorWrites;
 pub use update::{Checkpoint, Events, Progress, Timing, Update};

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::catalog::{Kind, KindId};
 use crate::store::columns::column;
+use crate::store::cutoffs::Cutoffs;
 use crate::store::pool::Transaction;
 use crate::store::problems::Evaluator;
 use crate::store::registry::CHANNEL;
@@ -46,7 +47,8 @@ struct Sealed {
 #[derive(sqlx::FromRow)]
 struct LockedHead {
     index_version: i32,
-    cutoff: Option<Time>,
+    /// As it was before this write.
+    generation: i64,
 }
 
 impl Writer {
@@ -80,12 +82,12 @@ impl Writer {
     /// Returns the source's count of commits.
     pub async fn commit(mut self) -> WriteResult<i64> {
         self.update_problems().await?;
-        // `redacted_seq` keeps up unless an older release has left revisions that are still to be scrubbed.
         let seal = format!(
-"UPDATE source SET last_seq = $2, problems_seq = $2, sealed_at = $3, commits = commits + 1,
-                redaction_version = CASE WHEN last_seq = 0 THEN $4 ELSE redaction_version END,
-                redacted_seq = CASE WHEN last_seq = 0 OR (redaction_version, redacted_seq) = ($4, last_seq) THEN $2 ELSE redacted_seq END
-            WHERE id = $1 RETURNING commits, {} AS is_same_era", eras::is_current());
+            "UPDATE source SET last_seq = $2, sealed_at = $3, commits = commits + 1,
+                 redaction_version = CASE WHEN last_seq = 0 THEN $4 ELSE redaction_version END
+             WHERE id = $1 RETURNING commits, {} AS is_same_era",
+            eras::is_current()
+        );
         let seal = sqlx::query_as(sqlx::AssertSqlSafe(seal)).bind(self.source.id).bind(self.last_seq).bind(self.clock);
         let Sealed { commits, is_same_era } = seal.bind(REDACTION_VERSION).fetch_one(&mut *self.transaction).await?;
         if !is_same_era {
@@ -101,15 +103,16 @@ impl Writer {
     async fn log(&mut self) -> WriteResult<()> {
         let log = "
             WITH moved AS (
-                UPDATE head SET position = position + $1, generation = generation + $2::int RETURNING position, index_version, cutoff
+                UPDATE head SET position = position + $1, generation = generation + $2::int
+                RETURNING position, index_version, generation - $2::int AS generation
             ), logged AS (
                 INSERT INTO log
                 SELECT moved.position - $1 + sum(last_id - first_id + 1) OVER (ORDER BY last_id), run.*
                 FROM moved, unnest($3, $4, $5, $6, $7) AS run (first_id, last_id, earliest, latest, kind)
             )
-            SELECT index_version, cutoff FROM moved, pg_notify($8, position::text)";
+            SELECT index_version, generation FROM moved, pg_notify($8, position::text)";
         let runs = &self.runs;
-        let LockedHead { index_version, cutoff } = sqlx::query_as(log)
+        let LockedHead { index_version, generation } = sqlx::query_as(log)
             .bind(runs.iter().map(|run| run.ids.1 - run.ids.0 + 1).sum::<i64>())
             .bind(self.announces)
             .bind(column(runs, |run| run.ids.0))
@@ -120,15 +123,22 @@ impl Writer {
             .bind(CHANNEL)
             .fetch_one(&mut *self.transaction)
             .await?;
-        if let Some(first) = runs.first() {
-            // A backfill that has already passed these rows would leave them incomplete for good.
-            if index_version != self.index_version || index_version != self.registry.catalog.index_version {
-                return Err(WriteError::Retry("the rules changed during the write; try again".into()));
-            } else if cutoff.is_some_and(|cutoff| first.times.0 < cutoff) {
-                return Err(WriteError::Retry(
-                    "history was pruned past these revisions during the write; try again".into(),
-                ));
-            }
+        if runs.is_empty() {
+            return Ok(());
+        }
+        // A backfill that has already passed these rows would leave them incomplete for good.
+        if index_version != self.index_version || index_version != self.registry.catalog.index_version {
+            return Err(WriteError::Retry("the rules changed during the write; try again".into()));
+        }
+        let mut reloaded = None;
+        if generation != self.registry.generation {
+            reloaded = Some(Cutoffs::load(&mut self.transaction).await?);
+        }
+        let cutoffs = reloaded.as_ref().unwrap_or(&self.registry.cutoffs);
+        if runs.iter().any(|run| cutoffs.of(run.kind).is_some_and(|cutoff| run.times.0 < cutoff)) {
+            return Err(WriteError::Retry(
+                "history was pruned past these revisions during the write; try again".into(),
+            ));
         }
         Ok(())
     }

@@ -1,12 +1,14 @@
 //! The cut-off, and cursors that cannot be followed.
 
 use anyhow::Result;
-use lab::{Client, eventually};
+use lab::{Client, Database, Scratch, eventually};
 use serde_json::{Value, json};
 
 use super::live::change_cursor;
 use super::past::story;
-use super::series::{ARCHIVE, host, minute, pick, record_in};
+use super::series::{ARCHIVE, deployment, host, minute, pick, record_in};
+use crate::access::config_file;
+use crate::stage::objects::object;
 use crate::stage::{BINARY, POSTGRES, error_code, import, items, reader};
 use crate::subscriptions::socket::Socket;
 
@@ -116,4 +118,82 @@ fn a_cursor_expires_when_a_later_prune_takes_changes_from_below_a_backdated_impo
     assert_eq!(pick(&rest["items"], "object.spec.role"), json!([["master"], ["arbiter"]]));
     prune(100)?;
     refuses(&gateway, cursor, ("HISTORY_EXPIRED", 410), "cut-off")
+}
+
+/// A host and its cluster, which both change at the minutes 10, 20 and 30.
+fn changing_pair(database: &Database) -> Result<()> {
+    let state =
+        |at: i64| (at, vec![host("n/a", Some("c"), &format!("role-{at}")), deployment("n/c", &format!("domain-{at}"))]);
+    record_in(database, "dump", &[0, 10, 20, 30].map(state))
+}
+
+#[test]
+fn a_kinds_own_cut_off_holds_for_whatever_reads_that_kind() -> Result<()> {
+    let database = POSTGRES.new_database()?;
+    changing_pair(&database)?;
+    let gateway = reader(&database, &[])?;
+    let first = gateway.get("/api/v1/changes")?.json()?["items"][0]["cursor"].take();
+    let url = database.url();
+    let said =
+        BINARY.run(&["prune", "--before", &minute(25), "--kind", "clusterdeployments", "--database-url", &url])?;
+    assert!(said.contains("ClusterDeployment starts at") && said.contains("dropped: 2"), "{said}");
+
+    let at_five =
+        |selection: &str| gateway.graphql(&format!("{{ {} }}", selection.replace("AT", &minute(5))), json!({}));
+    let hosts = at_five(r#"agents(asOf: "AT") { nodes { spec { role } owners { kind } } } historyCutoff"#)?;
+    assert_eq!(
+        hosts["data"],
+        json!({"agents": {"nodes": [{"spec": {"role": "role-0"}, "owners": []}]}, "historyCutoff": null})
+    );
+    for expired in [
+        r#"clusterDeployments(asOf: "AT") { totalCount }"#,
+        r#"agents(asOf: "AT") { nodes { cluster { kind } } }"#,
+        r#"agents(asOf: "AT", where: {cluster: {_exists: true}}) { totalCount }"#,
+        r#"changes(since: "AT") { totalCount }"#,
+        r#"problems(asOf: "AT") { totalCount }"#,
+    ] {
+        let reply = at_five(expired)?;
+        assert_eq!(error_code(&reply), "HISTORY_EXPIRED", "{expired}");
+        assert!(reply.to_string().contains("history of ClusterDeployment"), "{reply}");
+    }
+
+    let changes = |parameters: &[(&str, &str)]| gateway.get_with("/api/v1/changes", parameters);
+    let (all, cursor) = (changes(&[])?, first.as_str().unwrap_or_default());
+    assert_eq!(all.json()?["totalCount"], 5);
+    assert!(all.header("warning").is_some_and(|warning| warning.contains(&minute(25))), "{all:?}");
+    assert_eq!(changes(&[("after", cursor)])?.status, 410);
+    assert_eq!(changes(&[("after", cursor), ("kinds", "Agent")])?.status, 200);
+
+    let late = import(&database, "late", &[deployment("n/d", "x")], &["--at", &minute(5)]).unwrap_err();
+    assert!(late.to_string().contains("cut-off of ClusterDeployment"), "{late}");
+    import(&database, "late", &[host("n/b", None, "worker")], &["--at", &minute(5)]).map(drop)
+}
+
+#[test]
+fn a_kinds_own_retention_may_be_longer_or_shorter() -> Result<()> {
+    let (database, folder) = (POSTGRES.new_database()?, Scratch::new("config")?);
+    for age in ["-30d", "-20d", "-10d", "-1d"] {
+        let provider = object("Provider", "n/p", json!({"version": age}));
+        import(
+            &database,
+            "dump",
+            &[host("n/a", None, age), deployment("n/c", age), provider],
+            &[&format!("--at={age}")],
+        )?;
+    }
+    let kinds = json!([{"resource": "Agent", "retention": "12h"}, {"resource": "Provider", "retention": "7y"}]);
+    let config = config_file(&folder, &json!({"kinds": kinds}))?;
+    let counts = "SELECT (SELECT count(*) FROM reporting.agents_history), (SELECT count(*) FROM reporting.clusterdeployments_history),
+                         (SELECT count(*) FROM reporting.providers_history)";
+    let gateway = lab::Gateway::start(&BINARY, &database.url(), &["--retention", "15d", "--config", &config])?;
+    eventually(|| {
+        let counts = database.sql(counts)?;
+        anyhow::ensure!(counts == "1|3|4", "the kinds have {counts} revisions");
+        Ok(())
+    })?;
+    assert_eq!(gateway.get("/api/v1/providers?asOf=-25d")?.json()?["items"][0]["version"], "-30d");
+
+    BINARY.run(&["prune", "--before", "-5d", "--config", &config, "--database-url", &database.url()])?;
+    assert_eq!(database.sql(counts)?, "1|2|4");
+    Ok(())
 }

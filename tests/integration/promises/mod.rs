@@ -1,5 +1,7 @@
 //! What every release in `tests/releases/` promised: that its database opens, and that programs for it keep working.
 
+mod upgrade;
+
 use anyhow::{Context, Result};
 use itertools::Itertools;
 use lab::release::{ANSWERS, DATABASE, Release, SURFACE, ask, surface};

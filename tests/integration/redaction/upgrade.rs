@@ -1,8 +1,7 @@
 //! What an older release has stored is redacted without anyone asking.
 
 use anyhow::{Result, ensure};
-use itertools::Itertools;
-use lab::{Database, Scratch, eventually};
+use lab::{Database, Scratch};
 use serde_json::{Value, json};
 
 use super::cases::SECRET;
@@ -24,27 +23,14 @@ fn hosts(count: usize, state: &str) -> Vec<Value> {
     (0..count).map(|number| object("Agent", &format!("redaction/host-{number}"), body.clone())).collect()
 }
 
-/// Stores objects with their secrets and, like an older release, leaves the record of redaction as it was.
+/// Stores objects with their secrets and, like an older release, with no record of redaction.
 fn import_as_older_release(database: &Database, objects: &[Value]) -> Result<()> {
     let folder = Scratch::new("config")?;
     let turned_off = config_file(&folder, &json!({"redaction": {"defaults": false}}))?;
     BINARY.run(&["migrate", "--database-url", &database.url(), "--config", &turned_off])?;
-    let record = database.sql("SELECT redaction_version, redacted_seq FROM fleetgraph.source")?;
-    let record = if record.is_empty() { "0, 0".into() } else { record.replace('|', ", ") };
     stage::import(database, "dump", objects, &["--config", &turned_off])?;
     ensure!(holds(database, SECRET)?);
-    database.sql(&format!(
-        "UPDATE fleetgraph.source SET (redaction_version, redacted_seq) = ({record});
-         UPDATE fleetgraph.live SET redacted_hash = NULL"
-    ))?;
-    Ok(())
-}
-
-fn await_scrub(database: &Database) -> Result<()> {
-    eventually(|| {
-        ensure!(!holds(database, SECRET)?, "the secret is still stored");
-        Ok(())
-    })
+    database.sql("UPDATE fleetgraph.source SET redaction_version = 0").map(drop)
 }
 
 #[test]
@@ -85,19 +71,9 @@ fn a_scrub_that_was_broken_off_resumes() -> Result<()> {
 }
 
 #[test]
-fn a_running_gateway_scrubs_what_an_older_replica_writes() -> Result<()> {
+fn a_new_database_needs_no_scrub() -> Result<()> {
     let database = POSTGRES.new_database()?;
     stage::import(&database, "dump", &hosts(1, "known"), &[])?;
-    let gateway = stage::reader(&database, &[])?;
-    assert!(!gateway.log().contains("redaction rules"), "a new database needs no scrub");
-
-    import_as_older_release(&database, &hosts(2, "error"))?;
-    await_scrub(&database)?;
-
-    let mut noisy = hosts(2, "error").iter().map(redacted).try_collect::<_, Vec<_>, _>()?;
-    noisy[0]["metadata"]["resourceVersion"] = format!("password={SECRET}").into();
-    import_as_older_release(&database, &noisy)?;
-    await_scrub(&database)?;
-    assert_eq!(database.sql("SELECT count(*) FROM fleetgraph.revision")?, "3");
+    assert!(!stage::reader(&database, &[])?.log().contains("redaction rules"));
     Ok(())
 }

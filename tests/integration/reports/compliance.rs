@@ -1,13 +1,16 @@
 //! The report `policy-compliance`, and the warnings that reports give.
 
 use anyhow::Result;
+use itertools::Itertools;
+use lab::Scratch;
 use serde_json::{Value, json};
 
 use super::shapes::replica;
 use super::{policy, rows};
+use crate::access::config_file;
 use crate::history::series::{ARCHIVE, host, minute, pick, record, with};
-use crate::stage::items;
 use crate::stage::objects::object;
+use crate::stage::{POSTGRES, import, items, reader};
 
 const GOOD: &str = "Compliant";
 const BAD: &str = "NonCompliant";
@@ -100,5 +103,42 @@ fn a_path_or_selector_that_finds_nothing_gets_a_warning() -> Result<()> {
     }
     assert_eq!(ask("free-hosts", ("clusterSelector", "region=emea"))?.status, 400);
     assert_eq!(ask("policy-compliance", ("clusterSelector", "region in ("))?.status, 400);
+    Ok(())
+}
+
+#[test]
+fn compliance_goes_to_the_label_that_the_policy_had_at_the_time() -> Result<()> {
+    let root = |severity, state| with(policy("n/audit", &[("a", state)]), "metadata.labels.severity", severity);
+    record("severity", &[(0, vec![root("low", BAD)]), (10, vec![root("high", BAD)]), (40, vec![root("high", GOOD)])])?;
+    let report = |more| rows("policy-compliance", "severity", (0, 60), more);
+    let columns = "compliantSeconds nonCompliantSeconds violations lastState";
+    let (high, low) = (json!([1200, 1800, 1, GOOD]), json!([0, 600, 1, BAD]));
+    assert_eq!(pick(&report(&[("by", "metadata.labels.severity")])?, columns), json!([high, low]));
+    assert_eq!(pick(&report(&[("labelSelector", "severity=low")])?, columns), json!([low]));
+    Ok(())
+}
+
+#[test]
+fn a_report_too_long_for_one_reply_is_streamed_as_lines() -> Result<()> {
+    let (database, folder) = (POSTGRES.new_database()?, Scratch::new("config")?);
+    let clusters = (0..1000).map(|number| format!("site-{number:04}")).collect_vec();
+    let states = clusters.iter().map(|name| (name.as_str(), GOOD)).collect_vec();
+    let mut objects = (0..21).map(|number| policy(&format!("n/p{number:02}"), &states)).collect_vec();
+    let spare = |number| with(host(&format!("n/h{number}"), None, "worker"), "status.debugInfo.state", "known-unbound");
+    objects.extend((0..700).map(spare));
+    import(&database, "dump", &objects, &["--at=-1d"])?;
+    let gateway = reader(&database, &["--config", &config_file(&folder, &json!({"limits": {"replyObjects": 600}}))?])?;
+
+    for (report, count) in [("policy-compliance", 21_000), ("free-hosts", 700)] {
+        let ask = |format| gateway.get(&format!("/api/v1/reports/{report}?format={format}"));
+        let refused = ask("json")?;
+        assert!(refused.status >= 400 && refused.body.contains("stream NDJSON or CSV"), "{refused:?}");
+        assert_eq!(ask("ndjson")?.success()?.body.lines().count(), count, "{report}");
+
+        let csv = ask("csv")?.success()?;
+        assert!(csv.header("warning").is_some_and(|warning| warning.contains("gap")));
+        let rows = csv.body.lines().skip(1).collect_vec();
+        assert!(rows.len() == count && rows.is_sorted() && rows.iter().all_unique(), "{report}");
+    }
     Ok(())
 }

@@ -4,14 +4,14 @@ use std::cell::Cell;
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use jiff::{SignedDuration, Timestamp};
 use lab::fleet::{Detail, Fleet};
-use lab::{Database, Gateway, Scratch, output_of};
+use lab::{Binary, Database, Gateway, Scratch, output_of};
 
 use super::{Bench, timed};
 
@@ -19,6 +19,8 @@ use super::{Bench, timed};
 const AGE: SignedDuration = SignedDuration::from_hours(29 * 24);
 
 pub struct Dataset {
+    /// The build that wrote it, and serves it.
+    pub binary: Binary,
     pub gateway: Gateway,
     pub database: Database,
     /// When the fleet was first imported.
@@ -46,6 +48,10 @@ pub struct Loading {
 
 impl Dataset {
     pub fn load(bench: &Bench) -> Result<Self> {
+        Self::load_with(bench, bench.binary.clone())
+    }
+
+    pub fn load_with(bench: &Bench, binary: Binary) -> Result<Self> {
         let (database, folder) = (bench.postgres.new_database()?, Scratch::new("bench")?);
         let start = Timestamp::from_second(Timestamp::now().as_second())? - AGE;
         let (agents, others) = (folder.join("agents.jsonl"), folder.join("others.jsonl"));
@@ -59,21 +65,21 @@ impl Dataset {
             loading.input_bytes += fs::metadata(file)?.len();
             loading.copy_time += timed(|| copy(&database, table, file))?.1;
         }
-        bench.binary.run(&["migrate", "--database-url", &database.url()])?;
+        binary.run(&["migrate", "--database-url", &database.url()])?;
         bench.postgres.superuser().sql("CHECKPOINT")?;
 
         // The Agents go first and alone, which shows their share of the disk.
         let empty = disk(&database)?;
-        let first = import(bench, &database, &agents, start)?;
+        let first = import(&binary, &database, &agents, start)?;
         loading.agents_disk = disk(&database)? - empty;
-        let second = import(bench, &database, &others, start)?;
+        let second = import(&binary, &database, &others, start)?;
         (loading.import_time, loading.import_memory) = (first.0 + second.0, first.1.max(second.1));
         loading.disk = disk(&database)?;
 
         database.sql(include_str!("../../bench/typed.sql"))?;
         settle(bench, &database)?;
-        let gateway = Gateway::start(&bench.binary, &database.url(), &["--no-mirror"])?;
-        Ok(Self { gateway, database, start, agents, loading, folder, earlier_peak: Cell::new(0) })
+        let gateway = Gateway::start(&binary, &database.url(), &["--no-mirror"])?;
+        Ok(Self { binary, gateway, database, start, agents, loading, folder, earlier_peak: Cell::new(0) })
     }
 
     /// Empties the gateway's caches.
@@ -89,15 +95,20 @@ impl Dataset {
 }
 
 /// Runs `fleetgraph import`, and returns its time and its peak resident memory.
-pub fn import(bench: &Bench, database: &Database, file: &Path, at: Timestamp) -> Result<(Duration, u64)> {
-    let log = file.with_extension("log");
-    let mut command = bench.binary.command();
+pub fn import(binary: &Binary, database: &Database, file: &Path, at: Timestamp) -> Result<(Duration, u64)> {
+    let mut command = binary.command();
     command.arg("import").arg(file).args(["--source", "bench", "--at", &at.to_string()]);
-    command.args(["--database-url", &database.url()]).stdout(Stdio::null()).stderr(File::create(&log)?);
+    command.args(["--database-url", &database.url()]);
+    run_watched(command, &file.with_extension("log"))
+}
+
+/// Runs a command that must succeed, and returns its time and its peak resident memory.
+pub fn run_watched(mut command: Command, log: &Path) -> Result<(Duration, u64)> {
+    command.stdout(Stdio::null()).stderr(File::create(log)?);
     let (start, mut child, mut peak) = (Instant::now(), command.spawn()?, 0);
     loop {
         if let Some(status) = child.try_wait()? {
-            ensure!(status.success(), "the import failed: {}", fs::read_to_string(log)?);
+            ensure!(status.success(), "{command:?} failed: {}", fs::read_to_string(log)?);
             return Ok((start.elapsed(), peak));
         }
         // The kernel keeps the high-water mark only while the process lives.

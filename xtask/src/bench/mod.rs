@@ -7,15 +7,20 @@ mod hub;
 mod import;
 mod load;
 mod pages;
+mod past;
 mod pgbench;
+mod policies;
 mod postgraphile;
 mod scans;
+mod storm;
 mod stream;
 mod sync;
 mod table;
+mod upgrade;
 mod works;
 
 use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 use std::{env, io, thread};
 
@@ -25,6 +30,7 @@ use lab::{Binary, Postgres, tools};
 
 use self::dataset::Dataset;
 use self::hub::Hub;
+use self::storm::Storm;
 use self::table::Table;
 
 /// Up to here, an unoptimised build makes the fleet sooner than an optimised one compiles.
@@ -45,7 +51,13 @@ pub struct Options {
     /// Subscribers for `stream`
     #[arg(long, default_value_t = 1000, value_parser = value_parser!(u32).range(1..=10_000))]
     subscribers: u32,
-    /// Run only these groups [default: all]
+    /// Policy replicas for `storm`
+    #[arg(long, default_value_t = 135_000)]
+    replicas: usize,
+    /// An earlier release's binary, for `upgrade`
+    #[arg(long, value_name = "FILE")]
+    upgrade_from: Option<PathBuf>,
+    /// Run only these groups [default: all, but `upgrade` only with --upgrade-from]
     #[arg(long, value_name = "GROUP,...", value_delimiter = ',')]
     only: Vec<Group>,
     /// Leave the database up for profiling, until Enter or Ctrl-C
@@ -62,6 +74,9 @@ enum Group {
     Pages,
     Scans,
     History,
+    Policies,
+    Storm,
+    Upgrade,
 }
 
 /// What every group shares.
@@ -90,6 +105,13 @@ pub fn run(options: &Options) -> Result<()> {
     // An idle API server would still take its share of the cores.
     let mirrored = hub.map(|hub| hub.database);
 
+    bench.run_groups(Storm::prepare, &[(Group::Storm, storm::measure)], &mut table);
+    bench.run_groups(|_| Ok(()), &[(Group::Policies, policies::measure)], &mut table);
+    let mut upgraded = None;
+    if options.upgrade_from.is_some() || options.only.contains(&Group::Upgrade) {
+        upgraded = bench.run_groups(upgrade::load, &[(Group::Upgrade, upgrade::measure)], &mut table);
+    }
+
     // History comes last, as it changes the fleet that the typed tables were made from.
     let stored: [(_, Measure<Dataset>); 4] = [
         (Group::Import, import::measure),
@@ -101,6 +123,7 @@ pub fn run(options: &Options) -> Result<()> {
 
     if options.keep {
         mirrored.inspect(|database| eprintln!("The API server's mirror: {}", database.url()));
+        upgraded.inspect(|old| eprintln!("The fleet before its upgrade: {}", old.database.url()));
         if let Some(dataset) = &dataset {
             eprintln!("The imported fleet: {}\nIts gateway: {}", dataset.database.url(), dataset.gateway.url());
         }

@@ -1,0 +1,12 @@
+SET LOCAL search_path = fleetgraph;
+
+-- The gateway moves the revisions in the order of their ids, between the last migration and this one.
+DO $$ BEGIN
+    IF (SELECT max(id) FROM revision_format_1) IS DISTINCT FROM (SELECT max(id) FROM revision) THEN
+        RAISE 'some revisions are still in format 1; run `fleetgraph migrate`';
+    END IF;
+END $$;
+
+-- A kind with the plural `problems` has had views with its group in their names since the view of problems came.
+DROP VIEW IF EXISTS reporting.problems_history;
+DROP TABLE revision_format_1, document_format_1;
