@@ -97,7 +97,7 @@ impl Preparer {
             // With the time in it, an object that comes back after a pruning import is a new one.
             let derived = || {
                 let seed = json::to_vec(&(&self.options.source, kind.resource.name(), address, import.time()));
-                Uuid::to_string(&uuid::Builder::from_custom_bytes(crate::json::hash(&seed).into_bytes()).into_uuid())
+                Uuid::to_string(&uuid::Builder::from_custom_bytes(json::hash(&seed).into_bytes()).into_uuid())
             };
             object["metadata"]["uid"] = known.remove(address).unwrap_or_else(derived).into();
             object["metadata"].sort_all_objects();

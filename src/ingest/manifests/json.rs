@@ -1,6 +1,6 @@
 //! JSON, JSON Lines and concatenated JSON.
 
-use std::io::Read;
+use std::io::{BufReader, Read};
 
 use serde::de::{Deserialize, Deserializer, IgnoredAny};
 use serde_json::error::Category;
@@ -32,7 +32,7 @@ pub fn starts(head: &[u8]) -> bool {
 }
 
 pub fn read(text: impl Read, objects: &mut Objects) -> Result<(), Fault> {
-    let mut parser = serde_json::Deserializer::from_reader(text);
+    let mut parser = serde_json::Deserializer::from_reader(BufReader::new(text));
     parser.disable_recursion_limit();
     for document in parser.into_iter::<Parsed<Json>>() {
         let Parsed(document, line, _) =

@@ -73,7 +73,7 @@ impl<R: Read> Read for Metered<R> {
     }
 }
 
-/// The line up to which the parser has read. JSON's does not read ahead.
+/// The line up to which the parser has read. JSON's reads ahead only within a line.
 pub fn line() -> u64 {
     LINE.get()
 }

@@ -8,7 +8,7 @@ use std::io::{BufRead, BufReader, BufWriter, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use jiff::{SignedDuration, Timestamp};
+use jiff::{SignedDuration, Timestamp, Unit};
 use lab::fleet::Detail;
 use lab::simulation::{Change, Simulation};
 use serde_json::{Value, json};
@@ -36,7 +36,7 @@ pub fn import(bench: &Bench, dataset: &Dataset) -> Result<()> {
         eprintln!("Importing the past: wave {} of {waves}, {hosts} hosts in {state_count} states", wave + 1);
         // Evenly spread over the fleet, and other hosts in each wave.
         let chosen = read_installed(&dataset.agents, |place| (place + wave) * hosts % done < hosts)?;
-        for state in install(dataset.start + spacing * wave as i32 + spacing / 3)? {
+        for state in install((dataset.start + spacing * wave as i32 + spacing / 3).round(Unit::Second)?)? {
             write_in_state(&chosen, &state, &file)?;
             dataset::import(&dataset.binary, &dataset.database, &file, state.since)?;
             // Weeks pass in minutes here, which leaves autovacuum no time.
@@ -65,8 +65,10 @@ fn install(start: Timestamp) -> Result<Vec<State>> {
             _ => None,
         }));
     }
-    let is_done = |agent: &Value| agent["status"]["progress"]["currentStage"] == "Done";
-    let (_, installed) = agents.iter().find(|(_, agent)| is_done(agent)).context("no simulated host gets installed")?;
+    let is_new_and_done = |agent: &Value| {
+        agent["metadata"]["creationTimestamp"] == json!(start) && agent["status"]["progress"]["currentStage"] == "Done"
+    };
+    let (_, installed) = agents.iter().find(|(_, agent)| is_new_and_done(agent)).context("no simulated host gets installed")?;
     let of_host = agents.iter().filter(|(_, agent)| agent["metadata"]["uid"] == installed["metadata"]["uid"]);
     let state = |(since, agent): &(Timestamp, Value)| {
         let status = CHANGING.into_iter().filter_map(|key| Some((key, agent["status"].get(key)?.clone())));
@@ -94,7 +96,7 @@ fn members(object: &Value) -> String {
 }
 
 fn take_out(object: &mut Value, key: &str) -> Value {
-    object.as_object_mut().and_then(|members| members.shift_remove(key)).unwrap_or(json!({}))
+    object.as_object_mut().and_then(|members| members.remove(key)).unwrap_or(json!({}))
 }
 
 fn read_installed(agents: &Path, is_chosen: impl Fn(usize) -> bool) -> Result<Vec<Host>> {
