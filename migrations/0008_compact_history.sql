@@ -187,7 +187,9 @@ CREATE FUNCTION patched_for_view(base jsonb, patch jsonb) RETURNS jsonb
 LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE SECURITY DEFINER SET search_path = pg_catalog, pg_temp
 RETURN patched(base, patch);
 
--- For the few strings that are too long for their column. A subquery there would keep a scan from running in parallel.
+-- Lookups that only some rows of a scan need. As subqueries or joins, they would keep it from running in parallel.
+CREATE FUNCTION base_body(base_id bigint) RETURNS jsonb LANGUAGE sql STABLE PARALLEL SAFE COST 1
+RETURN (SELECT body FROM document WHERE id = base_id);
 CREATE FUNCTION shared_fields(shared uuid) RETURNS jsonb LANGUAGE sql STABLE PARALLEL SAFE COST 1
 RETURN (SELECT fields FROM shared_values WHERE id = shared);
 

@@ -1,8 +1,8 @@
 SET LOCAL search_path = fleetgraph;
 
--- The gateway moves the revisions in the order of their ids, between the last migration and this one.
+-- The gateway moves the revisions between the last migration and this one.
 DO $$ BEGIN
-    IF (SELECT max(id) FROM revision_format_1) IS DISTINCT FROM (SELECT max(id) FROM revision) THEN
+    IF (SELECT count(*) FROM revision_format_1) <> (SELECT count(*) FROM revision) THEN
         RAISE 'some revisions are still in format 1; run `fleetgraph migrate`';
     END IF;
 END $$;

@@ -164,6 +164,18 @@ impl<'a> Patched<'a> {
         }
     }
 
+    /// The keys at which two objects may differ, if they have one base: those that either patch has.
+    pub fn patched_keys(self, other: Self) -> Option<BTreeSet<&'a str>> {
+        let split = |object| match object {
+            Self::Plain(base) => Some((base, None)),
+            Self::Object { base, patch } => Some((base, Some(patch))),
+            Self::List { .. } => None,
+        };
+        let ((base, patch), (other_base, other_patch)) = (split(self)?, split(other)?);
+        let keys = patch.into_iter().chain(other_patch).flat_map(Map::keys).map(String::as_str);
+        std::ptr::eq(base, other_base).then(|| keys.collect())
+    }
+
     /// A list's items.
     pub fn items(self) -> Vec<Self> {
         let (base, pieces) = match self {

@@ -197,9 +197,9 @@ impl Gateway {
             let _turn = self.admission.evaluations.acquire().await;
             let reader = self.log_reader(&caller.viewer, &Room::default()).await?;
             let view = reader.at(subscription.source.as_deref(), Moment::Now)?;
-            let kinds = subscription.changes.as_ref().map(ChangeFilter::kinds_read);
+            let kinds = subscription.changes.as_ref().map_or(&[][..], |changes| &changes.kinds);
             let position = match &subscription.after {
-                Some(after) => view.position_of(after, &kinds.unwrap_or_default())?,
+                Some(after) => view.position_of(after, kinds)?,
                 None => view.position(),
             };
             Ok(view.cursor(position))

@@ -97,7 +97,8 @@ impl Differ<'_> {
             return self.compare(sorted.and_then(|side| Some(Patched::Plain(side))), &NoiseInside::default());
         }
         let present = || sides.each().filter(|side| !matches!(side, Patched::Plain(Value::Null)));
-        let keys = present().map(Patched::keys).concat();
+        let patched_keys = sides.before.zip(sides.after).and_then(|(before, after)| before.patched_keys(after));
+        let keys = patched_keys.unwrap_or_else(|| present().map(Patched::keys).concat());
         let [before, after] = [sides.before, sides.after].map(items_of);
         if present().all(Patched::is_object) && !keys.is_empty() {
             for key in keys {

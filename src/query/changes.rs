@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use super::filter::{Filter, Reach};
+use super::filter::Filter;
 use super::plan::Selection;
 use crate::catalog::{Catalog, KindId};
 use crate::error::Result;
@@ -33,13 +33,6 @@ pub struct ChangeFilter {
 }
 
 impl ChangeFilter {
-    /// Its own kinds, and those that its filter reads.
-    pub fn kinds_read(&self) -> Vec<KindId> {
-        let mut kinds = self.kinds.iter().copied().collect();
-        Reach::of(&self.filter, []).kinds(&mut kinds);
-        Vec::from_iter(kinds)
-    }
-
     /// The changes of the kinds of these names, or of all kinds if there is none.
     pub fn new(
         kinds: &[&str],

@@ -52,8 +52,9 @@ impl Migrations {
 
     /// Other processes wait for it, until the connection is closed.
     async fn migrate(&self, connection: &mut PgConnection) -> anyhow::Result<()> {
-        let lock = "SET statement_timeout = 0; SELECT pg_advisory_lock(hashtext('fleetgraph migrations'))";
-        sqlx::raw_sql(lock).execute(&mut *connection).await?;
+        let settings = format!("SET statement_timeout = 0; SET fleetgraph.format = {}", pool::FORMAT);
+        let lock = format!("{settings}; SELECT pg_advisory_lock(hashtext('fleetgraph migrations'))");
+        sqlx::raw_sql(sqlx::AssertSqlSafe(lock)).execute(&mut *connection).await?;
         let mut migrator = migrator();
         // Creating a schema takes a right that the owner of a prepared one may lack.
         if !exists(connection, "SELECT to_regnamespace('fleetgraph') IS NOT NULL").await? {

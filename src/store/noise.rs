@@ -1,5 +1,5 @@
-//! Keeps a current row's labels and indexed values in step with its `fresh` document, which noise changes without
-//! a revision. Filters and groups read the one, and output the other.
+//! Keeps a current row's labels and indexed values in step with its `fresh` document, where noise changes that
+//! without a revision. Filters and groups read the one, and output the other.
 
 use sqlx::PgConnection;
 

@@ -19,7 +19,7 @@ pub const TIMEOUT: Duration = Duration::from_secs(4);
 const LIFETIME: Duration = Duration::from_secs(1800);
 
 /// The storage format that this release writes. The database refuses a write that names another.
-const FORMAT: u32 = 2;
+pub const FORMAT: u32 = 2;
 
 #[derive(Clone)]
 pub struct Pool(managed::Pool<Connector>);

@@ -19,6 +19,16 @@ use crate::time::Time;
 /// Rows dropped in one transaction.
 const BATCH: i64 = 1000;
 
+/// Each of these takes every kind's cut-off, and a limit.
+const DROP_LOG: &str = "
+    DELETE FROM log WHERE position = ANY (ARRAY(
+        SELECT position FROM log WHERE latest < ($1::timestamptz[])[kind] ORDER BY position LIMIT $2))";
+const DROP_PROBLEMS: &str = "
+    DELETE FROM problem WHERE id = ANY (ARRAY(
+        SELECT id FROM problem WHERE valid_to < (SELECT max(t) FROM unnest($1) t) AND valid_to < $1[kind] LIMIT $2))";
+const DROP_GAPS: &str = "
+    DELETE FROM gap WHERE ctid = ANY (ARRAY(SELECT ctid FROM gap WHERE until < (SELECT cutoff FROM head) LIMIT $2))";
+
 /// Where history is to start.
 #[derive(Default)]
 pub struct NewCutoffs {
@@ -66,16 +76,11 @@ impl Pruner {
             dropped += self.drop_revisions(&source, &cutoffs).await?;
             self.drop_stays(&source, &cutoffs).await?;
         }
-        for statement in [
-            "DELETE FROM log WHERE position = ANY (ARRAY(
-                 SELECT position FROM log WHERE latest < ($1::timestamptz[])[kind] ORDER BY position LIMIT $2))",
-            "DELETE FROM problem WHERE id = ANY (ARRAY(
-                 SELECT id FROM problem WHERE valid_to < (SELECT max(t) FROM unnest($1) t) AND valid_to < $1[kind] LIMIT $2))",
-            "DELETE FROM gap WHERE ctid = ANY (ARRAY(SELECT ctid FROM gap WHERE until < (SELECT cutoff FROM head) LIMIT $2))",
-        ] {
+        let of_problems = Vec::from_iter(registry.catalog.kinds().map(|kind| registry.cutoff_of_problems(kind.id)));
+        for (statement, cutoffs) in [(DROP_LOG, &cutoffs), (DROP_PROBLEMS, &of_problems), (DROP_GAPS, &cutoffs)] {
             loop {
                 let mut transaction = self.writes.write().await?;
-                let deleted = sqlx::query(statement).bind(&cutoffs).bind(BATCH).execute(&mut *transaction).await?;
+                let deleted = sqlx::query(statement).bind(cutoffs).bind(BATCH).execute(&mut *transaction).await?;
                 transaction.commit().await?;
                 if deleted.rows_affected() == 0 {
                     break;

@@ -15,7 +15,7 @@ use super::pool::{Pool, TIMEOUT, Transaction};
 use super::read::IdleSnapshots;
 use super::write_faults::WriteFaults;
 use super::{DocumentCache, SourceId, kinds};
-use crate::catalog::{Catalog, Kind, Resource};
+use crate::catalog::{Catalog, Kind, KindId, Resource};
 use crate::error::{ApiError, Result};
 use crate::query::Rulebook;
 use crate::time::{Time, clock};
@@ -165,6 +165,12 @@ impl Registry {
             has_outdated_problems,
             sources,
         })
+    }
+
+    /// The time from which a kind's problems can be known, as its rules may read other kinds.
+    pub(super) fn cutoff_of_problems(&self, kind: KindId) -> Option<Time> {
+        let read = self.rulebook.of_kind(kind).map(|problems| problems.kinds_read()).unwrap_or_default();
+        self.cutoffs.latest(read.into_iter().chain([kind]))
     }
 
     pub fn source(&self, name: &str) -> Option<&SourceStatus> {

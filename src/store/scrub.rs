@@ -97,7 +97,7 @@ impl Scrubber {
             let mut walk = Walk::new(source.revision_ids(), "true");
             while let Some((mut transaction, source)) = lock_out_writer(&self.writes, source.id).await? {
                 let Some(done) = redacted_count(&mut transaction, source.id).await? else { break };
-                walk.skip_to(first_id + done);
+                walk.resume_after(first_id + done);
                 let batch = walk.next(&mut transaction).await?;
                 self.scrub_batch(&mut transaction, &source, &batch, prepare, &mut scrubbed).await?;
                 let note = if batch.is_empty() {

@@ -24,21 +24,12 @@ const OLD_REVISIONS: &str = "
            (SELECT body::text FROM document_format_1 d WHERE d.id = r.id) AS body
     FROM revision_format_1 r WHERE id > $1 AND id < $2 ORDER BY id LIMIT $3";
 
-#[derive(sqlx::FromRow)]
-struct Start {
-    last_moved: i64,
-    moved: i64,
-    total: i64,
-}
-
 /// The caller must keep other processes from doing the same.
 pub(super) async fn move_revisions(writes: &Pool) -> Result<()> {
     let mut transaction = writes.write_with("").await?;
     let catalog = kinds::load(&mut transaction).await?;
-    let start = "
-        SELECT coalesce(max(id), 0) AS last_moved, count(*) AS moved, (SELECT count(*) FROM revision_format_1) AS total
-        FROM revision";
-    let Start { last_moved, moved, total } = sqlx::query_as(start).fetch_one(&mut *transaction).await?;
+    let counts = sqlx::query_as("SELECT (SELECT count(*) FROM revision), (SELECT count(*) FROM revision_format_1)");
+    let (moved, total) = counts.fetch_one(&mut *transaction).await?;
     transaction.commit().await?;
     if catalog.kinds().count() == 0 {
         return Ok(());
@@ -48,10 +39,11 @@ pub(super) async fn move_revisions(writes: &Pool) -> Result<()> {
     progress.log();
     for source in &all_sources(writes).await? {
         let mut walk = Walk::by_statement(source.revision_ids(), OLD_REVISIONS.into());
-        walk.skip_to(last_moved);
         loop {
-            // A batch that a crash loses is moved again, so none needs to wait for the disk.
-            let mut transaction = writes.write_with("SET LOCAL synchronous_commit = off").await?;
+            let mut transaction = writes.write_with("").await?;
+            // Asked each time, as a failover may have lost the last batch.
+            let last_moved = sqlx::query_scalar("SELECT coalesce(max(id), 0) FROM revision");
+            walk.resume_after(source.revision_ids().start.max(last_moved.fetch_one(&mut *transaction).await?));
             let batch = walk.next(&mut transaction).await?;
             for (kind, revisions) in batch.iter().into_group_map_by(|stored| stored.row.kind) {
                 move_batch(&mut transaction, source, catalog.kind(kind), &revisions).await?;

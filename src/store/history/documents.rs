@@ -68,7 +68,7 @@ impl History<'_> {
         let ids: HashSet<_> = revisions.iter().map(|revision| revision.id).collect();
         let stored: Vec<_> = encoder.successors.keys().copied().filter(|id| !ids.contains(id)).collect();
         if !stored.is_empty() {
-            // A base whose revision has been pruned takes no more patches, as a scrub may not have reached it yet.
+            // A pruned predecessor does not count, even if it is left as a base: a scrub may not have reached that.
             let load = "
                 SELECT r.id, b.id AS base, b.body::text, d.patch::text, coalesce(d.repeated, 0) AS repeated
                 FROM revision r,

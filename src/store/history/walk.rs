@@ -65,20 +65,20 @@ pub struct StoredRevision {
 impl StoredRevision {
     /// With its index under the kind's rules. The hash without noise is not stored for the past, and is nil.
     pub fn reindexed(&self, kind: &Kind) -> Revision<'static> {
-        let RevisionRow { created_at, hash, .. } = self.row;
+        let row = &self.row;
         self.with_record(Record {
-            namespace: String::new(),
-            name: String::new(),
-            uid: String::new(),
-            created_at,
+            namespace: row.namespace.clone(),
+            name: row.name.clone(),
+            uid: row.uid.clone(),
+            created_at: row.created_at,
             body: self.object.to_string(),
-            hash,
+            hash: row.hash,
             hash_without_noise: Uuid::nil(),
             index: kind.index(&self.object),
         })
     }
 
-    /// With other content. Its identity stays.
+    /// With other content. It stays filed under its identity, even if a scrub has redacted that.
     pub fn with_record(&self, record: Record) -> Revision<'static> {
         let RevisionRow { id, previous, valid_from, valid_to, change, after_gap, .. } = self.row;
         let [namespace, name, uid] = [&self.row.namespace, &self.row.name, &self.row.uid].map(String::clone);
@@ -117,8 +117,8 @@ impl Walk {
         self.ids.start
     }
 
-    pub fn skip_to(&mut self, id: i64) {
-        self.ids.start = self.ids.start.max(id);
+    pub fn resume_after(&mut self, id: i64) {
+        self.ids.start = id;
     }
 
     /// Empty at the end.

@@ -119,7 +119,8 @@ impl Backlog {
         let next = next.bind(&task.after_namespace).bind(&task.after_name).bind(CHUNK as i64);
         let addresses: Vec<(String, String)> = next.fetch_all(&mut *transaction).await?;
         let (catalog, rulebook) = (&*registry.catalog, &*registry.rulebook);
-        let mut evaluator = Evaluator { connection: &mut transaction, source: &source, catalog, rulebook };
+        let cutoff = registry.cutoff_of_problems(task.kind);
+        let mut evaluator = Evaluator { connection: &mut transaction, source: &source, catalog, rulebook, cutoff };
         evaluator.evaluate(task.kind, &addresses, task.since).await?;
 
         let last = addresses.last().filter(|_| addresses.len() == CHUNK);

@@ -25,6 +25,8 @@ pub struct Evaluator<'a> {
     pub source: &'a Source,
     pub catalog: &'a Catalog,
     pub rulebook: &'a Rulebook,
+    /// No phase that ends before this is kept, as what it follows from may have been pruned.
+    pub cutoff: Option<Time>,
 }
 
 #[derive(FromRow)]
@@ -121,7 +123,8 @@ impl Evaluator<'_> {
         for subject in subjects {
             let mut old: Vec<(i64, Phase)> = stored.remove(&subject).unwrap_or_default();
             let ongoing = old.iter().map(|(_, phase)| phase).find(|phase| phase.valid_from < since).cloned();
-            for phase in phases::fold(ongoing, since, findings.remove(&subject).unwrap_or_default()) {
+            let phases = phases::fold(ongoing, since, findings.remove(&subject).unwrap_or_default());
+            for phase in phases.into_iter().filter(|phase| Some(phase.valid_to) >= self.cutoff) {
                 match old.iter().position(|(_, known)| *known == phase) {
                     Some(unchanged) => _ = old.swap_remove(unchanged),
                     None => new.push((subject.clone(), phase)),

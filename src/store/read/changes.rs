@@ -98,12 +98,12 @@ impl Reader {
 impl View {
     /// A page of the log, in commit order.
     pub async fn changes(&self, wanted: &ChangeFilter, paging: &Paging) -> Result<ChangePage> {
-        let (kinds, mut resumes_at) = (wanted.kinds_read(), None);
-        if let Some(position) = self.between(paging, &kinds)?.after {
+        let (kinds, mut resumes_at) = (&wanted.kinds, None);
+        if let Some(position) = self.between(paging, kinds)?.after {
             let statement = self.sql([], &Reach::default()).await?.time_of_position(position)?;
             resumes_at = self.fetch::<(Time,)>(statement).await?.pop().map(|(earliest,)| earliest);
         } else if wanted.since.is_none() && kinds.iter().any(|&kind| self.cutoffs().has_lost_changes(kind)) {
-            self.note_cutoff(self.cutoffs().latest(kinds));
+            self.note_cutoff(self.cutoffs().latest(kinds.iter().copied()));
         }
         self.note_gaps(self.gaps_between(&wanted.kinds, wanted.since.max(resumes_at), wanted.until).await?, wanted);
         self.changes_without_gaps(wanted, paging).await
@@ -111,16 +111,32 @@ impl View {
 
     /// The same for a stream, where each change says itself whether it follows a gap, and for an export's later batches.
     pub async fn changes_without_gaps(&self, wanted: &ChangeFilter, paging: &Paging) -> Result<ChangePage> {
-        let between = self.between(paging, &wanted.kinds_read())?;
-        self.check_window(wanted, &wanted.kinds_read())?;
+        let between = self.between(paging, &wanted.kinds)?;
+        self.check_window(wanted, &wanted.kinds)?;
+        self.check_related_history(wanted, between.after.unwrap_or(0)).await?;
         let sql = self.sql(wanted.kinds.iter().copied(), &Reach::of(&wanted.filter, [])).await?;
         let page = ChangePage::of(self.fetch(sql.change_page(wanted, between, paging)?).await?, paging);
         self.budget().spend(page.changes.len())?;
         Ok(page)
     }
 
+    /// Fails if the filter follows a relation to a kind whose history starts later than the changes after a position.
+    async fn check_related_history(&self, wanted: &ChangeFilter, position: i64) -> Result<()> {
+        let mut related = BTreeSet::new();
+        Reach::of(&wanted.filter, []).kinds(&mut related);
+        let own_cutoff = self.cutoffs().latest(wanted.kinds.iter().copied());
+        if self.cutoffs().latest(related.iter().copied()) <= own_cutoff {
+            return Ok(());
+        }
+        let statement = self.sql([], &Reach::default()).await?.earliest_after(position, &wanted.kinds)?;
+        match self.fetch::<(Option<Time>,)>(statement).await?.pop() {
+            Some((Some(earliest),)) => self.check_retained(earliest, related),
+            _ => Ok(()),
+        }
+    }
+
     pub async fn count_changes(&self, wanted: &ChangeFilter) -> Result<i64> {
-        self.check_window(wanted, &wanted.kinds_read())?;
+        self.check_window(wanted, &wanted.kinds)?;
         let sql = self.sql(wanted.kinds.iter().copied(), &Reach::of(&wanted.filter, [])).await?;
         Ok(self.fetch::<(i64,)>(sql.change_count(wanted)?).await?.pop().map_or(0, |(count,)| count))
     }

@@ -108,15 +108,12 @@ impl View {
         if reach.reads_problems() && registry.has_outdated_problems {
             return Err(ApiError::unavailable("new problem rules are being applied to history; try again shortly"));
         }
-        let mut reached = BTreeSet::new();
-        reach.kinds(&mut reached);
-        let (own, cutoffs) = (BTreeSet::from_iter(kinds), &registry.cutoffs);
-        let kinds = &own | &reached;
-        if let Some(range) = self.range.filter(|_| !own.is_empty()) {
+        let mut kinds = BTreeSet::from_iter(kinds);
+        let starts_from_other_rows = kinds.is_empty();
+        reach.kinds(&mut kinds);
+        if let Some(range) = self.range.filter(|_| !starts_from_other_rows) {
             self.check_retained(range.first, kinds.iter().copied())?;
         }
-        let of_reached = cutoffs.latest(reached);
-        let cutoffs = kinds.iter().filter_map(|&kind| Some((kind, cutoffs.of(kind).max(of_reached)?))).collect();
         let reads = kinds.iter().map(|&kind| Read { kind, sources: self.sources.clone(), range: self.range });
         self.footprint().reads.extend(reads);
 
@@ -133,7 +130,7 @@ impl View {
         Ok(Context {
             catalog: &registry.catalog,
             visibility: Visibility { sources: &self.sources, is_every_source, imported: &self.imported, permissions },
-            cutoffs,
+            cutoffs: Some(&registry.cutoffs),
             has_indexed_noise: registry.has_indexed_noise,
             takes_incomplete_links: false,
         })

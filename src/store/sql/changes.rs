@@ -99,7 +99,7 @@ impl Context<'_> {
         let row = &rows.scope.row;
         let since = wanted
             .since
-            .or(self.cutoffs.get(&kind).copied())
+            .or(self.cutoff_of(kind))
             .map(|since| condition!("{row}.valid_from >= {since}", row, since = bind(since)));
         let until = wanted.until.map(|until| condition!("{row}.valid_from < {until}", row, until = bind(until)));
         rows.and(Condition::all(since.into_iter().chain(until)))
@@ -158,6 +158,13 @@ impl Context<'_> {
             last = bind(after + positions)
         );
         Statement::new(&Select::new("DISTINCT r.*").from("log l").lateral(run.behind_barrier(), "r").filter(is_new))
+    }
+
+    /// The earliest time of any change of some kinds after a position, which is null if there is none.
+    pub fn earliest_after(&self, position: i64, kinds: &[KindId]) -> Result<Statement> {
+        let is_later =
+            condition!("position > {after} AND kind IN ({kinds})", after = bind(position), kinds = Sql::list(kinds));
+        Statement::new(&Select::new("min(earliest)").from("log").filter(is_later))
     }
 
     /// When the first change at or after a position was recorded, as `earliest`.

@@ -7,13 +7,14 @@ use super::scope::{Rows, Scope, Validity, is_no_deletion, same};
 use super::select::{Condition, Select};
 use crate::catalog::{Catalog, KindId};
 use crate::query::{NamespaceGrant, Permission};
+use crate::store::cutoffs::Cutoffs;
 use crate::time::Time;
 
 pub struct Context<'a> {
     pub catalog: &'a Catalog,
     pub visibility: Visibility<'a>,
-    /// For each kind that has been pruned, the time from which the statement can answer for it.
-    pub cutoffs: HashMap<KindId, Time>,
+    /// None for a statement that reads whatever is stored.
+    pub cutoffs: Option<&'a Cutoffs>,
     /// Whether noise has made some current row's indexed values differ from its revision's.
     pub has_indexed_noise: bool,
     /// Whether a relation may be followed while its links are being backfilled.
@@ -37,7 +38,11 @@ impl<'a> Context<'a> {
     /// has concluded meanwhile.
     pub fn for_writer(catalog: &'a Catalog, source: &'a String) -> Self {
         let visibility = Visibility { sources: std::slice::from_ref(source), ..Visibility::default() };
-        Self { catalog, visibility, cutoffs: HashMap::new(), has_indexed_noise: false, takes_incomplete_links: true }
+        Self { catalog, visibility, cutoffs: None, has_indexed_noise: false, takes_incomplete_links: true }
+    }
+
+    pub(super) fn cutoff_of(&self, kind: KindId) -> Option<Time> {
+        self.cutoffs?.of(kind)
     }
 
     /// Every row of a kind that is valid, and that the viewer may see.
@@ -63,9 +68,9 @@ impl<'a> Context<'a> {
             Validity::At { time, or_deleted: None } => overlaps(time, time).and(is_no_deletion(row)),
             Validity::At { time, or_deleted: Some(or_deleted) } => {
                 // Older deletions are about to be pruned, if they have not been yet.
-                let cutoff = self.cutoffs.get(&scope.kind);
+                let cutoff = self.cutoff_of(scope.kind);
                 let is_kept =
-                    cutoff.map(|cutoff| condition!("{row}.valid_from >= {cutoff}", row, cutoff = bind(*cutoff)));
+                    cutoff.map(|cutoff| condition!("{row}.valid_from >= {cutoff}", row, cutoff = bind(cutoff)));
                 overlaps(time, time).and(is_no_deletion(row).or(or_deleted.clone().and(is_kept.unwrap_or_default())))
             }
         }

@@ -17,7 +17,7 @@ pub type Part<'a> = (Vec<&'a str>, bool);
 impl Context<'_> {
     /// For each revision, its `place` among them from 1, its `patch` if that is still to be applied, and then a column
     /// of JSON text for each part. A part that is not wanted whole is some value if it is an object. A revision is given
-    /// by its id, and by the hash that tells whether noise has refreshed it. `kind` is theirs, if they share one.
+    /// by its id, and by the hash that tells whether its current row has a whole copy of it. `kind` is theirs, if they share one.
     pub fn parts(&self, revisions: &[(i64, Uuid)], kind: Option<KindId>, parts: &[&Part]) -> Result<Statement> {
         let scope = kind.map(|kind| Scope::new(kind, Validity::Ever));
         let indexed = scope.and_then(|scope| Some((self.indexed_parts(&scope, parts)?, scope)));

@@ -24,61 +24,39 @@ impl RowJoins {
     }
 
     fn document(&self, lookups: Lookups) -> Option<Sql> {
-        let id = expr!("{row}.id", row = self.row);
+        let (id, fresh) = (expr!("{row}.id", row = self.row), self.fresh.as_ref());
         match lookups {
             Lookups::None => None,
-            Lookups::One => Some(document_to_read_once(&id, self.fresh.as_ref())),
-            Lookups::Several => Some(decompressed_document(&id, self.fresh.as_ref())),
+            // With `=`, the planner might hash the documents of all history instead of looking these up.
+            Lookups::One => Some(sql!(
+                "(SELECT {body} AS body, {patch} AS patch FROM document WHERE id = ANY (ARRAY[{id}]))",
+                body = body(fresh),
+                patch = patch(fresh),
+                id
+            )),
+            Lookups::Several => Some(decompressed_document(&id, fresh)),
         }
     }
 }
 
-/// Selects a revision's `body`, and the `patch` to apply to that if there is one. With `=`, the planner might hash the
-/// documents of all history instead of looking these up.
-fn document_to_read_once(id: &Expr, fresh: Option<&Expr>) -> Sql {
-    let Stored { body, base, patch } = Stored::unless(fresh);
-    sql!(
-        "(SELECT {body} AS body, {patch} AS patch FROM document d LEFT JOIN document b ON b.id = ANY (ARRAY[{base}]) \
-         WHERE d.id = ANY (ARRAY[{id}]))",
-        body,
-        patch,
-        base,
-        id
-    )
-}
-
-/// The same for several lookups. The barrier and the copy make the server decompress the body once, rather than for each
-/// path. They also keep it from reading documents in parallel.
+/// Selects a revision's `body`, and the `patch` to apply to that if there is one. The barrier and the copy make the server
+/// decompress the body once, rather than for each path. They also keep it from reading documents in parallel.
 pub fn decompressed_document(id: &Expr, fresh: Option<&Expr>) -> Sql {
-    let Stored { body, base, patch } = Stored::unless(fresh);
     sql!(
-        "(SELECT {body} #> '{{}}' AS body, {patch} AS patch FROM document d LEFT JOIN document b ON b.id = {base} \
-         WHERE d.id = {id} OFFSET 0)",
-        body,
-        patch,
-        base,
+        "(SELECT {body} #> '{{}}' AS body, {patch} AS patch FROM document WHERE id = {id} OFFSET 0)",
+        body = body(fresh),
+        patch = patch(fresh),
         id
     )
 }
 
-/// In terms of a revision's row `d` of `document`, and its base's row `b`.
-struct Stored {
-    body: Expr,
-    base: Expr,
-    patch: Expr,
+fn body(fresh: Option<&Expr>) -> Expr {
+    expr!("coalesce({fresh}body, base_body(base))", fresh = fresh.map(|fresh| sql!("{fresh}, ", fresh)))
 }
 
-impl Stored {
-    fn unless(fresh: Option<&Expr>) -> Self {
-        let Some(fresh) = fresh else {
-            return Self { body: expr!("coalesce(d.body, b.body)"), base: expr!("d.base"), patch: expr!("d.patch") };
-        };
-        let if_patched =
-            |column| expr!("CASE WHEN d.base IS NOT NULL AND {fresh} IS NULL THEN d.{column} END", fresh, column);
-        Self {
-            body: expr!("coalesce({fresh}, d.body, b.body)", fresh),
-            base: if_patched("base"),
-            patch: if_patched("patch"),
-        }
+fn patch(fresh: Option<&Expr>) -> Expr {
+    match fresh {
+        Some(fresh) => expr!("CASE WHEN patch IS NOT NULL AND {fresh} IS NULL THEN patch END", fresh),
+        None => expr!("patch"),
     }
 }

@@ -65,13 +65,7 @@ impl Context<'_> {
                 return Rows::of_table(scope, is_target);
             }
             (Route::Forward(hops), _) => {
-                let (address, named) = (self.target_address(relation, hops, parent), Alias::new("a"));
-                let address = Select::new(sql!("{address} AS address", address)).behind_barrier();
-                // As a plain join on a table without statistics, the planner would walk the whole kind for each address.
-                let is_target = self.located(&scope, parent, &expr!("{named}.address", named));
-                let targets = Select::new(sql!("{row}.*", row))
-                    .from(sql!("{address} {named}", address, named))
-                    .lateral(Select::all_from(scope.table()).filter(is_target).behind_barrier(), row);
+                let targets = self.at_address(&scope, parent, self.target_address(relation, hops, parent));
                 if validity.has_unique_names() && !relation.many { targets.limit(1_usize) } else { choose(targets) }
             }
             (Route::Reverse(forward), _) => {
@@ -169,9 +163,17 @@ impl Context<'_> {
 
     /// Those of them that the link names first, which are all that a single relation can lead to.
     pub(super) fn first_named_by(&self, holder: &Scope, link: &str, kind: KindId, validity: &Validity) -> Select {
-        let scope = Scope::new(kind, validity.clone());
-        let is_named = self.located(&scope, holder, &self.first_address(holder, link));
-        Select::all_from(scope.table()).filter(is_named).behind_barrier()
+        self.at_address(&Scope::new(kind, validity.clone()), holder, self.first_address(holder, link)).behind_barrier()
+    }
+
+    /// The scope's rows at an address that is worked out once, in the source of `beside`.
+    fn at_address(&self, scope: &Scope, beside: &Scope, address: Expr) -> Select {
+        let (address, named) = (Select::new(sql!("{address} AS address", address)).behind_barrier(), Alias::new("a"));
+        // As a plain join on a table without statistics, the planner would walk the whole kind for each address.
+        let is_there = self.located(scope, beside, &expr!("{named}.address", named));
+        Select::new(sql!("{row}.*", row = scope.row))
+            .from(sql!("{address} {named}", address, named))
+            .lateral(Select::all_from(scope.table()).filter(is_there).behind_barrier(), &scope.row)
     }
 
     /// The objects of a kind whose link names `named`.

@@ -20,7 +20,7 @@ pub(super) struct Writer {
     /// Its rules are those that problems are worked out by.
     pub registry: Arc<Registry>,
     pub last_seq: i64,
-    /// The last revision whose problems are stored.
+    /// The last revision whose problems have been worked out.
     pub problems_seq: i64,
     /// The time of the last revision. Each new one is `tick` later.
     pub clock: Time,
@@ -71,7 +71,7 @@ impl Writer {
         if self.problems_seq < self.last_seq {
             let Registry { catalog, rulebook, .. } = &*self.registry;
             let mut evaluator =
-                Evaluator { connection: &mut self.transaction, source: &self.source, catalog, rulebook };
+                Evaluator { connection: &mut self.transaction, source: &self.source, catalog, rulebook, cutoff: None };
             evaluator.catch_up(self.problems_seq, self.last_seq).await?;
             self.problems_seq = self.last_seq;
         }

@@ -164,6 +164,11 @@ fn a_kinds_own_cut_off_holds_for_whatever_reads_that_kind() -> Result<()> {
     assert_eq!(changes(&[("after", cursor)])?.status, 410);
     assert_eq!(changes(&[("after", cursor), ("kinds", "Agent")])?.status, 200);
 
+    let through_cluster =
+        format!(r#"agentChanges(after: "{cursor}", where: {{cluster: {{_exists: true}}}}) {{ type }}"#);
+    let refusal = Socket::subscribed(&gateway, &through_cluster)?.receive()?;
+    assert_eq!(error_code(&json!({"errors": refusal["payload"]})), "HISTORY_EXPIRED");
+
     let late = import(&database, "late", &[deployment("n/d", "x")], &["--at", &minute(5)]).unwrap_err();
     assert!(late.to_string().contains("cut-off of ClusterDeployment"), "{late}");
     import(&database, "late", &[host("n/b", None, "worker")], &["--at", &minute(5)]).map(drop)
@@ -195,5 +200,25 @@ fn a_kinds_own_retention_may_be_longer_or_shorter() -> Result<()> {
 
     BINARY.run(&["prune", "--before", "-5d", "--config", &config, "--database-url", &database.url()])?;
     assert_eq!(database.sql(counts)?, "1|2|4");
+    Ok(())
+}
+
+#[test]
+fn a_problem_goes_with_the_history_of_any_kind_that_its_rule_reads() -> Result<()> {
+    let (database, folder) = (POSTGRES.new_database()?, Scratch::new("config")?);
+    let rules = |names: &[&str]| {
+        let rule = json!({"where": {"_not": {"cluster": {"spec": {"baseDomain": {"in": ["domain-0", "domain-20", "domain-30"]}}}}}});
+        let problems: Value = names.iter().map(|name| (*name, rule.clone())).collect();
+        config_file(&folder, &json!({"kinds": [{"resource": "Agent", "problems": problems}]}))
+    };
+    let (url, count) = (database.url(), || database.sql("SELECT count(*) FROM reporting.problems"));
+    changing_pair(&database)?;
+    BINARY.run(&["migrate", "--config", &rules(&["odd-domain"])?, "--database-url", &url])?;
+    assert_eq!(count()?, "1");
+    BINARY.run(&["prune", "--before", &minute(25), "--kind", "clusterdeployments", "--database-url", &url])?;
+    assert_eq!(count()?, "0");
+    // The host seems to have had no cluster before the cut-off.
+    BINARY.run(&["migrate", "--config", &rules(&["odd-domain", "another"])?, "--database-url", &url])?;
+    assert_eq!(count()?, "0");
     Ok(())
 }

@@ -68,7 +68,8 @@ fn install(start: Timestamp) -> Result<Vec<State>> {
     let is_new_and_done = |agent: &Value| {
         agent["metadata"]["creationTimestamp"] == json!(start) && agent["status"]["progress"]["currentStage"] == "Done"
     };
-    let (_, installed) = agents.iter().find(|(_, agent)| is_new_and_done(agent)).context("no simulated host gets installed")?;
+    let (_, installed) =
+        agents.iter().find(|(_, agent)| is_new_and_done(agent)).context("no simulated host gets installed")?;
     let of_host = agents.iter().filter(|(_, agent)| agent["metadata"]["uid"] == installed["metadata"]["uid"]);
     let state = |(since, agent): &(Timestamp, Value)| {
         let status = CHANGING.into_iter().filter_map(|key| Some((key, agent["status"].get(key)?.clone())));

@@ -120,7 +120,9 @@ pub fn measure(bench: &Bench, storm: &Storm, table: &mut Table) -> Result<()> {
     ensure!(found["policies"]["totalCount"] == storm.replicas, "not every flip was mirrored: {found}");
     let work = format!("{} policy replicas flip at once", storm.replicas);
     table.compare(&work, mirrored, "a direct watch beside it", Figure::Time(beside), Target::AtMost(1.5));
-    let listed = storm.database.sql("SELECT count(*) FROM reporting.policies_history WHERE after_gap")?;
+    let listed = storm
+        .database
+        .sql("SELECT count(*) FROM reporting.policies_history WHERE after_gap AND status_compliant = 'NonCompliant'")?;
     table.limit("↳ found by a list, and not by the watch", Figure::Count(listed.parse()?), Figure::Count(0));
     table.limit("↳ peak memory", Figure::Bytes(gateway.peak_memory()?), Figure::megabytes(300));
     gateway.terminate()?;

@@ -31,8 +31,8 @@ pub fn load(bench: &Bench) -> Result<Dataset> {
 pub fn measure(bench: &Bench, old: &Dataset, table: &mut Table) -> Result<()> {
     past::import(bench, old)?;
     old.gateway.terminate()?;
-    let name = old.database.sql("SELECT current_database()")?;
-    let database = bench.postgres.new_database_with(&format!("TEMPLATE {name} STRATEGY file_copy"))?;
+    let (name, owner) = (old.database.sql("SELECT current_database()")?, old.database.sql("SELECT current_user")?);
+    let database = bench.postgres.new_database_with(&format!("TEMPLATE {name} STRATEGY file_copy"))?.as_role(&owner);
     let revisions = database.sql("SELECT count(*) FROM fleetgraph.revision")?.parse()?;
 
     eprintln!("Upgrading {revisions} revisions, with a kill half way");
@@ -72,7 +72,7 @@ fn kill_half_way(bench: &Bench, database: &Database, revisions: usize) -> Result
 fn compare_pages(bench: &Bench, old: &Dataset, gateway: &Gateway, table: &mut Table) -> Result<()> {
     let stages = works::stages(&old.database)?;
     let then = old.start + past::LENGTH / 2;
-    let clusters = old.database.sql("SELECT name FROM typed.cluster_deployment ORDER BY md5(name) LIMIT 200")?;
+    let clusters = old.database.sql("SELECT name FROM typed.deployment ORDER BY md5(name) LIMIT 200")?;
     let with_agents = |moment: &str| -> Vec<Request> {
         let query = format!(
             "query($name: String!) {{ answer: clusterDeployment(namespace: $name, name: $name {moment})
