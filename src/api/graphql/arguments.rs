@@ -218,6 +218,11 @@ pub struct Feed {
 }
 
 #[derive(Deserialize, InputObject)]
+pub struct Cutoff {
+    pub kinds: Option<Vec<String>>,
+}
+
+#[derive(Deserialize, InputObject)]
 pub struct Gaps {
     pub kinds: Option<Vec<String>>,
     pub source: Option<String>,

@@ -16,7 +16,7 @@ use crate::catalog::{Kind, Operand};
 use crate::error::{ApiError, Result};
 use crate::json;
 use crate::query::cursor::ObjectId;
-use crate::query::{Criteria, Moment, Room, Selection, Window};
+use crate::query::{ChangeFilter, Criteria, Moment, Room, Selection, Window};
 use crate::reports::{self, ReportRequest};
 use crate::store::{Counts, Coverage, Parents, Reader, View};
 use crate::time::Calendar;
@@ -127,7 +127,15 @@ impl<'a> Operation<'a> {
                 let view = reader.at(arguments.source.as_deref(), Moment::Now)?;
                 request.plain(selected, [view.gaps_between(&wanted.kinds, wanted.since, wanted.until).await?])
             }
-            QueryField::HistoryCutoff => Ok(vec![Cell::of(&reader.cutoffs().of_all)]),
+            QueryField::HistoryCutoff(arguments) => {
+                let wanted = ChangeFilter::new(
+                    &borrowed(arguments.kinds.iter().flatten()),
+                    None,
+                    (None, None),
+                    reader.catalog(),
+                )?;
+                Ok(vec![Cell::of(&reader.cutoffs().latest(wanted.kinds))])
+            }
             QueryField::Changes(arguments) => {
                 self.executor(&reader.at(arguments.source.as_deref(), Moment::Now)?).feed(selected, &arguments).await
             }

@@ -1,7 +1,9 @@
 //! The gateway's own fields that take a read to answer. Those that are plain data are on `SimpleObject` structs,
 //! beside the code that makes them.
 
-use super::arguments::{AtPath, ById, Feed, Fleet, Gaps, GroupBy, History, List, Problems, Raw, RunReport, Stream};
+use super::arguments::{
+    AtPath, ById, Cutoff, Feed, Fleet, Gaps, GroupBy, History, List, Problems, Raw, RunReport, Stream,
+};
 
 fields! {
     pub enum QueryField {
@@ -11,8 +13,8 @@ fields! {
         Sources: "[Source!]!",
         /// The gaps that touch a window, which is all of history unless given.
         Gaps(Gaps): "[Gap!]",
-        /// The time up to which history has been pruned, if it has.
-        HistoryCutoff: "DateTime",
+        /// The time up to which the history of any kind, or of those named, has been pruned, if it has.
+        HistoryCutoff(Cutoff): "DateTime",
         /// The changes of all kinds, or of those named, in commit order.
         Changes(Feed): "ChangeConnection",
         /// The named reports.

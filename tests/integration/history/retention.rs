@@ -140,10 +140,12 @@ fn a_kinds_own_cut_off_holds_for_whatever_reads_that_kind() -> Result<()> {
 
     let at_five =
         |selection: &str| gateway.graphql(&format!("{{ {} }}", selection.replace("AT", &minute(5))), json!({}));
-    let hosts = at_five(r#"agents(asOf: "AT") { nodes { spec { role } owners { kind } } } historyCutoff"#)?;
+    let hosts = at_five(
+        r#"agents(asOf: "AT") { nodes { spec { role } owners { kind } } } historyCutoff own: historyCutoff(kinds: ["Agent"])"#,
+    )?;
     assert_eq!(
         hosts["data"],
-        json!({"agents": {"nodes": [{"spec": {"role": "role-0"}, "owners": []}]}, "historyCutoff": null})
+        json!({"agents": {"nodes": [{"spec": {"role": "role-0"}, "owners": []}]}, "historyCutoff": minute(25), "own": null})
     );
     for expired in [
         r#"clusterDeployments(asOf: "AT") { totalCount }"#,
