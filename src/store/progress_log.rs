@@ -26,7 +26,8 @@ impl ProgressLog {
 
     pub fn log(&mut self) {
         let Self { work, done, total, .. } = *self;
-        tracing::info!("{work}: {done} of {total} ({}%)", (100 * done / total.max(1)).min(100));
+        let total = total.max(done);
+        tracing::info!("{work}: {done} of {total} ({}%)", 100 * done / total.max(1));
         self.logged_at = Instant::now();
     }
 }

@@ -10,6 +10,7 @@ use crate::catalog::KindId;
 use crate::error::Result;
 use crate::store::generation::announce;
 use crate::store::pool::Pool;
+use crate::store::progress_log::ProgressLog;
 use crate::store::sources::lock_out_writer;
 use crate::store::{Endpoint, Registry, SourceId};
 use crate::time::Time;
@@ -92,9 +93,17 @@ impl Backlog {
         }
         let tasks = sqlx::query_as("SELECT id, source_id FROM problem_backlog ORDER BY id");
         let tasks: Vec<QueuedTask> = tasks.fetch_all(&mut *transaction).await?;
+        // Deleted objects are worked on too, so this is an estimate.
+        let objects = "
+            SELECT count(*) FROM problem_backlog b JOIN source s ON s.id = b.source_id,
+                 LATERAL (SELECT FROM live WHERE kind = b.kind AND source = s.name OFFSET 0) l";
+        let objects = sqlx::query_scalar(objects).fetch_one(&mut *transaction).await?;
         transaction.commit().await?;
+        let mut progress = ProgressLog::new("working out objects' problems", 0, objects);
         for task in &tasks {
-            while self.advance_task(task.id, task.source_id).await? {}
+            while self.advance_task(task.id, task.source_id).await? {
+                progress.add(CHUNK);
+            }
         }
         if !tasks.is_empty() {
             self.primary.refresh().await?;
