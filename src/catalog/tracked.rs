@@ -33,6 +33,10 @@ impl Kind {
         links.chain(self.is_policy().then_some(COMPLIANCE)).collect()
     }
 
+    pub fn has_tracked_link(&self, name: &str) -> bool {
+        self.links.iter().any(|link| link.is_tracked() && link.name == name)
+    }
+
     pub(super) fn is_policy(&self) -> bool {
         self.resource.plural == "policies" && self.resource.group == "policy.open-cluster-management.io"
     }

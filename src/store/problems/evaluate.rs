@@ -11,8 +11,8 @@ use super::table;
 use crate::catalog::{Catalog, ClusterKind, KindId};
 use crate::error::{ApiError, Result};
 use crate::query::{Case, ClusterName, Evidence, KindProblems, Rulebook};
+use crate::store::Source;
 use crate::store::sql::{Addresses, Changed, Context};
-use crate::store::{SOURCE_SHIFT, Source};
 use crate::time::Time;
 
 /// Objects that one statement looks at.
@@ -89,7 +89,7 @@ impl FirstLists {
 impl Evaluator<'_> {
     /// Takes in the source's revisions after one count, up to and including another.
     pub async fn catch_up(&mut self, after_seq: i64, last_seq: i64) -> Result<()> {
-        let first_id = i64::from(self.source.id) << SOURCE_SHIFT;
+        let first_id = self.source.revision_ids().start;
         let ids = (first_id + after_seq, first_id + last_seq);
         let by_kind = "SELECT kind, min(valid_from) FROM revision WHERE id > $1 AND id <= $2 GROUP BY kind + 0, kind";
         let by_kind: Vec<(KindId, Time)> =

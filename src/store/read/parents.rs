@@ -59,7 +59,7 @@ fn parent_of<'a>(row: &'a Row, relation: &Relation, catalog: &Catalog, selection
     };
     let Route::Forward(hops) = &relation.route else { return Some(whole) };
     let (link, further) = match hops.as_slice() {
-        [Hop::Link(link)] if catalog.kind(relation.from).tracked_lists().contains(&link.as_str()) => {
+        [Hop::Link(link)] if catalog.kind(relation.from).has_tracked_link(link) => {
             return Some(whole);
         }
         [Hop::Link(link), further @ ..] => (link, further),

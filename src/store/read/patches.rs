@@ -1,4 +1,4 @@
-//! The two sides of changes, as bases and patches. Comparing those costs what has changed, and not what has stayed.
+//! The two sides of changes, as bases and patches. Comparing those rebuilds neither document.
 
 use std::collections::HashMap;
 use std::sync::Arc;

@@ -13,6 +13,7 @@ use crate::catalog::{Comparison, Operand, Origin, Path, Relation, Type};
 use crate::quantity;
 use crate::query::{Filter, Selection, Test, TextTest};
 
+/// A longer list of strings in an `in` is worth a plan of its own.
 const MAX_SEARCHED_VALUES: usize = 32;
 
 /// Where a filter's paths start.

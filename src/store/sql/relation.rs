@@ -151,7 +151,7 @@ impl Context<'_> {
     pub(super) fn named_by(&self, holder: &Scope, link: &str, kind: KindId, validity: &Validity) -> Select {
         let (scope, named) = (Scope::new(kind, validity.clone()), Alias::new("a"));
         let is_named = self.located(&scope, holder, &expr!("{named}.value", named));
-        let addresses = if self.is_tracked(holder.kind, link) {
+        let addresses = if self.catalog.kind(holder.kind).has_tracked_link(link) {
             self.tracked_addresses(holder, &self.link_name(holder.kind, link), validity).to_sql()
         } else {
             sql!("jsonb_array_elements_text({addresses})", addresses = self.addresses(holder, link))
@@ -186,7 +186,7 @@ impl Context<'_> {
         validity: &Validity,
     ) -> Select {
         let (scope, name) = (Scope::new(kind, validity.clone()), self.link_name(kind, link));
-        if self.is_tracked(kind, link) {
+        if self.catalog.kind(kind).has_tracked_link(link) {
             return self.tracking(&scope, &name, named);
         }
         let addresses = match naming {
@@ -233,10 +233,6 @@ impl Context<'_> {
 
     pub(super) fn first_address(&self, holder: &Scope, link: &str) -> Expr {
         expr!("({addresses} ->> 0)", addresses = self.addresses(holder, link))
-    }
-
-    fn is_tracked(&self, holder: KindId, link: &str) -> bool {
-        self.catalog.kind(holder).tracked_lists().contains(&link)
     }
 
     fn link_name(&self, holder: KindId, link: &str) -> Expr {

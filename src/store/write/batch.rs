@@ -176,9 +176,9 @@ impl Writer {
             return Ok(HashMap::new());
         }
         let load = "
-            SELECT l.id, namespace, name, uid, created_at, hash, digest, coalesce(fresh, d.body, b.body)::text AS body,
+            SELECT l.id, namespace, name, uid, created_at, hash, digest, coalesce(fresh, d.body, base_body(d.base))::text AS body,
                    CASE WHEN fresh IS NULL THEN d.patch::text END AS patch
-            FROM live l JOIN document d USING (id) LEFT JOIN document b ON b.id = d.base WHERE l.id = ANY ($1)";
+            FROM live l JOIN document d USING (id) WHERE l.id = ANY ($1)";
         let rows: Vec<LastStateRow> = sqlx::query_as(load).bind(ids).fetch_all(&mut *self.transaction).await?;
         let parse = |text: &str| json::parse(text).map_err(WriteError::internal);
         let mut records = HashMap::new();

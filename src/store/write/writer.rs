@@ -10,7 +10,7 @@ use crate::store::problems::Evaluator;
 use crate::store::registry::CHANNEL;
 use crate::store::scrub::REDACTION_VERSION;
 use crate::store::write_error::{WriteError, WriteResult};
-use crate::store::{Registry, SOURCE_SHIFT, Source, eras};
+use crate::store::{Registry, Source, eras};
 use crate::time::Time;
 
 /// A transaction that holds its source's row lock.
@@ -55,7 +55,7 @@ impl Writer {
     pub fn next_revision(&mut self) -> (i64, Time) {
         self.last_seq += 1;
         self.clock.0 += self.tick;
-        ((i64::from(self.source.id) << SOURCE_SHIFT) + self.last_seq, self.clock)
+        (self.source.revision_ids().start + self.last_seq, self.clock)
     }
 
     /// The namespaces and names of a kind's current objects after `after`, some thousands at a time.
