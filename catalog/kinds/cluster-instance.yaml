@@ -22,6 +22,9 @@ fields:
   spec.holdInstallation: boolean | Whether the install waits even when the hosts are ready.
   spec.apiVIPs: list of string | Virtual IP addresses of the API server.
   spec.ingressVIPs: list of string | Virtual IP addresses for traffic to applications.
+  spec.installConfigOverrides: string | Changes to the install config, as JSON in a string, which is redacted.
+  spec.ignitionConfigOverride: string | Changes to the discovery image's Ignition config, which are redacted.
+  spec.extraAnnotations: map of map of string | Annotations for the rendered resources, by kind.
   spec.templateRefs: list of object | The ConfigMaps with the templates for the cluster's resources.
   spec.templateRefs.name: string | Name of the ConfigMap.
   spec.templateRefs.namespace: string | Namespace of the ConfigMap.
@@ -30,6 +33,11 @@ fields:
   spec.nodes.role: string | Either master, worker or arbiter.
   spec.nodes.bmcAddress: string | URL of the host's management controller.
   spec.nodes.bootMACAddress: string | MAC address of the interface that the host boots from.
+  spec.nodes.ignitionConfigOverride: string | Changes to the host's Ignition config, which are redacted.
+  spec.nodes.installerArgs: string | Arguments for the program that writes the host's disk, which are redacted.
+  spec.nodes.extraAnnotations: map of map of string | Annotations for the host's rendered resources, by kind.
+  spec.nodes.nodeNetwork: object | The host's static network settings.
+  spec.nodes.nodeNetwork.config: json | Those settings in nmstate's format, with keys and passwords redacted.
   status: object | How far rendering and installing have come.
   status.observedGeneration: int64 | The metadata.generation that the controller last acted on.
   status.clusterDeploymentRef: object | The ClusterDeployment that was rendered.
@@ -37,6 +45,10 @@ fields:
   status.paused: object | Present while the operator has stopped working on this object.
   status.paused.reason: string | Why it stopped.
   status.paused.timeSet: time | When it stopped.
+  status.reinstall: object | The cluster's reinstalls.
+  status.reinstall.history: list of object | One entry for each reinstall.
+  status.reinstall.history.generation: string | The name that the request gave it.
+  status.reinstall.history.clusterInstanceSpecDiff: string | What it changed in the spec, which is redacted.
   status.manifestsRendered: list of object | The resources made from the templates.
   status.manifestsRendered.apiGroup: string | API group and version of the resource.
   status.manifestsRendered.kind: string | Kind of the resource.

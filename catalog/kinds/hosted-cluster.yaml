@@ -32,6 +32,10 @@ fields:
   spec.platform.type: string | The sort of infrastructure, such as Agent, KubeVirt, AWS or Azure.
   spec.platform.agent: object | Settings for nodes that come from Agents.
   spec.platform.agent.agentNamespace: string | The namespace that the Agents are taken from.
+  spec.etcd: object | The cluster's etcd.
+  spec.etcd.managed: object | Settings for an etcd that HyperShift runs.
+  spec.etcd.managed.storage: object | Where its data is kept.
+  spec.etcd.managed.storage.restoreSnapshotURL: list of string | Links to a snapshot to start from, which are redacted.
   status: object | What HyperShift has seen of the cluster.
   status.kubeconfig: object | The Secret with the administrator's kubeconfig.
   status.kubeconfig.name: string | Name of the Secret.

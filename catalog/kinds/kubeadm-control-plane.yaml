@@ -35,6 +35,37 @@ fields:
   spec.machineTemplate.spec.infrastructureRef.apiGroup: string | API group of the infrastructure template.
   spec.machineTemplate.spec.infrastructureRef.kind: string | Kind of the infrastructure template.
   spec.machineTemplate.spec.infrastructureRef.name: string | Name of the infrastructure template.
+  spec.kubeadmConfigSpec: object | How kubeadm and cloud-init set up each Machine.
+  spec.kubeadmConfigSpec.files: list of object | Files to write on each Machine.
+  spec.kubeadmConfigSpec.files.path: string | Where the file goes.
+  spec.kubeadmConfigSpec.files.content: string | What the file holds, which is redacted.
+  spec.kubeadmConfigSpec.users: list of object | Accounts to add on each Machine.
+  spec.kubeadmConfigSpec.users.name: string | The account's name.
+  spec.kubeadmConfigSpec.users.passwd: string | The password's hash, which is redacted.
+  spec.kubeadmConfigSpec.bootCommands: list of string | Commands for early in each boot, which are redacted.
+  spec.kubeadmConfigSpec.preKubeadmCommands: list of string | Commands that run before kubeadm, which are redacted.
+  spec.kubeadmConfigSpec.postKubeadmCommands: list of string | Commands that run after kubeadm, which are redacted.
+  spec.kubeadmConfigSpec.ignition: object | Settings for Machines that boot with Ignition.
+  spec.kubeadmConfigSpec.ignition.containerLinuxConfig: object | Those in the Container Linux format.
+  spec.kubeadmConfigSpec.ignition.containerLinuxConfig.additionalConfig: string | More configuration to merge in, which is redacted.
+  spec.kubeadmConfigSpec.initConfiguration: object | Settings for the first Machine.
+  spec.kubeadmConfigSpec.initConfiguration.bootstrapTokens: list of object | The tokens to create for nodes to join with.
+  spec.kubeadmConfigSpec.initConfiguration.bootstrapTokens.token: string | The token, which is redacted.
+  spec.kubeadmConfigSpec.joinConfiguration: object | Settings for the later Machines.
+  spec.kubeadmConfigSpec.joinConfiguration.discovery: object | How they find and trust the cluster.
+  spec.kubeadmConfigSpec.joinConfiguration.discovery.tlsBootstrapToken: string | The token for getting the kubelet's certificate, which is redacted.
+  spec.kubeadmConfigSpec.joinConfiguration.discovery.bootstrapToken: object | Discovery by a token.
+  spec.kubeadmConfigSpec.joinConfiguration.discovery.bootstrapToken.token: string | The token, which is redacted.
+  spec.kubeadmConfigSpec.joinConfiguration.discovery.file: object | Discovery by a kubeconfig file.
+  spec.kubeadmConfigSpec.joinConfiguration.discovery.file.kubeConfig: object | What that file is made from.
+  spec.kubeadmConfigSpec.joinConfiguration.discovery.file.kubeConfig.user: object | How it logs in.
+  spec.kubeadmConfigSpec.joinConfiguration.discovery.file.kubeConfig.user.authProvider: object | A login through a built-in plugin.
+  spec.kubeadmConfigSpec.joinConfiguration.discovery.file.kubeConfig.user.authProvider.config: map of string | The plugin's settings, whose values are redacted.
+  spec.kubeadmConfigSpec.joinConfiguration.discovery.file.kubeConfig.user.exec: object | A login through a command.
+  spec.kubeadmConfigSpec.joinConfiguration.discovery.file.kubeConfig.user.exec.args: list of string | The command's arguments, which are redacted.
+  spec.kubeadmConfigSpec.joinConfiguration.discovery.file.kubeConfig.user.exec.env: list of object | The command's environment variables.
+  spec.kubeadmConfigSpec.joinConfiguration.discovery.file.kubeConfig.user.exec.env.name: string | The variable's name.
+  spec.kubeadmConfigSpec.joinConfiguration.discovery.file.kubeConfig.user.exec.env.value: string | The variable's value, which is redacted.
   status: object | What Cluster API has seen of the control plane.
   status.version: string | The oldest Kubernetes version among its Machines.
   status.observedGeneration: int64 | The metadata.generation that the controller last acted on.
