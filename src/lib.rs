@@ -10,6 +10,7 @@ mod cluster;
 mod error;
 mod ingest;
 mod json;
+mod managers;
 mod mappings;
 mod metrics;
 mod open_files;

@@ -25,6 +25,9 @@ pub struct ChangeSummary {
     observed_at: Time,
     /// Whether a list found it and no watch saw it, so that it happened at some earlier time.
     after_gap: bool,
+    /// The field manager that made it, such as `kubectl-edit` or a controller: a program, not a person. Null if that
+    /// cannot be told.
+    manager: Option<String>,
 }
 
 impl ChangeSummary {
@@ -34,6 +37,7 @@ impl ChangeSummary {
             r#type: change.change_type,
             observed_at: change.object.observed_at,
             after_gap: change.after_gap,
+            manager: change.manager.clone(),
         }
     }
 }

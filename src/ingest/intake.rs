@@ -9,6 +9,7 @@ use super::noise::{Noise, NoiseSettings};
 use super::redact::{RedactionSettings, Redactor};
 use crate::catalog::{Kind, KindRules};
 use crate::json;
+use crate::managers::ManagedFields;
 use crate::store::Record;
 use crate::time::Time;
 
@@ -38,7 +39,7 @@ impl Intake {
     pub fn prepare(&self, kind: &Kind, mut object: Value) -> Result<Record, String> {
         clean(&mut object, 0)?;
         let metadata = object.get_mut("metadata").and_then(Value::as_object_mut).ok_or("it has no metadata")?;
-        metadata.shift_remove("managedFields");
+        let managed_fields = ManagedFields::read(metadata.shift_remove("managedFields").unwrap_or_default());
         let identity = |key: &str| match metadata.get(key).and_then(Value::as_str).unwrap_or_default() {
             "" => Err(format!("it has no metadata.{key}")),
             text if text.len() > MAX_NAME_BYTES => Err(format!("its metadata.{key} is longer than Kubernetes allows")),
@@ -56,7 +57,7 @@ impl Intake {
         self.noise.of(kind).strip(&mut object);
         let (hash, hash_without_noise) = (json::hash(&body), json::hash(&json::to_vec(&object)));
         let body = String::from_utf8(body).map_err(|error| error.to_string())?;
-        Ok(Record { namespace, name, uid, created_at, body, hash, hash_without_noise, index })
+        Ok(Record { namespace, name, uid, created_at, body, hash, hash_without_noise, index, managed_fields })
     }
 }
 

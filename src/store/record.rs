@@ -4,6 +4,7 @@ use uuid::Uuid;
 
 use crate::catalog::{Index, Kind};
 use crate::json;
+use crate::managers::ManagedFields;
 use crate::time::Time;
 
 /// An object that is ready to be stored: normalised, redacted and indexed.
@@ -19,6 +20,8 @@ pub struct Record {
     /// Of the object without its noise. A new one makes a revision. It is stored in the column `digest`.
     pub hash_without_noise: Uuid,
     pub index: Index,
+    /// Not stored. They tell who made the change.
+    pub managed_fields: ManagedFields,
 }
 
 impl Record {

@@ -23,5 +23,7 @@ pub struct Revision<'a> {
     pub valid_to: Time,
     pub change: ChangeType,
     pub after_gap: bool,
+    /// Written only when the revision is added.
+    pub manager: Option<String>,
     pub record: Cow<'a, Record>,
 }

@@ -42,6 +42,10 @@ impl History<'_> {
         columns.add("namespace", each().map(|new| new.record.namespace.as_str()))?;
         columns.add("name", each().map(|new| new.record.name.as_str()))?;
         columns.add("uid", each().map(|new| new.record.uid.as_str()))?;
+        // The move from format 1 has none to give, and runs before the migration that adds the column.
+        if each().any(|new| new.manager.is_some()) {
+            columns.add("manager", each().map(|new| new.manager.as_deref()))?;
+        }
         let same = [columns.bind(self.kind.id)?, columns.bind(&self.source.name)?, columns.bind(index_version)?];
         let insert = format!(
             "INSERT INTO revision (kind, source, index_version, {}) SELECT {}, {}",

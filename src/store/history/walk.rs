@@ -12,6 +12,7 @@ use super::documents::parse;
 use super::revision::Revision;
 use crate::catalog::{Kind, KindId};
 use crate::error::Result;
+use crate::managers::ManagedFields;
 use crate::patch::Patched;
 use crate::query::ChangeType;
 use crate::store::Record;
@@ -75,6 +76,7 @@ impl StoredRevision {
             hash: row.hash,
             hash_without_noise: Uuid::nil(),
             index: kind.index(&self.object),
+            managed_fields: ManagedFields::default(),
         })
     }
 
@@ -83,7 +85,7 @@ impl StoredRevision {
         let RevisionRow { id, previous, valid_from, valid_to, change, after_gap, .. } = self.row;
         let [namespace, name, uid] = [&self.row.namespace, &self.row.name, &self.row.uid].map(String::clone);
         let record = Cow::Owned(Record { namespace, name, uid, ..record });
-        Revision { id, previous, valid_from, valid_to, change, after_gap, record }
+        Revision { id, previous, valid_from, valid_to, change, after_gap, manager: None, record }
     }
 }
 

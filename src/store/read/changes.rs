@@ -26,6 +26,7 @@ pub struct Change {
     /// As the reader's filter sees it: an object that enters the filter is added, and one that leaves is deleted.
     pub change_type: ChangeType,
     pub after_gap: bool,
+    pub manager: Option<String>,
     pub object: Row,
     /// For a modification, the revision before it.
     pub before: Option<Row>,
@@ -41,6 +42,7 @@ impl FromRow<'_, PgRow> for Change {
             position: row.try_get("position")?,
             change_type,
             after_gap: row.try_get("after_gap")?,
+            manager: row.try_get("manager")?,
             before: previous.filter(|_| change_type == ChangeType::Modified).map(|(id, hash)| object.sibling(id, hash)),
             object,
         })

@@ -1,6 +1,6 @@
 //! Statements on the log: changes in commit order, and objects' histories.
 //!
-//! A change has its row's columns, and then `seen_as`, `after_gap`, `previous`, `previous_hash` and `position`.
+//! A change has its row's columns, and then `seen_as`, `after_gap`, `manager`, `previous`, `previous_hash` and `position`.
 
 use super::context::Context;
 use super::fragment::{Expr, Sql, Statement, bind, bind_each, text};
@@ -213,7 +213,7 @@ fn change_columns(scope: &Scope, seen_as: Expr) -> Sql {
         modified = ChangeType::Modified
     ));
     sql!(
-        "{own}, {seen_as} AS seen_as, {row}.after_gap, {row}.previous, {previous_hash} AS previous_hash",
+        "{own}, {seen_as} AS seen_as, {row}.after_gap, {row}.manager, {row}.previous, {previous_hash} AS previous_hash",
         own = scope.row_columns(),
         seen_as,
         row,

@@ -8,10 +8,9 @@ use sqlx::{AssertSqlSafe, FromRow};
 use uuid::Uuid;
 
 use super::events::{Event, Tally};
+use super::managers::{Before, Modification};
 use super::writer::{Run, Writer};
 use crate::catalog::Kind;
-use crate::json;
-use crate::patch::Patched;
 use crate::query::ChangeType;
 use crate::store::Record;
 use crate::store::columns::{Columns, column};
@@ -28,6 +27,8 @@ pub(super) struct Current<'a> {
     pub uid: String,
     hash: Uuid,
     hash_without_noise: Uuid,
+    /// The last write that its managed fields show.
+    managed_at: Option<Time>,
     /// The revision in this batch that it has, if any.
     revision: Option<usize>,
     /// Its state, if this batch has seen one that differs from what is stored.
@@ -43,20 +44,7 @@ struct CurrentRow {
     hash: Uuid,
     #[sqlx(rename = "digest")]
     hash_without_noise: Uuid,
-}
-
-#[derive(FromRow)]
-struct LastStateRow {
-    id: i64,
-    namespace: String,
-    name: String,
-    uid: String,
-    created_at: Option<Time>,
-    hash: Uuid,
-    #[sqlx(rename = "digest")]
-    hash_without_noise: Uuid,
-    body: String,
-    patch: Option<String>,
+    managed_at: Option<Time>,
 }
 
 impl Writer {
@@ -65,7 +53,7 @@ impl Writer {
         let mut last_states = self.last_states(kind, events, &current).await?;
         let stored: Vec<_> = current.iter().map(|(address, object)| (*address, object.id)).collect();
         let mut revisions: Vec<Revision> = Vec::new();
-        let mut tally = Tally::default();
+        let (mut tally, mut modifications) = (Tally::default(), Vec::new());
         for event in events {
             let address = event.address();
             let (incoming, after_gap) = match event {
@@ -75,7 +63,17 @@ impl Writer {
             };
             let mut add = |change, previous, record| {
                 let (id, valid_from) = self.next_revision();
-                revisions.push(Revision { id, previous, valid_from, valid_to: Time::OPEN, change, after_gap, record });
+                let valid_to = Time::OPEN;
+                revisions.push(Revision {
+                    id,
+                    previous,
+                    valid_from,
+                    valid_to,
+                    change,
+                    after_gap,
+                    manager: None,
+                    record,
+                });
                 (id, revisions.len() - 1)
             };
             let mut known = current.remove(&address);
@@ -92,13 +90,14 @@ impl Writer {
                 tally.deleted += 1;
             }
             let Some(record) = incoming else { continue };
+            let managed_at = record.managed_fields.last_write();
             let object = match known {
                 Some(known) if known.hash_without_noise == record.hash_without_noise => {
                     tally.unchanged += 1;
                     if known.hash == record.hash {
                         known
                     } else {
-                        Current { hash: record.hash, record: Some(record), ..known }
+                        Current { hash: record.hash, managed_at, record: Some(record), ..known }
                     }
                 }
                 known => {
@@ -108,13 +107,19 @@ impl Writer {
                         (ChangeType::Added, &mut tally.added)
                     };
                     *count += 1;
-                    let (id, index) = add(change, known.map(|known| known.id), Cow::Borrowed(record));
+                    let (id, index) = add(change, known.as_ref().map(|known| known.id), Cow::Borrowed(record));
+                    modifications.extend(known.map(|known| Modification {
+                        revision: index,
+                        before: known.record.map_or(Before::Stored(known.id), Before::InBatch),
+                        managed_at: known.managed_at,
+                    }));
                     let Record { hash, hash_without_noise, .. } = *record;
                     Current {
                         id,
                         uid: record.uid.clone(),
                         hash,
                         hash_without_noise,
+                        managed_at,
                         revision: Some(index),
                         record: Some(record),
                     }
@@ -122,6 +127,7 @@ impl Writer {
             };
             current.insert(address, object);
         }
+        self.name_managers(&mut revisions, &modifications).await?;
         let to_copy = self.insert_revisions(kind, &mut revisions).await?;
         let removed: Vec<_> =
             stored.iter().filter(|(address, _)| !current.contains_key(address)).map(|(_, id)| *id).collect();
@@ -139,9 +145,9 @@ impl Writer {
         // The plan may be made while `live` is empty, when every index with these columns seems as good as another.
         // Only the primary key has this order, so asking for the next row keeps each name to one lookup in it.
         let find = "
-            SELECT wanted.n AS ordinal, l.id, l.uid, l.hash, l.digest
+            SELECT wanted.n AS ordinal, l.id, l.uid, l.hash, l.digest, l.managed_at
             FROM unnest($3, $4) WITH ORDINALITY AS wanted (namespace, name, n), LATERAL (
-                SELECT id, namespace, name, uid, hash, digest FROM live
+                SELECT id, namespace, name, uid, hash, digest, managed_at FROM live
                 WHERE kind = $1 AND source = $2 AND (namespace, name) >= (wanted.namespace, wanted.name)
                 ORDER BY namespace, name LIMIT 1
             ) l
@@ -149,10 +155,10 @@ impl Writer {
         let find = sqlx::query_as(find).bind(kind.id).bind(&self.source.name);
         let find = find.bind(column(&addresses, |address| address.0)).bind(column(&addresses, |address| address.1));
         let found: Vec<CurrentRow> = find.fetch_all(&mut *self.transaction).await?;
-        let found = found.into_iter().map(|CurrentRow { ordinal, id, uid, hash, hash_without_noise }| {
+        let found = found.into_iter().map(|CurrentRow { ordinal, id, uid, hash, hash_without_noise, managed_at }| {
             (
                 addresses[ordinal as usize - 1],
-                Current { id, uid, hash, hash_without_noise, revision: None, record: None },
+                Current { id, uid, hash, hash_without_noise, managed_at, revision: None, record: None },
             )
         });
         Ok(found.collect())
@@ -171,23 +177,8 @@ impl Writer {
                 matches!(event, Event::Present { record, .. } | Event::Deleted(record) if record.uid == known.uid);
             (!same).then_some(known.id)
         });
-        let ids: Vec<_> = ended.collect();
-        if ids.is_empty() {
-            return Ok(HashMap::new());
-        }
-        let load = "
-            SELECT l.id, namespace, name, uid, created_at, hash, digest, coalesce(fresh, d.body, base_body(d.base))::text AS body,
-                   CASE WHEN fresh IS NULL THEN d.patch::text END AS patch
-            FROM live l JOIN document d USING (id) WHERE l.id = ANY ($1)";
-        let rows: Vec<LastStateRow> = sqlx::query_as(load).bind(ids).fetch_all(&mut *self.transaction).await?;
-        let parse = |text: &str| json::parse(text).map_err(WriteError::internal);
-        let mut records = HashMap::new();
-        for LastStateRow { id, namespace, name, uid, created_at, hash, hash_without_noise, body, patch } in rows {
-            let object = Patched::new(&parse(&body)?, patch.as_deref().map(parse).transpose()?.as_ref()).to_value();
-            let (body, index) = (object.to_string(), kind.index(&object));
-            records.insert(id, Record { namespace, name, uid, created_at, body, hash, hash_without_noise, index });
-        }
-        Ok(records)
+        let stored = self.stored_objects(ended.collect()).await?;
+        stored.into_iter().map(|(id, stored)| Ok((id, stored.into_record(kind)?))).collect()
     }
 
     /// Returns the ids of those that a current row should keep a whole copy of.
@@ -241,14 +232,14 @@ impl Writer {
         if revised.is_empty() {
             return Ok(());
         }
-        let own = ["id", "valid_from", "created_at", "hash", "uid", "digest", "fresh"];
+        let own = ["id", "valid_from", "created_at", "hash", "uid", "digest", "fresh", "managed_at"];
         let derived = Columns::of_indexes(kind, &[])?;
         let changing = |row| own.map(|name| format!("{row}{name}, ")).concat() + &derived.names(row);
         let (names, excluded) = (changing(""), changing("excluded."));
         let copy = format!(
             "INSERT INTO live (kind, source, namespace, name, {names})
              SELECT $1, source, namespace, name, {names}
-             FROM unnest($2, $3, $4::jsonb[]) AS revised (revision_id, digest, fresh),
+             FROM unnest($2, $3, $4::jsonb[], $5) AS revised (revision_id, digest, fresh, managed_at),
                   LATERAL (SELECT * FROM revision WHERE id = revision_id OFFSET 0) r,
                   LATERAL (SELECT fields, links, labels, search FROM shared_values WHERE id = r.shared OFFSET 0) s
              ON CONFLICT (kind, source, namespace, name) DO UPDATE SET ({names}) = ({excluded})"
@@ -260,6 +251,7 @@ impl Writer {
             .bind(column(&revised, |object| {
                 object.record.filter(|_| to_copy.contains(&object.id)).map(|record| record.body.as_str())
             }))
+            .bind(column(&revised, |object| object.managed_at))
             .execute(&mut *self.transaction)
             .await?;
         Ok(())
@@ -283,12 +275,13 @@ impl Writer {
             return Ok(());
         }
         let refresh = "
-            UPDATE live SET hash = new.hash, fresh = new.body::jsonb
-            FROM unnest($1, $2, $3) AS new (id, hash, body) WHERE live.id = new.id";
+            UPDATE live SET hash = new.hash, fresh = new.body::jsonb, managed_at = new.managed_at
+            FROM unnest($1, $2, $3, $4) AS new (id, hash, body, managed_at) WHERE live.id = new.id";
         sqlx::query(refresh)
             .bind(column(&refreshed, |(id, _)| *id))
             .bind(column(&refreshed, |(_, record)| record.hash))
             .bind(column(&refreshed, |(_, record)| record.body.as_str()))
+            .bind(column(&refreshed, |(_, record)| record.managed_fields.last_write()))
             .execute(&mut *self.transaction)
             .await?;
         let rows = column(&refreshed, |(id, record)| Refreshed { id: *id, index: &record.index });

@@ -8,6 +8,7 @@ use sqlx::types::Json;
 use super::events::{Event, Tally};
 use super::writer::Writer;
 use crate::catalog::{Catalog, Kind, Resource};
+use crate::managers::Writes;
 use crate::store::dating::Dating;
 use crate::store::pool::Pool;
 use crate::store::write_error::{WriteError, WriteResult};
@@ -64,6 +65,7 @@ impl Imports {
                 problems_seq: last_seq,
                 clock,
                 tick: 0,
+                writes: Writes::Unknown,
                 index_version,
                 runs: Vec::new(),
                 announces: true,

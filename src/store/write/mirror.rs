@@ -9,6 +9,7 @@ use super::sync_table;
 use super::update::{Checkpoint, Update};
 use super::writer::Writer;
 use crate::catalog::Kind;
+use crate::managers::Writes;
 use crate::store::generation::announce;
 use crate::store::lease::Held;
 use crate::store::pool::Pool;
@@ -120,6 +121,7 @@ impl MirrorWrites {
             problems_seq: last_seq,
             clock,
             tick: 1,
+            writes: Writes::One,
             index_version: 0,
             runs: Vec::new(),
             announces: false,

@@ -3,7 +3,9 @@
 mod batch;
 mod events;
 mod import;
+mod managers;
 mod mirror;
+mod stored;
 mod sync;
 mod sync_table;
 mod update;

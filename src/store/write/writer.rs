@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::catalog::{Kind, KindId};
+use crate::managers::Writes;
 use crate::store::columns::column;
 use crate::store::cutoffs::Cutoffs;
 use crate::store::pool::Transaction;
@@ -25,6 +26,8 @@ pub(super) struct Writer {
     /// The time of the last revision. Each new one is `tick` later.
     pub clock: Time,
     pub tick: i64,
+    /// How many writes may lie between two events of an object, where there is no gap.
+    pub writes: Writes,
     pub index_version: i32,
     pub runs: Vec<Run>,
     /// Whether readers must reload their registry.
