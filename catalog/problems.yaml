@@ -284,6 +284,40 @@ AzureMachine:
         since: machine.status.conditions[?(@.type=="NodeHealthy")].lastTransitionTime
         message: machine.status.conditions[?(@.type=="NodeHealthy")].message
 
+AzureMachinePoolMachine:
+  # cluster-api-provider-azure, azuremachinepoolmachine_controller.go: no condition tells of a failure, so nothing says
+  # since when. Only releases before v1.20 write `failureReason`.
+  vm-failed:
+    description: The VM has failed.
+    where:
+      status: {_or: [{provisioningState: {eq: Failed}}, {failureReason: *given}, {failureMessage: *given}]}
+    unless: *moved
+    message:
+      - status.failureMessage
+      - status.conditions[?(@.reason=="BootstrapFailed")].message
+      - status.failureReason
+
+  # azure/scope/machinepoolmachine.go, `UpdateNodeStatus`. NodeHealthy is False from when the VM is first seen, so its
+  # time includes the VM's creation.
+  vm-without-node:
+    description: The VM runs, but has no node.
+    where: {status: {provisioningState: {eq: Succeeded}, failureReason: {exists: false}}}
+    unless: {_or: [*being-deleted, *moved]}
+    cases:
+      - description: Bootstrapping has not succeeded.
+        where:
+          status:
+            nodeRef: {name: {exists: false}}
+            conditions: {some: {status: {eq: "False"}, reason: {eq: BootstrapFailed}}}
+        since: status.conditions[?(@.reason=="BootstrapFailed")].lastTransitionTime
+        message: status.conditions[?(@.reason=="BootstrapFailed")].message
+      - where: {status: {nodeRef: {name: {exists: false}}, ready: {eq: false}}}
+        for: 20m
+        since: ['status.conditions[?(@.type=="NodeHealthy")].lastTransitionTime', metadata.creationTimestamp]
+      - description: The VM's node has been deleted.
+        where: {status: {conditions: {some: {type: {eq: NodeHealthy}, reason: {eq: NodeNotFound}}}}}
+        since: status.conditions[?(@.type=="NodeHealthy")].lastTransitionTime
+
 Policy:
   # governance-policy-propagator, common_status_update.go: a root policy repeats each replica's verdict, without
   # its time or its words.

@@ -1,4 +1,4 @@
-# What the built-in kinds have besides their fields, in the form of the config file's `kinds`.
+# What the core kinds have besides their fields, in the form of the config file's `kinds`.
 # Each entry's fields are in kinds/, and its problem rules in problems.yaml, under its name.
 
 - resource: agents.agent-install.openshift.io
@@ -7,6 +7,10 @@
     kind: ClusterDeployment
     name: spec.clusterDeploymentName.name
     namespace: spec.clusterDeploymentName.namespace
+  state:
+    title: [spec.hostname, status.inventory.hostname]
+    phase: status.debugInfo.state
+    condition: status.conditions[?(@.type=="Installed")]
   relations:
     cluster:
       description: The cluster that the host is bound to, in any namespace.
@@ -70,10 +74,9 @@
   name: AzureMachine
   memberOf:
     kind: Cluster
-    name:
-      - metadata.labels['cluster.x-k8s.io/cluster-name']
-      - machine.spec.clusterName
-      - machine.metadata.labels['cluster.x-k8s.io/cluster-name']
+    name: metadata.labels['cluster.x-k8s.io/cluster-name']
+    through: [machine]
+  state: {phase: status.vmState, message: status.failureMessage}
   relations:
     machine:
       description: The Machine that owns the VM or, while none does, the one that names it.
@@ -150,6 +153,7 @@
 - resource: clusterdeployments.hive.openshift.io
   name: ClusterDeployment
   memberOf: {kind: ClusterDeployment, name: metadata.name}
+  state: {phase: status.powerState}
   relations:
     install:
       description: The agent-based installation of the cluster.
@@ -170,7 +174,10 @@
 
 - resource: agentclusterinstalls.extensions.hive.openshift.io
   name: AgentClusterInstall
-  memberOf: {kind: ClusterDeployment, name: [spec.clusterDeploymentRef.name, cluster.metadata.name]}
+  memberOf: {kind: ClusterDeployment, name: spec.clusterDeploymentRef.name, through: [cluster]}
+  state:
+    phase: status.debugInfo.state
+    condition: status.conditions[?(@.type=="Completed")]
   indexed: [status.debugInfo.state]
   indexedItems:
     status.conditions: [type, status, reason, lastTransitionTime]
@@ -181,15 +188,15 @@
 - resource: infraenvs.agent-install.openshift.io
   name: InfraEnv
   memberOf: {kind: ClusterDeployment, name: spec.clusterRef.name, namespace: spec.clusterRef.namespace}
+  state:
+    condition: status.conditions[?(@.type=="ImageCreated")]
   indexed: [spec.clusterRef.name, spec.cpuArchitecture]
   secrets: [spec.ignitionConfigOverride]
 
 - resource: baremetalhosts.metal3.io
   name: BareMetalHost
-  memberOf:
-    kind: ClusterDeployment
-    name: agent.spec.clusterDeploymentName.name
-    namespace: agent.spec.clusterDeploymentName.namespace
+  memberOf: {through: [agent]}
+  state: {phase: status.provisioning.state, message: status.errorMessage}
   indexed: [status.provisioning.state, status.operationalStatus, spec.online]
   search:
     - spec.bootMACAddress
@@ -250,7 +257,8 @@
   name: AzureCluster
   memberOf:
     kind: Cluster
-    name: [cluster.metadata.name, "metadata.labels['cluster.x-k8s.io/cluster-name']"]
+    name: metadata.labels['cluster.x-k8s.io/cluster-name']
+    through: [cluster]
   indexed: [spec.location, status.ready]
   search: [spec.controlPlaneEndpoint.host]
 
@@ -258,8 +266,11 @@
   name: Policy
   memberOf:
     kind: ManagedCluster
-    where: {isRoot: {eq: false}}
     name: ["metadata.labels['policy.open-cluster-management.io/cluster-name']", metadata.namespace]
+    onlyIf: metadata.labels['policy.open-cluster-management.io/root-policy']
+  state:
+    phase: status.compliant
+    message: status.details[?(@.compliant=="NonCompliant")].history[0].message
   relations:
     root:
       description: For a replica, the policy that it was copied from.
@@ -296,6 +307,8 @@
 - resource: managedclusters.cluster.open-cluster-management.io
   name: ManagedCluster
   memberOf: {kind: ManagedCluster, name: metadata.name}
+  state:
+    condition: status.conditions[?(@.type=="ManagedClusterConditionAvailable")]
   indexed: [spec.hubAcceptsClient, status.version.kubernetes]
   indexedItems:
     status.conditions: [type, status]

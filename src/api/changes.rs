@@ -9,7 +9,7 @@ use crate::error::{ApiError, Result};
 use crate::ingest::{FieldChange, diff};
 use crate::json;
 use crate::query::ChangeType;
-use crate::store::{Change, Reader, View};
+use crate::store::{Change, Reader, Sides, View};
 use crate::time::Time;
 
 /// A reply may have this many changed fields for each object that it may have.
@@ -44,10 +44,10 @@ impl ChangeSummary {
 
 impl Gateway {
     /// For each change, the fields that differ from the revision before. Only a modification has any.
-    pub(super) async fn diffs(&self, view: &View, changes: &[Change]) -> Result<Vec<Vec<FieldChange>>> {
+    pub(super) async fn diffs(&self, view: &View, changes: &[Sides<'_>]) -> Result<Vec<Vec<FieldChange>>> {
         let (mut diffs, mut field_count, mut bytes) = (vec![Vec::new(); changes.len()], 0, 0);
         view.compare(changes, |place, before, after| {
-            let fields = diff(view.catalog().kind(changes[place].object.kind), &self.intake.noise, before, after);
+            let fields = diff(view.catalog().kind(changes[place].after.kind), &self.intake.noise, before, after);
             field_count += fields.len();
             bytes += json::to_vec(&fields).len();
             if field_count > self.limits.reply_objects * FIELDS_PER_OBJECT {

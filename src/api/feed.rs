@@ -21,7 +21,7 @@ use crate::catalog::KindId;
 use crate::error::{ApiError, Code, Result};
 use crate::metrics::METRICS;
 use crate::query::cursor::ChangeCursor;
-use crate::query::{Budget, ChangeFilter, Moment, Paging, Room, Viewer};
+use crate::query::{Budget, ChangeCriteria, ChangeFilter, Moment, Paging, Room, Span, Viewer};
 use crate::store::{Change, ChangeLocation, Reader, View};
 
 /// Changes that a stream reads at a time.
@@ -190,6 +190,21 @@ impl Gateway {
         self.store.primary.reader(viewer, Budget::new(&self.limits, room)).await
     }
 
+    /// The changes that a stream is to have. Its cluster is the one that the name means now.
+    pub(super) async fn choose_streamed(
+        &self,
+        caller: &Caller,
+        source: Option<&str>,
+        criteria: &ChangeCriteria<'_>,
+    ) -> Result<ChangeFilter> {
+        self.in_time(async {
+            let _turn = self.admission.evaluations.acquire().await;
+            let view = self.log_reader(&caller.viewer.watching(), &Room::default()).await?.at(source, Moment::Now)?;
+            Ok(view.choose_changes(criteria, Some(Span::at(Moment::Now))).await?.1)
+        })
+        .await
+    }
+
     /// Opens a stream. A subscription that is wrong fails here, before anything has been sent.
     pub(super) async fn follow(self: &Arc<Self>, caller: &Caller, subscription: Subscription) -> Result<Messages> {
         let (permit, head) = (self.admission.stream()?, self.feed.head.subscribe());
@@ -197,7 +212,7 @@ impl Gateway {
             let _turn = self.admission.evaluations.acquire().await;
             let reader = self.log_reader(&caller.viewer, &Room::default()).await?;
             let view = reader.at(subscription.source.as_deref(), Moment::Now)?;
-            let kinds = subscription.changes.as_ref().map_or(&[][..], |changes| &changes.kinds);
+            let kinds = subscription.changes.as_ref().map_or(&[][..], |changes| &changes.owed_kinds);
             let position = match &subscription.after {
                 Some(after) => view.position_of(after, kinds)?,
                 None => view.position(),

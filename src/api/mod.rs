@@ -6,6 +6,7 @@ mod caller;
 mod changes;
 mod chart;
 mod console;
+mod differences;
 mod feed;
 mod gateway;
 mod graphql;

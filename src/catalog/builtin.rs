@@ -14,14 +14,22 @@ use super::shape::{Field, Object, Shape};
 
 static FILES: Dir = include_dir!("$CARGO_MANIFEST_DIR/catalog");
 
-pub static RULES: LazyLock<Vec<KindRules>> = LazyLock::new(|| {
-    let mut all: Vec<KindRules> = read("rules.yaml");
-    for (name, problems) in read::<IndexMap<String, ProblemRules>>("problems.yaml") {
-        let rules = all.iter_mut().find(|rules| rules.name.as_ref() == Some(&name));
-        rules.unwrap_or_else(|| panic!("{name} is no built-in kind")).problems = problems;
+/// The rules of `rules.yaml`, which the reports rely on.
+pub(super) static CORE: LazyLock<Vec<KindRules>> = LazyLock::new(|| with_problems(read("rules.yaml")));
+
+/// Those of `neighbours.yaml`, which give way to a user's own.
+pub(super) static NEIGHBOURS: LazyLock<Vec<KindRules>> = LazyLock::new(|| with_problems(read("neighbours.yaml")));
+
+/// Both. An entry without a `name` adds to an earlier one.
+pub static RULES: LazyLock<Vec<KindRules>> = LazyLock::new(|| [&CORE[..], &NEIGHBOURS[..]].concat());
+
+fn with_problems(mut all: Vec<KindRules>) -> Vec<KindRules> {
+    let mut problems: IndexMap<String, ProblemRules> = read("problems.yaml");
+    for rules in &mut all {
+        rules.problems = rules.name.as_ref().and_then(|name| problems.swap_remove(name)).unwrap_or_default();
     }
     all
-});
+}
 
 /// The fields of `metadata`, which all kinds share.
 pub static METADATA: LazyLock<Shape> = LazyLock::new(|| {
@@ -31,14 +39,15 @@ pub static METADATA: LazyLock<Shape> = LazyLock::new(|| {
 });
 
 impl Resource {
-    pub fn is_builtin(&self) -> bool {
+    /// Whether it is one of `rules.yaml`. A neighbouring kind may have been stored as one that a user added.
+    pub fn is_core(&self) -> bool {
         let name = self.name();
-        RULES.iter().any(|rules| rules.resource == name)
+        CORE.iter().any(|rules| rules.resource == name)
     }
 }
 
-/// The built-in kinds, in the order of their rules.
-pub fn offers() -> impl Iterator<Item = Offer> {
+/// The built-in kinds, each with its rules.
+pub fn offers() -> impl Iterator<Item = (Offer, &'static KindRules)> {
     #[derive(Deserialize)]
     struct KindFile {
         #[serde(flatten)]
@@ -47,10 +56,9 @@ pub fn offers() -> impl Iterator<Item = Offer> {
         #[serde(flatten)]
         fields: Fields,
     }
-    RULES.iter().map(|rules| {
-        let name = rules.name.as_deref().expect("a built-in kind has a name");
-        let file: KindFile = read(&format!("kinds/{}.yaml", heck::AsKebabCase(name)));
-        Offer { resource: file.resource, description: file.description, body: file.fields.tree() }
+    RULES.iter().filter_map(|rules| {
+        let file: KindFile = read(&format!("kinds/{}.yaml", heck::AsKebabCase(rules.name.as_ref()?)));
+        Some((Offer { resource: file.resource, description: file.description, body: file.fields.tree() }, rules))
     })
 }
 

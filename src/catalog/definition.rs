@@ -7,14 +7,19 @@ use serde_json::{Value, json};
 use super::names::{COMMON_FIELDS, Names, Roots, legal, pascal_case};
 use super::openapi::summary;
 use super::path::Path;
-use super::problems::{MemberOf, ProblemRule, ProblemRules};
+use super::membership::{MemberOf, StateRule};
+use super::problems::{ProblemRule, ProblemRules};
 use super::rules::{Derived, RelationRule};
 use super::shape::{Object, Shape, Type};
+use super::wiring::CHILDREN;
 
 pub type KindId = i16;
 
 /// The filter for objects that have a problem of some rule.
 pub const HAS_PROBLEM: &str = "hasProblem";
+
+/// The resource of Kubernetes' Events.
+pub const EVENTS: &str = "events";
 
 /// A resource as an API server presents it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -63,7 +68,12 @@ pub struct Offer {
 pub struct Definition {
     pub id: KindId,
     pub resource: Resource,
+    #[serde(default)]
+    pub provenance: Provenance,
     pub description: String,
+    /// Whether any path is valid, as it was published without a schema and has got its fields only since.
+    #[serde(default)]
+    pub takes_any_path: bool,
     /// The top-level fields but `apiVersion`, `kind` and `metadata`, under the kind's GraphQL name.
     pub body: Object,
     pub roots: Vec<Roots>,
@@ -71,7 +81,10 @@ pub struct Definition {
     pub derived: IndexMap<String, Derived>,
     /// Where an OperatorResourceMapping keeps the entries behind its `mappings` field.
     pub mappings: Option<Path>,
+    #[serde(rename = "membership")]
     pub member_of: Option<MemberOf>,
+    #[serde(default)]
+    pub state: StateRule,
     #[serde(default)]
     pub builtin_problems: ProblemRules,
     /// Kept apart from the built-in ones, so that a command that runs without the config file leaves them in force.
@@ -82,7 +95,22 @@ pub struct Definition {
     pub list_keys: IndexMap<Path, Vec<String>>,
     /// The indexed paths. A row keeps their values by position, so the list only grows.
     pub slots: Vec<Slot>,
+    /// Whether its rows link to their owners' bare names, or are being made to.
+    #[serde(default)]
+    pub has_owner_names: bool,
     pub backfill: Option<Backfill>,
+}
+
+/// How a kind came into the catalog. Of kinds that share a plural or a short name, the first in this order has it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Provenance {
+    BuiltIn,
+    /// By a user, even if a later release has it built in.
+    #[default]
+    Added,
+    /// Built in, after a user had added another kind that shares one of its names.
+    Latecomer,
 }
 
 /// An indexed path, whose value is stored beside each revision.
@@ -111,6 +139,15 @@ impl Resource {
     /// `PLURAL.GROUP`, which is also its CRD's name.
     pub fn name(&self) -> String {
         if self.group.is_empty() { self.plural.clone() } else { format!("{}.{}", self.plural, self.group) }
+    }
+
+    pub(super) fn shares_a_name_with(&self, other: &Self) -> bool {
+        let names = |resource: &Self| {
+            let mut names = vec![resource.plural.clone(), resource.singular.clone()];
+            names.extend_from_slice(&resource.short_names);
+            names
+        };
+        names(self).iter().any(|name| names(other).contains(name))
     }
 
     /// Where an API server has its group and version: `api/v1` or `apis/GROUP/VERSION`.
@@ -210,6 +247,10 @@ impl Definition {
         self.name() == name || self.resource.name() == name
     }
 
+    pub fn is_event(&self) -> bool {
+        self.resource.group.is_empty() && self.resource.plural == EVENTS
+    }
+
     /// The problem rules in force, by name.
     pub fn problem_rules(&self) -> IndexMap<&str, &ProblemRule> {
         let mut rules = IndexMap::new();
@@ -231,10 +272,11 @@ impl Definition {
     /// The names on this kind that are the gateway's, given every kind's relations.
     pub(super) fn reserved(&self, all: &[Self]) -> Vec<String> {
         let relations = all.iter().flat_map(|other| other.relations.values());
-        let inbound = relations.filter(|rule| rule.target.as_deref().is_some_and(|target| self.is_called(target)));
+        let inbound = relations.filter(|rule| rule.target.as_deref().is_none_or(|target| self.is_called(target)));
         let reverses = inbound.filter_map(|rule| Some(&rule.reverse.as_ref()?.name));
         let own = self.relations.keys().chain(self.derived.keys()).chain(reverses).cloned();
-        own.chain(COMMON_FIELDS.map(String::from)).chain(self.mappings.as_ref().map(|_| "mappings".into())).collect()
+        let common = COMMON_FIELDS.into_iter().chain([CHILDREN]).chain(self.mappings.as_ref().map(|_| "mappings"));
+ own.chain(common.map(String::from)).collect()
     }
 
     /// Checks the name that a rule gives a relation or a derived field.

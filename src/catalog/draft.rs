@@ -1,12 +1,13 @@
 //! Changes to the catalog. It only grows: what was published keeps its name and type.
 
-use super::definition::{Backfill, Definition, KindId, Offer, Slot};
+use super::definition::{Backfill, Definition, KindId, Offer, Provenance, Slot};
+use super::membership::MEMBER_OF;
 use super::names::Names;
 use super::operand::Origin;
 use super::path::Path;
 use super::rules::KindRules;
 use super::shape::Type;
-use super::{Catalog, builtin};
+use super::{Catalog, builtin, neighbours};
 
 /// A catalog that is being extended.
 pub struct Draft<'a> {
@@ -14,6 +15,13 @@ pub struct Draft<'a> {
     configured: &'a [KindRules],
     definitions: Vec<Definition>,
     names: Names,
+}
+
+/// Whether some rules' paths must fit their kind. One that a user added may have been published with other types.
+#[derive(Clone, Copy, PartialEq)]
+enum Fit {
+    Must,
+    May,
 }
 
 impl<'a> Draft<'a> {
@@ -29,11 +37,31 @@ impl<'a> Draft<'a> {
     /// Adds what this release knows of the built-in kinds.
     pub fn add_builtin(&mut self) {
         // Every kind claims its name before any field's type can take it.
-        let offers: Vec<_> = builtin::offers().map(|offer| (self.find_or_add(&offer), offer)).collect();
-        for ((index, offer), rules) in offers.into_iter().zip(builtin::RULES.iter()) {
+        let offers: Vec<_> =
+            builtin::offers().map(|(offer, rules)| (self.find_or_add_builtin(&offer, rules), offer, rules)).collect();
+        for (index, offer, rules) in offers {
             self.add_fields(index, offer);
             self.definitions[index].builtin_problems.clone_from(&rules.problems);
         }
+    }
+
+    fn find_or_add_builtin(&mut self, offer: &Offer, rules: &KindRules) -> usize {
+        if let Some(index) = self.find(offer) {
+            let known = &mut self.definitions[index];
+            known.takes_any_path |= known.body.fields.is_empty();
+            return index;
+        }
+        let added = self.base.kinds().map(|kind| &kind.resource).filter(|resource| !resource.is_core());
+        let rivals: Vec<_> = added.filter(|resource| resource.shares_a_name_with(&offer.resource)).collect();
+        // Requests name a kind by what Kubernetes calls it too, so a rival keeps that name.
+        let mut name = rules.name.as_deref().filter(|name| rivals.iter().all(|rival| rival.kind != *name));
+        if !offer.resource.is_core() {
+            let mut own = self.configured.iter().filter(|own| own.resource == rules.resource);
+            name = own.find_map(|own| own.name.as_deref()).or(name);
+        }
+        let index = self.push(offer, name);
+        self.definitions[index].provenance = if rivals.is_empty() { Provenance::BuiltIn } else { Provenance::Latecomer };
+        index
     }
 
     /// Takes out the problem rules that earlier config files gave.
@@ -73,47 +101,55 @@ impl<'a> Draft<'a> {
         for (old, definition) in self.base.kinds().zip(&mut self.definitions) {
             definition.relations.retain(|name, _| old.edges.contains_key(name));
         }
-        let rules: Vec<_> = builtin::RULES.iter().chain(self.configured).collect();
-        let position = |definitions: &[Definition], rules: &KindRules| {
-            definitions.iter().position(|known| known.is_called(&rules.resource))
-        };
-        for rules in &rules {
-            if let Some(index) = position(&self.definitions, rules) {
-                apply(&mut self.definitions[index], rules).map_err(|cause| format!("{}: {cause}", rules.resource))?;
+        self.definitions.iter_mut().for_each(|definition| definition.has_owner_names = true);
+        let neighbours = neighbours::fitted(&self.definitions, self.configured);
+        let mut ruled = Vec::new();
+        for (all, fit) in [(&builtin::CORE[..], Fit::Must), (&neighbours, Fit::May), (self.configured, Fit::Must)] {
+            for rules in all {
+                let index = self.definitions.iter().position(|known| known.is_called(&rules.resource));
+                ruled.extend(index.map(|index| (index, rules, fit)));
             }
         }
+        for &(index, rules, _) in &ruled {
+            apply(&mut self.definitions[index], rules).map_err(|cause| format!("{}: {cause}", rules.resource))?;
+        }
         let typed = Catalog::new(self.definitions.clone(), 0)?;
-        for rules in &rules {
-            if let Some(index) = position(&self.definitions, rules) {
-                add_slots(&mut self.definitions[index], rules, &typed)
-                    .map_err(|cause| format!("{}: {cause}", rules.resource))?;
+        for (index, rules, fit) in ruled {
+            let definition = &mut self.definitions[index];
+            let fitted = add_slots(definition, rules, &typed).and_then(|()| check_paths(definition, rules, &typed));
+            if fit == Fit::Must || definition.provenance != Provenance::Added {
+                fitted.map_err(|cause| format!("{}: {cause}", rules.resource))?;
             }
         }
         let mut index_version = self.base.index_version;
         for (old, (new, definition)) in self.base.kinds().zip(typed.kinds().zip(&mut self.definitions)) {
-            if old.slots.len() == definition.slots.len() && old.search == definition.search && old.links == new.links {
+            let new_links = new.links.iter().filter(|link| !old.links.contains(link)).map(|link| link.name.as_str());
+            let new_links: Vec<_> = new_links.chain((old.member_of != new.member_of).then_some(MEMBER_OF)).collect();
+            let has_same_values = old.slots.len() == definition.slots.len() && old.search == definition.search;
+            if has_same_values && old.links == new.links && new_links.is_empty() {
                 continue;
             }
             index_version = self.base.index_version + 1;
             let whole = Backfill { index_version, complete_slots: old.slots.len(), incomplete_links: Vec::new() };
             let backfill = definition.backfill.get_or_insert(whole);
             backfill.index_version = index_version;
-            backfill
-                .incomplete_links
-                .extend(new.links.iter().filter(|link| !old.links.contains(link)).map(|link| link.name.clone()));
+            backfill.incomplete_links.extend(new_links.into_iter().map(String::from));
         }
         Catalog::new(self.definitions, index_version)
     }
 
+    fn find(&self, offer: &Offer) -> Option<usize> {
+        self.definitions.iter().position(|known| known.resource.name() == offer.resource.name())
+    }
+
     fn find_or_add(&mut self, offer: &Offer) -> usize {
-        let resource = offer.resource.name();
-        if let Some(index) = self.definitions.iter().position(|known| known.resource.name() == resource) {
-            return index;
-        }
-        let mut rules = builtin::RULES.iter().chain(self.configured).filter(|rules| rules.resource == resource);
-        let chosen = rules.find_map(|rules| rules.name.as_deref());
+        let mut rules = self.configured.iter().filter(|rules| rules.resource == offer.resource.name());
+        self.find(offer).unwrap_or_else(|| self.push(offer, rules.find_map(|rules| rules.name.as_deref())))
+    }
+
+    fn push(&mut self, offer: &Offer, name: Option<&str>) -> usize {
         let index = self.definitions.len();
-        self.definitions.push(Definition::new(index as KindId + 1, offer, chosen, &mut self.names));
+        self.definitions.push(Definition::new(index as KindId + 1, offer, name, &mut self.names));
         self.add_problems(index);
         index
     }
@@ -130,15 +166,10 @@ impl<'a> Draft<'a> {
 
 fn apply(definition: &mut Definition, rules: &KindRules) -> Result<(), String> {
     for (name, rule) in &rules.relations {
-        if let Some(old) = definition.relations.insert(name.clone(), rule.clone()) {
-            let same_reverse = old.reverse.is_none_or(|old| {
-                rule.reverse.as_ref().is_some_and(|new| (&old.name, old.single) == (&new.name, new.single))
-            });
-            if (old.target, old.many) != (rule.target.clone(), rule.many) || !same_reverse {
-                return Err(format!(
-                    "relation `{name}` is published, so its `target`, `many` and `reverse` cannot change; give the new one another name"
-                ));
-            }
+        if definition.relations.insert(name.clone(), rule.clone()).is_some_and(|old| !rule.can_replace(&old)) {
+            return Err(format!(
+                "relation `{name}` is published, so its `target`, `many` and `reverse` cannot change; give the new one another name"
+            ));
         }
     }
     for (name, derived) in &rules.derived {
@@ -156,6 +187,9 @@ fn apply(definition: &mut Definition, rules: &KindRules) -> Result<(), String> {
     }
     if rules.member_of.is_some() {
         definition.member_of.clone_from(&rules.member_of);
+    }
+    if let Some(state) = &rules.state {
+        definition.state.clone_from(state);
     }
     definition.list_keys.extend(rules.list_keys.clone());
     let search: Vec<_> = rules.search.iter().filter(|path| !definition.search.contains(path)).cloned().collect();
@@ -183,6 +217,19 @@ fn add_slots(definition: &mut Definition, rules: &KindRules, typed: &Catalog) ->
                 Some(known) => known.sorted |= sorted,
                 None => definition.slots.push(slot),
             }
+        }
+    }
+    Ok(())
+}
+
+/// Refuses a misspelt path, which would only ever find nothing.
+fn check_paths(definition: &Definition, rules: &KindRules, typed: &Catalog) -> Result<(), String> {
+    let of_membership = rules.member_of.iter().flat_map(|rule| rule.paths()).map(|path| ("memberOf", path));
+    let of_state = rules.state.iter().flat_map(|rule| rule.own_paths()).map(|path| ("state", path));
+    for (key, path) in of_membership.chain(of_state) {
+        let operand = typed.kind(definition.id).operand_at(path, typed).map_err(|error| error.within(key).message)?;
+        if stored_paths(&operand.origin).is_none_or(|paths| paths.is_empty()) {
+            return Err(format!("{key}: `{path}` is no part of the object itself"));
         }
     }
     Ok(())

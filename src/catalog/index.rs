@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 
 use itertools::Itertools;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
+use super::membership::{MEMBER_OF, MEMBER_OF_NAME};
 use super::tracked::{self, COMPLIANCE, Item};
 use super::{Kind, Slot, Type};
 use crate::time::Time;
@@ -28,13 +29,21 @@ impl Kind {
         let slots = self.slots.iter().map(|slot| slot.read(object).unwrap_or_default()).collect();
         let (mut links, mut lists) = (Map::new(), HashMap::<String, Vec<Item>>::new());
         for link in &self.links {
-            for (key, address) in link.addresses(object) {
-                if link.is_tracked() {
+            if link.is_tracked() {
+                for (key, address) in link.addresses(object) {
                     lists.entry(key).or_default().push(Item::new(&address, None));
-                } else if let Value::Array(addresses) = links.entry(key).or_insert(Value::Array(Vec::new())) {
-                    addresses.push(address.into());
+                }
+                continue;
+            }
+            for (key, value) in link.values(object) {
+                if let Value::Array(values) = links.entry(key).or_insert(Value::Array(Vec::new())) {
+                    values.push(value);
                 }
             }
+        }
+        if let Some(cluster) = self.member_of.as_ref().and_then(|rule| rule.named_by(object)) {
+            links.insert(MEMBER_OF.into(), json!([cluster.to_string()]));
+            links.insert(MEMBER_OF_NAME.into(), json!([cluster.name]));
         }
         if self.is_policy() {
             lists.insert(COMPLIANCE.into(), tracked::compliance(object));
@@ -55,6 +64,12 @@ impl Kind {
             .iter()
             .enumerate()
             .take(self.backfill.as_ref().map_or(usize::MAX, |backfill| backfill.complete_slots))
+    }
+
+    /// Where the link of this key has its target's uid, if it goes by that.
+    pub fn uid_key(&self, key: &str) -> Option<String> {
+        let name = key.split(':').next();
+        self.links.iter().find(|link| Some(link.name.as_str()) == name)?.uid_key()
     }
 
     /// Whether every stored row has the link. An open relation's key is the link's name and a kind.

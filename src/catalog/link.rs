@@ -6,6 +6,7 @@ use serde_json::Value;
 use super::definition::{Resource, group_of};
 use super::path::Path;
 use super::rules::JoinRule;
+use super::selector;
 
 /// The addresses (`NAMESPACE/NAME`) that an object names for one relation.
 #[derive(Clone, Debug, PartialEq)]
@@ -26,6 +27,12 @@ pub(super) enum Role {
     ToMany,
     /// A `namedBy` rule of the objects that the holder names.
     Claim,
+    /// It has a label selector in the place of addresses.
+    Selector,
+    /// It has the holder's labels, for another kind's selectors to find.
+    Labels,
+    /// The holder's owners without a namespace, by which a cluster-scoped owner finds its children.
+    OwnerNames,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -51,10 +58,41 @@ impl Link {
         self.joins.iter().all(JoinRule::stays_in_namespace)
     }
 
+    /// For a link by uid, the key of `KIND/UID`.
+    pub fn uid_key(&self) -> Option<String> {
+        self.joins.iter().any(|join| join.by_uid).then(|| format!("{}:uid", self.name))
+    }
+
+    /// What a row stores for it, each under its key.
+    pub(super) fn values(&self, object: &Value) -> Vec<(String, Value)> {
+        match (self.role, &self.joins[0].selector) {
+            (Role::Labels, _) => return selector::terms(object).map(|term| (self.name.clone(), term)).collect(),
+            (Role::Selector, Some(path)) => {
+                return path.first(object).map(|found| selector::stored(&self.name, &found)).unwrap_or_default();
+            }
+            _ => {}
+        }
+        let mut values = self.addresses(object).map(|(key, address)| (key, address.into())).collect_vec();
+        if !values.is_empty() {
+            values.extend(self.uid_key().zip(self.uid(object)));
+        }
+        values
+    }
+
     /// Each key and address from the first join rule that finds any in `object`.
     pub(super) fn addresses(&self, object: &Value) -> impl Iterator<Item = (String, String)> {
         let found = self.joins.iter().map(|join| self.follow(join, object)).find(|found| !found.is_empty());
         found.into_iter().flatten().unique().take(if self.role == Role::ToOne { 1 } else { usize::MAX })
+    }
+
+    fn uid(&self, object: &Value) -> Option<Value> {
+        let reference = self.joins[0].reference.as_ref()?.first(object)?;
+        let uid = reference["uid"].as_str().filter(|uid| !uid.is_empty())?;
+        // The kubelet puts its node's name in the place of the uid.
+        if reference["kind"] == "Node" && reference["name"] == uid {
+            return None;
+        }
+        Some(format!("{}/{uid}", reference["kind"].as_str()?).into())
     }
 
     /// The key and address of each object that `object` names by one join rule.
@@ -68,18 +106,30 @@ impl Link {
         if let Some(scope) = &join.scope {
             return vec![(self.name.clone(), format!("{}/", text(scope)))];
         }
-        let namespace = join.namespace.as_ref().map_or_else(|| own_namespace.into(), text);
+        let namespaces = join.namespace.as_ref().map(|path| (path.fans_out(), path.all(object)));
+        // Paths into a list go together item by item.
+        let namespace_at = |index: usize| match &namespaces {
+            Some((fans_out, found)) => {
+                found.get(if *fans_out { index } else { 0 }).and_then(|value| value.as_str()).unwrap_or_default()
+            }
+            None => own_namespace,
+        };
         let values =
             [&join.name, &join.qualified_name, &join.reference].into_iter().flatten().flat_map(|path| path.all(object));
-        let named = values.filter_map(|value| {
+        let named = values.enumerate().filter_map(|(index, value)| {
             let (key, namespace, name) = if join.reference.is_some() {
-                let given = value["namespace"].as_str().filter(|given| join.cross_namespace && !given.is_empty());
-                (self.key_for(&value)?, given.unwrap_or(own_namespace), value["name"].as_str()?)
+                let namespace = match value["namespace"].as_str().unwrap_or_default() {
+                    _ if self.role == Role::OwnerNames => "",
+                    // An Event about a cluster-scoped object is in some namespace all the same.
+                    given if join.by_uid || (join.cross_namespace && !given.is_empty()) => given,
+                    _ => own_namespace,
+                };
+                (self.key_for(&value)?, namespace, value["name"].as_str()?)
             } else if join.qualified_name.is_some() {
                 let (namespace, name) = value.as_str()?.split_once('.')?;
                 (self.name.clone(), namespace, name)
             } else {
-                (self.name.clone(), namespace.as_str(), value.as_str()?)
+                (self.name.clone(), namespace_at(index), value.as_str()?)
             };
             if name.is_empty() { None } else { Some((key, self.address(namespace, name))) }
         });
@@ -110,6 +160,6 @@ impl Link {
     }
 }
 
-pub(super) fn open_key(link: &str, group: &str, kind: &str) -> String {
+pub fn open_key(link: &str, group: &str, kind: &str) -> String {
     format!("{link}:{group}/{kind}")
 }

@@ -6,13 +6,16 @@ mod draft;
 mod index;
 mod kubernetes;
 mod link;
+mod membership;
 mod names;
+mod neighbours;
 mod openapi;
 mod operand;
 mod path;
 mod problems;
 mod relation;
 mod rules;
+mod selector;
 mod shape;
 mod tracked;
 mod wiring;
@@ -20,20 +23,23 @@ mod wiring;
 use indexmap::IndexMap;
 
 pub use builtin::{METADATA, RULES as BUILTIN_RULES};
-pub use definition::{Definition, HAS_PROBLEM, KindId, Offer, PrinterColumn, Resource, Slot, group_of, version_rank};
+pub use definition::{Definition, EVENTS, HAS_PROBLEM, KindId, Offer, PrinterColumn, Provenance, Resource, Slot, group_of, version_rank};
 pub use draft::Draft;
 pub use index::Index;
 pub use kubernetes::KubernetesKind;
-pub use link::Link;
+pub use link::{Link, open_key};
+pub use membership::{ClusterKind, ClusterName, MEMBER_OF, MEMBER_OF_NAME, Membership};
 pub use names::{Roots, plural_guesses, pluralise};
 pub use openapi::summary;
 pub use operand::{Attribute, COMMON_OPERANDS, Operand, Origin};
 pub use path::{Comparison, ItemTest, Path, Step, split_list};
-pub use problems::{ClusterKind, FirstOf, MemberOf, ProblemCase, ProblemRule};
-pub use relation::{Edge, Hop, Relation, Route};
+pub use problems::{FirstOf, ProblemCase, ProblemRule};
+pub use relation::{Edge, Hop, Relation, Route, SelectorLinks};
 pub use rules::KindRules;
+pub use selector::needed_key;
 pub use shape::{Field, Object, Shape, Type};
 pub use tracked::{COMPLIANCE, Item, ROOT_POLICY_LABEL};
+pub use wiring::OWNERS;
 
 use crate::error::{ApiError, Result};
 
@@ -52,6 +58,8 @@ pub struct Kind {
     pub definition: Definition,
     pub edges: IndexMap<String, Edge>,
     pub links: Vec<Link>,
+    /// None if its objects belong to no cluster by themselves.
+    pub membership: Option<Membership>,
 }
 
 impl std::ops::Deref for Kind {
@@ -69,8 +77,14 @@ impl Catalog {
             definition,
             edges,
             links,
+            membership: None,
         });
-        let catalog = Self { kinds: kinds.collect(), index_version, version: 0 };
+        let mut catalog = Self { kinds: kinds.collect(), index_version, version: 0 };
+        for index in 0..catalog.kinds.len() {
+            let kind = &catalog.kinds[index];
+            let membership = Membership::of(kind, &catalog);
+            catalog.kinds[index].membership = membership.map_err(|cause| format!("memberOf of {}: {cause}", kind.name()))?;
+        }
         for kind in catalog.kinds() {
             for name in kind.derived.keys() {
                 kind.operand(name, &catalog).map_err(|error| format!("derived field of {}: {error}", kind.name()))?;
@@ -120,8 +134,17 @@ impl Catalog {
     fn preferred(&self, matches: impl Fn(&Resource) -> bool) -> Option<&Kind> {
         self.kinds().filter(|kind| matches(&kind.resource)).min_by_key(|kind| {
             let group = &kind.resource.group;
-            (!group.is_empty(), !kubernetes::has_group(group), !kind.resource.is_builtin(), group)
+            (!group.is_empty(), !kubernetes::has_group(group), !kind.resource.is_core(), kind.provenance, group)
         })
+    }
+
+    /// The kind that `name` is any of the names of.
+    pub fn by_any_name(&self, name: &str) -> Result<&Kind> {
+        self.named(name).or_else(|unknown| self.by_plural(&name.to_lowercase()).ok_or(unknown))
+    }
+
+    pub fn events(&self) -> Option<&Kind> {
+        self.kinds().find(|kind| kind.is_event())
     }
 
     pub fn by_group_and_kind(&self, group: &str, kind: &str) -> Option<&Kind> {

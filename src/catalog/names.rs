@@ -15,10 +15,11 @@ const TAKEN_IN_EVERY_OBJECT: [&str; 5] = ["id", "_and", "_or", "_not", "_exists"
 
 const GATEWAY_TYPES: &str = "Query Subscription Mutation Node Resource ObjectMeta PageInfo Group Order Direction Source \
     KindStatus SyncState Change ChangeType FieldChange Gap TimelinePoint StateDuration Report Column ReportInfo Mapping \
-    FleetCluster FleetClusterType FleetClusterOrder FleetCapacity FleetProblem \
+    FleetCluster FleetClusterType FleetClusterOrder FleetCapacity FleetProblem FleetClusterMember ChangeOrder \
+    ObjectDifference \
     String Int Int64 Float Boolean ID DateTime IntOrString StringMap JSON";
-const GATEWAY_ROOTS: [&str; 9] =
-    ["node", "sources", "changes", "gaps", "historyCutoff", "reports", "report", "fleetClusters", "problems"];
+const GATEWAY_ROOTS: &str =
+    "node sources changes diff gaps historyCutoff reports report fleetClusters fleetCluster fleetClusterTree problems";
 
 const TYPE_SUFFIXES: [&str; 4] = ["", "Filter", "ListFilter", "ListListFilter"];
 const KIND_SUFFIXES: [&str; 8] =
@@ -31,7 +32,7 @@ pub struct Names(HashSet<String>);
 impl Names {
     /// The names that the gateway's own types and root fields have.
     pub fn of_gateway() -> Self {
-        let mut names = Self(GATEWAY_ROOTS.map(String::from).into());
+        let mut names = Self(GATEWAY_ROOTS.split_whitespace().map(String::from).collect());
         GATEWAY_TYPES.split_whitespace().for_each(|name| names.take(name, &KIND_SUFFIXES));
         names
     }

@@ -176,7 +176,11 @@ impl Resolver<'_> {
             Ok(Operand::stored(Path(steps.to_vec()), Type::Json))
         } else {
             let named = kind.edges.keys().chain(kind.derived.keys()).map(String::as_str);
-            walk_field(find(&kind.body, key, named.chain(common))?, &Path::default(), rest)
+            let field = find(&kind.body, key, named.chain(common));
+            match field.and_then(|field| walk_field(field, &Path::default(), rest)) {
+                Err(_) if kind.takes_any_path => Ok(Operand::stored(Path(steps.to_vec()), Type::Json)),
+                typed => typed,
+            }
         }
     }
 

@@ -1,4 +1,4 @@
-//! What counts as wrong with an object, and which of the fleet's clusters it belongs to, as the rules write it.
+//! What counts as wrong with an object, as the rules write it.
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Deserializer, Serialize};
@@ -47,43 +47,17 @@ pub struct ProblemCase {
     pub reported_as: Option<String>,
 }
 
-/// Which entry of `fleetClusters` an object belongs to.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct MemberOf {
-    pub kind: ClusterKind,
-    pub name: FirstOf,
-    /// The cluster's namespace, if it is not the object's own.
-    pub namespace: Option<Path>,
-    /// Objects that fail this belong to no cluster.
-    #[serde(default, rename = "where")]
-    pub condition: Value,
-}
-
-/// The kinds that an entry of `fleetClusters` can stand on, in the order in which it prefers them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub enum ClusterKind {
-    ClusterDeployment,
-    Cluster,
-    ManagedCluster,
-}
-
-impl ClusterKind {
-    pub const ALL: [Self; 3] = [Self::ClusterDeployment, Self::Cluster, Self::ManagedCluster];
-
-    /// Its name in the catalog.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::ClusterDeployment => "ClusterDeployment",
-            Self::Cluster => "Cluster",
-            Self::ManagedCluster => "ManagedCluster",
-        }
-    }
-}
-
 /// One path or several, of which the first with a value counts.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct FirstOf(pub Vec<Path>);
+
+impl FirstOf {
+    /// The first string that is not empty.
+    pub fn text(&self, object: &Value) -> Option<String> {
+        let mut values = self.0.iter().filter_map(|path| path.first(object));
+        values.find_map(|value| value.as_str().filter(|text| !text.is_empty()).map(String::from))
+    }
+}
 
 impl<'de> Deserialize<'de> for FirstOf {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {

@@ -14,6 +14,8 @@ pub struct Edge {
     pub many: bool,
     /// Whether the target may be of any kind. There is then one relation for each.
     pub open: bool,
+    /// Whether the gateway gives it to every kind that has no field of its name.
+    pub common: bool,
     pub relations: Vec<Arc<Relation>>,
 }
 
@@ -22,6 +24,8 @@ pub struct Relation {
     pub from: KindId,
     pub target: KindId,
     pub many: bool,
+    /// Whether it leads to deleted objects too.
+    pub includes_deleted: bool,
     pub route: Route,
 }
 
@@ -43,6 +47,17 @@ pub enum Hop {
         by_scope: bool,
     },
     Through(Arc<Relation>, Arc<Relation>),
+    Selector(SelectorLinks),
+}
+
+/// The two ends of a relation by label selector.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub struct SelectorLinks {
+    /// The holder's link with its selector.
+    pub selector: String,
+    /// The target's link with its labels.
+    pub labels: String,
+    pub in_namespace: bool,
 }
 
 impl Relation {
@@ -92,6 +107,7 @@ impl Catalog {
         is_namespaced
             && hops.iter().all(|hop| match hop {
                 Hop::Link(link) => is_local(relation.from, link),
+Hop::Selector(links) => links.in_namespace,
                 Hop::Claim { link, .. } => is_local(relation.target, link),
                 Hop::Through(first, second) => self.stays_in_namespace(first) && self.stays_in_namespace(second),
             })

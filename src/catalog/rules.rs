@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::path::Path;
-use super::problems::{MemberOf, ProblemRules};
+use super::membership::{MemberOf, StateRule};
+use super::problems::ProblemRules;
 use crate::time::Period;
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -21,6 +22,7 @@ pub struct KindRules {
     pub fallbacks: IndexMap<Path, Vec<Path>>,
     pub mappings: Option<Path>,
     pub member_of: Option<MemberOf>,
+    pub state: Option<StateRule>,
     pub problems: ProblemRules,
     /// Paths whose values are kept beside each revision, so that reading them opens no document.
     pub indexed: Vec<Path>,
@@ -54,17 +56,31 @@ pub struct RelationRule {
     pub reverse: Option<Reverse>,
 }
 
+impl RelationRule {
+    /// Whether it can take the place of a published relation, whose fields must keep their names and types.
+    pub(super) fn can_replace(&self, published: &Self) -> bool {
+        let keeps = |old: &Reverse| {
+            self.reverse.as_ref().is_some_and(|new| (&old.name, old.single) == (&new.name, new.single))
+        };
+        (&self.target, self.many) == (&published.target, published.many) && published.reverse.as_ref().is_none_or(keeps)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Reverse {
     pub name: String,
     #[serde(default)]
     pub description: String,
     #[serde(default)]
     pub single: bool,
+    /// Whether it has deleted objects too, in their last state.
+    #[serde(default)]
+    pub include_deleted: bool,
 }
 
-/// How to find a target. It has one of `name`, `qualifiedName`, `reference`, `scope`, `namedBy` and `through`.
+/// How to find a target. It has one of `name`, `qualifiedName`, `reference`, `selector`, `scope`, `namedBy` and
+/// `through`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct JoinRule {
@@ -75,8 +91,12 @@ pub struct JoinRule {
     pub qualified_name: Option<Path>,
     /// An object with `kind` and `name`, as an owner reference is.
     pub reference: Option<Path>,
-    /// With `reference`: whether its `namespace` counts.
+    /// With `reference`: whether its `namespace` counts. With `selector`: whether it selects in all namespaces.
     pub cross_namespace: bool,
+    /// With `reference`: whether its `uid` decides, where it has one.
+    pub by_uid: bool,
+    /// A label selector, or a map of labels, that the targets match.
+    pub selector: Option<Path>,
     /// Inside `namedBy`: the namespace whose objects the target names, or all namespaces if that is empty.
     pub scope: Option<Path>,
     /// Values that the naming object must have.
@@ -89,9 +109,16 @@ pub struct JoinRule {
 
 impl JoinRule {
     pub(super) fn is_well_formed(&self) -> bool {
-        let paths = [&self.name, &self.qualified_name, &self.reference, &self.scope].into_iter().flatten().count();
-        let inner = self.named_by.as_ref().is_none_or(|inner| inner.is_own() && inner.is_well_formed());
+        let paths = [&self.name, &self.qualified_name, &self.reference, &self.selector, &self.scope];
+        let paths = paths.into_iter().flatten().count();
+        let can_claim = |inner: &Self| inner.is_own() && !inner.stands_alone() && inner.is_well_formed();
+        let inner = self.named_by.as_deref().is_none_or(can_claim);
         inner && paths + usize::from(self.named_by.is_some()) + usize::from(self.through.is_some()) == 1
+    }
+
+    /// Whether it must be its relation's only way.
+    pub(super) fn stands_alone(&self) -> bool {
+        self.by_uid || self.selector.is_some()
     }
 
     pub(super) fn stays_in_namespace(&self) -> bool {

@@ -7,8 +7,11 @@ use itertools::Itertools;
 
 use super::definition::{Definition, KindId};
 use super::link::{Link, Role, open_key};
-use super::relation::{Edge, Hop, Relation, Route};
-use super::rules::{JoinRule, RelationRule};
+use super::relation::{Edge, Hop, Relation, Route, SelectorLinks};
+use super::rules::{JoinRule, RelationRule, Reverse};
+
+pub const OWNERS: &str = "owners";
+pub const CHILDREN: &str = "children";
 
 /// Each kind's edges and links, in the order of `definitions`.
 pub(super) struct Wiring<'a> {
@@ -33,9 +36,17 @@ impl<'a> Wiring<'a> {
         });
         // A `through` follows other relations, so those come first.
         let declared = declared.sorted_by_key(|(_, _, rule)| rule.by.iter().any(|join| join.through.is_some()));
-        for (from, name, rule) in (0..count).map(|from| (from, "owners", &owners)).chain(declared) {
-            let added = wiring.add(from, name, rule);
+        let declared = declared.collect_vec();
+        for (from, name, rule) in (0..count).map(|from| (from, OWNERS, &owners)).chain(declared.iter().copied()) {
+            let added = check(rule).and_then(|()| wiring.add(from, name, rule));
             added.map_err(|cause| format!("relation `{name}` of {}: {cause}", definitions[from].resource.name()))?;
+        }
+        // The common edges come last, as they take only the names that are free.
+        wiring.add_children(&owners);
+        for (from, name, rule) in declared {
+            if let (None, Some(reverse)) = (&rule.target, &rule.reverse) {
+                wiring.add_to_every_target(from, name, reverse);
+            }
         }
         Ok(wiring)
     }
@@ -45,37 +56,22 @@ impl<'a> Wiring<'a> {
         let origin = &definitions[from];
         let link_name = |hop: usize| format!("{}.{name}.{hop}", origin.id);
         let role = if rule.many { Role::ToMany } else { Role::ToOne };
-        let edge = |open, relations| Edge { description: rule.description.clone(), many: rule.many, open, relations };
-        let forward = |target: &Definition, hops| {
-            Arc::new(Relation { from: origin.id, target: target.id, many: rule.many, route: Route::Forward(hops) })
+        let edge = |open, relations| {
+            Edge { description: rule.description.clone(), many: rule.many, open, common: false, relations }
         };
-        if rule.by.is_empty() || !rule.by.iter().all(|join| join.is_well_formed() && join.scope.is_none()) {
-            return Err(
-                "each entry of `by` needs one of `name`, `qualifiedName`, `reference`, `namedBy` and `through`".into(),
-            );
-        } else if rule.many && !rule.by.iter().all(JoinRule::is_own) {
-            return Err("`many` cannot be combined with `namedBy` or `through`".into());
-        }
         let Some(target) = &rule.target else {
-            if rule.reverse.is_some() || rule.by.iter().any(|join| join.reference.is_none()) {
-                return Err("without a `target`, it takes only `reference`s and has no `reverse`".into());
-            }
             self.links[from].push(Link::new(link_name(0), rule.by.clone(), None, role));
-            let key = |to: &Definition| open_key(&link_name(0), &to.resource.group, &to.resource.kind);
-            let relations = definitions.iter().map(|to| forward(to, vec![Hop::Link(key(to))]));
+            let relations = definitions.iter().map(|to| by_open_link(origin, &link_name(0), to, rule.many));
             return self.insert(from, name, edge(true, relations.collect()));
         };
         // A relation appears once some source has shown what its target is.
         let Some(to) = definitions.iter().position(|definition| definition.is_called(target)) else { return Ok(()) };
         let mut hops = Vec::new();
         for (index, joins) in rule.by.chunk_by(|a, b| a.is_own() && b.is_own()).enumerate() {
+            let own_link = |role| Link::new(link_name(index), joins.to_vec(), Some(&definitions[to].resource), role);
             hops.push(if let Some(join) = &joins[0].named_by {
-                self.links[to].push(Link::new(
-                    link_name(index),
-                    vec![(**join).clone()],
-                    Some(&origin.resource),
-                    Role::Claim,
-                ));
+                let claim = Link::new(link_name(index), vec![(**join).clone()], Some(&origin.resource), Role::Claim);
+                self.links[to].push(claim);
                 Hop::Claim { link: link_name(index), by_scope: join.scope.is_some() }
             } else if let Some([first, second]) = &joins[0].through {
                 let first = self.single(origin.id, first)?;
@@ -84,27 +80,50 @@ impl<'a> Wiring<'a> {
                     return Err(format!("`through` does not lead to {target}"));
                 }
                 Hop::Through(first, second)
+            } else if joins[0].selector.is_some() {
+                self.links[from].push(own_link(Role::Selector));
+                let labels = format!("{}.labels", link_name(index));
+                self.links[to].push(Link::new(labels.clone(), joins.to_vec(), None, Role::Labels));
+                let have_namespaces = origin.resource.namespaced && definitions[to].resource.namespaced;
+                let in_namespace = have_namespaces && !joins[0].cross_namespace;
+                Hop::Selector(SelectorLinks { selector: link_name(index), labels, in_namespace })
             } else {
-                self.links[from].push(Link::new(
-                    link_name(index),
-                    joins.to_vec(),
-                    Some(&definitions[to].resource),
-                    role,
-                ));
+                self.links[from].push(own_link(role));
                 Hop::Link(link_name(index))
             });
         }
-        let relation = forward(&definitions[to], hops);
+        let relation = forward(origin, &definitions[to], rule.many, hops);
         self.insert(from, name, edge(false, vec![relation.clone()]))?;
-        let Some(reverse) = &rule.reverse else { return Ok(()) };
-        let many = !reverse.single;
-        let relations = vec![Arc::new(Relation {
-            from: relation.target,
-            target: origin.id,
-            many,
-            route: Route::Reverse(relation),
-        })];
-        self.insert(to, &reverse.name, Edge { description: reverse.description.clone(), many, open: false, relations })
+        match &rule.reverse {
+            Some(reverse) => self.insert(to, &reverse.name, reverse_edge(relation, reverse)),
+            None => Ok(()),
+        }
+    }
+
+    /// Gives each kind the reverse of every other's `owners`.
+    fn add_children(&mut self, owners: &RelationRule) {
+        let definitions = self.definitions;
+        let names_link = |child: &Definition| format!("{}.ownerNames", child.id);
+        for (links, child) in self.links.iter_mut().zip(definitions).filter(|(_, child)| child.has_owner_names) {
+            links.push(Link::new(names_link(child), owners.by.clone(), None, Role::OwnerNames));
+        }
+        for (index, owner) in definitions.iter().enumerate() {
+            let children = definitions.iter().zip(&self.edges).filter(|(child, _)| !child.is_event());
+            let relations = children.map(|(child, edges)| match owner.resource.namespaced {
+                true => reversed(edges[OWNERS].relations[index].clone(), true, false),
+                false => reversed(by_open_link(child, &names_link(child), owner, true), true, false),
+            });
+            let description = "The mirrored objects whose owner references name it.".into();
+            let edge = Edge { description, many: true, open: true, common: true, relations: relations.collect() };
+            self.insert_if_free(index, CHILDREN, edge);
+        }
+    }
+
+    /// Gives each kind the reverse of an open relation.
+    fn add_to_every_target(&mut self, from: usize, name: &str, reverse: &Reverse) {
+        for (to, relation) in self.edges[from][name].relations.clone().into_iter().enumerate() {
+            self.insert_if_free(to, &reverse.name, Edge { common: true, ..reverse_edge(relation, reverse) });
+        }
     }
 
     fn single(&self, kind: KindId, name: &str) -> Result<Arc<Relation>, String> {
@@ -117,13 +136,58 @@ impl<'a> Wiring<'a> {
 
     fn insert(&mut self, kind: usize, name: &str, edge: Edge) -> Result<(), String> {
         let definition = &self.definitions[kind];
-        if name != "owners" {
+        if name != OWNERS {
             definition.check_field_name(name)?;
         }
-        if definition.derived.contains_key(name) || self.edges[kind].insert(name.into(), edge).is_some() {
-            Err(format!("{} already has a field `{name}`", definition.name()))
-        } else {
-            Ok(())
+        if definition.derived.contains_key(name) || self.edges[kind].contains_key(name) {
+            return Err(format!("{} already has a field `{name}`", definition.name()));
         }
+        self.edges[kind].insert(name.into(), edge);
+        Ok(())
     }
+
+    fn insert_if_free(&mut self, kind: usize, name: &str, edge: Edge) {
+        self.insert(kind, name, edge).ok();
+    }
+}
+
+fn check(rule: &RelationRule) -> Result<(), String> {
+    let any = |test: fn(&JoinRule) -> bool| rule.by.iter().any(test);
+    let fault = if rule.by.is_empty() || any(|join| !join.is_well_formed() || join.scope.is_some()) {
+        "each entry of `by` needs one of `name`, `qualifiedName`, `reference`, `selector`, `namedBy` and `through`"
+    } else if rule.many && any(|join| !join.is_own()) {
+        "`many` cannot be combined with `namedBy` or `through`"
+    } else if rule.target.is_none() && any(|join| join.reference.is_none()) {
+        "without a `target`, it takes only `reference`s"
+    } else if rule.by.len() > 1 && any(JoinRule::stands_alone) {
+        "a `selector`, or a way with `byUid`, must be the only entry of `by`"
+    } else if !rule.many && any(|join| join.selector.is_some()) {
+        "a `selector` needs `many: true`"
+    } else if any(|join| join.by_uid) && (rule.many || any(|join| join.reference.is_none())) {
+        "`byUid` needs a `reference`, and cannot be combined with `many`"
+    } else if rule.reverse.as_ref().is_some_and(|reverse| reverse.single && reverse.include_deleted) {
+        "a `single` reverse cannot have `includeDeleted`"
+    } else {
+        return Ok(());
+    };
+    Err(fault.into())
+}
+
+fn forward(from: &Definition, to: &Definition, many: bool, hops: Vec<Hop>) -> Arc<Relation> {
+    Arc::new(Relation { from: from.id, target: to.id, many, includes_deleted: false, route: Route::Forward(hops) })
+}
+
+fn by_open_link(from: &Definition, link: &str, to: &Definition, many: bool) -> Arc<Relation> {
+    forward(from, to, many, vec![Hop::Link(open_key(link, &to.resource.group, &to.resource.kind))])
+}
+
+fn reversed(forward: Arc<Relation>, many: bool, includes_deleted: bool) -> Arc<Relation> {
+    let (from, target) = (forward.target, forward.from);
+    Arc::new(Relation { from, target, many, includes_deleted, route: Route::Reverse(forward) })
+}
+
+fn reverse_edge(forward: Arc<Relation>, reverse: &Reverse) -> Edge {
+    let many = !reverse.single;
+    let relations = vec![reversed(forward, many, reverse.include_deleted)];
+    Edge { description: reverse.description.clone(), many, open: false, common: false, relations }
 }

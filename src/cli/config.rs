@@ -9,14 +9,16 @@ use serde::{Deserialize, Deserializer};
 
 use super::{Usage, logging, problem_rules};
 use crate::access::AccessSettings;
-use crate::catalog::{BUILTIN_RULES, Catalog, KindRules};
+use crate::catalog::{BUILTIN_RULES, Catalog, EVENTS, KindRules};
 use crate::cluster::Named;
-use crate::ingest::{Intake, NoiseSettings, RedactionSettings};
+use crate::ingest::{Groups, Intake, NoiseSettings, RedactionSettings, WantedEvents, WantedKinds};
 use crate::query::Limits;
 use crate::store::{Retention, Tuning};
 use crate::time::Period;
 
 const USUAL_FILE: &str = "fleetgraph.yaml";
+/// What stands before a group in `--kind`.
+const WHOLE_GROUP: &str = "*.";
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -67,6 +69,7 @@ pub struct Config {
     /// More kinds to mirror, and more rules for any kind.
     #[serde(deserialize_with = "or_default")]
     pub kinds: Vec<KindRules>,
+    pub max_event_revisions: Option<u32>,
     pub reconcile_every: Option<Period>,
     #[serde(deserialize_with = "or_default")]
     pub access: AccessSettings,
@@ -96,7 +99,6 @@ fn one_or_many<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) 
 
 fn plural_and_group(text: &str) -> Result<String, String> {
     let resource = text.trim().trim_end_matches('.').to_lowercase();
-    let is_label = |part: &str| !part.is_empty() && part.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
     let bare = resource.strip_suffix(".v1").or(resource.strip_suffix(".core")).unwrap_or(&resource);
     if ["secrets", "secret"].contains(&bare) {
         Err("Secrets are never mirrored".into())
@@ -120,6 +122,19 @@ pub fn check_kind(text: &str) -> Result<String, String> {
         Some((1, builtin)) => Err(format!("there is no kind `{text}`; did you mean `{builtin}`?")),
         _ => Ok(resource),
     }
+}
+
+/// The same for `--kind`, which also takes `*.GROUP`.
+pub fn check_kind_or_group(text: &str) -> Result<String, String> {
+    match text.trim().strip_prefix(WHOLE_GROUP).map(|group| group.trim_end_matches('.').to_lowercase()) {
+        Some(group) if group.split('.').all(is_label) => Ok(format!("{WHOLE_GROUP}{group}")),
+        Some(_) => Err(format!("`{text}` is not *.GROUP, as *.cluster.x-k8s.io is")),
+        None => check_kind(text),
+    }
+}
+
+fn is_label(part: &str) -> bool {
+    !part.is_empty() && part.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
 }
 
 pub fn check_namespace(name: &str) -> Result<String, String> {
@@ -162,8 +177,14 @@ impl Config {
         if let Some(key) = config.limits.zero() {
             return Err(wrong(format!("limits.{key} must be 1 or more")));
         }
-        for resource in config.kinds.iter_mut().map(|rules| &mut rules.resource).chain(&mut config.kind) {
+        for resource in config.kinds.iter_mut().map(|rules| &mut rules.resource) {
             *resource = check_kind(resource).map_err(wrong)?;
+        }
+        for resource in &mut config.kind {
+            *resource = check_kind_or_group(resource).map_err(wrong)?;
+        }
+        if config.max_event_revisions == Some(0) {
+            return Err(wrong("maxEventRevisions must be 1 or more".into()));
         }
         for namespace in &config.namespaces {
             check_namespace(namespace).map_err(wrong)?;
@@ -192,22 +213,33 @@ impl Config {
         Ok(())
     }
 
-    /// The built-in kinds and those that the settings add, as `PLURAL.GROUP`.
-    pub fn resources(&self) -> Vec<String> {
-        let ruled = BUILTIN_RULES.iter().chain(&self.kinds).map(|rules| &rules.resource);
-        itertools::Itertools::unique(ruled.chain(&self.kind)).cloned().collect()
+    /// `PLURAL.GROUP` of each kind that the settings name.
+    pub fn named_resources(&self) -> impl Iterator<Item = &String> + Clone {
+        let added = self.kind.iter().filter(|kind| !kind.starts_with(WHOLE_GROUP));
+        self.kinds.iter().map(|rules| &rules.resource).chain(added)
+    }
+
+    /// The built-in kinds and those that the settings add.
+    pub fn wanted_kinds(&self) -> WantedKinds {
+        let resources = BUILTIN_RULES.iter().map(|rules| &rules.resource).chain(self.named_resources());
+        let names_events = self.named_resources().any(|resource| resource == EVENTS);
+        WantedKinds {
+            resources: itertools::Itertools::unique(resources).cloned().collect(),
+            groups: Groups(self.kind.iter().filter_map(|kind| kind.strip_prefix(WHOLE_GROUP)).map(String::from).collect()),
+            events: if names_events { WantedEvents::All } else { WantedEvents::AboutMirroredKinds },
+        }
     }
 
     /// The same for a live source. With `--namespace`, a built-in kind that has none is left out unless `--kind` names it.
-    pub fn watched_resources(&self) -> Vec<String> {
-        let mut resources = self.resources();
+    pub fn watched_kinds(&self) -> WantedKinds {
+        let mut wanted = self.wanted_kinds();
         if !self.namespaces.is_empty() {
             let builtin = Catalog::builtin();
             let is_cluster_scoped =
                 |resource: &str| builtin.named(resource).is_ok_and(|kind| !kind.resource.namespaced);
-            resources.retain(|resource| self.kind.contains(resource) || !is_cluster_scoped(resource));
+            wanted.resources.retain(|resource| self.kind.contains(resource) || !is_cluster_scoped(resource));
         }
-        resources
+        wanted
     }
 
     /// What is wrong with each `secrets` path that its kind's schema lacks. That is no error, as a newer CRD may

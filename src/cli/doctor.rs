@@ -15,7 +15,7 @@ use super::{counted, say};
 use crate::access::Access;
 use crate::api::Tls;
 use crate::cluster::{Cluster, ClusterError, Served};
-use crate::ingest::OUTSIDE_NAMESPACES;
+use crate::ingest::{OUTSIDE_NAMESPACES, WantedKinds};
 use crate::json;
 use crate::mappings::{self, kinds_to_add};
 use crate::query::{Budget, Moment, Viewer};
@@ -33,6 +33,10 @@ impl Findings {
 
     fn note(&self, what: impl std::fmt::Display) -> anyhow::Result<()> {
         say(format_args!("note  {what}"))
+    }
+
+    fn warning(&self, what: impl std::fmt::Display) -> anyhow::Result<()> {
+        say(format_args!("warn  {}", what.to_string().replace('\n', "\n      ")))
     }
 
     fn kinds_to_add(&self, source: &str, resources: BTreeSet<String>) -> anyhow::Result<()> {
@@ -224,8 +228,15 @@ async fn check_cluster(
         ))?,
         _ => {}
     }
-    let (mut ready, mut absent) = (0, Vec::new());
-    for resource in config.watched_resources().iter().filter(|_| !config.no_mirror) {
+    let WantedKinds { resources, groups, .. } = config.watched_kinds();
+    let in_groups = cluster.resources_in(|group| groups.has(group)).await?;
+    let resources = resources.into_iter().chain(in_groups).unique().collect_vec();
+    let is_needed = |served: &Served| {
+        let resource = &served.offer.resource;
+        resource.is_core() || config.named_resources().contains(&resource.name())
+    };
+    let (mut ready, mut absent, mut forbidden) = (0, Vec::new(), Vec::new());
+    for resource in resources.iter().filter(|_| !config.no_mirror) {
         let Some(served) = cluster.discover(resource).await? else {
             // A CRD's group has a dot in it.
             if resource.matches('.').count() < 2 {
@@ -242,14 +253,18 @@ async fn check_cluster(
                 "source {name}: the API server has no watch for {resource}, so it cannot be mirrored\nLeave that kind out."
             ))?;
         } else if let Some(role) = missing_role(cluster, &served).await? {
+            if !is_needed(&served) {
+                forbidden.push(resource.clone());
+                continue;
+            }
             findings.fault(format_args!(
                 "source {name}: may not read {resource}\nGrant `list` and `watch` on it in {role}."
             ))?;
         } else {
             ready += 1;
             if resource == mappings::RESOURCE {
-                let (entries, mirrored) = (mapping_entries(cluster, &served).await?, config.resources());
-                let is_mirrored = |resource: &str| mirrored.iter().any(|known| known == resource);
+                let entries = mapping_entries(cluster, &served).await?;
+                let is_mirrored = |resource: &str| resources.iter().any(|known| known == resource);
                 findings.kinds_to_add(name, kinds_to_add(&entries, &registry.catalog, is_mirrored))?;
             }
         }
@@ -257,13 +272,19 @@ async fn check_cluster(
     if !config.no_mirror {
         findings.good(format_args!("source {name}: {} can be mirrored", counted(ready, "kind")))?;
     }
+    if !forbidden.is_empty() {
+        findings.warning(format_args!(
+            "source {name}: may not read {}\nThe gateway works without them. To mirror them, grant `list` and `watch`.",
+            forbidden.join(", ")
+        ))?;
+    }
     if !absent.is_empty() {
         findings.note(format_args!(
             "source {name}: not installed, and mirrored once their CRDs are: {}",
             absent.join(", ")
         ))?;
     }
-    if !may(cluster, &["get"], "customresourcedefinitions.apiextensions.k8s.io", "", &config.resources()[0]).await? {
+    if !may(cluster, &["get"], "customresourcedefinitions.apiextensions.k8s.io", "", &resources[0]).await? {
         findings.note(format_args!(
             "source {name}: may not read CRDs, so their changes and printer columns go unnoticed; grant `get` on them"
         ))?;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, bail};
 use itertools::Itertools;
 
-use super::config::{Config, check_kind, prefer};
+use super::config::{Config, check_kind_or_group, prefer};
 use super::database::Database;
 use super::{Usage, counted, interruption, say, stored_time};
 use crate::cluster::check_source_name;
@@ -37,8 +37,8 @@ pub struct Flags {
     /// The namespace of objects that name none [default: default]
     #[arg(long, env = "FLEETGRAPH_NAMESPACE")]
     namespace: Option<String>,
-    /// Load this kind too, as deployments.apps
-    #[arg(long, env = "FLEETGRAPH_KIND", value_name = "PLURAL.GROUP", value_delimiter = ',', value_parser = check_kind)]
+    /// Load this kind too, as deployments.apps, or a group and its subgroups, as '*.cluster.x-k8s.io'
+    #[arg(long, env = "FLEETGRAPH_KIND", value_name = "PLURAL.GROUP", value_delimiter = ',', value_parser = check_kind_or_group)]
     kind: Vec<String>,
 }
 
@@ -55,7 +55,7 @@ pub async fn run(flags: Flags, mut config: Config) -> anyhow::Result<()> {
         at: read_at()?,
         prune: flags.prune.unwrap_or(config.prune),
         namespace: flags.namespace.or(config.namespace.take()).unwrap_or_else(|| "default".into()),
-        kinds: config.resources(),
+        kinds: config.wanted_kinds(),
         paths: flags.paths,
     };
     for path in options.paths.iter().filter(|path| path.as_os_str() != "-") {
@@ -73,7 +73,7 @@ pub async fn run(flags: Flags, mut config: Config) -> anyhow::Result<()> {
     database.store.maintenance.analyze_after(summary.loaded.values().map(|tally| tally.revisions()).sum()).await?;
     report(&summary, &source)?;
     // Without a CRD, a kind's plural is guessed from its name.
-    for resource in config.kind.iter().filter(|resource| catalog.named(resource).is_err()) {
+    for resource in config.named_resources().filter(|name| config.kind.contains(name) && catalog.named(name).is_err()) {
         say(format_args!(
             "Nothing in the input is of --kind {resource}. Check its spelling, or add its CRD if the plural is irregular."
         ))?;

@@ -10,14 +10,14 @@ use futures_util::future::OptionFuture;
 use itertools::Itertools;
 use tokio::net::TcpListener;
 
-use super::config::{Auth, Config, check_kind, check_namespace, prefer};
+use super::config::{Auth, Config, check_kind_or_group, check_namespace, prefer};
 use super::database::Database;
 use super::{Usage, interruption};
 use crate::access::Access;
 use crate::api::{self, Exposure, Gateway, Tls, check_origin};
 use crate::cluster::{Cluster, ClusterChoice, Named, check_source_name};
 use crate::ingest::Mirrors;
-use crate::store::{ConfiguredProblems, PrivateServer, Retention, Store};
+use crate::store::{ConfiguredProblems, EventLimit, PrivateServer, Retention, Store};
 use crate::time::Period;
 
 const RECONCILE_EVERY: Duration = Duration::from_secs(6 * 3600);
@@ -50,8 +50,8 @@ pub struct Flags {
     #[arg(long, env = "FLEETGRAPH_NO_MIRROR", num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL",
           value_parser = clap::builder::BoolishValueParser::new(), hide_possible_values = true)]
     no_mirror: Option<bool>,
-    /// Mirror this kind too, as deployments.apps
-    #[arg(long, env = "FLEETGRAPH_KIND", value_name = "PLURAL.GROUP", value_delimiter = ',', value_parser = check_kind)]
+    /// Mirror this kind too, as deployments.apps, or a group and its subgroups, as '*.cluster.x-k8s.io'
+    #[arg(long, env = "FLEETGRAPH_KIND", value_name = "PLURAL.GROUP", value_delimiter = ',', value_parser = check_kind_or_group)]
     kind: Vec<String>,
     /// Who may read. It must be given for any address but loopback [default: none]
     #[arg(long, env = "FLEETGRAPH_AUTH")]
@@ -148,7 +148,7 @@ pub async fn run(flags: Flags, config: Config) -> anyhow::Result<()> {
                 OptionFuture::from(has_replica.then(|| store.reads.monitor())),
                 gateway.run(),
                 OptionFuture::from(mirrors.as_ref().map(Mirrors::run)),
-                OptionFuture::from((!config.no_mirror).then(|| maintain(&store, config.retentions()))),
+                OptionFuture::from((!config.no_mirror).then(|| maintain(&store, config.retentions(), config.max_event_revisions))),
                 OptionFuture::from(private.map(supervise)),
             );
         }
@@ -209,7 +209,7 @@ async fn start(config: Config) -> anyhow::Result<Running> {
     } else if !config.no_mirror {
         let reconcile_every = config.reconcile_every.map_or(RECONCILE_EVERY, Period::duration);
         mirrors = Some(
-            Mirrors::prepare(store.clone(), intake.clone(), &clusters, config.watched_resources(), reconcile_every)
+            Mirrors::prepare(store.clone(), intake.clone(), &clusters, config.watched_kinds(), reconcile_every)
                 .await?,
         );
     }
@@ -223,7 +223,7 @@ async fn start(config: Config) -> anyhow::Result<Running> {
 }
 
 /// Completes what new rules have outdated, and keeps history within its retention.
-async fn maintain(store: &Store, mut retention: Retention) {
+async fn maintain(store: &Store, mut retention: Retention, max_event_revisions: Option<u32>) {
     let complete = async {
         let mut completed = None;
         loop {
@@ -250,7 +250,16 @@ async fn maintain(store: &Store, mut retention: Retention) {
             tokio::time::sleep((shortest / 10).clamp(Duration::from_secs(1), longest)).await;
         }
     };
-    tokio::join!(complete, prune);
+    let limit_events = async {
+        let mut limit = EventLimit::new(max_event_revisions);
+        loop {
+            if let Err(error) = limit.enforce(&store.pruner).await {
+                tracing::debug!("will count the Events again: {error}");
+            }
+            tokio::time::sleep(Duration::from_secs(1)).await;
+        }
+    };
+    tokio::join!(complete, prune, limit_events);
 }
 
 async fn supervise(server: Arc<PrivateServer>) {

@@ -1,8 +1,10 @@
 //! Whether a cluster has a resource, at which version, and with which fields.
 
+use std::collections::BTreeSet;
+
 use http::StatusCode;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroup, APIResourceList};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroup, APIGroupList, APIResource, APIResourceList};
 use kube::Resource as _;
 use kube::core::params::{GetParams, ListParams};
 use kube::core::{ApiResource, DynamicObject, GroupVersionKind, Request};
@@ -102,6 +104,25 @@ impl Cluster {
         let request = Request::new(&self.paths(served)[0]).list_metadata(&ListParams::default().limit(1))?;
         let list = self.json(request, METADATA_LIST).await?;
         Ok(list["metadata"]["resourceVersion"].as_str().and_then(|current| current.parse().ok()))
+    }
+
+    /// `PLURAL.GROUP` of each resource of some groups that can be mirrored. Under `--namespace` that is the namespaced ones.
+    pub async fn resources_in(&self, is_wanted: impl Fn(&str) -> bool) -> Result<Vec<String>, ClusterError> {
+        let all: APIGroupList = decode_leniently(self.get_path("/apis").await?);
+        let mut resources = BTreeSet::new();
+        for group in all.groups.iter().filter(|group| is_wanted(&group.name)) {
+            for version in &group.versions {
+                // One aggregated server that is down must not hide the other groups.
+                let Ok(reply) = self.get_path(&format!("/apis/{}", version.group_version)).await else { continue };
+                let list: APIResourceList = decode_leniently(reply);
+                let can_be_mirrored = |entry: &&APIResource| {
+                    let has_verbs = ["list", "watch"].iter().all(|verb| entry.verbs.iter().any(|known| known == verb));
+                    has_verbs && !entry.name.contains('/') && (entry.namespaced || self.namespaces.is_empty())
+                };
+                resources.extend(list.resources.iter().filter(can_be_mirrored).map(|it| format!("{}.{}", it.name, group.name)));
+            }
+        }
+        Ok(Vec::from_iter(resources))
     }
 
     /// The resource as discovery has it, and whether it can be watched.

@@ -20,6 +20,13 @@ pub struct FieldChange {
     pub after: Value,
 }
 
+impl FieldChange {
+    /// Whether it only counts the changes to the object's spec, or those that a controller has seen.
+    pub fn is_generation(&self) -> bool {
+        self.path == "metadata.generation" || self.path.ends_with(".observedGeneration")
+    }
+}
+
 pub fn diff(kind: &Kind, noise: &Noise, before: Patched, after: Patched) -> Vec<FieldChange> {
     let mut differ = Differ { kind, path: Path::default(), changes: Vec::new() };
     differ.compare(Sides { before: Some(before), after: Some(after) }, &noise.of(kind));

@@ -14,13 +14,14 @@ use crate::store::Record;
 use crate::time::Time;
 
 /// Each holds a second copy of the spec, which would get past the redaction of single fields.
-const COPIES_OF_THE_SPEC: [&str; 6] = [
+const COPIES_OF_THE_SPEC: [&str; 7] = [
     "kubectl.kubernetes.io/last-applied-configuration",
     "cluster.x-k8s.io/conversion-data",
     "kapp.k14s.io/original",
     "kapp.k14s.io/original-diff",
     "objectset.rio.cattle.io/applied",
     "banzaicloud.com/last-applied",
+    "clusterinstance.siteconfig.open-cluster-management.io/last-observed-spec",
 ];
 /// Kubernetes allows 253. This much still fits an index entry.
 const MAX_NAME_BYTES: usize = 320;

@@ -7,6 +7,7 @@ mod manifests;
 mod mirror;
 mod noise;
 mod redact;
+mod wanted;
 
 pub use diff::{FieldChange, diff};
 pub use import::{ImportOptions, Summary, import};
@@ -14,3 +15,4 @@ pub use intake::Intake;
 pub use mirror::{Mirrors, OUTSIDE_NAMESPACES};
 pub use noise::NoiseSettings;
 pub use redact::RedactionSettings;
+pub use wanted::{Groups, WantedEvents, WantedKinds};

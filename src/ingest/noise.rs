@@ -41,6 +41,18 @@ impl Noise {
         Self { everywhere, by_kind: by_kind.into_iter().cloned().collect() }
     }
 
+    /// Whether some of a kind's indexed values may change by noise alone.
+    pub fn reaches_slots(&self, kind: &Kind) -> bool {
+        let is_noise = |path: &Path| {
+            let mut inside = self.of(kind);
+            path.0.iter().any(|step| {
+                inside = inside.after(|noisy| step.key().is_none_or(|key| noisy.selects_member(key)));
+                inside.is_whole_value() || inside.is_order()
+            })
+        };
+        kind.slots.iter().any(|slot| is_noise(&slot.path))
+    }
+
     pub fn of(&self, kind: &Kind) -> NoiseInside<'_> {
         let own = || self.by_kind.iter().filter(|rules| kind.is_called(&rules.resource));
         let fields = self.everywhere.iter().chain(own().flat_map(|rules| &rules.noise));

@@ -12,6 +12,8 @@ use crate::json;
 use crate::time::Time;
 
 const CHECKSUM: usize = 4;
+/// No token has a dot in it.
+const CLUSTER_PREFIX: &str = "cluster.";
 
 fn encode(purpose: &str, content: &impl Serialize) -> String {
     let mut bytes = json::to_vec(content);
@@ -111,6 +113,16 @@ impl ObjectId {
             Self::Live { kind, source, namespace, name, uid } => encode("live", &(kind, source, namespace, name, uid)),
             Self::Past { kind, revision, at } => encode("past", &(kind, revision, at.0)),
         }
+    }
+
+    /// The id of the entry of `fleetClusters` that stands on this object.
+    pub fn write_as_cluster(&self) -> String {
+        format!("{CLUSTER_PREFIX}{}", self.write())
+    }
+
+    /// The object that an entry stands on. None if the id is not an entry's.
+    pub fn read_as_cluster(id: &str) -> Option<Result<Self>> {
+        id.strip_prefix(CLUSTER_PREFIX).map(Self::read)
     }
 
     pub fn read(id: &str) -> Result<Self> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::catalog::{Comparison, Hop, KindId, Operand, Origin, Path, Relation, Route};
+use crate::catalog::{Comparison, Hop, KindId, Membership, Operand, Origin, Path, Relation, Route};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Filter {
@@ -104,6 +104,12 @@ impl Reach {
         reach.add_filter(filter);
         operands.into_iter().for_each(|operand| reach.add_origin(&operand.origin));
         reach
+    }
+
+    pub fn of_membership(membership: &Membership) -> Self {
+        let through = membership.through.iter();
+        let relations = through.map(|(relation, further)| (relation.clone(), Self::of_membership(further)));
+        Self { relations: relations.collect(), problems: None }
     }
 
     pub fn kinds(&self, kinds: &mut BTreeSet<KindId>) {

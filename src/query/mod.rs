@@ -2,7 +2,9 @@
 
 mod budget;
 mod changes;
+mod clusters;
 pub mod cursor;
+mod differences;
 mod filter;
 mod limits;
 pub mod operator;
@@ -15,11 +17,13 @@ mod visibility;
 mod where_clause;
 
 pub use budget::{Budget, too_large};
-pub use changes::{ChangeFilter, ChangeType};
+pub use changes::{ChangeCriteria, ChangeFilter, ChangeOrder, ChangeType};
+pub use clusters::{ClusterKey, ClusterWords, Member, Namesake, Presence};
+pub use differences::DifferenceFilter;
 pub use filter::{Filter, Reach, Test, TextTest};
 pub use limits::Limits;
-pub use plan::{Aggregate, Criteria, Function, Identity, Moment, Order, Paging, Selection, Window};
-pub use problems::{ClusterName, Clusters, Open, ProblemSelection};
+pub use plan::{Aggregate, Criteria, Function, Identity, Moment, Order, Paging, Selection, Span, Window};
+pub use problems::{Clusters, Open, ProblemSelection};
 pub use room::{Room, Rooms};
-pub use rulebook::{Case, Evidence, KindProblems, Membership, Rulebook};
+pub use rulebook::{Case, Evidence, KindProblems, Rulebook};
 pub use visibility::{Authority, NamespaceGrant, Permission, Viewer};

@@ -280,6 +280,20 @@ impl Window {
     }
 }
 
+/// The time from `first` up to and including `last`. The present is the latest time that there is.
+#[derive(Clone, Copy, Debug)]
+pub struct Span {
+    pub first: Time,
+    pub last: Time,
+}
+
+impl Span {
+    pub fn at(moment: Moment) -> Self {
+        let time = moment.time().unwrap_or(Time::LATEST);
+        Self { first: time, last: time }
+    }
+}
+
 /// Tells an object from every other of its kind.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Identity {

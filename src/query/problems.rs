@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::plan::{Moment, Window};
+use super::clusters::ClusterKey;
+use super::plan::{Moment, Span, Window};
 use super::rulebook::Rulebook;
-use crate::catalog::{ClusterKind, KindId};
-use crate::error::{ApiError, Result, excerpt};
+use crate::catalog::KindId;
+use crate::error::{ApiError, Result};
 use crate::time::Time;
 
 #[derive(Clone, Debug, Default)]
@@ -35,21 +36,7 @@ pub enum Clusters {
     #[default]
     AnyOrNone,
     Named(Vec<String>),
-    /// The one in a namespace, and the ManagedCluster of its name if that is the same cluster.
-    InNamespace {
-        namespace: String,
-        name: String,
-        is_managed: bool,
-    },
-}
-
-/// An entry of `fleetClusters`, as an object names it.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct ClusterName {
-    pub kind: ClusterKind,
-    /// Empty for a ManagedCluster.
-    pub namespace: String,
-    pub name: String,
+    One(ClusterKey),
 }
 
 impl Open {
@@ -68,25 +55,16 @@ impl Open {
         }
     }
 
+    pub fn span(self) -> Span {
+        match self {
+            Self::At(moment) => Span::at(moment),
+            Self::During(window, _) => Span { first: window.since, last: window.until.just_before() },
+        }
+    }
+
     pub fn moment(self) -> Moment {
         match self {
             Self::At(moment) | Self::During(_, moment) => moment,
-        }
-    }
-}
-
-impl Clusters {
-    /// Reads `NAME` or `NAMESPACE/NAME`.
-    pub fn parse(text: Option<&str>) -> Result<Self> {
-        let Some(text) = text.filter(|text| !text.is_empty()) else { return Ok(Self::AnyOrNone) };
-        match text.split_once('/') {
-            None => Ok(Self::Named(vec![text.into()])),
-            Some((namespace, name)) if !namespace.is_empty() && !name.is_empty() && !name.contains('/') => {
-                Ok(Self::InNamespace { namespace: namespace.into(), name: name.into(), is_managed: true })
-            }
-            Some(_) => {
-                Err(ApiError::bad_request(format!("cluster: `{}` is not NAME or NAMESPACE/NAME", excerpt(text))))
-            }
         }
     }
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::filter::{Filter, Reach};
 use super::where_clause;
 use crate::catalog::{
-    Catalog, ClusterKind, FirstOf, Kind, KindId, MemberOf, Operand, Path, ProblemCase, ProblemRule, Type,
+    Catalog, FirstOf, Kind, KindId, Membership, Operand, Path, ProblemCase, ProblemRule, Provenance, Type,
 };
 use crate::error::{ApiError, Result, excerpt};
 use crate::time::{Period, Time};
@@ -57,14 +57,6 @@ pub struct Evidence {
     pub anywhere: BTreeSet<KindId>,
 }
 
-#[derive(Debug, PartialEq)]
-pub struct Membership {
-    pub kind: ClusterKind,
-    pub filter: Filter,
-    pub name: Vec<Operand>,
-    pub namespace: Option<Operand>,
-}
-
 impl Rulebook {
     pub fn of(catalog: &Catalog) -> Result<Self> {
         let mut all = Vec::new();
@@ -97,11 +89,15 @@ impl KindProblems {
         let mut rules = Vec::new();
         for (name, rule) in kind.problem_rules() {
             let key = format!("problems.{}", excerpt(name));
-            rules.push(compiler.rule(name, rule).map_err(|error| error.within(key))?);
+            let is_built_in = !kind.configured_problems.contains_key(name);
+            match compiler.rule(name, rule) {
+                Ok(rule) => rules.push(rule),
+                // A user added the kind before it was built in, and its fields were published with other types.
+                Err(_) if is_built_in && kind.provenance == Provenance::Added && !kind.resource.is_core() => {}
+                Err(error) => return Err(error.within(key)),
+            }
         }
-        let membership = kind.member_of.as_ref().map(|member_of| compiler.membership(member_of));
-        let membership = membership.transpose().map_err(|error| error.within("memberOf"))?;
-        Ok(Self { kind: kind.id, rules, membership })
+        Ok(Self { kind: kind.id, rules, membership: kind.membership.clone() })
     }
 
     pub fn rule(&self, name: &str) -> Option<&Rule> {
@@ -110,7 +106,7 @@ impl KindProblems {
 
     /// The relations that these rules, and the name of the cluster, are read through.
     pub fn reach<'a>(&'a self, rules: impl IntoIterator<Item = &'a Rule>) -> Reach {
-        let mut reach = self.membership.as_ref().map(Membership::reach).unwrap_or_default();
+        let mut reach = self.membership.as_ref().map(Reach::of_membership).unwrap_or_default();
         for rule in rules {
             reach.add(&Reach::of(&rule.filter, []));
             rule.cases.iter().for_each(|case| reach.add(&case.reach()));
@@ -135,12 +131,6 @@ impl KindProblems {
 impl Case {
     fn reach(&self) -> Reach {
         Reach::of(&self.filter, self.since.iter().chain(&self.message).chain(&self.clusters))
-    }
-}
-
-impl Membership {
-    pub fn reach(&self) -> Reach {
-        Reach::of(&self.filter, self.name.iter().chain(&self.namespace))
     }
 }
 
@@ -229,16 +219,6 @@ impl Compiler<'_> {
         reach.add(&Reach::of(shared, []));
         compiled.evidence = Evidence::of(&reach, self.catalog);
         Ok(compiled)
-    }
-
-    fn membership(&self, member_of: &MemberOf) -> Result<Membership> {
-        let namespace = member_of.namespace.as_ref().map(|path| self.operand("namespace", path, Type::String));
-        Ok(Membership {
-            kind: member_of.kind,
-            filter: self.filter(&member_of.condition)?,
-            name: self.operands("name", &member_of.name, Type::String)?,
-            namespace: namespace.transpose()?,
-        })
     }
 
     fn filter(&self, clause: &Value) -> Result<Filter> {

@@ -7,6 +7,7 @@ mod cutoffs;
 mod dating;
 mod eras;
 mod errors;
+mod event_limit;
 mod gaps;
 mod generation;
 mod history;
@@ -43,6 +44,7 @@ use sqlx::ConnectOptions;
 use sqlx::postgres::PgConnectOptions;
 
 pub use catalog::ConfiguredProblems;
+pub use event_limit::EventLimit;
 pub use lease::{Lease, Renewal, Replica};
 pub use private::PrivateServer;
 pub use prune::NewCutoffs;

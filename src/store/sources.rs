@@ -86,12 +86,13 @@ impl Sources {
                 Source { id: insert.bind(name).bind(cluster).fetch_one(&mut *transaction).await?, name: name.into() }
             }
         };
-        let expect =
-            "INSERT INTO sync (source_id, resource, state) SELECT $1, unnest($2), 'SYNCING' ON CONFLICT DO NOTHING";
-        sqlx::query(expect).bind(source.id).bind(resources).execute(&mut *transaction).await?;
-        announce(&mut transaction).await?;
-        transaction.commit().await?;
+        expect_and_commit(transaction, &source, resources).await?;
         Ok(source)
+    }
+
+    /// Notes that a source is to mirror some more resources.
+    pub async fn expect(&self, source: &Source, resources: &[String]) -> Result<()> {
+        expect_and_commit(self.writes.write().await?, source, resources).await
     }
 
     /// A replica that is mirroring the source loses its lease, and takes it again under the new name.
@@ -177,4 +178,11 @@ pub(super) async fn lock_out_writer(writes: &Pool, id: SourceId) -> Result<Optio
 fn of_source(key: &str, source: SourceId) -> String {
     let first = i64::from(source) << SOURCE_SHIFT;
     format!("{key} >= {first} AND {key} < {}", first + (1 << SOURCE_SHIFT))
+}
+
+async fn expect_and_commit(mut transaction: Transaction, source: &Source, resources: &[String]) -> Result<()> {
+    let expect = "INSERT INTO sync (source_id, resource, state) SELECT $1, unnest($2), 'SYNCING' ON CONFLICT DO NOTHING";
+    sqlx::query(expect).bind(source.id).bind(resources).execute(&mut *transaction).await?;
+    announce(&mut transaction).await?;
+    transaction.commit().await
 }

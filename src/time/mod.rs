@@ -1,5 +1,6 @@
 //! Instants at PostgreSQL's precision, and the ways in which callers write times, ages and steps.
 
+mod age;
 pub mod clock;
 
 use std::fmt;
@@ -10,6 +11,8 @@ use jiff::civil::Date;
 use jiff::fmt::temporal::Pieces;
 use jiff::tz::{Offset, TimeZone};
 use jiff::{Span, Timestamp};
+
+pub use age::age;
 
 use crate::error::{ApiError, Result, excerpt};
 

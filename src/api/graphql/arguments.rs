@@ -4,11 +4,13 @@ use async_graphql::{Enum, InputObject};
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::api::differences::DifferenceRequest;
 use crate::catalog::{Catalog, Kind};
 use crate::error::Result;
-use crate::query::{ChangeFilter, Criteria, Limits, Moment, Order, Paging, Selection, Window};
+use crate::query::{ChangeCriteria, ChangeOrder, Criteria, Limits, Moment, Order, Paging, Selection, Window};
 use crate::reports::{FleetOrder, FleetRequest, ProblemRequest};
 use crate::scalars::TimeText;
+use crate::store::{Reader, View};
 use crate::time::Time;
 
 /// Which objects of a kind count. The schema gives `where` the kind's own filter type, and a cluster-scoped kind no
@@ -165,11 +167,57 @@ pub struct KindStream {
     pub after: Option<String>,
 }
 
+/// Which objects' changes count.
+#[derive(Deserialize, InputObject)]
+pub struct Changed {
+    /// By name or plural.
+    kinds: Option<Vec<String>>,
+    pub source: Option<String>,
+    /// `NAME` or `NAMESPACE/NAME`: the objects that belong to it, in any namespace.
+    cluster: Option<String>,
+    namespace: Option<String>,
+}
+
+impl Changed {
+    fn criteria(&self) -> ChangeCriteria<'_> {
+        let (cluster, namespace) = (self.cluster.as_deref(), self.namespace.as_deref());
+        ChangeCriteria { cluster, namespace, ..of_kinds(&self.kinds) }
+    }
+}
+
+/// Which changes count.
+#[derive(Deserialize, InputObject)]
+#[serde(rename_all = "camelCase")]
+pub struct WhichChanges {
+    #[serde(flatten)]
+    #[graphql(flatten)]
+    pub changed: Changed,
+    name: Option<String>,
+    /// A change counts if the object matches before or after it.
+    label_selector: Option<String>,
+    manager: Option<String>,
+}
+
+impl WhichChanges {
+    pub fn criteria(&self) -> ChangeCriteria<'_> {
+        ChangeCriteria {
+            name: self.name.as_deref(),
+            label_selector: self.label_selector.as_deref(),
+            manager: self.manager.as_deref(),
+            ..self.changed.criteria()
+        }
+    }
+}
+
+pub fn of_kinds(kinds: &Option<Vec<String>>) -> ChangeCriteria<'_> {
+    ChangeCriteria { kinds: borrowed(kinds.iter().flatten()), ..ChangeCriteria::default() }
+}
+
 #[derive(Deserialize, InputObject)]
 pub struct Stream {
-    pub kinds: Option<Vec<String>>,
-    source: Option<String>,
-    pub namespace: Option<String>,
+    #[serde(flatten)]
+    #[graphql(flatten)]
+    pub which: WhichChanges,
     pub after: Option<String>,
 }
 
@@ -186,14 +234,10 @@ pub struct Period {
 }
 
 impl Period {
-    pub fn changes(
-        &self,
-        kinds: &Option<Vec<String>>,
-        namespace: Option<&str>,
-        catalog: &Catalog,
-    ) -> Result<ChangeFilter> {
-        let bounds = Window::bounds(self.since.as_deref(), self.until.as_deref(), Time::now())?;
-        ChangeFilter::new(&borrowed(kinds.iter().flatten()), namespace, bounds, catalog)
+    /// Adds the period to some criteria.
+    pub fn of<'a>(&self, criteria: ChangeCriteria<'a>) -> Result<ChangeCriteria<'a>> {
+        let (since, until) = Window::bounds(self.since.as_deref(), self.until.as_deref(), Time::now())?;
+        Ok(ChangeCriteria { since, until, ..criteria })
     }
 }
 
@@ -209,12 +253,43 @@ pub struct History {
 
 #[derive(Deserialize, InputObject)]
 pub struct Feed {
-    pub kinds: Option<Vec<String>>,
-    pub source: Option<String>,
-    pub namespace: Option<String>,
+    #[serde(flatten)]
+    #[graphql(flatten)]
+    pub which: WhichChanges,
+    #[graphql(default_with = "Some(ChangeOrder::Oldest)")]
+    order: Option<ChangeOrder>,
     #[serde(flatten)]
     #[graphql(flatten)]
     pub history: History,
+}
+
+impl Feed {
+    pub fn criteria(&self) -> Result<ChangeCriteria<'_>> {
+        self.history.period.of(ChangeCriteria { order: self.order.unwrap_or_default(), ..self.which.criteria() })
+    }
+}
+
+#[derive(Deserialize, InputObject)]
+pub struct Diff {
+    from: TimeText,
+    /// Now by default.
+    to: Option<TimeText>,
+    #[serde(flatten)]
+    #[graphql(flatten)]
+    changed: Changed,
+    first: Option<i64>,
+    after: Option<String>,
+}
+
+impl Diff {
+    pub fn request(&self) -> DifferenceRequest<'_> {
+        let (source, criteria) = (self.changed.source.as_deref(), self.changed.criteria());
+        DifferenceRequest { from: &self.from, to: self.to.as_deref(), source, criteria }
+    }
+
+    pub fn paging(&self, limits: &Limits) -> Result<Paging> {
+        Paging::new(self.first, self.after.as_deref(), None, None, limits)
+    }
 }
 
 #[derive(Deserialize, InputObject)]
@@ -305,6 +380,21 @@ impl Fleet {
             order: self.order_by.unwrap_or(FleetOrder::Name),
             paging: self.page.paging(limits)?,
         })
+    }
+}
+
+#[derive(Deserialize, InputObject)]
+#[serde(rename_all = "camelCase")]
+pub struct OneCluster {
+    source: Option<String>,
+    /// `NAME` or `NAMESPACE/NAME`.
+    pub name: String,
+    as_of: Option<TimeText>,
+}
+
+impl OneCluster {
+    pub fn view(&self, reader: &Reader) -> Result<View> {
+        reader.at(self.source.as_deref(), Moment::parse(self.as_of.as_deref())?)
     }
 }
 

@@ -15,7 +15,7 @@ use super::paged::{Cells, Extent, Paged};
 use super::selection::Selected;
 use crate::api::changes::ChangeSummary;
 use crate::error::Result;
-use crate::query::ChangeFilter;
+use crate::query::{ChangeCriteria, ChangeFilter, Paging};
 use crate::store::{Change, ChangePage, HistoryOf, Row, View};
 
 struct ChangePages<'a> {
@@ -58,10 +58,9 @@ impl Paged for ChangePages<'_> {
 }
 
 impl<'a> Executor<'a> {
-    pub async fn feed(self, selected: &Selected<'a>, arguments: &arguments::Feed) -> Result<Vec<Cell>> {
-        let (view, arguments::History { period, page }) = (self.view, &arguments.history);
-        let wanted = period.changes(&arguments.kinds, arguments.namespace.as_deref(), view.catalog())?;
-        let pages = vec![view.changes(&wanted, &page.paging(view.limits())?).await?];
+    pub async fn feed(self, selected: &Selected<'a>, wanted: ChangeFilter, paging: &Paging) -> Result<Vec<Cell>> {
+        let view = self.view;
+        let pages = vec![view.changes(&wanted, paging).await?];
         self.paged(selected, &ChangePages { view, wanted, objects: None, pages, totals: OnceCell::new() }).await
     }
 
@@ -72,7 +71,7 @@ impl<'a> Executor<'a> {
         rows: &[Row],
     ) -> Result<Vec<Cell>> {
         let view = self.view;
-        let wanted = arguments.period.changes(&None, None, view.catalog())?;
+        let wanted = ChangeFilter::new(&arguments.period.of(ChangeCriteria::default())?, view.catalog())?;
         let pages = view.history(rows, HistoryOf::Object, &wanted, &arguments.page.paging(view.limits())?).await?;
         self.paged(selected, &ChangePages { view, wanted, objects: Some(rows), pages, totals: OnceCell::new() }).await
     }
@@ -88,7 +87,8 @@ impl<'a> Executor<'a> {
             while let Some(field) = objects.next_field()? {
                 let values = match self.request.field_among(&field)? {
                     Some(ChangeField::Diff) => {
-                        self.request.plain(&field, self.gateway.diffs(self.view, &changes).await?)
+                        let sides = changes.iter().map(Change::sides).collect_vec();
+self.request.plain(&field, self.gateway.diffs(self.view, &sides).await?)
                     }
                     Some(ChangeField::Object) => self.objects(&field, &rows).await,
                     None => self.request.plain_field(&field, &written),

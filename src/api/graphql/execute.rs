@@ -3,7 +3,7 @@
 use futures_util::FutureExt;
 use serde_json::json;
 
-use super::arguments::{self, borrowed};
+use super::arguments::{self, borrowed, of_kinds};
 use super::cells::{Cell, Objects, each};
 use super::executor::{Executor, Ids};
 use super::fields::{QueryField, ReportField};
@@ -112,10 +112,7 @@ impl<'a> Operation<'a> {
     async fn own_root(&self, selected: &Selected<'a>) -> Result<Vec<Cell>> {
         let Self { request, reader, .. } = *self;
         match request.field(selected)? {
-            QueryField::Node(arguments) => match reader.by_id(&ObjectId::read(&arguments.id)?).await? {
-                Some((view, row)) => self.executor(&view).objects(selected, &[row]).await,
-                None => Ok(vec![Cell::null()]),
-            },
+            QueryField::Node(arguments) => self.node(selected, &arguments.id).await,
             QueryField::Sources => {
                 let kinds = request.fields(selected, "Source").into_iter().filter(|field| field.name() == "kinds");
                 let mut fields = kinds.flat_map(|kinds| request.fields(&kinds, "KindStatus"));
@@ -123,21 +120,22 @@ impl<'a> Operation<'a> {
                 request.plain(selected, [reader.source_infos(counts).await?])
             }
             QueryField::Gaps(arguments) => {
-                let wanted = arguments.period.changes(&arguments.kinds, None, reader.catalog())?;
+                let wanted = ChangeFilter::new(&arguments.period.of(of_kinds(&arguments.kinds))?, reader.catalog())?;
                 let view = reader.at(arguments.source.as_deref(), Moment::Now)?;
                 request.plain(selected, [view.gaps_between(&wanted.kinds, wanted.since, wanted.until).await?])
             }
             QueryField::HistoryCutoff(arguments) => {
-                let wanted = ChangeFilter::new(
-                    &borrowed(arguments.kinds.iter().flatten()),
-                    None,
-                    (None, None),
-                    reader.catalog(),
-                )?;
-                Ok(vec![Cell::of(&reader.cutoffs().latest(wanted.kinds))])
+                let wanted = ChangeFilter::new(&of_kinds(&arguments.kinds), reader.catalog())?;
+                Ok(vec![Cell::of(&reader.cutoffs().latest(wanted.owed_kinds))])
             }
             QueryField::Changes(arguments) => {
-                self.executor(&reader.at(arguments.source.as_deref(), Moment::Now)?).feed(selected, &arguments).await
+                let view = reader.at(arguments.which.changed.source.as_deref(), Moment::Now)?;
+                let (view, wanted) = view.choose_changes(&arguments.criteria()?, None).await?;
+                self.executor(&view).feed(selected, wanted, &arguments.history.page.paging(reader.limits())?).await
+            }
+            QueryField::Diff(arguments) => {
+                let comparison = self.gateway.comparison(reader, arguments.request()).await?;
+                self.executor(&comparison.view).diff(selected, &comparison, &arguments.paging(reader.limits())?).await
             }
             QueryField::Reports => {
                 request.plain(selected, [Vec::from_iter(reports::ALL.iter().map(|report| report.info()))])
@@ -151,6 +149,27 @@ impl<'a> Operation<'a> {
                 let view = reader.at(arguments.source.as_deref(), arguments.moment()?)?;
                 self.executor(&view).paged(selected, &arguments.request(reader.limits())?.run(&view).await?).await
             }
+            QueryField::FleetCluster(arguments) => {
+                let (view, page) = reports::one_cluster(&arguments.view(reader)?, &arguments.name).await?;
+                self.executor(&view).fleet_clusters(selected, &page).await
+            }
+            QueryField::FleetClusterTree(arguments) => {
+                let (view, roots) = reports::cluster_tree(&arguments.view(reader)?, &arguments.name).await?;
+                self.executor(&view).tree(selected, &roots).await
+            }
+        }
+    }
+
+    async fn node(&self, selected: &Selected<'a>, id: &str) -> Result<Vec<Cell>> {
+        if let Some(anchor) = ObjectId::read_as_cluster(id) {
+            return match reports::cluster_by_id(self.reader, &anchor?).await? {
+                Some((view, page)) => self.executor(&view).fleet_clusters(selected, &page).await,
+                None => Ok(vec![Cell::null()]),
+            };
+        }
+        match self.reader.by_id(&ObjectId::read(id)?).await? {
+            Some((view, row)) => self.executor(&view).objects(selected, &[row]).await,
+            None => Ok(vec![Cell::null()]),
         }
     }
 

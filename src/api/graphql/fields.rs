@@ -2,7 +2,7 @@
 //! beside the code that makes them.
 
 use super::arguments::{
-    AtPath, ById, Cutoff, Feed, Fleet, Gaps, GroupBy, History, List, Problems, Raw, RunReport, Stream,
+    AtPath, ById, Cutoff, Diff, Feed, Fleet, Gaps, GroupBy, History, List, OneCluster, Problems, Raw, RunReport, Stream,
 };
 
 fields! {
@@ -13,10 +13,13 @@ fields! {
         Sources: "[Source!]!",
         /// The gaps that touch a window, which is all of history unless given.
         Gaps(Gaps): "[Gap!]",
-        /// The time up to which the history of any kind, or of those named, has been pruned, if it has.
+        /// The time up to which the history of any kind, or of those named, has been pruned, if it has. Events count
+        /// only if they are named.
         HistoryCutoff(Cutoff): "DateTime",
         /// The changes of all kinds, or of those named, in commit order.
         Changes(Feed): "ChangeConnection",
+        /// Each object that differs between two times. What changed back, or came and went, is left out.
+        Diff(Diff): "ObjectDifferenceConnection",
         /// The named reports.
         Reports: "[ReportInfo!]!",
         /// A named report, by default of the last 30 days. The selectors and `by` apply to its main kind.
@@ -25,6 +28,10 @@ fields! {
         Problems(Problems): "FleetProblemConnection",
         /// Every ClusterDeployment and Cluster API Cluster, and every ManagedCluster that has neither.
         FleetClusters(Fleet): "FleetClusterConnection",
+        /// One of them. An unknown name is NOT_FOUND, and one that several have is AMBIGUOUS.
+        FleetCluster(OneCluster): "FleetCluster",
+        /// The objects that belong to a cluster, with their states, each after its parent.
+        FleetClusterTree(OneCluster): "[FleetClusterMember!]",
     }
 }
 
@@ -134,6 +141,24 @@ fields! {
         Diff: "[FieldChange!]!",
         /// The object as the change left it, with the relations of that moment.
         Object: "{}!",
+    }
+}
+
+fields! {
+    pub enum DifferenceField {
+        Type: "ChangeType!",
+        /// At the later time, or in its last state.
+        Object: "Resource!",
+        /// The leaves that differ. Empty for ADDED and DELETED.
+        Diff: "[FieldChange!]!",
+    }
+}
+
+fields! {
+    pub enum TreeMemberField {
+        Object: "Resource!",
+        /// Its open problems, newest first.
+        Problems: "[FleetProblem!]!",
     }
 }
 

@@ -1,4 +1,4 @@
-//! `fleetClusters`.
+//! `fleetClusters`, and one cluster's tree.
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
@@ -7,12 +7,12 @@ use serde_json::{Value, json};
 use super::arguments;
 use super::cells::{Cell, each};
 use super::executor::Executor;
-use super::fields::FleetClusterField;
+use super::fields::{FleetClusterField, TreeMemberField};
 use super::paged::{Cells, Extent, Paged};
 use super::selection::Selected;
 use crate::catalog::ClusterKind;
 use crate::error::Result;
-use crate::reports::{FleetPage, Members};
+use crate::reports::{Branch, FleetPage, Members};
 use crate::store::Parents;
 
 impl Paged for FleetPage {
@@ -34,7 +34,28 @@ impl Paged for FleetPage {
 }
 
 impl<'a> Executor<'a> {
-    async fn fleet_clusters(self, selected: &Selected<'a>, page: &FleetPage) -> Result<Vec<Cell>> {
+    pub async fn tree(self, selected: &Selected<'a>, roots: &[Branch]) -> Result<Vec<Cell>> {
+        let members = Vec::from_iter(roots.iter().flat_map(Branch::members));
+        let written = Vec::from_iter(members.iter().map(|member| json!(member)));
+        let mut objects = self.objects_of(selected, "FleetClusterMember", members.len());
+        while let Some(field) = objects.next_field()? {
+            let values = match self.request.field_among(&field)? {
+                Some(TreeMemberField::Object) => {
+                    self.objects(&field, &Vec::from_iter(members.iter().map(|member| member.object.clone()))).await
+                }
+                Some(TreeMemberField::Problems) => {
+                    let problems = Vec::from_iter(members.iter().flat_map(|member| member.problems.clone()));
+                    let lengths = members.iter().map(|member| member.problems.len());
+                    self.fleet_problems(&field, &problems).await.map(|problems| Cell::lists(problems, lengths))
+                }
+                None => self.request.plain_field(&field, &written),
+            };
+            objects.add(&field, values)?;
+        }
+        Ok(vec![Cell::list(objects.finish())])
+    }
+
+    pub async fn fleet_clusters(self, selected: &Selected<'a>, page: &FleetPage) -> Result<Vec<Cell>> {
         let written = Vec::from_iter(page.clusters.iter().map(|cluster| json!(cluster.summary())));
         let mut objects = self.objects_of(selected, "FleetCluster", page.clusters.len());
         while let Some(field) = objects.next_field()? {

@@ -9,6 +9,7 @@ mod cells;
 mod changes;
 mod coerce;
 mod connections;
+mod differences;
 mod execute;
 mod executor;
 mod fields;

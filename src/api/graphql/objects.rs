@@ -10,7 +10,7 @@ use super::fields::{DocumentField, KindField, MappedKindField, MappingField, Row
 use super::paged::Cells;
 use super::selection::Selected;
 use super::shaping::{Member, Runs};
-use crate::catalog::{Edge, Kind, METADATA, Path, Shape, Type};
+use crate::catalog::{Edge, Kind, METADATA, OWNERS, Path, Shape, Type};
 use crate::error::Result;
 use crate::mappings::{self, Mapping};
 use crate::store::{Parents, Row};
@@ -116,7 +116,7 @@ impl<'a> Executor<'a> {
                 RowField::Source => each(rows, |row| &row.source),
                 RowField::ObservedAt => each(rows, |row| row.observed_at),
                 RowField::DeletedAt => each(rows, Row::deleted_at),
-                RowField::Owners => nested.relation(field, &kind.edges["owners"], rows).boxed().await,
+                RowField::Owners => nested.relation(field, &kind.edges[OWNERS], rows).boxed().await,
             };
         }
         if let Some(edge) = kind.edges.get(field.name()) {

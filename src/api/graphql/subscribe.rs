@@ -6,7 +6,7 @@ use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use futures_util::{FutureExt, StreamExt, stream};
 
-use super::arguments::{self, Period};
+use super::arguments;
 use super::execute::{Operation, response};
 use super::executor::{Executor, Ids};
 use super::fields::SubscriptionField;
@@ -32,7 +32,7 @@ impl Gateway {
         let selected =
             prepared.root_fields().pop().ok_or_else(|| ApiError::bad_request("the subscription selects no field"))?;
         let arguments::Subscribed { source } = prepared.arguments(&selected)?;
-        let (changes, after) = prepared.stream_of(&selected)?.unzip();
+        let (changes, after) = self.stream_of(caller, &prepared, &selected).await?.unzip();
         // Subscribers that resume from different cursors are equal once they have caught up.
         let mut variables = request.variables.clone().unwrap_or_default();
         let variable = selected.field().specified_argument_by_name("after").and_then(|after| after.as_variable());
@@ -46,6 +46,7 @@ impl Gateway {
                 &request.query,
                 &request.operation_name,
                 variables,
+                changes.as_ref().map(|changes| &changes.cluster),
                 prepared.schema.catalog.version,
             ))),
             source: source.filter(|source| !source.is_empty()),
@@ -55,21 +56,24 @@ impl Gateway {
         };
         Ok(self.follow(caller, subscription).await?)
     }
-}
 
-impl Prepared {
     /// The changes that a subscription asks for, and its cursor. None for a live query.
-    fn stream_of(&self, selected: &Selected) -> Result<Option<(ChangeFilter, Option<String>)>> {
-        let catalog = &self.schema.catalog;
-        Ok(match self.schema.roots.get(selected.name()) {
+    async fn stream_of(
+        &self,
+        caller: &Caller,
+        request: &Prepared,
+        selected: &Selected<'_>,
+    ) -> Result<Option<(ChangeFilter, Option<String>)>> {
+        let catalog = &request.schema.catalog;
+        Ok(match request.schema.roots.get(selected.name()) {
             Some((kind, KindRoot::Changes)) => {
-                let arguments::KindStream { matching, after, .. } = self.arguments(selected)?;
+                let arguments::KindStream { matching, after, .. } = request.arguments(selected)?;
                 Some((ChangeFilter::of(matching.selection(catalog.kind(*kind), catalog)?), after))
             }
             Some(_) => None,
-            None => match self.field(selected)? {
-                SubscriptionField::Changes(arguments::Stream { kinds, namespace, after, .. }) => {
-                    Some((Period::default().changes(&kinds, namespace.as_deref(), catalog)?, after))
+            None => match request.field(selected)? {
+                SubscriptionField::Changes(arguments::Stream { which, after }) => {
+                    Some((self.choose_streamed(caller, which.changed.source.as_deref(), &which.criteria()).await?, after))
                 }
                 SubscriptionField::Problems(_) => None,
             },

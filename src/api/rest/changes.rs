@@ -8,11 +8,11 @@ use futures_util::future::BoxFuture;
 use itertools::{Itertools, izip};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::json;
 
+use super::changed::{Changed, Fields, Shown, diff_cells, identity_cells};
 use super::export::{Batch, Batches, export};
-use super::format::{Format, PageEnd, Sheet, cells, headed, ndjson, with_object};
-use super::items::Items;
+use super::format::{Format, PageEnd, Sheet, ndjson, with_object};
 use super::parameters::{Count, Page, Period, Source};
 use super::paths::ObjectPath;
 use crate::api::Gateway;
@@ -20,37 +20,45 @@ use crate::api::call::Call;
 use crate::api::changes::ChangeSummary;
 use crate::api::feed::{Render, Subscription};
 use crate::api::query_string::{List, Parameters, Query};
-use crate::error::Result;
+use crate::error::{ApiError, Result};
 use crate::ingest::FieldChange;
-use crate::json;
-use crate::query::{ChangeFilter, Moment, Paging, Selection};
-use crate::store::{Change, ChangePage, HistoryOf, Row, View, parse_document};
+use crate::query::{ChangeCriteria, ChangeFilter, ChangeOrder, Moment, Paging, Selection};
+use crate::store::{Change, ChangePage, HistoryOf, Row, View};
 
 /// Changes that an export reads at a time.
 const BATCH: usize = 200;
-const COLUMNS: [(&str, &str); 8] = [
-    ("observedAt", "/observedAt"),
-    ("type", "/type"),
-    ("source", "/object/_meta/source"),
-    ("kind", "/object/kind"),
-    ("namespace", "/object/metadata/namespace"),
-    ("name", "/object/metadata/name"),
-    ("afterGap", "/afterGap"),
-    ("diff", "/diff"),
-];
 
 #[derive(Deserialize, JsonSchema)]
 pub struct FeedQuery {
     #[serde(flatten)]
-    scope: Scope,
+    which: WhichChanges,
+    /// `oldest` is commit order, and `newest` its reverse.
+    #[schemars(extend("enum" = ["oldest", "newest"]))]
+    order: Option<String>,
     #[serde(flatten)]
-    range: Range,
+    pages: Pages,
+    #[serde(flatten)]
+    fields: Fields,
+}
+
+impl FeedQuery {
+    fn criteria(&self) -> Result<ChangeCriteria<'_>> {
+        let order = match self.order.as_deref().map(str::to_lowercase).as_deref() {
+            None | Some("oldest") => ChangeOrder::Oldest,
+            Some("newest") => ChangeOrder::Newest,
+            Some(other) => return Err(ApiError::unknown("order", other, ["oldest", "newest"])),
+        };
+        let (since, until) = self.pages.period.bounds()?;
+        Ok(ChangeCriteria { since, until, order, ..self.which.criteria() })
+    }
 }
 
 #[derive(Deserialize, JsonSchema)]
 struct WatchQuery {
     #[serde(flatten)]
-    scope: Scope,
+    which: WhichChanges,
+    #[serde(flatten)]
+    fields: Fields,
     r#continue: Option<String>,
     after: Option<String>,
 }
@@ -60,25 +68,43 @@ pub struct HistoryQuery {
     #[serde(flatten)]
     source: Source,
     #[serde(flatten)]
-    range: Range,
+    pages: Pages,
+    #[serde(flatten)]
+    fields: Fields,
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Scope {
-    /// Kinds, as `Agent,Policy`. All by default.
-    #[serde(default)]
-    kinds: List,
+#[serde(rename_all = "camelCase")]
+struct WhichChanges {
     #[serde(flatten)]
-    source: Source,
-    /// One namespace.
-    namespace: Option<String>,
+    changed: Changed,
+    /// The objects of this name.
+    #[schemars(title = "objectName")]
+    name: Option<String>,
+    /// A change counts if the object matches before or after it.
+    #[serde(default)]
+    #[schemars(title = "labelsBeforeOrAfter")]
+    label_selector: List,
+    /// The changes that this field manager made, as `kubectl-edit`.
+    manager: Option<String>,
     /// Streams NDJSON from now, or from `after`, and does not end.
     watch: Option<bool>,
 }
 
+impl WhichChanges {
+    fn criteria(&self) -> ChangeCriteria<'_> {
+        ChangeCriteria {
+            name: self.name.as_deref(),
+            label_selector: self.label_selector.text(),
+            manager: self.manager.as_deref(),
+            ..self.changed.criteria()
+        }
+    }
+}
+
 /// Which part of the changes, with GraphQL's names for paging too.
 #[derive(Deserialize, JsonSchema)]
-struct Range {
+struct Pages {
     #[serde(flatten)]
     period: Period,
     #[serde(flatten)]
@@ -95,7 +121,7 @@ struct Range {
     before: Option<String>,
 }
 
-impl Range {
+impl Pages {
     fn start(&self) -> Option<&str> {
         self.page.r#continue.as_deref().or(self.after.as_deref())
     }
@@ -111,32 +137,52 @@ pub struct ChangeItem {
 }
 
 /// Each change's JSON.
-async fn render(gateway: &Gateway, view: &View, changes: &[Change]) -> Result<Vec<Vec<u8>>> {
-    let rows = changes.iter().map(|change| change.object.clone()).collect_vec();
-    let (objects, diffs) = (Items::default().each(view, &rows).await?, gateway.diffs(view, changes).await?);
+async fn render(gateway: &Gateway, view: &View, changes: &[Change], shown: &Shown) -> Result<Vec<Vec<u8>>> {
+    let (rows, sides): (Vec<_>, Vec<_>) = changes.iter().map(|change| (change.object.clone(), change.sides())).unzip();
+    let (objects, diffs) = (shown.objects(view, &rows).await?, gateway.diffs(view, &sides).await?);
     let items = izip!(changes, diffs, objects).map(|(change, diff, object)| {
         with_object(&ChangeItem { summary: ChangeSummary::of(change, view), diff }, &object)
     });
     Ok(items.collect())
 }
 
-fn sheet(format: Format) -> Option<Sheet> {
-    format.is_sheet().then(|| Sheet::of(format, &headed(&COLUMNS)))
+/// Writes changes as NDJSON, CSV or a table.
+struct Lines {
+    format: Format,
+    shown: Shown,
+    sheet: Sheet,
 }
 
-/// Rendered changes as the rows of a sheet, or else as NDJSON.
-fn lines(items: Vec<Vec<u8>>, sheet: Option<&mut Sheet>) -> Result<Vec<u8>> {
-    let Some(sheet) = sheet else { return Ok(ndjson(items)) };
-    let columns = headed(&COLUMNS);
-    let row = |item: &Vec<u8>| -> Result<Vec<Value>> {
-        let mut item = parse_document(item)?;
-        let leaf = |leaf: &Value| {
-            format!("{}: {} -> {}", leaf["path"].as_str().unwrap_or_default(), leaf["before"], leaf["after"])
-        };
-        item["diff"] = itertools::join(item["diff"].as_array().into_iter().flatten().map(leaf), "; ").into();
-        Ok(cells(&item, &columns))
-    };
-    Ok(sheet.write(&items.iter().map(row).collect::<Result<Vec<_>>>()?))
+impl Lines {
+    fn new(format: Format, shown: Shown) -> Self {
+        let own = ["observedAt", "type", "source", "kind", "namespace", "name", "afterGap"].map(String::from);
+        let headings = Self::in_order(format, own.into(), "diff".into(), "manager".into(), shown.0.clone());
+        Self { format, shown, sheet: Sheet::new(format, headings) }
+    }
+
+    /// A table has the long diff last. In CSV it keeps its place, and later columns follow it.
+    fn in_order<T>(format: Format, mut cells: Vec<T>, diff: T, manager: T, fields: Vec<T>) -> Vec<T> {
+        let place = if format == Format::Table { cells.len() + 1 + fields.len() } else { cells.len() };
+        cells.push(manager);
+        cells.extend(fields);
+        cells.insert(place, diff);
+        cells
+    }
+
+    async fn write(&mut self, gateway: &Gateway, view: &View, changes: &[Change]) -> Result<Vec<u8>> {
+        if !self.format.is_sheet() {
+            return Ok(ndjson(render(gateway, view, changes, &self.shown).await?));
+        }
+        let (rows, sides): (Vec<_>, Vec<_>) = changes.iter().map(|it| (it.object.clone(), it.sides())).unzip();
+        let diffs = diff_cells(view, &rows, gateway.diffs(view, &sides).await?).await?;
+        let lines = izip!(changes, diffs, self.shown.cells(view, &rows).await?).map(|(change, diff, fields)| {
+            let mut cells = vec![change.object.observed_at.into(), json!(change.change_type)];
+            cells.extend(identity_cells(&change.object, view.catalog()));
+            cells.push(change.after_gap.into());
+            Self::in_order(self.format, cells, diff, change.manager.clone().into(), fields)
+        });
+        Ok(self.sheet.write(&lines.collect_vec()))
+    }
 }
 
 enum Changes {
@@ -178,27 +224,27 @@ impl Changes {
     }
 
     /// One page, or an export if the call asks for lines, and for more than a page of them.
-    async fn show(self, call: &Call, range: &Range, format: Format, view: View) -> Result<Response> {
-        let is_paged = range.first.is_some() || range.last.is_some() || range.before.is_some();
-        if !is_paged && call.is_export(format, range.page.limit) {
+    async fn show(self, call: &Call, pages: &Pages, format: Format, shown: Shown, view: View) -> Result<Response> {
+        let is_paged = pages.first.is_some() || pages.last.is_some() || pages.before.is_some();
+        if !is_paged && call.is_export(format, pages.page.limit) {
             let remainder = Remainder {
                 changes: self,
                 has_begun: false,
-                after: range.start().map(String::from),
-                left: range.page.limit.map_or(usize::MAX, |limit| limit as usize),
-                sheet: sheet(format),
+                after: pages.start().map(String::from),
+                left: pages.page.limit.map_or(usize::MAX, |limit| limit as usize),
+                lines: Lines::new(format, shown),
             };
             return export(call, view, format, remainder).await;
         }
-        let first = range.page.limit.or(range.first);
-        let paging = Paging::new(first, range.start(), range.last, range.before.as_deref(), view.limits())?;
+        let first = pages.page.limit.or(pages.first);
+        let paging = Paging::new(first, pages.start(), pages.last, pages.before.as_deref(), view.limits())?;
         let page = self.page(&view, &paging).await?;
-        let items = render(&call.gateway, &view, &page.changes).await?;
         let token = page.changes.last().filter(|_| page.has_next).map(|last| view.cursor(last.position).write());
         let body = if format.is_lines() {
-            lines(items, sheet(format).as_mut())?
+            Lines::new(format, shown).write(&call.gateway, &view, &page.changes).await?
         } else {
-            let total_count = if range.count.is_wanted() { Some(self.count(&view).await?) } else { None };
+            let total_count = if pages.count.is_wanted() { Some(self.count(&view).await?) } else { None };
+            let items = render(&call.gateway, &view, &page.changes, &shown).await?;
             format.page(&items, &PageEnd { r#continue: token.clone(), total_count, change_cursor: None })?
         };
         Ok(call.link_next(call.reply(&view, format, body).await?, token.as_deref()))
@@ -212,7 +258,7 @@ struct Remainder {
     after: Option<String>,
     /// How many more it may give.
     left: usize,
-    sheet: Option<Sheet>,
+    lines: Lines,
 }
 
 impl Batches for Remainder {
@@ -228,27 +274,23 @@ impl Batches for Remainder {
             self.has_begun = true;
             self.after = page.changes.last().map(|last| view.cursor(last.position).write());
             self.left -= page.changes.len();
-            let items = render(gateway, view, &page.changes).await?;
-            Ok(Batch { lines: lines(items, self.sheet.as_mut())?, has_more: page.has_next && self.left > 0 })
+            let lines = self.lines.write(gateway, view, &page.changes).await?;
+            Ok(Batch { lines, has_more: page.has_next && self.left > 0 })
         }
         .boxed()
     }
 }
 
 pub async fn feed(call: Call) -> Result<Response> {
-    if Scope::among(&call.uri)?.watch == Some(true) {
+    if WhichChanges::among(&call.uri)?.watch == Some(true) {
         return watch(&call, WatchQuery::from_uri(&call.uri)?).await;
     }
-    let (FeedQuery { scope, range }, format) = (FeedQuery::from_uri(&call.uri)?, call.format(Format::DATA)?);
+    let (query, format) = (FeedQuery::from_uri(&call.uri)?, call.format(Format::DATA)?);
     call.answer(|| async {
-        let view = call.reader().await?.at(scope.source.name(), Moment::Now)?;
-        let wanted = ChangeFilter::new(
-            &scope.kinds.items(),
-            scope.namespace.as_deref(),
-            range.period.bounds()?,
-            view.catalog(),
-        )?;
-        Changes::Feed(wanted).show(&call, &range, format, view).await
+        let view = call.reader().await?.at(query.which.changed.source.name(), Moment::Now)?;
+        let (view, wanted) = view.choose_changes(&query.criteria()?, None).await?;
+        let shown = query.fields.check(&wanted.kinds, view.catalog())?;
+        Changes::Feed(wanted).show(&call, &query.pages, format, shown, view).await
     })
     .await
 }
@@ -259,36 +301,37 @@ pub async fn history(call: Call, Path(path): Path<ObjectPath>, Query(query): Que
     call.answer(|| async {
         let reader = call.reader().await?;
         let (kind, view) = (path.kind(reader.catalog())?, reader.at(query.source.name(), Moment::Now)?);
-        let wanted = ChangeFilter::new(&[], None, query.range.period.bounds()?, view.catalog())?;
+        let (since, until) = query.pages.period.bounds()?;
+        let wanted = ChangeFilter { since, until, ..ChangeFilter::default() };
+        let shown = query.fields.check(&[kind.id], view.catalog())?;
         let last = view.one(&Selection { include_deleted: true, ..path.selection(kind) }).await?;
         let last = last.ok_or_else(|| path.not_found(kind))?;
-        Changes::History(last, wanted).show(&call, &query.range, format, view).await
+        Changes::History(last, wanted).show(&call, &query.pages, format, shown, view).await
     })
     .await
 }
 
-struct Lines;
-
-impl Render for Lines {
+impl Render for Shown {
     fn render<'a>(
         &'a self,
         gateway: &'a Gateway,
         view: &'a View,
         changes: &'a [Change],
     ) -> BoxFuture<'a, Result<Vec<Bytes>>> {
-        async move { Ok(render(gateway, view, changes).await?.into_iter().map(Bytes::from).collect()) }.boxed()
+        async move { Ok(render(gateway, view, changes, self).await?.into_iter().map(Bytes::from).collect()) }.boxed()
     }
 }
 
-async fn watch(call: &Call, WatchQuery { scope, r#continue, after }: WatchQuery) -> Result<Response> {
-    let catalog = call.in_turn(|| async { Ok(call.reader().await?.catalog().clone()) }).await?;
-    let wanted = ChangeFilter::new(&scope.kinds.items(), scope.namespace.as_deref(), (None, None), &catalog)?;
+async fn watch(call: &Call, WatchQuery { which, fields, r#continue, after }: WatchQuery) -> Result<Response> {
+    let source = which.changed.source.name();
+    let wanted = call.gateway.choose_streamed(&call.caller, source, &which.criteria()).await?;
+    let shown = fields.check(&wanted.kinds, &call.gateway.store.primary.registry().catalog)?;
     let subscription = Subscription {
-        key: blake3::hash(&json::to_vec(&("rest", &wanted.kinds, &wanted.namespace, scope.source.name()))),
-        source: scope.source.name().map(String::from),
+        key: blake3::hash(format!("rest {source:?} {wanted:?} {:?}", shown.0).as_bytes()),
+        source: source.map(String::from),
         changes: Some(wanted),
         after: r#continue.or(after),
-        render: Box::new(Lines),
+        render: Box::new(shown),
     };
     call.follow(subscription).await
 }

@@ -1,5 +1,6 @@
 //! The fleet's clusters.
 
+use axum::extract::Path;
 use axum::response::Response;
 use itertools::{Itertools, izip};
 use schemars::JsonSchema;
@@ -11,7 +12,7 @@ use crate::api::call::Call;
 use crate::api::query_string::Query;
 use crate::error::{ApiError, Result};
 use crate::json;
-use crate::reports::{Capacity, ClusterSummary, FleetOrder, FleetPage, FleetRequest, Members};
+use crate::reports::{Capacity, ClusterSummary, FleetOrder, FleetPage, FleetRequest, Members, one_cluster};
 use crate::store::{FleetProblem, Row, View};
 
 const COLUMNS: [(&str, &str); 10] = [
@@ -110,6 +111,29 @@ async fn items<'a>(page: &'a FleetPage, view: &View) -> Result<Vec<ClusterItem<'
         },
     );
     Ok(items.collect())
+}
+
+/// `NAME` or `NAMESPACE/NAME`, as one segment or two.
+#[derive(Deserialize)]
+pub struct ClusterPath {
+    name: String,
+    second: Option<String>,
+}
+
+impl ClusterPath {
+    pub fn text(&self) -> String {
+        std::iter::once(&self.name).chain(&self.second).join("/")
+    }
+}
+
+pub async fn one(call: Call, Path(path): Path<ClusterPath>, Query(at): Query<SourceAndTime>) -> Result<Response> {
+    let format = call.format(Format::DATA)?;
+    call.answer(|| async {
+        let (view, page) = one_cluster(&at.view(&call.reader().await?)?, &path.text()).await?;
+        let items = items(&page, &view).await?;
+        call.reply(&view, format, format.envelope(&items[0], &items, &headed(&COLUMNS))?).await
+    })
+    .await
 }
 
 pub async fn clusters(call: Call, Query(query): Query<FleetQuery>) -> Result<Response> {

@@ -12,6 +12,7 @@ use serde_json::Value;
 
 use super::format::{Format, Sheet, ndjson};
 use super::parameters::Shape;
+use crate::api::query_string::List;
 use crate::catalog::{Catalog, Edge, Kind, Operand, Path, Type};
 use crate::error::{ApiError, Result};
 use crate::json;
@@ -73,12 +74,9 @@ impl Items {
             }
             includes.add(path, kind, catalog).map_err(|error| error.within("include"))?;
         }
-        let paths: Vec<_> = shape.fields.items().into_iter().unique().collect();
-        if paths.len() > MAX_FIELDS {
-            return Err(ApiError::limit(format!("fields: there may be at most {MAX_FIELDS} paths")));
-        }
+        let paths = field_paths(&shape.fields)?;
         let operands = paths.iter().map(|path| kind.operand(path, catalog).map_err(|error| error.within("fields")));
-        let given = (paths.iter().map(|path| path.to_string()).collect(), operands.collect::<Result<_>>()?);
+        let given = (paths.clone(), operands.collect::<Result<_>>()?);
         let is_sheet = format.is_sheet();
         let fields = if paths.is_empty() {
             is_sheet.then(|| default_columns(kind, format, catalog)).transpose()?
@@ -87,6 +85,10 @@ impl Items {
         };
         let sheet = fields.as_ref().filter(|_| is_sheet).map(|(names, _)| Sheet::new(format, names.clone()));
         Ok(Self { fields, includes, sheet })
+    }
+
+    pub fn of_fields(names: Vec<String>, operands: Vec<Operand>) -> Self {
+        Self { fields: Some((names, operands)), ..Self::default() }
     }
 
     /// Each row's JSON.
@@ -103,6 +105,14 @@ impl Items {
             _ => Ok(ndjson(self.each(view, rows).await?)),
         }
     }
+}
+
+pub fn field_paths(fields: &List) -> Result<Vec<String>> {
+    let paths: Vec<_> = fields.items().into_iter().unique().map(String::from).collect();
+    if paths.len() > MAX_FIELDS {
+        return Err(ApiError::limit(format!("fields: there may be at most {MAX_FIELDS} paths")));
+    }
+    Ok(paths)
 }
 
 /// Source, namespace, name and the printer columns.

@@ -1,7 +1,9 @@
 //! REST, under `/api/v1`.
 
 mod aggregates;
+mod changed;
 mod changes;
+mod differences;
 mod export;
 mod fleet;
 mod format;
@@ -15,6 +17,7 @@ mod problems;
 mod relations;
 mod reply;
 mod reports;
+mod tree;
 
 use std::sync::Arc;
 
@@ -32,7 +35,12 @@ pub fn routes() -> Router<Arc<Gateway>> {
         .route("/sources", get(overview::sources))
         .route("/kinds", get(overview::kinds))
         .route("/fleetclusters", get(fleet::clusters))
+        .route("/fleetclusters/{name}", get(fleet::one))
+        .route("/fleetclusters/{name}/tree", get(tree::tree))
+        .route("/fleetclusters/{name}/{second}", get(fleet::one))
+        .route("/fleetclusters/{name}/{second}/tree", get(tree::tree))
         .route("/changes", get(changes::feed))
+        .route("/diff", get(differences::diff))
         .route("/problems", get(problems::problems))
         .route("/reports", get(reports::list))
         .route("/reports/{name}", get(reports::run));

@@ -8,7 +8,7 @@ use crate::error::{ApiError, Code, Result, excerpt};
 use crate::query::Selection;
 
 /// The routes that stand where a kind's plural does.
-const OWN_ROUTES: [&str; 6] = ["changes", "fleetclusters", "kinds", "problems", "reports", "sources"];
+const OWN_ROUTES: [&str; 7] = ["changes", "diff", "fleetclusters", "kinds", "problems", "reports", "sources"];
 
 #[derive(Deserialize)]
 pub struct KindPath {
@@ -55,7 +55,7 @@ impl ObjectPath {
             return Err(no_route());
         }
         // An added kind whose scope was corrected may still have objects without a namespace.
-        if kind.resource.namespaced && self.place.namespace.is_none() && kind.resource.is_builtin() {
+        if kind.resource.namespaced && self.place.namespace.is_none() && kind.resource.is_core() {
             return Err(ApiError::not_found(format!(
                 "{} is namespaced; one of them is at /api/v1/namespaces/NAMESPACE/{}/NAME",
                 kind.name(),

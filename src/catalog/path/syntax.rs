@@ -67,7 +67,9 @@ impl Parser<'_> {
         } else if let Some(key) = self.quoted()? {
             Step::Key(key)
         } else {
-            let index = self.take_until(|c| c == ']').trim().parse();
+            // Printer columns write the last item as the slice `-1:`.
+            let index = self.take_until(|c| c == ']').trim();
+            let index = if index == "-1:" { Ok(-1) } else { index.parse() };
             Step::Index(index.map_err(|_| "brackets take an index, `*`, a quoted key or `?(@.field==value)`")?)
         };
         if self.eat("]") { Ok(step) } else { Err("a `]` is missing") }

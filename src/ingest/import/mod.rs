@@ -15,8 +15,9 @@ use serde_json::Value;
 use tokio::sync::mpsc;
 
 use super::intake::{Intake, address_hash};
-use super::manifests::{self, MirroredKinds};
-use crate::catalog::{Catalog, Kind, KubernetesKind, Resource};
+use super::manifests;
+use super::wanted::WantedKinds;
+use crate::catalog::{Catalog, Kind, Resource};
 use crate::store::{Event, Import, Store, Tally};
 use crate::time::Time;
 use prepare::Preparer;
@@ -29,8 +30,8 @@ pub struct ImportOptions {
     pub prune: bool,
     /// For namespaced objects that name none.
     pub namespace: String,
-    /// `PLURAL.GROUP` of kinds to take besides those in the catalog.
-    pub kinds: Vec<String>,
+    /// It takes those in the catalog too.
+    pub kinds: WantedKinds,
 }
 
 pub struct Summary {
@@ -48,7 +49,7 @@ pub async fn import(store: &Store, intake: Arc<Intake>, options: ImportOptions) 
     // A refusal should not have to wait for a large input to be read.
     drop(store.imports.begin(&options.source, options.at, &Catalog::default()).await?);
     let known = store.primary.registry().catalog.clone();
-    let mirrored = mirrored_kinds(&known, &options.kinds);
+    let mirrored = options.kinds.with(&known);
     let spool = tokio::task::spawn_blocking({
         let (options, mirrored) = (options.clone(), mirrored.clone());
         move || Spool::fill(&options, &mirrored)
@@ -90,6 +91,7 @@ pub async fn import(store: &Store, intake: Arc<Intake>, options: ImportOptions) 
         summary.loaded.insert(kind.name().into(), Tally::default());
     }
 
+    summary.skipped.insert("Event".into(), spool.unwanted_events);
     summary.skipped.retain(|_, count| *count > 0);
 
     let address = |line: &Line| {
@@ -138,18 +140,6 @@ pub async fn import(store: &Store, intake: Arc<Intake>, options: ImportOptions) 
     import.commit().await?;
     progress.finish_and_clear();
     Ok(summary)
-}
-
-/// The catalog's kinds, and as much as is known of those that `--kind` adds.
-fn mirrored_kinds(catalog: &Catalog, added: &[String]) -> MirroredKinds {
-    let added = added.iter().filter(|name| catalog.named(name).is_err()).map(|name| {
-        let (plural, group) = name.split_once('.').unwrap_or((name, ""));
-        match KubernetesKind::find(|own| own.name() == *name) {
-            Some(own) => own.resource.clone(),
-            None => Resource { group: group.into(), plural: plural.into(), ..Resource::default() },
-        }
-    });
-    MirroredKinds(catalog.kinds().map(|kind| kind.resource.clone()).chain(added).collect())
 }
 
 enum Among {

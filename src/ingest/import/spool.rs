@@ -9,9 +9,10 @@ use anyhow::{Context, anyhow};
 use serde_json::Value;
 
 use super::{ImportOptions, bar, namespace_of};
-use crate::catalog::{Catalog, KubernetesKind, Offer, Resource, group_of, plural_guesses};
+use crate::catalog::{Catalog, EVENTS, KubernetesKind, Offer, Resource, group_of, plural_guesses};
 use crate::ingest::intake::address_hash;
 use crate::ingest::manifests::{self, MirroredKinds};
+use crate::ingest::WantedEvents;
 use crate::json;
 
 /// Objects that wait to be written. One may take tens of megabytes.
@@ -28,6 +29,8 @@ pub struct Spool {
     pub lines: Vec<Line>,
     pub types: indexmap::IndexMap<TypeName, Sample>,
     pub crds: Vec<Offer>,
+    /// Those about kinds that are not mirrored.
+    pub unwanted_events: u64,
 }
 
 /// What is kept in memory of one object.
@@ -54,7 +57,11 @@ impl Spool {
         let writer = thread::spawn(move || write(objects));
         let (mut lines, mut types, mut crds) = (Vec::new(), indexmap::IndexMap::<TypeName, Sample>::new(), Vec::new());
         let progress = bar(manifests::total_bytes(&options.paths), "reading {wide_bar} {bytes}/{total_bytes}");
-        let files = manifests::read(&options.paths, mirrored, &|bytes| progress.inc(bytes), &mut |object, origin| {
+        // Every dump has Events. Unless they were asked for, a broken file of them is no reason to refuse it.
+        let mut needed = mirrored.clone();
+        needed.resources.retain(|resource| options.kinds.events == WantedEvents::All || resource.name() != EVENTS);
+        let mut unwanted_events = 0;
+        let files = manifests::read(&options.paths, &needed, &|bytes| progress.inc(bytes), &mut |object, origin| {
             let [api_version, kind, name] = [&object["apiVersion"], &object["kind"], &object["metadata"]["name"]]
                 .map(|text| text.as_str().unwrap_or_default());
             let group = group_of(api_version);
@@ -70,6 +77,10 @@ impl Spool {
             sample.version = version_of(api_version).into();
             sample.has_namespace |= namespace_of(&object).is_some();
             sample.count += 1;
+            if (group, kind) == ("", "Event") && !options.kinds.events.has(&object, mirrored) {
+                unwanted_events += 1;
+                return Ok(());
+            }
             // Secrets are never mirrored, so they need not touch the disk.
             if (group, kind) != ("", "Secret") {
                 lines.push(Line {
@@ -91,12 +102,12 @@ impl Spool {
             let none = || Sample { version: version_of(api_version).into(), ..Sample::default() };
             types.entry((group_of(api_version).into(), kind.clone())).or_insert_with(none);
         }
-        Ok(Self { file, files, lines, types, crds })
+        Ok(Self { file, files, lines, types, crds, unwanted_events })
     }
 
     /// What the input says of the mirrored kinds: their CRDs, and a guess for each that has no known schema.
     pub fn offers(&self, catalog: &Catalog, mirrored: &MirroredKinds) -> Vec<Offer> {
-        let is_mirrored = |resource: &Resource| mirrored.0.iter().any(|wanted| wanted.name() == resource.name());
+        let is_mirrored = |resource: &Resource| mirrored.has_resource(resource);
         let mut offers: Vec<_> = self.crds.iter().filter(|crd| is_mirrored(&crd.resource)).cloned().collect();
         for ((group, kind), sample) in &self.types {
             let is_this = |resource: &Resource| (&resource.group, &resource.kind) == (group, kind);

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 
 use crate::catalog::{Resource, group_of, plural_guesses};
+use crate::ingest::Groups;
 
 /// `kind: Agent` or `"apiVersion": "v1"`, with the character after it. The colon may be what is broken.
 static MENTION: LazyLock<Regex> = LazyLock::new(|| {
@@ -15,19 +16,27 @@ static MENTION: LazyLock<Regex> = LazyLock::new(|| {
 /// No mention is longer.
 const MENTION_BYTES: usize = 400;
 
-/// The kinds that an import takes. Of one that only `--kind` names, the group and the plural are known.
 #[derive(Clone, Default)]
-pub struct MirroredKinds(pub Vec<Resource>);
+pub struct MirroredKinds {
+    /// Of one that only `--kind` names, the group and the plural are known.
+    pub resources: Vec<Resource>,
+    pub groups: Groups,
+}
 
 impl MirroredKinds {
     /// Whether a kind of this name is mirrored in the group, or without one, in any.
     pub fn has(&self, group: Option<&str>, kind: &str) -> bool {
-        self.named(kind).any(|index| group.is_none_or(|group| self.0[index].group == group))
+        group.is_some_and(|group| self.groups.has(group))
+            || self.named(kind).any(|index| group.is_none_or(|group| self.resources[index].group == group))
+    }
+
+    pub fn has_resource(&self, resource: &Resource) -> bool {
+        self.groups.has(&resource.group) || self.resources.iter().any(|known| known.name() == resource.name())
     }
 
     fn named(&self, kind: &str) -> impl Iterator<Item = usize> {
         let plurals = plural_guesses(kind);
-        (0..self.0.len()).filter(move |index| self.0[*index].kind == kind || plurals.contains(&self.0[*index].plural))
+        (0..self.resources.len()).filter(move |index| self.resources[*index].kind == kind || plurals.contains(&self.resources[*index].plural))
     }
 }
 
@@ -41,11 +50,13 @@ pub struct Mentions<'a, R> {
     kinds: Option<Vec<bool>>,
     /// The same for its group.
     groups: Option<Vec<bool>>,
+    /// Whether a group has come whose kinds are all mirrored.
+    has_whole_group: bool,
 }
 
 impl<'a, R: Read> Mentions<'a, R> {
     pub fn new(text: R, mirrored: &'a MirroredKinds) -> Self {
-        Self { text, mirrored, unscanned: Vec::new(), kinds: None, groups: None }
+        Self { text, mirrored, unscanned: Vec::new(), kinds: None, groups: None, has_whole_group: false }
     }
 
     /// Reads as much of the rest as can be read, and says whether a mirrored kind was named with its group. Where the
@@ -53,7 +64,10 @@ impl<'a, R: Read> Mentions<'a, R> {
     pub fn names_a_mirrored_kind(mut self) -> bool {
         io::copy(&mut self, &mut io::sink()).ok();
         self.scan(b"\n");
-        self.mirrored.0.iter().enumerate().any(|(index, resource)| match (&self.kinds, &self.groups) {
+        if self.has_whole_group {
+            return true;
+        }
+        self.mirrored.resources.iter().enumerate().any(|(index, resource)| match (&self.kinds, &self.groups) {
             (Some(kinds), Some(groups)) => kinds[index] && groups[index],
             (Some(kinds), None) => kinds[index],
             // Many files that are no manifests say `apiVersion: v1`.
@@ -69,7 +83,7 @@ impl<'a, R: Read> Mentions<'a, R> {
         } else {
             self.unscanned.extend_from_slice(text);
         }
-        let none = || vec![false; self.mirrored.0.len()];
+        let none = || vec![false; self.mirrored.resources.len()];
         for mention in MENTION.captures_iter(&self.unscanned) {
             let word = String::from_utf8_lossy(&mention[2]);
             if &mention[1] == b"kind" {
@@ -77,8 +91,9 @@ impl<'a, R: Read> Mentions<'a, R> {
                 let names = [&word, word.strip_suffix("List").unwrap_or(&word)];
                 names.into_iter().flat_map(|name| self.mirrored.named(name)).for_each(|index| kinds[index] = true);
             } else {
+                self.has_whole_group |= self.mirrored.groups.has(group_of(&word));
                 let groups = self.groups.get_or_insert_with(none);
-                for (is_named, resource) in groups.iter_mut().zip(&self.mirrored.0) {
+                for (is_named, resource) in groups.iter_mut().zip(&self.mirrored.resources) {
                     *is_named |= resource.group == group_of(&word);
                 }
             }

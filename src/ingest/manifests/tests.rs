@@ -22,7 +22,8 @@ struct Loaded {
 }
 
 fn agents() -> MirroredKinds {
-    MirroredKinds(vec![Resource { group: "x.io".into(), plural: "agents".into(), ..Resource::default() }])
+    let agents = Resource { group: "x.io".into(), plural: "agents".into(), ..Resource::default() };
+MirroredKinds { resources: vec![agents], ..MirroredKinds::default() }
 }
 
 fn load(folder: &Path, name: &str) -> Result<Loaded, String> {

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use crate::catalog::{Catalog, KindId, Resource};
-use crate::ingest::Intake;
+use crate::ingest::{Intake, WantedKinds};
 use crate::json;
 use crate::store::{Event, Timing};
 
@@ -31,14 +31,22 @@ pub(super) struct Arrival {
 impl Batch {
     pub fn prepare(
         intake: &Intake,
+        wanted: &WantedKinds,
         catalog: Arc<Catalog>,
         kind: KindId,
         served: &Resource,
         arrivals: Vec<Arrival>,
     ) -> Self {
         let mut batch = Self::default();
+        let mirrored = catalog.kind(kind).is_event().then(|| wanted.with(&catalog));
         for Arrival { object, deleted, after_gap } in arrivals {
-            let record = json::parse(object.get()).and_then(|mut object| {
+            let parsed = json::parse(object.get());
+            if let (Some(mirrored), Ok(event)) = (&mirrored, &parsed)
+                && !wanted.events.has(event, mirrored)
+            {
+                continue;
+            }
+            let record = parsed.and_then(|mut object| {
                 // The items of a built-in kind's list lack these.
                 if let Some(fields) = object.as_object_mut().filter(|fields| !fields.contains_key("kind")) {
                     fields.extend([
@@ -69,6 +77,12 @@ impl Batch {
             batch.events.push(event);
         }
         Self { kind: Some((catalog, kind)), ..batch }
+    }
+
+    /// Takes its first events out, as a batch of their own.
+    pub fn split_off_first(&mut self, count: usize) -> Self {
+        let events = self.events.drain(..count).collect();
+        Self { kind: self.kind.clone(), events, timing: self.timing, ..Self::default() }
     }
 
     /// The namespace and name of every object in the batch, those set aside too.

@@ -8,13 +8,16 @@ use super::batch::{Arrival, Batch};
 use super::state::{State, Stop, Target};
 use super::sweep::{Seen, sweep};
 use super::writer::KindWriter;
-use crate::cluster::{Backoff, Cluster, Receipt, Signal, newest_version};
+use crate::catalog::EVENTS;
+use crate::cluster::{Backoff, Cluster, Receipt, Served, Signal, newest_version};
+use crate::ingest::WantedEvents;
 use crate::ingest::intake::address_hash;
+use crate::json;
 use crate::metrics::METRICS;
 use crate::store::{Event, Lease, Progress, Timing, WriteError};
 
 /// How often a CRD is looked at for its installation, change or removal.
-const CRD_POLL: Duration = Duration::from_secs(8);
+pub(super) const CRD_POLL: Duration = Duration::from_secs(8);
 
 /// A failure that has been logged.
 #[derive(PartialEq)]
@@ -63,6 +66,15 @@ impl KindMirror {
         &self.mirrors.sources[self.index].cluster
     }
 
+    /// A checkpoint of Events holds only while the same ones are wanted.
+    pub fn checkpoint_stamp(&self, served: &Served) -> String {
+        let (stamp, wanted) = (self.cluster().checkpoint_stamp(served), &self.mirrors.wanted);
+        if self.resource != EVENTS || wanted.events == WantedEvents::All {
+            return stamp;
+        }
+        format!("{stamp} about {}", json::hash(&json::to_vec(&(&wanted.resources, &wanted.groups.0))))
+    }
+
     fn healthy(&mut self) {
         self.backoff.reset();
         if self.complaint.take().is_some() {
@@ -93,7 +105,7 @@ impl KindMirror {
         let kind = catalog.named(&self.resource).map_err(WriteError::from)?.id;
         let checkpoint = store.mirror.checkpoint(&self.lease, &self.resource).await?;
         let checkpoint = checkpoint
-            .filter(|checkpoint| checkpoint.crd_stamp == self.cluster().checkpoint_stamp(&served) && !self.must_list);
+            .filter(|checkpoint| checkpoint.crd_stamp == self.checkpoint_stamp(&served) && !self.must_list);
         let target = Arc::new(Target { served, kind });
         match checkpoint {
             Some(checkpoint) => {
@@ -252,7 +264,7 @@ impl KindMirror {
         let (mirrors, target) = (self.mirrors.clone(), target.clone());
         let prepared = tokio::task::spawn_blocking(move || {
             let catalog = mirrors.store.primary.registry().catalog.clone();
-            Batch::prepare(&mirrors.intake, catalog, target.kind, &target.served.offer.resource, arrivals)
+            Batch::prepare(&mirrors.intake, &mirrors.wanted, catalog, target.kind, &target.served.offer.resource, arrivals)
         });
         prepared.await.map_err(|error| WriteError::internal(error).into())
     }

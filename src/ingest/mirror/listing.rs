@@ -74,7 +74,7 @@ impl KindMirror {
                 .map_err(WriteError::from)?;
         }
         let checkpoint =
-            Checkpoint { resource_version: version, crd_stamp: self.cluster().checkpoint_stamp(&target.served) };
+            Checkpoint { resource_version: version, crd_stamp: self.checkpoint_stamp(&target.served) };
         let progress = Progress::Listed {
             served: &target.served.offer.resource,
             checkpoint: &checkpoint,

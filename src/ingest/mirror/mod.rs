@@ -1,6 +1,7 @@
 //! Mirrors each source for as long as this replica holds its lease.
 
 mod batch;
+mod groups;
 mod kind;
 mod link;
 mod listing;
@@ -18,7 +19,7 @@ use tokio::time::{sleep, timeout};
 
 pub use sweep::OUTSIDE_NAMESPACES;
 
-use super::Intake;
+use super::{Intake, WantedKinds};
 use crate::cluster::{Backoff, Cluster};
 use crate::metrics::METRICS;
 use crate::store::{Lease, Renewal, Replica, Source, Store, WriteError, WriteResult};
@@ -31,8 +32,7 @@ const LEASE_TIMEOUT: Duration = Duration::from_secs(6);
 pub struct Mirrors {
     store: Arc<Store>,
     intake: Arc<Intake>,
-    /// `PLURAL.GROUP` of each kind to mirror.
-    resources: Vec<String>,
+    wanted: WantedKinds,
     /// How often each kind is compared with a full list.
     reconcile_every: Duration,
     replica: Replica,
@@ -66,7 +66,7 @@ impl Mirrors {
         store: Arc<Store>,
         intake: Arc<Intake>,
         clusters: &[Arc<Cluster>],
-        resources: Vec<String>,
+        wanted: WantedKinds,
         reconcile_every: Duration,
     ) -> WriteResult<Arc<Self>> {
         let sources = clusters
@@ -77,7 +77,7 @@ impl Mirrors {
                 registration: Mutex::default(),
             })
             .collect();
-        let mirrors = Self { store, intake, resources, reconcile_every, replica: Replica::new(), sources };
+        let mirrors = Self { store, intake, wanted, reconcile_every, replica: Replica::new(), sources };
         let uids = join_all(clusters.iter().map(|cluster| timeout(Duration::from_secs(3), cluster.uid()))).await;
         let uids: Vec<_> = uids.into_iter().map(|uid| uid.ok().and_then(Result::ok).flatten()).collect();
         try_join_all((0..uids.len()).map(|index| mirrors.register(index, &uids))).await?;
@@ -90,7 +90,7 @@ impl Mirrors {
         let name = &mirrored.cluster.name;
         let siblings = self.sources.iter().zip(uids).filter(|(_, other)| other.is_none() || **other == uid);
         let siblings: Vec<_> = siblings.map(|(other, _)| other.cluster.name.clone()).collect();
-        let source = self.store.sources.register(name, uid.as_deref(), &siblings, &self.resources).await?;
+        let source = self.store.sources.register(name, uid.as_deref(), &siblings, &self.wanted.resources).await?;
         if source.name != mirrored.cluster.source() {
             tracing::info!(
                 "the cluster given as `{name}` is known as the source `{}`, and keeps that name",
@@ -158,8 +158,11 @@ impl Mirrors {
     /// Runs a mirror for each kind until the lease is lost or better given up.
     async fn lead(self: &Arc<Self>, index: usize, lease: &Lease) {
         let mut kinds = JoinSet::new();
-        for resource in &self.resources {
+        for resource in &self.wanted.resources {
             kinds.spawn(kind::KindMirror::new(self.clone(), index, lease.clone(), resource.clone()).run());
+        }
+        if !self.wanted.groups.0.is_empty() {
+            kinds.spawn(groups::mirror_groups(self.clone(), index, lease.clone()));
         }
         let renew = async {
             loop {

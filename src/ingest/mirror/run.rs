@@ -77,7 +77,7 @@ impl KindMirror {
         };
         // When a whole source is down every kind fails alike, so only the first kind warns.
         let is_repeat =
-            matches!(cause, Some(ClusterError::Unreachable(_))) && self.mirrors.resources.first() != Some(kind);
+            matches!(cause, Some(ClusterError::Unreachable(_))) && self.mirrors.wanted.resources.first() != Some(kind);
         if is_repeat || is(StatusCode::TOO_MANY_REQUESTS) {
             tracing::debug!(source, kind, "{message}")
         } else {

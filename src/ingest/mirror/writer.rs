@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use uuid::Uuid;
 
 use super::batch::Batch;
+use crate::catalog::EVENTS;
 use crate::cluster::Backoff;
 use crate::error::excerpt;
 use crate::metrics::{Labels, METRICS};
@@ -13,6 +14,10 @@ use crate::store::{Event, Events, Lease, Progress, Store, Tally, Update, WriteEr
 
 /// A write that takes longer has a dead connection.
 const WRITE_TIMEOUT: Duration = Duration::from_secs(30);
+const EVENTS_AT_A_TIME: usize = 100;
+/// After a write of Events, their mirror rests three times as long as that took, within these bounds.
+const SHORTEST_REST: Duration = Duration::from_millis(20);
+const LONGEST_REST: Duration = Duration::from_secs(1);
 
 pub(super) struct KindWriter {
     pub store: Arc<Store>,
@@ -30,6 +35,38 @@ impl KindWriter {
     /// Writes a batch with the progress that it brings, waiting out a database that is down. It fails only with
     /// `Deposed`.
     pub async fn commit(
+        &self,
+        batch: Batch,
+        progress: Progress<'_>,
+        complete_until: Option<Instant>,
+    ) -> WriteResult<Tally> {
+        if self.resource == EVENTS && batch.kind.is_some() {
+            self.commit_gently(batch, progress, complete_until).await
+        } else {
+            self.commit_whole(batch, progress, complete_until).await
+        }
+    }
+
+    /// A source's writes take turns. Events take short ones with rests between, so a flood of them delays only itself.
+    async fn commit_gently(
+        &self,
+        mut batch: Batch,
+        progress: Progress<'_>,
+        complete_until: Option<Instant>,
+    ) -> WriteResult<Tally> {
+        let mut tally = Tally::default();
+        while batch.events.len() > EVENTS_AT_A_TIME {
+            let begun = Instant::now();
+            tally += self.commit_whole(batch.split_off_first(EVENTS_AT_A_TIME), Progress::Unchanged, complete_until).await?;
+            rest_after(begun).await;
+        }
+        let begun = Instant::now();
+        tally += self.commit_whole(batch, progress, complete_until).await?;
+        rest_after(begun).await;
+        Ok(tally)
+    }
+
+    async fn commit_whole(
         &self,
         mut batch: Batch,
         progress: Progress<'_>,
@@ -94,16 +131,10 @@ impl KindWriter {
             batch.set_aside.insert(format!("{}/{}", only.address().0, only.address().1), excerpt(reason).into());
             batch.events.clear();
         } else {
-            let events = batch.events.drain(..batch.events.len() / 2).collect();
-            tally = self
-                .commit(
-                    Batch { kind: batch.kind.clone(), events, timing: batch.timing, ..Batch::default() },
-                    Progress::Unchanged,
-                    complete_until,
-                )
-                .await?;
+            let half = batch.split_off_first(batch.events.len() / 2);
+            tally = self.commit_whole(half, Progress::Unchanged, complete_until).await?;
         }
-        tally += self.commit(batch, progress, complete_until).await?;
+        tally += self.commit_whole(batch, progress, complete_until).await?;
         Ok(tally)
     }
 
@@ -119,4 +150,8 @@ impl KindWriter {
             tracing::warn!(source = self.lease.source.name, kind = self.resource, object, "set aside: {cause}");
         }
     }
+}
+
+async fn rest_after(begun: Instant) {
+    tokio::time::sleep((begun.elapsed() * 3).clamp(SHORTEST_REST, LONGEST_REST)).await;
 }

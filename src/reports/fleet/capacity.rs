@@ -24,6 +24,7 @@ const HOST_PATHS: [&str; 3] =
 #[schemars(extend("additionalProperties" = {"type": "integer"}))]
 pub struct Capacity {
     host_count: i64,
+    /// AzureMachines, and the VMs of scale sets.
     vm_count: i64,
     cpu_count: Int64,
     memory_bytes: Int64,
@@ -73,7 +74,13 @@ impl FleetPage {
             }
         }
         let (vms, clusters) = self.list(Members::Vms, catalog)?;
-        let counts = view.counts(Parents::Under(&vms, &clusters), &Selection::all(vms.target)).await?;
+        let mut counts = view.counts(Parents::Under(&vms, &clusters), &Selection::all(vms.target)).await?;
+        // A user's own relation may have taken the name.
+        let of_scale_sets = catalog.kind(vms.from).edges.get("azureMachinePoolMachines").map(|edge| &edge.relations[0]);
+        if let Some(vms) = of_scale_sets.filter(|vms| view.may_have(vms.target)) {
+            let more = view.counts(Parents::Under(vms, &clusters), &Selection::all(vms.target)).await?;
+            counts.iter_mut().zip(more).for_each(|(count, more)| *count += more);
+        }
         capacities.iter_mut().zip(counts).for_each(|(capacity, count)| capacity.add_vms(count));
         Ok(capacities)
     }

@@ -1,7 +1,9 @@
 //! The fleet's clusters, however each was made, with their capacity and their problems.
 
 mod capacity;
+mod one;
 mod problems;
+mod tree;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -13,12 +15,14 @@ use serde_json::json;
 use tokio::sync::OnceCell;
 
 pub use capacity::Capacity;
+pub use one::{cluster_by_id, one_cluster};
 pub use problems::{ProblemRequest, every_problem};
+pub use tree::{Branch, TreeMember, cluster_tree};
 
-use crate::catalog::{Catalog, ClusterKind, Relation};
+use crate::catalog::{Catalog, ClusterKind, ClusterName, Relation};
 use crate::error::{ApiError, Result};
 use crate::query::cursor::PageCursors;
-use crate::query::{ClusterName, Criteria, Paging, Selection};
+use crate::query::{Criteria, Paging, Selection};
 use crate::store::{FleetProblem, Parents, Row, View};
 
 pub struct FleetRequest<'a> {
@@ -45,6 +49,9 @@ pub enum FleetOrder {
 #[serde(rename_all = "camelCase")]
 #[graphql(name = "FleetCluster")]
 pub struct ClusterSummary {
+    /// Opaque. It is another one under `asOf`, so that client caches keep those apart.
+    #[schemars(with = "String")]
+    id: async_graphql::ID,
     source: String,
     namespace: Option<String>,
     name: String,
@@ -87,6 +94,7 @@ type SortKey = (i64, String, String, String, usize);
 impl FleetCluster {
     pub fn summary(&self) -> ClusterSummary {
         ClusterSummary {
+            id: self.anchor.object_id().write_as_cluster().into(),
             source: self.anchor.source.clone(),
             namespace: Some(self.anchor.namespace.clone()).filter(|namespace| !namespace.is_empty()),
             name: self.anchor.name.clone(),
@@ -223,7 +231,12 @@ impl FleetPage {
         };
         let edge = catalog.named(kind.name())?.edges.get(edge);
         let edge = edge.ok_or_else(|| ApiError::internal("a built-in relation is missing"))?;
+        Ok((edge.relations[0].clone(), self.parents(kind)))
+    }
+
+    /// Each entry's object of a kind, or a stand-in that nothing is related to.
+    fn parents(&self, kind: ClusterKind) -> Vec<Row> {
         let parent = |entry: &FleetCluster| entry.object(kind).cloned().unwrap_or_else(|| entry.anchor.unrelated());
-        Ok((edge.relations[0].clone(), self.clusters.iter().map(parent).collect()))
+        self.clusters.iter().map(parent).collect()
     }
 }

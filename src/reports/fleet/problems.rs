@@ -1,13 +1,11 @@
 //! The fleet's problems: all of them as a list, and those of each cluster. Both read the same stored ones.
 
 use itertools::Itertools;
-use serde_json::json;
 
 use super::{FleetCluster, FleetPage};
-use crate::catalog::ClusterKind;
-use crate::error::{ApiError, Result, excerpt};
-use crate::query::{Clusters, Criteria, Open, Paging, ProblemSelection, Selection};
-use crate::store::{FleetProblem, Parents, Reader, Row, View};
+use crate::error::{ApiError, Result};
+use crate::query::{ClusterWords, Clusters, Open, Paging, ProblemSelection};
+use crate::store::{FleetProblem, Reader, Row, View};
 use crate::time::Time;
 
 /// Problems that are read at a time, where all are wanted.
@@ -38,64 +36,21 @@ impl ProblemRequest<'_> {
             Open::At(moment) => reader.at(self.source, moment)?,
             Open::During(window, moment) => reader.during(self.source, window, moment)?,
         };
-        let mut clusters = Clusters::parse(self.cluster)?;
-        if let Clusters::InNamespace { namespace, name, is_managed } = &mut clusters {
-            *is_managed = namespace == name || !has_namesake_at_home(&view, name, open).await?;
-        }
         let rules = self.rules.iter().map(|rule| rule.to_string()).collect();
-        let selection = ProblemSelection { open, rules, clusters };
-        if let Some(cluster) = self.cluster
-            && !is_cluster_known(&view, &selection).await?
-        {
-            view.warn(format!("cluster: no cluster `{}` is known at the time asked about", excerpt(cluster)));
+        let all = ProblemSelection { open, rules, clusters: Clusters::AnyOrNone };
+        let Some(text) = self.cluster.filter(|text| !text.is_empty()) else { return Ok((view, all)) };
+        let words = ClusterWords::parse(text)?;
+        if let Some(cluster) = view.find_cluster(words, open.span()).await? {
+            return Ok((view.within(&cluster.source), ProblemSelection { clusters: Clusters::One(cluster), ..all }));
         }
-        Ok((view, selection))
-    }
-}
-
-/// Whether the selection's cluster has an object or a problem. A host can name a cluster that has no object.
-async fn is_cluster_known(view: &View, selection: &ProblemSelection) -> Result<bool> {
-    let (names, namespace) = match &selection.clusters {
-        Clusters::AnyOrNone => return Ok(true),
-        Clusters::Named(names) => (names.as_slice(), None),
-        Clusters::InNamespace { namespace, name, .. } => (std::slice::from_ref(name), Some(namespace)),
-    };
-    if view.count_problems(&ProblemSelection { rules: Vec::new(), ..selection.clone() }).await? > 0 {
-        return Ok(true);
-    }
-    for (name, kind) in names.iter().cartesian_product(ClusterKind::ALL) {
-        for row in namesakes(view, kind, name, selection.open).await? {
-            // A hub keeps each ManagedCluster's objects in a namespace of its name.
-            let home = if kind == ClusterKind::ManagedCluster { &row.name } else { &row.namespace };
-            if namespace.is_none_or(|namespace| namespace == home) {
-                return Ok(true);
-            }
+        // A root policy names clusters that the caller may see nothing else of.
+        let clusters = Clusters::Named(vec![words.name.into()]);
+        let of_name = ProblemSelection { open, rules: Vec::new(), clusters: clusters.clone() };
+        if words.namespace.is_some_and(|namespace| namespace != words.name) || view.count_problems(&of_name).await? == 0 {
+            return Err(view.unknown_cluster(text).await?);
         }
+        Ok((view, ProblemSelection { clusters, ..all }))
     }
-    Ok(false)
-}
-
-/// Whether a cluster in the namespace of its own name had the ManagedCluster, at any of the times asked about.
-async fn has_namesake_at_home(view: &View, name: &str, open: Open) -> Result<bool> {
-    for kind in [ClusterKind::ClusterDeployment, ClusterKind::Cluster] {
-        if namesakes(view, kind, name, open).await?.iter().any(|row| row.namespace == name) {
-            return Ok(true);
-        }
-    }
-    Ok(false)
-}
-
-/// The objects of a kind and name that existed at any of the times asked about.
-async fn namesakes(view: &View, kind: ClusterKind, name: &str, open: Open) -> Result<Vec<Row>> {
-    let (catalog, named) = (view.catalog(), json!({"metadata": {"name": {"eq": name}}}));
-    let criteria = Criteria { where_clause: Some(&named), ..Criteria::default() };
-    let since = if let Open::During(window, _) = open { Some(window.since) } else { None };
-    let selection = Selection::matching(catalog.named(kind.name())?, criteria, catalog)?;
-    let selection = Selection { include_deleted: since.is_some(), ..selection };
-    let mut rows = view.page(Parents::Root, &selection, &Paging::first(view.limits().reply_objects)).await?.rows;
-    view.budget().forget_objects();
-    rows.retain(|row| !row.deleted || Some(row.observed_at) > since);
-    Ok(rows)
 }
 
 /// All the problems that a selection matches, newest first. It fails if there are more than `limit`.

@@ -8,9 +8,9 @@ use sqlx::{FromRow, PgConnection, Row};
 
 use super::phases::{self, Details, Finding, HeldCase, Phase, Subject};
 use super::table;
-use crate::catalog::{Catalog, ClusterKind, KindId};
+use crate::catalog::{Catalog, ClusterKind, ClusterName, KindId};
 use crate::error::{ApiError, Result};
-use crate::query::{Case, ClusterName, Evidence, KindProblems, Rulebook};
+use crate::query::{Case, Evidence, KindProblems, Reach, Rulebook};
 use crate::store::Source;
 use crate::store::sql::{Addresses, Changed, Context};
 use crate::time::Time;
@@ -41,6 +41,8 @@ struct FoundSegment {
     revised_before: Option<Time>,
     cases: String,
     cluster: Option<String>,
+    /// The same, if the object names it itself.
+    own_cluster: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -52,14 +54,6 @@ struct CaseValues {
     reported_as: Option<String>,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct ClusterValues {
-    name: Option<String>,
-    own_name: Option<String>,
-    namespace: Option<String>,
-}
-
 /// The cluster of a problem, and the other kinds that it took to know that.
 #[derive(Clone, Default)]
 struct FoundCluster {
@@ -69,10 +63,13 @@ struct FoundCluster {
 }
 
 impl FoundCluster {
-    fn managed(name: String) -> Self {
-        let own_cluster = format!("/{name}");
-        let cluster = ClusterName { kind: ClusterKind::ManagedCluster, namespace: String::new(), name };
+    fn own(cluster: ClusterName) -> Self {
+        let own_cluster = format!("{}/{}", cluster.namespace, cluster.name);
         Self { cluster: Some(cluster), own_cluster, cluster_read: Vec::new() }
+    }
+
+    fn managed(name: String) -> Self {
+        Self::own(ClusterName { kind: ClusterKind::ManagedCluster, namespace: String::new(), name })
     }
 }
 
@@ -176,7 +173,7 @@ impl Evaluator<'_> {
     ) -> Result<Vec<(Subject, HeldCase)>> {
         let rule = &problems.rules[segment.rule as usize];
         let values: BTreeMap<usize, CaseValues> = serde_json::from_str(&segment.cases).map_err(ApiError::internal)?;
-        let membership = self.cluster_of(problems, segment)?;
+        let membership = self.cluster_of(problems, segment);
         let mut held = Vec::new();
         for (number, values) in values {
             let case = &rule.cases[number];
@@ -207,21 +204,14 @@ impl Evaluator<'_> {
         Ok(held)
     }
 
-    fn cluster_of(&self, problems: &KindProblems, segment: &FoundSegment) -> Result<FoundCluster> {
-        let values = segment.cluster.as_deref().map(serde_json::from_str).transpose().map_err(ApiError::internal)?;
-        let ClusterValues { name, own_name, namespace } = values.unwrap_or_default();
-        let (Some(membership), Some(name)) = (&problems.membership, name) else { return Ok(FoundCluster::default()) };
-        let mut cluster_read = Vec::new();
-        if own_name.as_ref() != Some(&name) {
-            cluster_read.extend(Evidence::of(&membership.reach(), self.catalog).kinds());
+    fn cluster_of(&self, problems: &KindProblems, segment: &FoundSegment) -> FoundCluster {
+        let cluster = segment.cluster.as_deref().and_then(ClusterName::read);
+        let (Some(membership), Some(cluster)) = (&problems.membership, cluster) else { return FoundCluster::default() };
+        if segment.own_cluster.is_some() {
+            return FoundCluster::own(cluster);
         }
-        let namespace = namespace.filter(|_| membership.kind != ClusterKind::ManagedCluster).unwrap_or_default();
-        let own_cluster = own_name.map(|name| format!("{namespace}/{name}")).unwrap_or_default();
-        Ok(FoundCluster {
-            cluster: Some(ClusterName { kind: membership.kind, namespace, name }),
-            own_cluster,
-            cluster_read,
-        })
+        let cluster_read = Evidence::of(&Reach::of_membership(membership), self.catalog).kinds().collect();
+        FoundCluster { cluster: Some(cluster), own_cluster: String::new(), cluster_read }
     }
 
     async fn first_lists(&mut self) -> Result<FirstLists> {

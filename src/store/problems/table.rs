@@ -7,7 +7,7 @@ use sqlx::{FromRow, PgConnection};
 use super::phases::{Details, Phase, Subject};
 use crate::catalog::{ClusterKind, KindId};
 use crate::error::Result;
-use crate::query::ClusterName;
+use crate::catalog::ClusterName;
 use crate::store::SourceId;
 use crate::store::columns::{Columns, column};
 use crate::store::sql::Addresses;

@@ -8,17 +8,20 @@ use uuid::Uuid;
 
 use super::coverage::Gap;
 use super::parents::RowLimit;
+use super::patches::Sides;
 use super::reader::Reader;
 use super::row::Row;
 use super::view::View;
-use crate::catalog::KindId;
+use crate::catalog::{Kind, KindId};
 use crate::error::Result;
-use crate::query::{ChangeFilter, ChangeType, Moment, Paging, Reach};
-use crate::store::sql::{Between, Histories, HistoryOf};
+use crate::query::{ChangeCriteria, ChangeFilter, ChangeOrder, ChangeType, Member, Moment, Paging, Reach, Span};
+use crate::store::sql::{Between, Histories, HistoryOf, Search};
 use crate::time::Time;
 
 /// Past this many changes, saying where they happened costs more than it saves.
 const MAX_TOUCHES: i64 = 5000;
+/// Walking this many changes of the log is quicker than looking for a name in every namespace.
+const SHORT_WALK: i64 = 5000;
 
 #[derive(Clone, Debug)]
 pub struct Change {
@@ -46,6 +49,12 @@ impl FromRow<'_, PgRow> for Change {
             before: previous.filter(|_| change_type == ChangeType::Modified).map(|(id, hash)| object.sibling(id, hash)),
             object,
         })
+    }
+}
+
+impl Change {
+    pub fn sides(&self) -> Sides<'_> {
+        Sides { before: self.before.as_ref(), after: &self.object }
     }
 }
 
@@ -78,6 +87,15 @@ impl Reader {
         Ok(Between { after: read(&paging.after)?, before: read(&paging.before)? })
     }
 
+    /// The same for the feed, in either order.
+    fn between_in_feed(&self, paging: &Paging, wanted: &ChangeFilter) -> Result<Between> {
+        let between = self.between(paging, &wanted.owed_kinds)?;
+        Ok(match wanted.order {
+            ChangeOrder::Oldest => between,
+            ChangeOrder::Newest => Between { after: between.before, before: between.after },
+        })
+    }
+
     fn check_window(&self, wanted: &ChangeFilter, kinds: &[KindId]) -> Result<()> {
         let mut times = wanted.since.into_iter().chain(wanted.until.map(Time::just_before));
         times.try_for_each(|time| self.check_retained(time, kinds.iter().copied()))
@@ -98,28 +116,90 @@ impl Reader {
 }
 
 impl View {
-    /// A page of the log, in commit order.
+    /// The changes that some criteria choose, and the view of the sources that they can be in.
+    pub async fn choose_changes(&self, criteria: &ChangeCriteria<'_>, span: Option<Span>) -> Result<(View, ChangeFilter)> {
+        let mut wanted = ChangeFilter::new(criteria, self.catalog())?;
+        let Some(cluster) = criteria.cluster.filter(|text| !text.is_empty()) else { return Ok((self.clone(), wanted)) };
+        let cluster = self.cluster(cluster, span.unwrap_or(wanted.span())).await?;
+        let view = self.within(&cluster.source);
+        wanted.cluster = Some(cluster);
+        Ok((view, wanted))
+    }
+
+    /// A page of the log.
     pub async fn changes(&self, wanted: &ChangeFilter, paging: &Paging) -> Result<ChangePage> {
-        let (kinds, mut resumes_at) = (&wanted.kinds, None);
-        if let Some(position) = self.between(paging, kinds)?.after {
+        let mut resumes_at = None;
+        if let Some(position) = self.between_in_feed(paging, wanted)?.after {
             let statement = self.sql([], &Reach::default()).await?.time_of_position(position)?;
             resumes_at = self.fetch::<(Time,)>(statement).await?.pop().map(|(earliest,)| earliest);
-        } else if wanted.since.is_none() && kinds.iter().any(|&kind| self.cutoffs().has_lost_changes(kind)) {
-            self.note_cutoff(self.cutoffs().latest(kinds.iter().copied()));
         }
-        self.note_gaps(self.gaps_between(&wanted.kinds, wanted.since.max(resumes_at), wanted.until).await?, wanted);
+        let start = wanted.since.max(resumes_at);
+        // With a start, a kind that is owed is refused if it has been cut short.
+        let may_be_short = |kind: &KindId| start.is_none() || !wanted.owed_kinds.contains(kind);
+        let short = wanted.kinds.iter().copied().filter(may_be_short).filter(|kind| self.cutoffs().has_lost_changes(*kind));
+        self.note_cutoff(short.filter_map(|kind| self.cutoffs().of(kind)).max().filter(|cutoff| Some(*cutoff) > start));
+
+        let kinds = self.kinds_concerned(wanted);
+        self.note_gaps(self.gaps_between(&kinds, start, wanted.until).await?, wanted);
         self.changes_without_gaps(wanted, paging).await
     }
 
     /// The same for a stream, where each change says itself whether it follows a gap, and for an export's later batches.
     pub async fn changes_without_gaps(&self, wanted: &ChangeFilter, paging: &Paging) -> Result<ChangePage> {
-        let between = self.between(paging, &wanted.kinds)?;
-        self.check_window(wanted, &wanted.kinds)?;
+        let between = self.between_in_feed(paging, wanted)?;
+        self.check_window(wanted, &wanted.owed_kinds)?;
         self.check_related_history(wanted, between.after.unwrap_or(0)).await?;
-        let sql = self.sql(wanted.kinds.iter().copied(), &Reach::of(&wanted.filter, [])).await?;
-        let page = ChangePage::of(self.fetch(sql.change_page(wanted, between, paging)?).await?, paging);
+        self.check_members_history(wanted)?;
+        let members = self.members_for(wanted, between).await?;
+        let search = self.search(wanted, members.as_deref(), between);
+        let sql = self.sql(self.kinds_concerned(wanted), &Reach::of(&wanted.filter, [])).await?;
+        let page = ChangePage::of(self.fetch(sql.change_page(wanted, search, between, paging)?).await?, paging);
         self.budget().spend(page.changes.len())?;
         Ok(page)
+    }
+
+    /// The wanted kinds, less those that belong to no cluster if one is wanted.
+    fn kinds_concerned(&self, wanted: &ChangeFilter) -> Vec<KindId> {
+        let can_belong = |kind: &Kind| (kind.membership.is_some() || kind.is_event()) && self.may_have(kind.id);
+        let kinds = wanted.kinds.iter().copied();
+        kinds.filter(|kind| wanted.cluster.is_none() || can_belong(self.catalog().kind(*kind))).collect()
+    }
+
+    /// Fails if a kind that the wanted ones belong to their cluster through has no history at the wanted start.
+    fn check_members_history(&self, wanted: &ChangeFilter) -> Result<()> {
+        match (&wanted.cluster, wanted.since) {
+            (Some(_), Some(since)) => self.check_retained(since, self.read_for_members(&wanted.kinds)),
+            _ => Ok(()),
+        }
+    }
+
+    async fn members_for(&self, wanted: &ChangeFilter, between: Between) -> Result<Option<Vec<Member>>> {
+        let Some(cluster) = &wanted.cluster else { return Ok(None) };
+        let mut span = wanted.span();
+        // A stream needs only those of the last moments.
+        if let Some(position) = between.after.filter(|_| !self.is_far_back(between)) {
+            let Some(earliest) = self.earliest_after(position, wanted).await? else { return Ok(Some(Vec::new())) };
+            span.first = span.first.max(earliest.just_before()).min(span.last);
+        }
+        self.members(cluster, &wanted.kinds, span).await.map(Some)
+    }
+
+    fn is_far_back(&self, between: Between) -> bool {
+        self.position() - between.after.unwrap_or(0) > SHORT_WALK
+    }
+
+    /// The earliest time of any change of the wanted kinds after a position.
+    async fn earliest_after(&self, position: i64, wanted: &ChangeFilter) -> Result<Option<Time>> {
+        let statement = self.sql([], &Reach::default()).await?.earliest_after(position, &wanted.kinds)?;
+        Ok(self.fetch::<(Option<Time>,)>(statement).await?.pop().and_then(|(earliest,)| earliest))
+    }
+
+    fn search<'m>(&self, wanted: &ChangeFilter, members: Option<&'m [Member]>, between: Between) -> Search<'m> {
+        match members {
+            Some(members) => Search::Members(members),
+            None if wanted.name.is_some() && (wanted.namespace.is_some() || self.is_far_back(between)) => Search::Name,
+            None => Search::Log,
+        }
     }
 
     /// Fails if the filter follows a relation to a kind whose history starts later than the changes after a position.
@@ -130,17 +210,16 @@ impl View {
         if self.cutoffs().latest(related.iter().copied()) <= own_cutoff {
             return Ok(());
         }
-        let statement = self.sql([], &Reach::default()).await?.earliest_after(position, &wanted.kinds)?;
-        match self.fetch::<(Option<Time>,)>(statement).await?.pop() {
-            Some((Some(earliest),)) => self.check_retained(earliest, related),
-            _ => Ok(()),
-        }
+        let earliest = self.earliest_after(position, wanted).await?;
+        earliest.map_or(Ok(()), |earliest| self.check_retained(earliest, related))
     }
 
     pub async fn count_changes(&self, wanted: &ChangeFilter) -> Result<i64> {
-        self.check_window(wanted, &wanted.kinds)?;
-        let sql = self.sql(wanted.kinds.iter().copied(), &Reach::of(&wanted.filter, [])).await?;
-        Ok(self.fetch::<(i64,)>(sql.change_count(wanted)?).await?.pop().map_or(0, |(count,)| count))
+        self.check_window(wanted, &wanted.owed_kinds)?;
+        let members = self.members_for(wanted, Between::default()).await?;
+        let search = self.search(wanted, members.as_deref(), Between::default());
+        let sql = self.sql(self.kinds_concerned(wanted), &Reach::of(&wanted.filter, [])).await?;
+        Ok(self.fetch::<(i64,)>(sql.change_count(wanted, search)?).await?.pop().map_or(0, |(count,)| count))
     }
 
     /// Where the changes after a position happened, whoever may see them. None if there are too many to be of use.

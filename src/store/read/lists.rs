@@ -136,6 +136,7 @@ impl View {
             namespace: Cow::Owned(address.namespace.into()),
             name: Cow::Owned(address.name.into()),
             links: None,
+            id: None,
             at: address.moment.time(),
             is_deleted: address.or_deleted,
         };
@@ -153,7 +154,8 @@ impl View {
     /// Each parent's objects under an edge, with no filter or paging.
     pub async fn follow(&self, edge: &Edge, parents: &[Row]) -> Result<Vec<Vec<Row>>> {
         let mut all = vec![Vec::new(); parents.len()];
-        for relation in &edge.relations {
+        // `children` asks each kind in turn, and most sources have only some.
+        for relation in edge.relations.iter().filter(|it| !(edge.open && edge.common) || self.may_have(it.target)) {
             all.iter_mut().zip(self.related(relation, parents).await?).for_each(|(all, found)| all.extend(found));
         }
         Ok(all)
@@ -164,7 +166,7 @@ impl View {
         let plan = |sql: &Context, start: Start| sql.every_row(start, relation.target);
         let mut found: Vec<Vec<Row>> = self.for_each_parent(under, &all, Reach::default(), plan).await?;
         for (rows, parent) in found.iter_mut().zip(parents) {
-            rows.iter_mut().for_each(|row| row.moment = parent.join_moment());
+            rows.iter_mut().for_each(|row| row.moment = parent.moment_for(relation));
         }
         self.budget().spend(found.iter().map(Vec::len).sum())?;
         Ok(found)

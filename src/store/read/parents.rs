@@ -48,16 +48,23 @@ impl<T: for<'r> FromRow<'r, PgRow> + Clone + Send> Found for T {}
 /// nothing, so that there is nothing to look up.
 fn parent_of<'a>(row: &'a Row, relation: &Relation, catalog: &Catalog, selection: &Selection) -> Option<Parent<'a>> {
     // The present with its deleted objects is read as the latest time that there is.
-    let latest = if selection.include_deleted { Some(Time::LATEST) } else { None };
+    let latest = if selection.include_deleted || relation.includes_deleted { Some(Time::LATEST) } else { None };
+    let goes_by_uid = |forward: &Relation| {
+        forward.first_link().is_some_and(|link| catalog.kind(forward.from).uid_key(link).is_some())
+    };
     let whole = Parent {
         source: &row.source,
         namespace: Cow::from(&row.namespace),
         name: Cow::from(&row.name),
         links: Some(Cow::from(&row.links)),
-        at: row.join_moment().time().or(latest),
+        id: None,
+ at: row.moment_for(relation).time().or(latest),
         is_deleted: row.deleted,
     };
-    let Route::Forward(hops) = &relation.route else { return Some(whole) };
+    let hops = match &relation.route {
+        Route::Forward(hops) => hops,
+        Route::Reverse(forward) => return Some(Parent { id: goes_by_uid(forward).then_some(row.id), ..whole }),
+    };
     let (link, further) = match hops.as_slice() {
         [Hop::Link(link)] if catalog.kind(relation.from).has_tracked_link(link) => {
             return Some(whole);
@@ -72,6 +79,7 @@ fn parent_of<'a>(row: &'a Row, relation: &Relation, catalog: &Catalog, selection
     match links.get(link.as_str()) {
         None if further.is_empty() => None,
         None => Some(whole),
+        Some(_) if goes_by_uid(relation) => Some(whole),
         Some(addresses) if relation.many => {
             let only_link = format!("{{{}:{addresses}}}", Value::from(link.as_str()));
             Some(Parent { namespace: "".into(), name: "".into(), links: Some(only_link.into()), ..whole })
@@ -156,7 +164,7 @@ impl View {
     pub(super) fn moments(&self, parents: Parents) -> Vec<Moment> {
         match parents {
             Parents::Root => vec![self.moment()],
-            Parents::Under(_, parents) => parents.iter().map(Row::join_moment).collect(),
+            Parents::Under(relation, parents) => parents.iter().map(|row| row.moment_for(relation)).collect(),
         }
     }
 }

@@ -7,12 +7,19 @@ use itertools::Itertools;
 use serde_json::Value;
 use sqlx::FromRow;
 
-use super::changes::Change;
 use super::documents::parse_document;
+use super::row::Row;
 use super::view::View;
 use crate::error::{ApiError, Result};
 use crate::patch::Patched;
 use crate::query::Reach;
+
+/// An object after a change and, for a modification, before it.
+#[derive(Clone, Copy)]
+pub struct Sides<'a> {
+    pub before: Option<&'a Row>,
+    pub after: &'a Row,
+}
 
 #[derive(FromRow)]
 struct DocumentRow<'r> {
@@ -36,11 +43,11 @@ impl View {
     /// Hands over each modification's place among the changes, with its object before and after. It takes one statement.
     pub async fn compare(
         &self,
-        changes: &[Change],
+        changes: &[Sides<'_>],
         mut take: impl FnMut(usize, Patched, Patched) -> Result<()> + Send,
     ) -> Result<()> {
         let modifications =
-            changes.iter().enumerate().filter_map(|(place, it)| Some((place, it.before.as_ref()?, &it.object)));
+            changes.iter().enumerate().filter_map(|(place, it)| Some((place, it.before?, it.after)));
         // An object's revisions come together and in order, so only one base is held at a time.
         let modifications =
             modifications.sorted_by_key(|(_, _, after)| (after.kind, &after.identity, after.id)).collect_vec();

@@ -12,10 +12,10 @@ use sqlx::postgres::PgRow;
 use super::lists::Address;
 use super::row::Row;
 use super::view::View;
-use crate::catalog::KindId;
+use crate::catalog::{ClusterName, KindId};
 use crate::error::Result;
 use crate::query::cursor::PageCursors;
-use crate::query::{ClusterName, Identity, Moment, Open, Paging, ProblemSelection, Reach};
+use crate::query::{Identity, Moment, Open, Paging, ProblemSelection, Reach};
 use crate::store::problems::ClusterColumns;
 use crate::store::sql::{Context, ProblemGroups, ProblemKey};
 use crate::time::Time;
@@ -50,6 +50,8 @@ pub struct FleetProblem {
 pub struct Place {
     pub kind: KindId,
     pub object: Identity,
+    /// The object that it was found in, which differs if it is shown as another's.
+    pub found_in: Identity,
     pub cluster: Option<ClusterName>,
     /// When it was first recorded as open.
     pub opened_at: Time,
@@ -207,9 +209,11 @@ impl View {
             Open::During(..) | Open::At(_) => None,
         };
         let names = [source.clone(), namespace.clone(), name.clone(), rule.clone(), stored.cluster_key];
+        let object = Identity { source: source.clone(), namespace: namespace.clone(), name: name.clone(), uid };
         let place = Place {
             kind,
-            object: Identity { source: source.clone(), namespace: namespace.clone(), name: name.clone(), uid },
+            found_in: object.clone(),
+            object,
             cluster: stored.cluster.into_name().filter(|_| stored.shows_cluster),
             opened_at: stored.opened_at,
             moment: until.map_or(open.moment(), |until| Moment::At(until.just_before())),

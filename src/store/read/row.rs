@@ -6,7 +6,7 @@ use sqlx::postgres::PgRow;
 use sqlx::{FromRow, Row as _};
 use uuid::Uuid;
 
-use crate::catalog::KindId;
+use crate::catalog::{KindId, Relation};
 use crate::query::cursor::ObjectId;
 use crate::query::{Identity, Moment};
 use crate::store::{SOURCE_SHIFT, SourceId};
@@ -92,6 +92,11 @@ impl Row {
     /// When its relations are looked up: for a deleted object, just before its deletion.
     pub fn join_moment(&self) -> Moment {
         if self.deleted { Moment::At(self.observed_at.just_before()) } else { self.moment }
+    }
+
+    /// The same for one relation. What outlives its objects, as Events do, may still come after a deletion.
+    pub(super) fn moment_for(&self, relation: &Relation) -> Moment {
+        if relation.includes_deleted { self.moment } else { self.join_moment() }
     }
 
     pub fn source_id(&self) -> SourceId {

@@ -86,6 +86,24 @@ impl View {
         self.moment
     }
 
+    /// The same sources at another moment.
+    pub fn at_moment(&self, moment: Moment) -> Result<Self> {
+        moment.time().map_or(Ok(()), |time| self.check_retained(time, []))?;
+        Ok(Self { moment, range: moment.time().map(TimeRange::instant), ..self.clone() })
+    }
+
+    /// The same moment in one of its sources.
+    pub fn within(&self, source: &str) -> Self {
+        let only = |sources: &[String]| sources.iter().filter(|name| *name == source).cloned().collect();
+        Self { sources: only(&self.sources), imported: only(&self.imported), ..self.clone() }
+    }
+
+    /// False if none of its sources has ever mirrored or imported the kind.
+    pub fn may_have(&self, kind: KindId) -> bool {
+        let kind = self.catalog().kind(kind);
+        self.sources.iter().filter_map(|name| self.registry().source(name)).any(|source| source.kind(kind).is_some())
+    }
+
     pub(super) fn sources(&self) -> &Arc<[String]> {
         &self.sources
     }
@@ -100,7 +118,7 @@ impl View {
 
     /// What it takes to write a statement that reads some kinds, and whatever `reach` leads to.
     ///
-    /// This is the read path's only way to a `Context`. It asks what the viewer may see of those kinds, and notes
+    /// It asks what the viewer may see of those kinds, and notes
     /// them for the reply's coverage, so no read can go without either. Any other kind is hidden from the statement.
     /// A statement that only starts from other rows has no kinds of its own, and must check their times itself.
     pub(super) async fn sql(&self, kinds: impl IntoIterator<Item = KindId>, reach: &Reach) -> Result<Context<'_>> {
@@ -116,8 +134,12 @@ impl View {
         }
         let reads = kinds.iter().map(|&kind| Read { kind, sources: self.sources.clone(), range: self.range });
         self.footprint().reads.extend(reads);
+        self.sql_in_passing(kinds).await
+    }
 
-        let mut permissions = None;
+    /// The same for a step on the way, whose kinds the reply does not show. They are left out of its coverage.
+    pub(super) async fn sql_in_passing(&self, kinds: BTreeSet<KindId>) -> Result<Context<'_>> {
+        let (registry, mut permissions) = (self.registry(), None);
         if let Viewer::Governed { .. } = self.viewer() {
             let by_kind = permissions.insert(HashMap::new());
             for kind in kinds {

@@ -3,12 +3,13 @@
 //! A change has its row's columns, and then `seen_as`, `after_gap`, `manager`, `previous`, `previous_hash` and `position`.
 
 use super::context::Context;
-use super::fragment::{Expr, Sql, Statement, bind, bind_each, text};
+use super::fragment::{Alias, Expr, Sql, Statement, bind, bind_each, text, texts};
+use super::members::revisions_of;
 use super::scope::{Rows, Scope, Validity, is_no_deletion};
 use super::select::{Condition, Select};
 use crate::catalog::KindId;
 use crate::error::Result;
-use crate::query::{ChangeFilter, ChangeType, Filter, Identity, Paging};
+use crate::query::{ChangeFilter, ChangeOrder, ChangeType, Filter, Identity, Member, Paging};
 use crate::time::Time;
 
 /// The positions in the log that a page's cursors stand for. Neither is included.
@@ -26,50 +27,85 @@ pub enum HistoryOf {
     Name,
 }
 
+/// How a statement finds its changes.
+#[derive(Clone, Copy)]
+pub enum Search<'a> {
+    /// It walks the log.
+    Log,
+    /// It looks up the objects of the wanted name.
+    Name,
+    /// It looks up a cluster's members, and their Events.
+    Members(&'a [Member]),
+}
+
 impl Context<'_> {
     /// One more change than the page has, in the order in which it is walked.
-    pub fn change_page(&self, wanted: &ChangeFilter, between: Between, paging: &Paging) -> Result<Statement> {
+    pub fn change_page(&self, wanted: &ChangeFilter, search: Search, between: Between, paging: &Paging) -> Result<Statement> {
         // Both bounds are always given, so that one plan serves every page.
         let (after, before) = (bind(between.after.unwrap_or(0)), bind(between.before.unwrap_or(i64::MAX - (1 << 32))));
         let position = expr!("(l.position - l.last_id + c.id)");
-        // The run that holds `before` is the first whose position is not below it.
-        let last_run = expr!("coalesce((SELECT min(position) FROM log WHERE position >= {before}), {before})", before);
-        let direction = if paging.backward { "DESC" } else { "ASC" };
-        let page = self
-            .logged(sql!("c.*, {position} AS position", position), wanted)
-            .filter(condition!("l.position > {after} AND l.position <= {last_run}", after, last_run))
-            .filter(condition!("{position} > {after} AND {position} < {before}", position, after, before))
-            .order_by(sql!("l.position {direction}, c.id {direction}", direction))
-            .limit(paging.size + 1);
+        let is_descending = paging.backward != (wanted.order == ChangeOrder::Newest);
+        let direction = if is_descending { "DESC" } else { "ASC" };
+        let mut page = self
+            .logged(sql!("c.*, {position} AS position", position), wanted, search)
+            .filter(condition!("{position} > {after} AND {position} < {before}", position, after, before));
+        if let Search::Log = search {
+            // The run that holds `before` is the first whose position is not below it.
+            let last_run = expr!("coalesce((SELECT min(position) FROM log WHERE position >= {before}), {before})", before);
+            page = page.filter(condition!("l.position > {after} AND l.position <= {last_run}", after, last_run));
+        }
+        let page = page.order_by(sql!("l.position {direction}, c.id {direction}", direction)).limit(paging.size + 1);
         Ok(Statement::new(&page)?.with_generic_plan())
     }
 
-    pub fn change_count(&self, wanted: &ChangeFilter) -> Result<Statement> {
-        Statement::new(&self.logged(sql!("count(*)"), wanted))
+    pub fn change_count(&self, wanted: &ChangeFilter, search: Search) -> Result<Statement> {
+        let count = Statement::new(&self.logged(sql!("count(*)"), wanted, search))?;
+        Ok(if let Search::Members(_) = search { count.with_generic_plan() } else { count })
     }
 
-    /// The changes that match, as `c`, from their runs in the log, as `l`.
-    fn logged(&self, columns: Sql, wanted: &ChangeFilter) -> Select {
-        let changes =
-            Select::union(wanted.kinds.iter().map(|&kind| self.changes_in_run(kind, wanted))).behind_barrier();
+    /// The changes that match, as `c`, with their runs in the log, as `l`.
+    fn logged(&self, columns: Sql, wanted: &ChangeFilter, search: Search) -> Select {
+        let revisions = match search {
+            Search::Log => return self.walk(columns, wanted),
+            Search::Name => Select::all_from("revision").filter(condition!(
+                "kind IN ({kinds}) AND source = ANY ({sources})",
+                kinds = Sql::list(&wanted.kinds),
+                sources = texts(self.visibility.sources),
+            ))
+            .filter(has_address(&Alias::named("revision"), wanted)),
+            Search::Members(members) => {
+                let own = revisions_of(members, condition!("valid_from BETWEEN m.since AND m.until"));
+                let wants_events = self.catalog.events().is_some_and(|events| wanted.kinds.contains(&events.id));
+                Select::union([own].into_iter().chain(self.events_about(members).filter(|_| wants_events)))
+            }
+        };
+        let run = Select::all_from("log").filter(condition!("last_id >= c.id")).order_by("last_id").limit(1_usize);
+        Select::new(columns).from(sql!("{changes} c", changes = self.changes_among(revisions, wanted))).lateral(run, "l")
+    }
+
+    fn walk(&self, columns: Sql, wanted: &ChangeFilter) -> Select {
+        let in_run = Select::all_from("revision").filter(condition!("id BETWEEN l.first_id AND l.last_id"));
         let mut runs = vec![condition!("l.kind IN ({kinds})", kinds = Sql::list(&wanted.kinds))];
         runs.extend(wanted.since.map(|since| condition!("l.latest >= {since}", since = bind(since))));
         runs.extend(wanted.until.map(|until| condition!("l.earliest < {until}", until = bind(until))));
         Select::new(columns)
             .from("log l")
-            .lateral(changes, "c")
+            .lateral(self.changes_among(in_run, wanted).behind_barrier(), "c")
             .filter(condition!("c.seen_as IS NOT NULL").and(Condition::all(runs)))
     }
 
-    fn changes_in_run(&self, kind: KindId, wanted: &ChangeFilter) -> Select {
-        let mut rows = self.recorded(kind, condition!("id BETWEEN l.first_id AND l.last_id"), wanted);
-        if let Some(namespace) = &wanted.namespace {
-            let is_in_namespace =
-                condition!("{row}.namespace = {namespace}", row = rows.scope.row, namespace = text(namespace));
-            rows = rows.and(is_in_namespace);
+    fn changes_among(&self, revisions: Select, wanted: &ChangeFilter) -> Select {
+        let rows = self.recorded(&wanted.kinds, revisions, wanted);
+        let (scope, row) = (&rows.scope, &rows.scope.row);
+        let mut conditions = vec![has_address(row, wanted)];
+        let manager = wanted.manager.as_deref();
+        conditions.extend(manager.map(|manager| condition!("{row}.manager = {manager}", row, manager = text(manager))));
+        if !wanted.labels.is_empty() {
+            let both = condition!("id = ANY (ARRAY[{row}.shared, (SELECT shared FROM revision WHERE id = {row}.previous)])", row);
+            let passes = self.has_labels(scope, &expr!("labels"), &wanted.labels);
+            conditions.push(Select::new("").from("shared_values").filter(both.and(passes)).behind_barrier().exists());
         }
-        rows.select(change_columns(&rows.scope, self.seen_as(&rows.scope, &wanted.filter)))
-            .filter(condition!("l.kind = {kind}", kind))
+        rows.select(change_columns(scope, self.seen_as(scope, &wanted.filter))).filter(Condition::all(conditions))
     }
 
     /// The change's type under a filter: an object that enters it is added, and one that leaves it is deleted. It is
@@ -93,16 +129,15 @@ impl Context<'_> {
         )
     }
 
-    /// The revisions with a key that were recorded in the wanted time, which starts at the cut-off unless given.
-    fn recorded(&self, kind: KindId, key: Condition, wanted: &ChangeFilter) -> Rows {
-        let rows = self.rows(kind, Validity::Ever).looked_up_by(key);
+    /// Those of some revisions that were recorded in the wanted time, and not before their kind's cut-off.
+    fn recorded(&self, kinds: &[KindId], revisions: Select, wanted: &ChangeFilter) -> Rows {
+        let rows = self.rows_of_any(kinds, Validity::Ever).among(revisions);
         let row = &rows.scope.row;
-        let since = wanted
-            .since
-            .or(self.cutoff_of(kind))
-            .map(|since| condition!("{row}.valid_from >= {since}", row, since = bind(since)));
+        // Kinds' ids count from 1, as the positions in an SQL array do.
+        let starts = self.catalog.kinds().map(|kind| wanted.since.max(self.cutoff_of(kind.id)).unwrap_or(Time::EARLIEST));
+        let since = condition!("{row}.valid_from >= ({starts})[{row}.kind]", row, starts = bind(Vec::from_iter(starts)));
         let until = wanted.until.map(|until| condition!("{row}.valid_from < {until}", row, until = bind(until)));
-        rows.and(Condition::all(since.into_iter().chain(until)))
+        rows.and(since.and(until.unwrap_or_default()))
     }
 
     /// For each object, one more of its changes than the page has, up to its time and newest first. Each has its
@@ -144,7 +179,7 @@ impl Context<'_> {
     fn revisions_of(&self, histories: &Histories) -> Rows {
         let is_of_life = if histories.of == HistoryOf::Object { condition!("uid = p.uid") } else { Condition::True };
         let key = Condition::all([histories.has_name(), is_of_life, condition!("valid_from <= p.at")]);
-        self.recorded(histories.kind, key, histories.wanted)
+        self.recorded(&[histories.kind], Select::all_from("revision").filter(key), histories.wanted)
     }
 
     /// The `kind`, `source` and `namespace` of the changes in so many positions after one, whoever may see them.
@@ -203,6 +238,13 @@ impl Histories<'_> {
             kind = self.kind
         )
     }
+}
+
+fn has_address(row: &Alias, wanted: &ChangeFilter) -> Condition {
+    let given = [("namespace", &wanted.namespace), ("name", &wanted.name)].into_iter().filter_map(|(column, value)| {
+        Some(condition!("{row}.{column} = {value}", row, column, value = text(value.as_ref()?)))
+    });
+    Condition::all(given)
 }
 
 fn change_columns(scope: &Scope, seen_as: Expr) -> Sql {

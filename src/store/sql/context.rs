@@ -2,7 +2,9 @@
 
 use std::collections::HashMap;
 
-use super::fragment::{Alias, bind, bind_each, text, texts};
+use indexmap::IndexMap;
+
+use super::fragment::{Alias, Sql, bind, bind_each, text, texts};
 use super::scope::{Rows, Scope, Validity, is_no_deletion, same};
 use super::select::{Condition, Select};
 use crate::catalog::{Catalog, KindId};
@@ -49,6 +51,22 @@ impl<'a> Context<'a> {
     pub(super) fn rows(&self, kind: KindId, validity: Validity) -> Rows {
         let scope = Scope::new(kind, validity);
         let condition = self.admitted(&scope).and(self.in_sources(&scope.row));
+        Rows::of_table(scope, condition)
+    }
+
+    /// The same for several kinds. The scope has the first, so no more than the columns that all share can be read.
+    pub(super) fn rows_of_any(&self, kinds: &[KindId], validity: Validity) -> Rows {
+        let scope = Scope::new(kinds.first().copied().unwrap_or(1), validity);
+        let mut by_permissions = IndexMap::<_, Vec<KindId>>::new();
+        for &kind in kinds {
+            let permissions = self.visibility.permissions.as_ref().map(|permissions| permissions.get(&kind));
+            by_permissions.entry(permissions).or_default().push(kind);
+        }
+        let is_visible = by_permissions.into_values().map(|kinds| {
+            let is_of_kind = condition!("{row}.kind IN ({kinds})", row = scope.row, kinds = Sql::list(&kinds));
+            is_of_kind.and(self.visible(&Scope { kind: kinds[0], ..scope.clone() }))
+        });
+        let condition = Condition::all([Condition::any(is_visible), self.valid(&scope), self.in_sources(&scope.row)]);
         Rows::of_table(scope, condition)
     }
 

@@ -49,6 +49,12 @@ impl Context<'_> {
         self.condition(scope, Subject::Object, filter)
     }
 
+    /// That some labels pass a label selector's filter, whatever kind they are of.
+    pub(super) fn has_labels(&self, scope: &Scope, labels: &Expr, filter: &Filter) -> Condition {
+        let object = expr!("jsonb_build_object('metadata', jsonb_build_object('labels', {labels}))", labels);
+        self.condition(scope, Subject::Item(&object), filter)
+    }
+
     fn condition(&self, scope: &Scope, subject: Subject, filter: &Filter) -> Condition {
         match filter {
             Filter::All(parts) => Condition::all(parts.iter().map(|part| self.condition(scope, subject, part))),

@@ -9,9 +9,9 @@ use super::scope::{Scope, Validity};
 use super::segments::steps;
 use super::select::{Condition, Select};
 use super::value::{coalesce, typed};
-use crate::catalog::{KindId, Operand, Type};
+use crate::catalog::{KindId, MEMBER_OF, Operand, Type};
 use crate::error::Result;
-use crate::query::{Case, Filter, KindProblems, Membership, Reach};
+use crate::query::{Case, KindProblems, Reach};
 use crate::time::Time;
 
 /// Messages and names are cut to these many characters. Kubernetes allows no longer name.
@@ -105,17 +105,18 @@ impl Context<'_> {
         let held =
             Select::new(sql!("jsonb_strip_nulls(jsonb_build_object({cases})) AS cases", cases = Sql::list(cases)));
         let cluster = match &problems.membership {
-            Some(membership) => self.cluster(scope, membership),
-            None => expr!("NULL"),
+            Some(membership) => self.cluster_of(scope, membership),
+            None => expr!("NULL::text"),
         };
         let columns = sql!(
             "{number} AS rule, {row}.namespace, {row}.name, {row}.uid, {row}.created_at, s.since, s.until, \
              CASE WHEN s.since > {row}.valid_from THEN {row}.valid_from \
              ELSE (SELECT valid_from FROM revision WHERE id = {row}.previous) END AS revised_before, \
-             held.cases::text, ({cluster})::text AS cluster",
+             held.cases::text, {cluster} AS cluster, {own_cluster} AS own_cluster",
             number,
             row = scope.row,
             cluster,
+            own_cluster = self.first_address(scope, MEMBER_OF),
         );
         let holds = self.filter(scope, &rule.filter).and(condition!("held.cases <> '{{}}'"));
         segments.select(columns).lateral(held.behind_barrier(), "held").filter(holds)
@@ -141,29 +142,10 @@ impl Context<'_> {
         expr!("jsonb_build_object({members})", members = Sql::list(members))
     }
 
-    /// A JSON object with the name and namespace of the object's cluster, and the name that it holds itself.
-    fn cluster(&self, scope: &Scope, membership: &Membership) -> Expr {
-        let is_own = |name: &&Operand| Reach::of(&Filter::default(), [*name]).relations.is_empty();
-        let own_name = self.first_text(scope, membership.name.iter().filter(is_own));
-        let related_name = self.first_text(scope, membership.name.iter().filter(|name| !is_own(name)));
-        let namespace = match &membership.namespace {
-            Some(namespace) => self.value(scope, namespace),
-            None => expr!("{row}.namespace", row = scope.row),
-        };
-        expr!(
-            "CASE WHEN {belongs} THEN jsonb_build_object('name', {name}, 'ownName', {own_name}, 'namespace', {namespace}) END",
-            belongs = self.filter(scope, &membership.filter),
-            // The object's own word comes first, so that a related object that a viewer may not see cannot hide it.
-            name = cut_to(MAX_NAME, coalesce([own_name.clone(), related_name])),
-            own_name,
-            namespace = cut_to(MAX_NAME, namespace),
-        )
-    }
-
     /// The first of some strings that is not empty.
-    fn first_text<'o>(&self, scope: &Scope, strings: impl IntoIterator<Item = &'o Operand>) -> Expr {
+    fn first_text(&self, scope: &Scope, strings: &[Operand]) -> Expr {
         let strings =
-            strings.into_iter().map(|string| expr!("nullif({string}, '')", string = self.value(scope, string)));
+            strings.iter().map(|string| expr!("nullif({string}, '')", string = self.value(scope, string)));
         coalesce(strings.chain([expr!("NULL::text")]))
     }
 }

@@ -32,6 +32,8 @@ pub struct Parent<'a> {
     pub name: Cow<'a, str>,
     /// As JSON. None if the address is that of the object to find.
     pub links: Option<Cow<'a, str>>,
+    /// Its revision, if the relation needs more of it.
+    pub id: Option<i64>,
     /// None in the present.
     pub at: Option<Time>,
     pub is_deleted: bool,
@@ -172,6 +174,9 @@ fn table_of(parents: &[&Parent], kind: KindId) -> (Select, Scope) {
     if parents.iter().any(|parent| parent.links.is_some()) {
         let links = bind_each(parents, |parent| parent.links.as_deref().map(String::from));
         arrays.push(("links", expr!("{links}::jsonb[]", links)));
+    }
+    if parents.iter().any(|parent| parent.id.is_some()) {
+        arrays.push(("id", bind_each(parents, |parent| parent.id)));
     }
     if parents.iter().any(|parent| parent.at.is_some()) {
         arrays.push(("at", bind_each(parents, |parent| parent.at)));

@@ -8,6 +8,7 @@ mod fragment;
 
 mod changes;
 mod context;
+mod differences;
 mod documents;
 mod filter;
 mod findings;
@@ -15,20 +16,23 @@ mod gaps;
 mod groups;
 mod joins;
 mod lists;
+mod members;
 mod order;
 mod problems;
 mod relation;
 mod scope;
 mod segments;
 mod select;
+mod selectors;
 pub mod slots;
 #[cfg(test)]
 mod snapshots;
 mod stays;
 mod value;
 
-pub use changes::{Between, Histories, HistoryOf};
+pub use changes::{Between, Histories, HistoryOf, Search};
 pub use context::{Context, Visibility};
+pub use differences::{Certainty, Compared, DifferenceKey};
 pub use documents::Part;
 pub use findings::{Addresses, Changed};
 pub use fragment::Statement;

@@ -10,7 +10,7 @@ use super::scope::{Scope, Validity, same};
 use super::select::{Condition, Select};
 use crate::catalog::KindId;
 use crate::error::Result;
-use crate::query::{Clusters, Moment, Open, Permission, ProblemSelection, Rulebook};
+use crate::query::{ClusterKey, Clusters, Moment, Open, Permission, ProblemSelection, Rulebook};
 use crate::time::Time;
 
 /// The table under the same column names as `revision`, which is what a viewer's condition reads.
@@ -70,7 +70,7 @@ impl Context<'_> {
         let [stored, problem, other] = ["stored", "p", "q"].map(Alias::named);
         let mut cluster_kinds = BTreeSet::new();
         for membership in rulebook.kinds().iter().filter_map(|problems| problems.membership.as_ref()) {
-            membership.reach().kinds(&mut cluster_kinds);
+            membership.kinds(&mut cluster_kinds);
         }
         let with_cluster = Select::new(sql!(
             "*, {shows} AS shows_cluster, CASE WHEN {shows} THEN coalesce(cluster_name, '') ELSE '' END AS cluster_key",
@@ -201,7 +201,7 @@ fn is_of_clusters(clusters: &Clusters) -> Condition {
         Clusters::Named(names) => {
             condition!("p.shows_cluster AND p.cluster_name = ANY ({names})", names = texts(names))
         }
-        Clusters::InNamespace { namespace, name, is_managed } => {
+        Clusters::One(ClusterKey { namespace, name, is_managed, .. }) => {
             let by_managed_cluster =
                 if *is_managed { condition!("p.cluster_kind = 'ManagedCluster'") } else { Condition::False };
             condition!("p.shows_cluster AND p.cluster_name = {name}", name = text(name)).and(

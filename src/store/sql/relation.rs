@@ -41,7 +41,11 @@ fn preferred(select: Select, scope: &Scope) -> Select {
 impl Context<'_> {
     /// The objects that `parent` has under a relation: at most one, unless the relation is to many.
     pub(super) fn related(&self, relation: &Relation, parent: &Scope) -> Rows {
-        let validity = if relation.many { parent.join_time.validity(None) } else { parent.join_time.validity_of_one() };
+        let validity = match relation {
+            Relation { includes_deleted: true, .. } => parent.join_time.validity_with_deleted(),
+            Relation { many: true, .. } => parent.join_time.validity(None),
+            Relation { many: false, .. } => parent.join_time.validity_of_one(),
+        };
         self.related_among(relation, parent, validity)
     }
 
@@ -62,16 +66,21 @@ impl Context<'_> {
             // A name has one current object, so this is a plain join, which the planner may turn round or hash.
             (_, Some(link)) if matches!(validity, Validity::Live) => {
                 let is_target = self.located(&scope, parent, &self.first_address(parent, link));
-                return Rows::of_table(scope, is_target);
+                return Rows::of_table(scope.clone(), is_target.and(self.has_named_uid(&scope, parent, link)));
             }
-            (Route::Forward(hops), _) => {
-                let targets = self.at_address(&scope, parent, self.target_address(relation, hops, parent));
+            (Route::Forward(hops), None) if let [Hop::Selector(links)] = hops.as_slice() => {
+                self.selected_by(parent, links, relation.target, &validity).behind_barrier()
+            }
+            (Route::Forward(hops), link) => {
+                let targets = self
+                    .at_address(&scope, parent, self.target_address(relation, hops, parent))
+                    .filter(link.map(|link| self.has_named_uid(&scope, parent, link)).unwrap_or_default());
                 if validity.has_unique_names() && !relation.many { targets.limit(1_usize) } else { choose(targets) }
             }
             (Route::Reverse(forward), _) => {
                 let candidates = self.pointing_at(parent, forward, &validity);
                 let leads_here = match (&forward.route, forward.sole_link()) {
-                    (Route::Forward(hops), None) => {
+                    (Route::Forward(hops), None) if !forward.many => {
                         condition!(
                             "{target} = {own}",
                             target = self.target_address(forward, hops, &scope),
@@ -114,6 +123,7 @@ impl Context<'_> {
                 let middle = self.related(first, from);
                 Expr(middle.select(self.target_address(second, hops, &middle.scope)).to_sql())
             }
+            Hop::Selector(_) => unreachable!("a selector leads to many"),
         }))
     }
 
@@ -122,6 +132,7 @@ impl Context<'_> {
         let Route::Forward(hops) = &forward.route else { unreachable!("a reverse relation has no reverse") };
         let by_each_hop = Select::union(hops.iter().map(|hop| match hop {
             Hop::Link(link) => self.naming(target, link, Naming::Object, forward.from, validity),
+            Hop::Selector(links) => self.selecting(target, links, forward.from, validity),
             Hop::Claim { link, by_scope: false } => self.named_by(target, link, forward.from, validity),
             Hop::Claim { link, by_scope: true } => {
                 let scope = Scope::new(forward.from, validity.clone());
@@ -189,25 +200,42 @@ impl Context<'_> {
         if self.catalog.kind(kind).has_tracked_link(link) {
             return self.tracking(&scope, &name, named);
         }
-        let addresses = match naming {
-            Naming::Object => vec![named.address()],
-            Naming::Namespace => vec![expr!("'/'::text"), expr!("({row}.namespace || '/')", row = named.row)],
+        let has_link = match (naming, self.catalog.kind(kind).uid_key(link)) {
+            (Naming::Object, None) => has_link(&name, &named.address()),
+            (Naming::Object, Some(uid_key)) => {
+                // A table of parents has no uids.
+                let uid = expr!("(SELECT uid FROM revision WHERE id = {row}.id)", row = named.row);
+                names_by_uid(&text(&uid_key), &self.typed_uid(named.kind, &uid), &name, &named.address())
+            }
+            (Naming::Namespace, _) => {
+                let namespace = expr!("({row}.namespace || '/')", row = named.row);
+                has_link(&name, &expr!("'/'::text")).or(has_link(&name, &namespace))
+            }
         };
-        let has_link = Condition::any(addresses.into_iter().map(|address| {
-            condition!("links @> jsonb_build_object({name}, jsonb_build_array({address}))", name, address)
-        }));
+        self.linked(&scope, has_link, &named.row)
+    }
+
+    /// The scope's rows whose `links` pass a condition, in the source of `beside`.
+    pub(super) fn linked(&self, scope: &Scope, has_link: Condition, beside: &Alias) -> Select {
         let holders = if scope.layout == Layout::Shared {
-            let shared = Select::new("id").from("shared_values").filter(has_link).behind_barrier();
-            let revisions = Select::all_from("revision").filter(condition!("shared = naming.id")).behind_barrier();
-            Select::new("sharing.*").from(sql!("{shared} naming", shared)).lateral(revisions, "sharing")
+            revisions_with(has_link)
         } else {
             Select::all_from("live").filter(has_link).behind_barrier()
         };
-        Select::all_from(sql!("{holders} {row}", holders, row = scope.row)).filter(self.admitted(&scope).and(same(
-            &["source"],
-            &scope.row,
-            &named.row,
-        )))
+        let is_wanted = self.admitted(scope).and(same(&["source"], &scope.row, beside));
+        Select::all_from(sql!("{holders} {row}", holders, row = scope.row)).filter(is_wanted)
+    }
+
+    /// That the scope's row has the uid that `holder`'s link names, if that names any.
+    fn has_named_uid(&self, scope: &Scope, holder: &Scope, link: &str) -> Condition {
+        let Some(uid_key) = self.catalog.kind(holder.kind).uid_key(link) else { return Condition::True };
+        let uid = self.typed_uid(scope.kind, &expr!("{row}.uid", row = scope.row));
+        condition!("coalesce({named} = {uid}, true)", named = self.first_address(holder, &uid_key), uid)
+    }
+
+    /// `KIND/UID`, as a link by uid has it.
+    fn typed_uid(&self, kind: KindId, uid: &Expr) -> Expr {
+        expr!("({kind} || '/' || {uid})", kind = text(&self.catalog.kind(kind).resource.kind), uid)
     }
 
     /// That the scope's row has this address, in the source of `beside`.
@@ -235,7 +263,7 @@ impl Context<'_> {
         expr!("({addresses} ->> 0)", addresses = self.addresses(holder, link))
     }
 
-    fn link_name(&self, holder: KindId, link: &str) -> Expr {
+    pub(super) fn link_name(&self, holder: KindId, link: &str) -> Expr {
         let kind = self.catalog.kind(holder);
         if kind.has_complete_link(link) || self.takes_incomplete_links {
             return text(link);
@@ -243,6 +271,23 @@ impl Context<'_> {
         let reason = format!("a new relation of {} is still being indexed; try again shortly", kind.name());
         Expr(Sql::refusal(ApiError::unavailable(reason)))
     }
+}
+
+/// That the column `links` has a value under a key.
+pub fn has_link(key: &Expr, value: &Expr) -> Condition {
+    condition!("links @> jsonb_build_object({key}, jsonb_build_array({value}))", key, value)
+}
+
+/// That it names an object by its uid or, if it has no uid, by its address.
+pub fn names_by_uid(uid_key: &Expr, uid: &Expr, key: &Expr, address: &Expr) -> Condition {
+    has_link(uid_key, uid).or(has_link(key, address).and(condition!("NOT links ? {uid_key}", uid_key)))
+}
+
+/// The revisions, of any kind, whose `links` pass a condition.
+pub fn revisions_with(has_link: Condition) -> Select {
+    let shared = Select::new("id").from("shared_values").filter(has_link).behind_barrier();
+    let revisions = Select::all_from("revision").filter(condition!("shared = naming.id")).behind_barrier();
+    Select::new("sharing.*").from(sql!("{shared} naming", shared)).lateral(revisions, "sharing")
 }
 
 /// What `inner` finds for each row of `outer`, which it knows as `scope`.

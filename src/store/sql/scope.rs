@@ -80,6 +80,12 @@ impl JoinTime {
         self.time.clone().map_or(Validity::Live, |time| Validity::At { time, or_deleted })
     }
 
+    /// The same with every deleted object. The present with those is read as the latest time that there is.
+    pub fn validity_with_deleted(&self) -> Validity {
+        let time = self.time.clone().unwrap_or_else(|| bind(Time::LATEST));
+        Validity::At { time, or_deleted: Some(Condition::True) }
+    }
+
     /// The same for a single relation.
     pub fn validity_of_one(&self) -> Validity {
         self.validity(self.is_deleted.clone())
@@ -244,8 +250,12 @@ impl Rows {
 
     /// Looks the rows up by a condition on `revision`'s own columns, and applies all else to what that finds.
     pub fn looked_up_by(self, key: Condition) -> Self {
-        let found = Select::all_from("revision").filter(key).behind_barrier();
-        Self { from: sql!("{found} {row}", found, row = self.scope.row), ..self }
+        self.among(Select::all_from("revision").filter(key))
+    }
+
+    /// The same with a select that gives some of the table's rows.
+    pub fn among(self, found: Select) -> Self {
+        Self { from: sql!("{found} {row}", found = found.behind_barrier(), row = self.scope.row), ..self }
     }
 
     /// Reads another table, which has the columns that tell whose a row is.

@@ -151,6 +151,7 @@ impl Context<'_> {
                     }
                     selects.push(claimants);
                 }
+                Hop::Selector(links) => selects.push(self.selected_by(from, links, relation.target, window)),
                 Hop::Through(..) => {}
             }
         }

@@ -5,7 +5,7 @@
 
 use itertools::Itertools;
 
-use super::fragment::{Alias, Expr};
+use super::fragment::{Alias, Expr, Sql};
 use crate::catalog::{Kind, Slot, Type};
 
 /// A text column holds this much of a string, as an index entry is limited to 2,700 bytes. A string of this length
@@ -57,6 +57,13 @@ impl TypedColumn {
     pub fn name(self) -> String {
         format!("{}{}", self.family.columns().0, self.number)
     }
+}
+
+/// All of a row's typed columns, with commas between them.
+pub(super) fn every_column(row: &Alias) -> Sql {
+    let families = [Family::Text, Family::Number, Family::Flag].map(Family::columns);
+    let columns = families.into_iter().flat_map(|(family, count)| (0..count).map(move |number| (family, number)));
+    Sql::list(columns.map(|(family, number)| sql!("{row}.{family}{number}", row, family, number)))
 }
 
 /// Where a row has its slots' values.

@@ -88,7 +88,7 @@ fn aggregates() {
 #[test]
 fn changes() {
     let (wanted, page) = (ChangeFilter::of(agents("status.role=worker")), Paging::first(100));
-    check("changes_under_a_filter", context().change_page(&wanted, Between::default(), &page));
+    check("changes_under_a_filter", context().change_page(&wanted, Search::Log, Between::default(), &page));
     let object = Identity::default();
     let histories =
         Histories { kind: agent().id, objects: vec![(&object, THEN)], of: HistoryOf::Object, wanted: &wanted };

@@ -42,9 +42,9 @@ impl Context<'_> {
         match (path.keys().as_deref(), value_type) {
             (Some(["metadata", "name"]), Type::String) => return expr!("{row}.name", row),
             (Some(["metadata", "uid"]), Type::String) => return expr!("{row}.uid", row),
-            // Only a namespaced kind that is not built in can have objects without a namespace.
+            // Only a namespaced kind that a user may have added can have objects without a namespace.
             (Some(["metadata", "namespace"]), Type::String)
-                if kind.resource.namespaced && kind.resource.is_builtin() =>
+                if kind.resource.namespaced && kind.resource.is_core() =>
             {
                 return expr!("{row}.namespace", row);
             }

@@ -1,15 +1,15 @@
 //! The types and root fields that belong to no kind.
 
 use super::filters::{common_tests, define_for_list, define_for_object, test};
-use super::kinds::{Roots, change_fields, define_connection, define_shape, for_kind, resource_fields};
+use super::kinds::{Roots, change_fields, common_edge_fields, define_connection, define_shape, for_kind, resource_fields};
 use crate::api::graphql::declare::{Builder, FieldSet};
 use crate::api::graphql::fields::{
-    FleetClusterField, GroupField, MappingField, PageInfo, ProblemField, QueryField, ReportField, SubscriptionField,
+    DifferenceField, FleetClusterField, GroupField, MappingField, PageInfo, ProblemField, QueryField, ReportField, SubscriptionField, TreeMemberField,
 };
 use crate::catalog::{Catalog, METADATA};
 use crate::ingest::FieldChange;
 use crate::mappings::Mapping;
-use crate::reports::{Capacity, ClusterSummary, ReportInfo, StateDuration, Table};
+use crate::reports::{Capacity, ClusterSummary, ReportInfo, StateDuration, Table, TreeMember};
 use crate::store::{FleetProblem, Gap, SourceInfo, TimelinePoint};
 
 pub fn define(builder: &mut Builder, catalog: &Catalog) -> Roots {
@@ -24,21 +24,28 @@ pub fn define(builder: &mut Builder, catalog: &Catalog) -> Roots {
     builder.derived_with::<FleetProblem, ProblemField>();
     builder.derived_with::<Mapping, MappingField>();
     builder.derived_with::<Table, ReportField>();
+    builder.derived_with::<TreeMember, TreeMemberField>();
 
     let lists = FleetClusterField::declare(builder).into_iter().map(|field| {
         let kind = field.type_name.strip_suffix("Connection").and_then(|kind| catalog.named(kind).ok());
         if let Some(kind) = kind { for_kind(field, kind) } else { field }
     });
-    builder.derived::<ClusterSummary>(lists.collect());
+    let lists = Vec::from_iter(lists);
+    let cluster = [builder.fields::<ClusterSummary>(), lists].concat();
+    let about = "A cluster, however it was made, with what a landing page shows of it.";
+    builder.object("FleetCluster", about, &["Node"], cluster);
+    let difference = DifferenceField::declare(builder);
+    builder.object("ObjectDifference", "An object that differs between two times.", &[], difference);
     let about = "The matches that share a key. An aggregate's path may have `[*]`, to use every value.";
     let groups = GroupField::declare(builder);
     builder.object("Group", about, &[], groups);
 
-    let (resource, change) = (resource_fields(builder), change_fields(builder, "Resource"));
+    let resource = [resource_fields(builder), common_edge_fields(builder, catalog)].concat();
+let change = change_fields(builder, "Resource");
     builder.interface("Node", "What `node` can fetch.", resource[..1].to_vec());
     builder.interface("Resource", "A Kubernetes object of any mirrored kind.", resource);
     builder.interface("Change", "One revision of an object.", change);
-    for node in ["Change", "FleetCluster", "FleetProblem"] {
+    for node in ["Change", "FleetCluster", "FleetProblem", "ObjectDifference"] {
         define_connection(builder, node, Vec::new());
     }
 

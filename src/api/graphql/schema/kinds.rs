@@ -7,7 +7,7 @@ use crate::api::graphql::declare::{Builder, Field, FieldSet, field};
 use crate::api::graphql::fields::{
     ChangeField, ConnectionField, DocumentField, EdgeField, KindField, MappedKindField, ObjectConnectionField, RowField,
 };
-use crate::catalog::{self, Catalog, HAS_PROBLEM, Kind, Shape};
+use crate::catalog::{self, Catalog, Edge, HAS_PROBLEM, Kind, OWNERS, Shape};
 
 /// The fields of `Query` and of `Subscription`.
 pub struct Roots {
@@ -77,14 +77,8 @@ pub fn define(builder: &mut Builder, kind: &Kind, catalog: &Catalog, roots: &mut
         let target = catalog.kind(edge.relations[0].target);
         let target_name = if edge.open { "Resource" } else { target.name() };
         tests.push(test(edge_name, &if edge.many { format!("{target_name}List") } else { target_name.into() }));
-        let typed = |type_name: &str| field(edge_name, type_name, &edge.description).of(target_name);
-        match (edge.many, edge.open) {
-            _ if edge_name == "owners" => {}
-            (false, _) => fields.push(typed("{}")),
-            (true, true) => fields.push(typed("[{}!]!")),
-            (true, false) => {
-                fields.push(for_kind(typed("{}Connection").with(builder.arguments::<arguments::List>()), target))
-            }
+        if edge_name != OWNERS {
+            fields.push(edge_field(builder, edge_name, edge, catalog));
         }
     }
     if kind.filters_by_problem() && !(kind.builtin_problems.is_empty() && kind.configured_problems.is_empty()) {
@@ -106,6 +100,30 @@ pub fn define(builder: &mut Builder, kind: &Kind, catalog: &Catalog, roots: &mut
     for (root_name, root) in kind.roots.iter().flat_map(root_names) {
         define_root(builder, kind, &root_name, root, roots);
     }
+}
+
+fn edge_field(builder: &mut Builder, name: &str, edge: &Edge, catalog: &Catalog) -> Field {
+    let relation = &edge.relations[0];
+    let target = catalog.kind(relation.target);
+    let typed = |type_name: &str| {
+        field(name, type_name, &edge.description).of(if edge.open { "Resource" } else { target.name() })
+    };
+    match (edge.many, edge.open) {
+        (false, _) => typed("{}"),
+        (true, true) => typed("[{}!]!"),
+        (true, false) => {
+            let mut arguments = builder.arguments::<arguments::List>();
+            arguments.retain(|argument| !relation.includes_deleted || argument.name != "includeDeleted");
+            for_kind(typed("{}Connection").with(arguments), target)
+        }
+    }
+}
+
+/// The fields of the common edges that every kind has. A kind may have had a field of such a name first.
+pub fn common_edge_fields(builder: &mut Builder, catalog: &Catalog) -> Vec<Field> {
+    let is_everywhere = |name: &str| catalog.kinds().all(|kind| kind.edges.get(name).is_some_and(|edge| edge.common));
+    let edges = catalog.kinds().take(1).flat_map(|kind| &kind.edges).filter(|(name, _)| is_everywhere(name));
+    edges.map(|(name, edge)| edge_field(builder, name, edge, catalog)).collect()
 }
 
 fn define_root(builder: &mut Builder, kind: &Kind, name: &str, root: KindRoot, roots: &mut Roots) {

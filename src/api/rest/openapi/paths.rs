@@ -9,10 +9,12 @@ use super::schemas::{derived, listing, named};
 use crate::api::query_string::{Declared, Parameters};
 use crate::api::rest::aggregates::{GroupsQuery, TimeInStateQuery, TimelineQuery};
 use crate::api::rest::changes::{FeedQuery, HistoryQuery};
+use crate::api::rest::differences::DiffQuery;
 use crate::api::rest::fleet::FleetQuery;
 use crate::api::rest::format::Format;
 use crate::api::rest::objects::{ListQuery, ObjectQuery, StateQuery};
 use crate::api::rest::overview::{KindItem, KindsQuery, SourcesQuery};
+use crate::api::rest::parameters::SourceAndTime;
 use crate::api::rest::paths::plural_of;
 use crate::api::rest::problems::ProblemsQuery;
 use crate::api::rest::reports::{ReportQuery, ReportsQuery, formats};
@@ -70,6 +72,12 @@ impl Paths {
                 ),
             ),
             ("/changes", get::<FeedQuery>("Changes in commit order, as pages or as a stream", list_of("Change"))),
+            ("/diff", get::<DiffQuery>("Each object that differs between two times", list_of("ObjectDifference"))),
+            ("/fleetclusters/{name}", get::<SourceAndTime>("One cluster, by `NAME` or `NAMESPACE/NAME`", named("FleetCluster"))),
+            (
+                "/fleetclusters/{name}/tree",
+                get::<SourceAndTime>("The objects that belong to a cluster, with their states", list_of("FleetClusterMember")),
+            ),
         ] {
             paths.add(path, "Overview", operation);
         }

@@ -8,9 +8,11 @@ use serde_json::{Map, Value, json};
 use crate::api::reply::ProblemDetails;
 use crate::api::rest::aggregates::GroupItem;
 use crate::api::rest::changes::ChangeItem;
+use crate::api::rest::differences::DifferenceItem;
 use crate::api::rest::fleet::ClusterItem;
 use crate::api::rest::format::PageEnd;
 use crate::api::rest::items::Meta;
+use crate::api::rest::tree::MemberItem;
 use crate::catalog::{Catalog, METADATA};
 use crate::reports::{StateDuration, Table};
 use crate::store::{FleetProblem, SourceInfo, TimelinePoint};
@@ -65,12 +67,16 @@ pub fn all(catalog: &Catalog) -> Map<String, Value> {
             "_related": {"type": "object", "description": "For each relation in `include`: an item or null, or a list of items."},
         },
     });
+    let mut member = derived::<MemberItem>();
+    member["properties"]["children"] = json!({"type": "array", "items": named("FleetClusterMember")});
     let own = [
         ("Problem", derived::<ProblemDetails>()),
         // A listing that is not paged has none of its members.
         ("Page", json!({"type": "object", "properties": derived::<PageEnd>()["properties"]})),
         ("Item", item),
         ("Change", with_object(derived::<ChangeItem>(), named("Item"))),
+        ("ObjectDifference", with_object(derived::<DifferenceItem>(), named("Item"))),
+        ("FleetClusterMember", member),
         ("Group", derived::<GroupItem>()),
         ("TimelinePoint", derived::<TimelinePoint>()),
         ("StateDuration", derived::<StateDuration>()),
