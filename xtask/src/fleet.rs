@@ -10,7 +10,7 @@ use lab::fleet::{Detail, Fleet};
 pub struct Options {
     /// How many sites, of ten Agents and 23 objects each
     sites: usize,
-    /// Include all fifteen kinds, which makes 40 objects a site
+    /// Include all built-in kinds, which makes about 47 objects a site
     #[arg(long)]
     rich: bool,
     /// The same seed and time give the same fleet

@@ -5,8 +5,10 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::condition::{Condition, Status, replay};
-use super::names::{KUBERNETES, cluster_identity, cluster_labels, cluster_name, machine_identity};
-use super::object::{AZURE_CLUSTER, AZURE_MACHINE, uid_of};
+use super::names::{
+    KUBERNETES, azure_machine_identity, cluster_identity, cluster_labels, cluster_name, machine_identity,
+};
+use super::object::{AZURE_CLUSTER, uid_of};
 use super::site::Site;
 use super::vm::{Phase, Vm};
 
@@ -30,7 +32,7 @@ pub fn azure_machine(site: &Site, vm: &Vm, now: Timestamp) -> Value {
         .iter()
         .map(|dated| v1beta1_condition(dated.condition, dated.changed))
         .collect();
-    AZURE_MACHINE.named(&site.name, &vm.name(site), vm.created()).complete(json!({
+    azure_machine_identity(site, vm).complete(json!({
         "metadata": {"labels": cluster_labels(site), "ownerReferences": machine_identity(site, vm).as_owner()},
         "spec": {
             "vmSize": vm.size,

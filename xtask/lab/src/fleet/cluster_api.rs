@@ -3,33 +3,46 @@
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
+use super::Detail;
 use super::azure::{ready_condition, terminal_failure};
 use super::condition::Status::{False, True, Unknown};
 use super::condition::{Condition, Dated, replay};
-use super::names::{KUBERNETES, cluster_identity, cluster_labels, cluster_name, machine_identity, wanted_version};
-use super::object::{AZURE_CLUSTER, AZURE_MACHINE};
+use super::machine_groups::member_metadata;
+use super::names::{
+    KUBERNETES, cluster_identity, cluster_labels, cluster_name, control_plane_identity, machine_identity,
+    wanted_version,
+};
+use super::object::{AZURE_CLUSTER, AZURE_MACHINE, Identity};
 use super::site::Site;
 use super::vm::{Phase, Vm};
 
-pub fn cluster(site: &Site, now: Timestamp) -> Value {
+pub fn cluster(site: &Site, now: Timestamp, detail: Detail) -> Value {
     let name = cluster_name(site);
-    let replicas = |vms: &[Vm]| {
+    let replicas = |vms: &[&Vm]| {
         let ready = vms.iter().filter(|vm| vm.phases.at(now) == Phase::Node).count();
         json!({"desiredReplicas": vms.len(), "replicas": vms.len(), "readyReplicas": ready, "availableReplicas": ready})
     };
     let available = Condition::new("Available", (True, "Available"), "");
+    let control_plane = match detail {
+        Detail::Lean => Value::Null,
+        Detail::Rich => {
+            let Identity { kind, name, .. } = control_plane_identity(site);
+            json!({"apiGroup": kind.group, "kind": kind.name, "name": name})
+        }
+    };
     cluster_identity(site).complete(json!({
         "metadata": {"labels": cluster_labels(site)},
         "spec": {
             "infrastructureRef": {"apiGroup": AZURE_CLUSTER.group, "kind": AZURE_CLUSTER.name, "name": name},
+            "controlPlaneRef": control_plane,
             "controlPlaneEndpoint": {"host": format!("{name}.{}.example.com", site.azure_location()), "port": 6443},
             "topology": {"classRef": {"name": "azure-edge"}, "version": wanted_version(site)},
         },
         "status": {
             "phase": "Provisioned",
             "initialization": {"infrastructureProvisioned": true, "controlPlaneInitialized": true},
-            "controlPlane": replicas(&site.vms[..1]),
-            "workers": replicas(&site.vms[1..]),
+            "controlPlane": replicas(&[&site.vms[0]]),
+            "workers": replicas(&site.workers(now)),
             "conditions": [available.since(site.opened)],
         },
     }))
@@ -37,7 +50,7 @@ pub fn cluster(site: &Site, now: Timestamp) -> Value {
 
 /// A Machine learns its provider id only once the AzureMachine is ready, which is after the bootstrap. See
 /// `reconcileInfrastructure` in kubernetes-sigs/cluster-api, core/reconcilers/machine/machine_controller_phases.go.
-pub fn machine(site: &Site, vm: &Vm, now: Timestamp) -> Value {
+pub fn machine(site: &Site, vm: &Vm, now: Timestamp, detail: Detail) -> Value {
     let name = vm.name(site);
     let (provisioned, joined) = (vm.phases.reached(Phase::Ready, now), vm.phases.reached(Phase::Node, now));
     // No phase stands for a failure, so a Machine whose VM is gone stays `Running`. See
@@ -49,8 +62,12 @@ pub fn machine(site: &Site, vm: &Vm, now: Timestamp) -> Value {
     };
     let failure = terminal_failure(vm.phases.at(now))
         .map(|(reason, message)| json!({"v1beta1": {"failureReason": reason, "failureMessage": message}}));
+    let metadata = match detail {
+        Detail::Lean => json!({"labels": cluster_labels(site), "ownerReferences": cluster_identity(site).as_owner()}),
+        Detail::Rich => member_metadata(site, vm),
+    };
     machine_identity(site, vm).complete(json!({
-        "metadata": {"labels": cluster_labels(site), "ownerReferences": cluster_identity(site).as_owner()},
+        "metadata": metadata,
         "spec": {
             "clusterName": cluster_name(site),
             "version": KUBERNETES,

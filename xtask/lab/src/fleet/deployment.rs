@@ -11,7 +11,7 @@ use super::names::deployment_identity;
 use super::object::CLUSTER_INSTALL;
 use super::site::Site;
 
-const DOMAIN: &str = "edge.example.com";
+pub const DOMAIN: &str = "edge.example.com";
 
 pub fn cluster_deployment(site: &Site, now: Timestamp) -> Value {
     let (name, install) = (&site.name, &site.install);

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::automation::{Automation, Mode};
+use super::event::{Event, LIFETIME, Type};
 use super::object::{Identity, POLICY};
 use super::site::site_name;
 use super::standing::Standing;
@@ -14,6 +15,10 @@ use super::{Detail, Part, days, minutes};
 
 /// A replica keeps so many of its latest verdicts.
 const HISTORY: usize = 10;
+
+pub const PLACEMENT_NAME: &str = "all-sites";
+/// The PolicySet that has all of a namespace's policies.
+pub const SET_NAME: &str = "site-baseline";
 
 struct Rule {
     name: &'static str,
@@ -69,8 +74,8 @@ const RULES: [Rule; 4] = [
 #[derive(Clone, PartialEq)]
 pub struct Policy {
     rule: usize,
-    namespace: String,
-    created: Timestamp,
+    pub namespace: String,
+    pub created: Timestamp,
     pub standings: Vec<Standing>,
     pub automation: Option<Automation>,
 }
@@ -82,7 +87,7 @@ impl Policy {
         let standing = |number| Standing { cluster: site_name(number), is_violated: false, changes: vec![created] };
         let policy = |rule: usize| Self {
             rule,
-            namespace: if group == 0 { "policies".into() } else { format!("policies-{}", group + 1) },
+            namespace: policy_namespace(group),
             created,
             standings: sites.clone().map(standing).collect(),
             automation: RULES[rule].automation.map(Automation::new),
@@ -103,7 +108,8 @@ impl Policy {
         let standing = &mut self.standings[index];
         standing.is_violated = !standing.is_violated;
         standing.changes.insert(0, now);
-        standing.changes.truncate(HISTORY);
+        let with_events = standing.changes.partition_point(|&time| now < time + LIFETIME);
+        standing.changes.truncate(HISTORY.max(with_events));
         if let Some(automation) = &mut self.automation {
             automation.notice(standing, now, rng);
         }
@@ -115,6 +121,10 @@ impl Policy {
 
     fn identity(&self) -> Identity {
         POLICY.named(&self.namespace, RULES[self.rule].name, self.created)
+    }
+
+    fn replica_identity(&self, standing: &Standing) -> Identity {
+        POLICY.named(&standing.cluster, &format!("{}.{}", self.namespace, RULES[self.rule].name), self.created)
     }
 
     /// A replica has those of its root. See `buildReplicatedPolicy` in
@@ -147,7 +157,11 @@ impl Policy {
         json!({"disabled": false, "remediationAction": "inform", "policy-templates": [{"objectDefinition": template}]})
     }
 
-    fn root(&self) -> Value {
+    fn root(&self, detail: Detail) -> Value {
+        let mut placements = vec![json!({"placement": PLACEMENT_NAME, "placementBinding": RULES[self.rule].name})];
+        if detail == Detail::Rich {
+            placements.push(json!({"placement": PLACEMENT_NAME, "placementBinding": SET_NAME, "policySet": SET_NAME}));
+        }
         let clusters = self.standings.iter().map(|Standing { cluster, is_violated, .. }| {
             json!({"clustername": cluster, "clusternamespace": cluster, "compliant": verdict(*is_violated)})
         });
@@ -156,7 +170,7 @@ impl Policy {
             "spec": self.spec(),
             "status": {
                 "compliant": verdict(!self.violators().is_empty()),
-                "placement": [{"placement": "all-sites", "placementBinding": RULES[self.rule].name}],
+                "placement": placements,
                 "status": clusters.collect::<Value>(),
             },
         }))
@@ -167,10 +181,10 @@ impl Policy {
     /// controllers/statussync/policy_status_sync.go.
     fn replica(&self, standing: &Standing) -> Value {
         let Rule { name: rule, config_map, severity, .. } = RULES[self.rule];
-        let name = format!("{}.{rule}", self.namespace);
-        let history = standing.changes.iter().enumerate().map(|(age, time)| {
-            let was_violated = standing.is_violated == (age % 2 == 0);
-            let message = if was_violated {
+        let identity = self.replica_identity(standing);
+        let name = &identity.name;
+        let history = standing.changes.iter().take(HISTORY).enumerate().map(|(age, time)| {
+            let message = if standing.was_violated(age) {
                 format!("NonCompliant; violation - the ConfigMap {config_map} is missing from site-config")
             } else {
                 format!("Compliant; notification - the ConfigMap {config_map} is as it should be")
@@ -179,7 +193,7 @@ impl Policy {
             json!({"eventName": event, "lastTimestamp": time, "message": message})
         });
         let compliant = verdict(standing.is_violated);
-        POLICY.named(&standing.cluster, &name, self.created).complete(json!({
+        identity.complete(json!({
             "metadata": {
                 "annotations": self.annotations(),
                 "labels": {
@@ -198,23 +212,52 @@ impl Policy {
             },
         }))
     }
+
+    /// The Events that a replica's history names stay on the managed cluster. The hub gets these, which are normal
+    /// even for a violation: see `updateStatuses` in the same file as above.
+    fn events(&self, standing: &Standing) -> Vec<Event> {
+        let events = standing.changes.iter().enumerate().map(|(age, &time)| Event {
+            about: self.replica_identity(standing),
+            time,
+            r#type: Type::Normal,
+            component: "policy-status-sync",
+            reason: "PolicyStatusSync",
+            message: format!("The cluster {} is now {}", standing.cluster, verdict(standing.was_violated(age))),
+        });
+        let mut events: Vec<Event> = events.collect();
+        // Of several verdicts in one second, only the last reaches the hub.
+        events.dedup_by_key(|event| event.time);
+        events
+    }
 }
 
 impl Part for Policy {
     fn objects(&self, now: Timestamp, detail: Detail) -> Vec<Value> {
-        let mut objects = vec![self.root()];
+        let mut objects = vec![self.root(detail)];
         if detail == Detail::Rich {
             objects.extend(self.standings.iter().map(|standing| self.replica(standing)));
+            let events = self.standings.iter().flat_map(|standing| self.events(standing));
+            objects.extend(events.filter(|event| event.exists(now)).map(|event| event.object()));
         }
         objects.extend(self.automation.iter().flat_map(|automation| automation.objects(&self.identity(), now, detail)));
         objects
     }
 
     fn moments(&self) -> Vec<Timestamp> {
-        self.automation.iter().flat_map(Automation::moments).collect()
+        let expiries = self.standings.iter().flat_map(|standing| &standing.changes).map(|&time| time + LIFETIME);
+        self.automation.iter().flat_map(Automation::moments).chain(expiries).collect()
     }
 }
 
-fn verdict(is_violated: bool) -> &'static str {
+pub fn policy_names() -> [&'static str; RULES.len()] {
+    RULES.map(|rule| rule.name)
+}
+
+/// Where the root policies of a group of sites are.
+pub fn policy_namespace(group: usize) -> String {
+    if group == 0 { "policies".into() } else { format!("policies-{}", group + 1) }
+}
+
+pub fn verdict(is_violated: bool) -> &'static str {
     if is_violated { "NonCompliant" } else { "Compliant" }
 }

@@ -124,6 +124,15 @@ impl Server {
         identity.complete(parts(json!({"labels": labels}), spec, status))
     }
 
+    /// A static address for its first port, as an NMStateConfig's spec.
+    pub fn static_network(&self) -> Value {
+        let ipv4 = json!({"enabled": true, "dhcp": false, "address": [{"ip": self.address, "prefix-length": 24}]});
+        json!({
+            "interfaces": [{"name": "ens1f0", "macAddress": self.mac_address(0)}],
+            "config": {"interfaces": [{"name": "ens1f0", "type": "ethernet", "state": "up", "ipv4": ipv4}]},
+        })
+    }
+
     fn interface(&self, port: u64) -> Value {
         let is_cabled = port < 2;
         json!({

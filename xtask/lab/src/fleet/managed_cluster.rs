@@ -8,7 +8,7 @@ use super::condition::{Condition, Dated, replay};
 use super::deployment::api_url;
 use super::install::Install;
 use super::minutes;
-use super::object::MANAGED_CLUSTER;
+use super::names::managed_cluster_identity;
 use super::site::Site;
 use super::timeline::Timeline;
 
@@ -55,7 +55,7 @@ pub fn managed_cluster(site: &Site, now: Timestamp) -> Value {
         json!([{"key": "cluster.open-cluster-management.io/unreachable", "effect": "NoSelect", "timeAdded": since}])
     });
     let kubernetes = if install.release.starts_with("4.19") { "v1.32.8" } else { "v1.33.5" };
-    MANAGED_CLUSTER.named("", &site.name, install.created()).complete(json!({
+    managed_cluster_identity(site).complete(json!({
         "metadata": {"labels": labels},
         "spec": {
             "hubAcceptsClient": true,

@@ -1,5 +1,6 @@
 //! OperatorResourceMappings, which here say that a Cluster's topology sets the version of its Machines.
 
+use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::names::{cluster_name, wanted_version};
@@ -9,7 +10,7 @@ use super::site::{Health, Mapping, Site};
 const OWNER_PATH: &str = ".spec.topology.version";
 const OWNED_PATH: &str = ".spec.version";
 
-pub fn mapping(site: &Site, mapping: &Mapping) -> Value {
+pub fn mapping(site: &Site, mapping: &Mapping, now: Timestamp) -> Value {
     let owner_name =
         if mapping.health == Health::OwnerMissing { format!("{}-old", site.name) } else { cluster_name(site) };
     let owner =
@@ -17,7 +18,7 @@ pub fn mapping(site: &Site, mapping: &Mapping) -> Value {
     let mut status = if mapping.health == Health::OwnerMissing {
         json!({"state": "error", "reason": "OwnerError", "message": format!("There is no Cluster called {owner_name}")})
     } else {
-        json!({"state": "ok", "owner": owner, "ownerValues": owner_values(site, mapping)})
+        json!({"state": "ok", "owner": owner, "ownerValues": owner_values(site, mapping, now)})
     };
     // Every pass sets it, whether or not anything changed. See `setORMStatus` in turbonomic/orm, registry/orm.go.
     status["lastTransitionTime"] = json!(mapping.checked);
@@ -34,8 +35,8 @@ pub fn mapping(site: &Site, mapping: &Mapping) -> Value {
     }))
 }
 
-fn owner_values(site: &Site, mapping: &Mapping) -> Vec<Value> {
-    let entries = site.vms.iter().map(|vm| {
+fn owner_values(site: &Site, mapping: &Mapping, now: Timestamp) -> Vec<Value> {
+    let entries = site.vms_at(now).into_iter().map(|vm| {
         let owned = json!({
             "apiVersion": MACHINE.api_version(),
             "kind": MACHINE.name,

@@ -1,4 +1,4 @@
-//! A made-up fleet with all fifteen kinds, at today's versions of their CRDs.
+//! A made-up fleet with all built-in kinds, at today's versions of their CRDs.
 //!
 //! The model holds plans: when each host reaches each stage, and what goes wrong. Objects are rendered from it for a
 //! given time, so the same seed and time always give the same objects. They have the shapes that the real controllers
@@ -9,18 +9,27 @@ pub(crate) mod automation;
 mod azure;
 mod cluster_api;
 mod cluster_install;
+mod cluster_instance;
 mod condition;
 mod deployment;
 mod disks;
+pub(crate) mod event;
 pub(crate) mod governance;
+mod group_upgrade;
 mod hardware;
 mod host;
+mod hosted_cluster;
+pub(crate) mod incident;
 mod infra_env;
 pub(crate) mod install;
+mod machine_groups;
+mod machine_pool;
 mod managed_cluster;
+mod managers;
 mod mapping;
 mod names;
 mod object;
+pub(crate) mod placement;
 pub(crate) mod provider;
 pub(crate) mod site;
 mod site_objects;
@@ -29,15 +38,19 @@ pub(crate) mod standing;
 mod timeline;
 mod validation;
 pub(crate) mod vm;
+mod vm_events;
 
 use fastrand::Rng;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
 use self::governance::Policy;
+pub use self::managers::Managers;
 pub use self::object::{KINDS, Kind, uid_of};
+use self::placement::Placement;
 use self::provider::Provider;
 use self::site::Site;
+use self::vm::Fate;
 
 /// So many sites share a set of root policies, which would otherwise outgrow what etcd stores.
 const SITES_PER_POLICY: usize = 200;
@@ -47,7 +60,7 @@ pub enum Detail {
     /// 23 objects a site: ten Agents, five AzureMachines and their Machines, a ClusterDeployment, a ManagedCluster
     /// and a Cluster. Besides those, a few Providers, root Policies, PolicyAutomations and mappings.
     Lean,
-    /// Adds AgentClusterInstalls, InfraEnvs, BareMetalHosts, AzureClusters, replicated Policies and AnsibleJobs.
+    /// Adds the rest of [`KINDS`], with the Events of the last hour, and replicated Policies.
     /// Agents also repeat their inventory and validations in annotations, as real ones do, which doubles their size.
     Rich,
 }
@@ -86,7 +99,17 @@ impl Fleet {
 
     /// Every object, rendered a site at a time, so that a large fleet need not fit in memory.
     pub fn objects(&self) -> impl Iterator<Item = Value> {
-        self.render(&self.providers).chain(self.render(&self.sites)).chain(self.render(&self.policies))
+        let placements: Vec<Value> = self.render(&Placement::all(&self.policies)).collect();
+        self.render(&self.providers)
+            .chain(self.render(&self.sites))
+            .chain(self.render(&self.policies))
+            .chain(placements)
+    }
+
+    /// Whether the plan of any VM ends in a failure that is still to come.
+    pub fn has_failure_ahead(&self) -> bool {
+        let mut vms = self.sites.iter().flat_map(|site| &site.vms);
+        vms.any(|vm| vm.fate != Fate::Joins && self.now < vm.settled())
     }
 
     fn render(&self, parts: &[impl Part]) -> impl Iterator<Item = Value> {

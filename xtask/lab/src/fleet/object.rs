@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Kind {
     pub name: &'static str,
+    /// Empty for the core group, whose kinds have no CRD.
     pub group: &'static str,
     pub version: &'static str,
     pub plural: &'static str,
@@ -18,7 +19,9 @@ const fn kind(name: &'static str, plural: &'static str, group: &'static str, ver
 
 const ASSISTED: &str = "agent-install.openshift.io";
 const AZURE: &str = "infrastructure.cluster.x-k8s.io";
+const CLUSTER_API: &str = "cluster.x-k8s.io";
 const GOVERNANCE: &str = "policy.open-cluster-management.io";
+const HYPERSHIFT: &str = "hypershift.openshift.io";
 
 pub const AGENT: Kind = kind("Agent", "agents", ASSISTED, "v1beta1");
 pub const INFRA_ENV: Kind = kind("InfraEnv", "infraenvs", ASSISTED, "v1beta1");
@@ -27,8 +30,8 @@ pub const CLUSTER_DEPLOYMENT: Kind = kind("ClusterDeployment", "clusterdeploymen
 pub const CLUSTER_INSTALL: Kind =
     kind("AgentClusterInstall", "agentclusterinstalls", "extensions.hive.openshift.io", "v1beta1");
 pub const MANAGED_CLUSTER: Kind = kind("ManagedCluster", "managedclusters", "cluster.open-cluster-management.io", "v1");
-pub const CLUSTER: Kind = kind("Cluster", "clusters", "cluster.x-k8s.io", "v1beta2");
-pub const MACHINE: Kind = kind("Machine", "machines", "cluster.x-k8s.io", "v1beta2");
+pub const CLUSTER: Kind = kind("Cluster", "clusters", CLUSTER_API, "v1beta2");
+pub const MACHINE: Kind = kind("Machine", "machines", CLUSTER_API, "v1beta2");
 pub const AZURE_CLUSTER: Kind = kind("AzureCluster", "azureclusters", AZURE, "v1beta1");
 pub const AZURE_MACHINE: Kind = kind("AzureMachine", "azuremachines", AZURE, "v1beta1");
 pub const PROVIDER: Kind = kind("Provider", "providers", "clusterctl.cluster.x-k8s.io", "v1alpha3");
@@ -37,9 +40,28 @@ pub const AUTOMATION: Kind = kind("PolicyAutomation", "policyautomations", GOVER
 pub const ANSIBLE_JOB: Kind = kind("AnsibleJob", "ansiblejobs", "tower.ansible.com", "v1alpha1");
 pub const MAPPING: Kind =
     kind("OperatorResourceMapping", "operatorresourcemappings", "devops.turbonomic.io", "v1alpha1");
+pub const CONTROL_PLANE: Kind =
+    kind("KubeadmControlPlane", "kubeadmcontrolplanes", "controlplane.cluster.x-k8s.io", "v1beta2");
+pub const MACHINE_DEPLOYMENT: Kind = kind("MachineDeployment", "machinedeployments", CLUSTER_API, "v1beta2");
+pub const MACHINE_SET: Kind = kind("MachineSet", "machinesets", CLUSTER_API, "v1beta2");
+pub const MACHINE_POOL: Kind = kind("MachinePool", "machinepools", CLUSTER_API, "v1beta2");
+pub const AZURE_MACHINE_POOL: Kind = kind("AzureMachinePool", "azuremachinepools", AZURE, "v1beta1");
+pub const AZURE_POOL_MACHINE: Kind = kind("AzureMachinePoolMachine", "azuremachinepoolmachines", AZURE, "v1beta1");
+pub const CLUSTER_INSTANCE: Kind =
+    kind("ClusterInstance", "clusterinstances", "siteconfig.open-cluster-management.io", "v1alpha1");
+pub const GROUP_UPGRADE: Kind = kind("ClusterGroupUpgrade", "clustergroupupgrades", "ran.openshift.io", "v1alpha1");
+pub const NM_STATE_CONFIG: Kind = kind("NMStateConfig", "nmstateconfigs", ASSISTED, "v1beta1");
+pub const HOSTED_CLUSTER: Kind = kind("HostedCluster", "hostedclusters", HYPERSHIFT, "v1beta1");
+pub const NODE_POOL: Kind = kind("NodePool", "nodepools", HYPERSHIFT, "v1beta1");
+pub const AGENT_MACHINE: Kind =
+    kind("AgentMachine", "agentmachines", "capi-provider.agent-install.openshift.io", "v1beta1");
+pub const PLACEMENT: Kind = kind("Placement", "placements", "cluster.open-cluster-management.io", "v1beta1");
+pub const PLACEMENT_BINDING: Kind = kind("PlacementBinding", "placementbindings", GOVERNANCE, "v1");
+pub const POLICY_SET: Kind = kind("PolicySet", "policysets", GOVERNANCE, "v1beta1");
+pub const EVENT: Kind = kind("Event", "events", "", "v1");
 
-/// The kinds of a rich fleet.
-pub const KINDS: [Kind; 15] = [
+/// The kinds of a rich fleet. It has Events only within an hour of something happening.
+pub const KINDS: [Kind; 31] = [
     AGENT,
     INFRA_ENV,
     BARE_METAL_HOST,
@@ -55,11 +77,32 @@ pub const KINDS: [Kind; 15] = [
     AUTOMATION,
     ANSIBLE_JOB,
     MAPPING,
+    CONTROL_PLANE,
+    MACHINE_DEPLOYMENT,
+    MACHINE_SET,
+    MACHINE_POOL,
+    AZURE_MACHINE_POOL,
+    AZURE_POOL_MACHINE,
+    CLUSTER_INSTANCE,
+    GROUP_UPGRADE,
+    NM_STATE_CONFIG,
+    HOSTED_CLUSTER,
+    NODE_POOL,
+    AGENT_MACHINE,
+    PLACEMENT,
+    PLACEMENT_BINDING,
+    POLICY_SET,
+    EVENT,
 ];
 
 impl Kind {
     pub fn api_version(self) -> String {
-        format!("{}/{}", self.group, self.version)
+        if self.group.is_empty() { self.version.into() } else { format!("{}/{}", self.group, self.version) }
+    }
+
+    /// In an import, it says that the input has all objects of this kind, even if there are none.
+    pub fn empty_list(self) -> Value {
+        json!({"apiVersion": self.api_version(), "kind": format!("{}List", self.name), "items": []})
     }
 
     /// The namespace of a cluster-scoped object is empty.
@@ -81,9 +124,21 @@ impl Identity {
         uid_of(&format!("{}/{}/{}/{}", self.kind.name, self.namespace, self.name, self.created.as_second()))
     }
 
+    pub fn reference(&self) -> Value {
+        json!({"apiVersion": self.kind.api_version(), "kind": self.kind.name, "name": self.name, "uid": self.uid()})
+    }
+
     /// The `ownerReferences` of what it owns.
     pub fn as_owner(&self) -> Value {
-        json!([{"apiVersion": self.kind.api_version(), "kind": self.kind.name, "name": self.name, "uid": self.uid()}])
+        json!([self.reference()])
+    }
+
+    /// The `ownerReferences` of what it owns and manages.
+    pub fn as_controller(&self) -> Value {
+        let mut reference = self.reference();
+        reference["controller"] = true.into();
+        reference["blockOwnerDeletion"] = true.into();
+        json!([reference])
     }
 
     /// Completes `object` with this identity, and drops its nulls as the API server would.

@@ -4,13 +4,15 @@ use fastrand::Rng;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
+use super::event::LIFETIME;
 use super::host::{self, Host};
+use super::incident::Incident;
 use super::install::{Install, Scenario};
 use super::stage::Role;
 use super::vm::{Fate, Vm};
 use super::{days, minutes, seconds};
 
-const VMS: usize = 5;
+pub const VMS: usize = 5;
 
 /// A city, its region and the nearest Azure location.
 const PLACES: [(&str, &str, &str); 12] = [
@@ -36,7 +38,11 @@ pub struct Site {
     pub install: Install,
     /// The last host, which stays unbound.
     pub spare: Host,
+    /// The first is the control plane.
     pub vms: Vec<Vm>,
+    /// Those that were replaced lately, whose Events may still exist.
+    pub replaced_vms: Vec<Vm>,
+    pub incident: Option<Incident>,
     pub mapping: Option<Mapping>,
     /// When Hive last looked at the cluster and Metal3 at the hosts, which is noise.
     pub probed: Timestamp,
@@ -97,9 +103,42 @@ impl Site {
             install: Install::new(number, now - install_age, rng),
             spare: Host::new(Role::Day2Worker, opened, host::State::Unbound),
             vms,
+            replaced_vms: Vec::new(),
+            incident: None,
             mapping: health.get(number).map(|&health| Mapping { health, checked: now }),
             probed: now,
         }
+    }
+
+    /// The VMs that exist at `now`, with that of its incident.
+    pub fn vms_at(&self, now: Timestamp) -> Vec<&Vm> {
+        let added = self.incident.iter().map(|incident| &incident.vm).filter(|vm| vm.created() <= now);
+        self.vms.iter().chain(added).collect()
+    }
+
+    pub fn workers(&self, now: Timestamp) -> Vec<&Vm> {
+        self.vms_at(now).split_off(1)
+    }
+
+    /// What its MachineDeployment asks for.
+    pub fn wanted_workers(&self, now: Timestamp) -> usize {
+        let is_edited = self.incident.as_ref().is_some_and(|incident| incident.edited <= now);
+        if is_edited { VMS } else { VMS - 1 }
+    }
+
+    /// Puts `vm` in the place of the one in its slot.
+    pub fn replace_vm(&mut self, vm: Vm) {
+        let (slot, now) = (vm.slot, vm.created());
+        self.replaced_vms.push(std::mem::replace(&mut self.vms[slot], vm));
+        self.replaced_vms.retain(|old| now < old.settled() + LIFETIME);
+    }
+
+    pub fn has_machine_pool(&self) -> bool {
+        self.number.is_multiple_of(4)
+    }
+
+    pub fn has_hosted_cluster(&self) -> bool {
+        self.number % 6 == 2
     }
 
     pub fn region(&self) -> &'static str {

@@ -9,3 +9,10 @@ pub struct Standing {
     /// When the verdict changed, newest first.
     pub changes: Vec<Timestamp>,
 }
+
+impl Standing {
+    /// The verdict that `changes[age]` brought.
+    pub fn was_violated(&self, age: usize) -> bool {
+        self.is_violated == age.is_multiple_of(2)
+    }
+}

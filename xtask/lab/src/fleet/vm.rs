@@ -13,9 +13,10 @@ const SIZES: [(&str, i64); 4] =
 /// It has one vCPU, and the provider asks for two.
 const TOO_SMALL: &str = "Standard_DS1_v2";
 
+pub const OUT_OF_CORES: &str = "OperationNotAllowed: the subscription has used up its cores in this region";
 const REFUSALS: [&str; 4] = [
     "ZonalAllocationFailed: the zone has no room for a VM of this size",
-    "OperationNotAllowed: the subscription has used up its cores in this region",
+    OUT_OF_CORES,
     "SkuNotAvailable: this size is not offered in the zone",
     "RequestDisallowedByPolicy: a policy of the subscription forbids this size",
 ];

@@ -10,8 +10,8 @@ use crate::fleet::site::Health;
 use crate::fleet::vm::{Fate, Vm};
 
 impl Simulation {
-    /// `then` is the time of the step before.
-    pub(super) fn let_events_happen(&mut self, then: Timestamp) {
+    pub(super) fn let_events_happen(&mut self) {
+        let then = std::mem::replace(&mut self.last_step, self.fleet.now);
         for _ in 0..self.fleet.sites.len().div_ceil(25) {
             if self.rng.f32() < 0.4 {
                 self.replace_vm(then);
@@ -40,16 +40,17 @@ impl Simulation {
     }
 
     /// Replaces the oldest broken worker, but for one of each fate that nobody gets round to; or else a sound one.
+    /// `then` is the time of the step before.
     fn replace_vm(&mut self, then: Timestamp) {
         let (now, most_coming_up) = (self.fleet.now, self.fleet.sites.len().div_ceil(3));
         // Only a VM that had settled by the last step, so that its outcome has been seen.
-        let workers = self.fleet.sites.iter_mut().flat_map(|site| &mut site.vms[1..]);
-        let (mut settled, coming_up): (Vec<&mut Vm>, Vec<&mut Vm>) = workers.partition(|vm| vm.settled() <= then);
+        let workers = self.fleet.sites.iter().flat_map(|site| site.vms[1..].iter().map(|vm| (site.number, vm)));
+        let (mut settled, coming_up): (Vec<_>, Vec<_>) = workers.partition(|(_, vm)| vm.settled() <= then);
         if coming_up.len() >= most_coming_up {
             return;
         }
-        settled.sort_by_key(|vm| vm.created());
-        let with_fate = |fate| (0..settled.len()).filter(|&index| settled[index].fate == fate).collect::<Vec<_>>();
+        settled.sort_by_key(|(_, vm)| vm.created());
+        let with_fate = |fate| (0..settled.len()).filter(|&index| settled[index].1.fate == fate).collect::<Vec<_>>();
         let broken = Fate::TROUBLES.map(with_fate).into_iter().find(|found| found.len() > 1);
         let Some(index) = broken.map(|found| found[0]).or_else(|| self.rng.choice(with_fate(Fate::Joins))) else {
             return;
@@ -61,7 +62,9 @@ impl Simulation {
             5 => Fate::Invalid,
             _ => Fate::Joins,
         };
-        *settled[index] = Vm::new(settled[index].slot, now, fate, &mut self.rng);
+        let (site, old) = settled[index];
+        let new = Vm::new(old.slot, now, fate, &mut self.rng);
+        self.fleet.sites[site].replace_vm(new);
     }
 
     /// A cluster breaks a policy or mends it. About one in six is in violation at most.

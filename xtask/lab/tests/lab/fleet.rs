@@ -32,7 +32,8 @@ fn a_lean_site_is_23_objects_with_agents_of_about_10_kb() {
 fn a_rich_fleet_has_every_kind_and_its_owners_come_first() {
     let fleet = objects(1, 3, Detail::Rich);
     let kinds: HashSet<&str> = fleet.iter().filter_map(|object| object["kind"].as_str()).collect();
-    assert_eq!(kinds, KINDS.iter().map(|kind| kind.name).collect());
+    // Nothing has happened in the last hour, so there are no Events.
+    assert_eq!(kinds, KINDS.iter().map(|kind| kind.name).filter(|&name| name != "Event").collect());
     let mut uids = HashSet::new();
     for metadata in fleet.iter().map(|object| &object["metadata"]) {
         assert!(uids.insert(&metadata["uid"]), "{metadata} repeats a uid");
@@ -48,6 +49,7 @@ fn references_by_name_have_their_targets() {
     let names: HashSet<Value> =
         fleet.iter().map(|it| json!([it["kind"], it["metadata"]["namespace"], it["metadata"]["name"]])).collect();
     let (own, none) = ("/metadata/namespace", "/none");
+    let scale_set_label = "/metadata/labels/azuremachinepool.infrastructure.cluster.x-k8s.io~1machine-pool";
     for (kind, name, namespace, target) in [
         ("Agent", "/spec/clusterDeploymentName/name", "/spec/clusterDeploymentName/namespace", "ClusterDeployment"),
         ("Agent", "/metadata/labels/infraenvs.agent-install.openshift.io", own, "InfraEnv"),
@@ -62,12 +64,65 @@ fn references_by_name_have_their_targets() {
         ("Policy", "/metadata/labels/policy.open-cluster-management.io~1cluster-name", none, "ManagedCluster"),
         ("OperatorResourceMapping", "/status/owner/name", own, "Cluster"),
         ("OperatorResourceMapping", "/status/ownerValues/0/owned/name", own, "Machine"),
+        ("Cluster", "/spec/controlPlaneRef/name", own, "KubeadmControlPlane"),
+        ("Machine", "/metadata/labels/cluster.x-k8s.io~1control-plane-name", own, "KubeadmControlPlane"),
+        ("Machine", "/metadata/labels/cluster.x-k8s.io~1deployment-name", own, "MachineDeployment"),
+        ("Machine", "/metadata/labels/cluster.x-k8s.io~1set-name", own, "MachineSet"),
+        ("MachineSet", "/metadata/labels/cluster.x-k8s.io~1deployment-name", own, "MachineDeployment"),
+        ("MachineSet", "/spec/clusterName", own, "Cluster"),
+        ("MachineDeployment", "/spec/clusterName", own, "Cluster"),
+        ("MachinePool", "/spec/clusterName", own, "Cluster"),
+        ("MachinePool", "/spec/template/spec/infrastructureRef/name", own, "AzureMachinePool"),
+        ("AzureMachinePoolMachine", "/metadata/labels/cluster.x-k8s.io~1pool-name", own, "MachinePool"),
+        ("AzureMachinePoolMachine", scale_set_label, own, "AzureMachinePool"),
+        ("ClusterInstance", "/status/clusterDeploymentRef/name", own, "ClusterDeployment"),
+        ("ClusterGroupUpgrade", "/spec/clusters/0", none, "ManagedCluster"),
+        ("ClusterGroupUpgrade", "/status/clusters/0/name", none, "ManagedCluster"),
+        (
+            "ClusterGroupUpgrade",
+            "/status/managedPoliciesForUpgrade/3/name",
+            "/status/managedPoliciesForUpgrade/3/namespace",
+            "Policy",
+        ),
+        ("Policy", "/status/placement/0/placement", own, "Placement"),
+        ("Policy", "/status/placement/0/placementBinding", own, "PlacementBinding"),
+        ("Policy", "/status/placement/1/placementBinding", own, "PlacementBinding"),
+        ("Policy", "/status/placement/1/policySet", own, "PolicySet"),
+        ("PolicySet", "/spec/policies/3", own, "Policy"),
+        ("PlacementBinding", "/placementRef/name", own, "Placement"),
+        ("NodePool", "/spec/clusterName", own, "HostedCluster"),
+        ("AgentMachine", "/status/agentRef/name", "/status/agentRef/namespace", "Agent"),
     ] {
         let references: Vec<Value> = (fleet.iter().filter(|object| object["kind"] == kind))
             .filter_map(|object| Some(json!([target, object.pointer(namespace), object.pointer(name)?])))
             .collect();
         assert!(!references.is_empty(), "no {kind} has {name}");
         assert_eq!(references.iter().find(|reference| !names.contains(reference)), None);
+    }
+    for binding in &fleet {
+        for subject in items(&binding["subjects"]) {
+            assert!(names.contains(&json!([subject["kind"], binding["metadata"]["namespace"], subject["name"]])));
+        }
+    }
+}
+
+#[test]
+fn selectors_match_as_many_objects_as_they_should() {
+    let fleet = objects(1, 3, Detail::Rich);
+    for (kind, selector, target, count) in [
+        ("InfraEnv", "nmStateConfigLabelSelector", "NMStateConfig", 1),
+        ("MachineDeployment", "selector", "MachineSet", 1),
+        ("MachineSet", "selector", "Machine", 4),
+    ] {
+        for object in fleet.iter().filter(|object| object["kind"] == kind) {
+            let labels = object["spec"][selector]["matchLabels"].as_object().unwrap();
+            let matches = |other: &&Value| {
+                other["kind"] == target
+                    && other["metadata"]["namespace"] == object["metadata"]["namespace"]
+                    && labels.iter().all(|(key, value)| other["metadata"]["labels"][key] == *value)
+            };
+            assert_eq!(fleet.iter().filter(matches).count(), count, "{kind}");
+        }
     }
 }
 
@@ -223,6 +278,17 @@ fn only_terminal_failures_of_vms_have_a_failure_reason() {
         assert_eq!(machine["status"]["phase"], phase);
         assert_eq!(machine["status"]["deprecated"]["v1beta1"]["failureReason"].as_str(), reason);
         assert_eq!(verdict(machine, "InfrastructureReady"), "False Failed");
+    }
+}
+
+#[test]
+fn a_group_of_machines_follows_its_vms() {
+    for (site, ready, expected) in [("lisbon-1", 4, "True Ready"), ("denver-1", 3, "False NotReady")] {
+        for kind in ["MachineDeployment", "MachineSet"] {
+            let group = &at_site(site, kind)[0];
+            assert_eq!([&group["status"]["replicas"], &group["status"]["readyReplicas"]], [4, ready]);
+            assert_eq!(verdict(group, "MachinesReady"), expected);
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod cluster;
 mod fleet;
+mod incident;
 mod postgres;
 mod process;
 mod proxy;

@@ -31,7 +31,9 @@ fn run(simulation: &mut Simulation) -> Vec<Change> {
 fn the_changes_lead_to_the_final_fleet_which_has_not_grown() {
     let mut simulation = Simulation::new(2, 3, Detail::Rich, start());
     let mut mirror = by_name(simulation.fleet().objects());
-    let size = |fleet: &BTreeMap<String, Value>| fleet.values().filter(|object| object["kind"] != "AnsibleJob").count();
+    let comes_and_goes =
+        |object: &Value| ["AnsibleJob", "ClusterGroupUpgrade", "Event"].iter().any(|it| object["kind"] == *it);
+    let size = |fleet: &BTreeMap<String, Value>| fleet.values().filter(|object| !comes_and_goes(object)).count();
     let first_size = size(&mirror);
     for change in run(&mut simulation) {
         match change {
@@ -52,6 +54,47 @@ fn the_changes_lead_to_the_final_fleet_which_has_not_grown() {
 fn time_does_not_go_back() {
     let mut simulation = Simulation::new(1, 1, Detail::Lean, start());
     assert_eq!(simulation.step_with_rollout(start() - SignedDuration::from_mins(1)), []);
+}
+
+#[test]
+fn following_plans_does_not_alter_later_steps() {
+    let [mut plain, mut watched] = [(); 2].map(|()| Simulation::new(1, 3, Detail::Lean, start()));
+    for minute in 1..=40 {
+        let now = start() + SignedDuration::from_mins(5 * minute);
+        watched.follow_plans(now - SignedDuration::from_secs(1));
+        watched.step(now);
+        plain.step(now);
+    }
+    assert!(plain.fleet().objects().eq(watched.fleet().objects()));
+}
+
+#[test]
+fn events_are_about_objects_of_the_fleet_and_last_an_hour() {
+    let mut simulation = Simulation::new(1, 2, Detail::Rich, start());
+    let mut objects: HashSet<Value> = simulation.fleet().objects().map(|it| it["metadata"]["uid"].clone()).collect();
+    let mut reasons = HashSet::new();
+    for minute in 1..=150 {
+        let now = start() + SignedDuration::from_mins(minute);
+        for change in simulation.step(now) {
+            match change {
+                Change::Upsert(event) if event["kind"] == "Event" => {
+                    assert!(objects.contains(&event["involvedObject"]["uid"]), "{event}");
+                    assert_eq!(now.duration_since(time(&event["lastTimestamp"])).as_mins(), 0, "{event}");
+                    reasons.insert(event["reason"].as_str().unwrap().to_string());
+                }
+                Change::Delete(event) if event["kind"] == "Event" => {
+                    assert_eq!(now.duration_since(time(&event["lastTimestamp"])).as_mins(), 60, "{event}");
+                }
+                Change::Upsert(object) => drop(objects.insert(object["metadata"]["uid"].clone())),
+                Change::Delete(object) => drop(objects.remove(&object["metadata"]["uid"])),
+            }
+        }
+    }
+    for reason in ["SuccessfulCreate", "SuccessfulSetNodeRef", "ReconcileError", "PolicyStatusSync"] {
+        assert!(reasons.contains(reason), "{reason} is not among {reasons:?}");
+    }
+    simulation.follow_plans(start() + SignedDuration::from_hours(5));
+    assert!(simulation.fleet().objects().all(|object| object["kind"] != "Event"));
 }
 
 #[test]
