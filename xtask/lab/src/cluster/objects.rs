@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::Cluster;
 use super::etcd::BATCH_KEYS;
 use crate::eventually;
-use crate::fleet::uid_of;
+use crate::fleet::{Managers, uid_of};
 
 const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 
@@ -68,9 +68,14 @@ impl Cluster {
     }
 
     /// Creates an object with its namespace and its status, and returns it as stored. The server picks the uid, and
-    /// later owner references to the uid that the object came with are pointed at that one.
+    /// later owner references and Events that have the uid that the object came with are pointed at that one.
     pub fn create(&self, object: &Value) -> Result<Value> {
-        let (path, mut wanted) = (self.collection_path(object)?, self.with_real_owners(object));
+        self.create_as(object, None)
+    }
+
+    fn create_as(&self, object: &Value, managers: Option<Managers>) -> Result<Value> {
+        let path = with_manager(self.collection_path(object)?, managers.map(|managers| managers.spec));
+        let mut wanted = self.with_real_uids(object);
         let metadata = wanted["metadata"].as_object_mut().context("the object has no metadata")?;
         metadata.remove("resourceVersion");
         let own_uid = metadata.remove("uid");
@@ -83,7 +88,7 @@ impl Cluster {
         if let Some(Value::String(own_uid)) = own_uid {
             self.known().uids.insert(own_uid, stored["metadata"]["uid"].clone());
         }
-        self.replace_status(stored, object)
+        self.replace_status(stored, object, managers)
     }
 
     /// Does nothing if the namespace exists.
@@ -94,16 +99,23 @@ impl Cluster {
 
     /// Creates the object, or replaces all of it, status included.
     pub fn apply(&self, object: &Value) -> Result<Value> {
+        self.apply_as(object, None)
+    }
+
+    /// Like [`Self::apply`], under the names of these field managers. The server records none for an object that was
+    /// prefilled without `managedFields`.
+    pub fn apply_as(&self, object: &Value, managers: Option<Managers>) -> Result<Value> {
         let path = self.path(object)?;
         let existing = self.admin.get(&path)?;
         if existing.status == 404 {
-            return self.create(object);
+            return self.create_as(object, managers);
         }
-        let (mut existing, mut wanted) = (existing.success()?.json()?, self.with_real_owners(object));
+        let (mut existing, mut wanted) = (existing.success()?.json()?, self.with_real_uids(object));
         for field in ["uid", "resourceVersion"] {
             wanted["metadata"][field] = existing["metadata"][field].take();
         }
-        self.replace_status(self.request("PUT", &path, Some(&wanted))?, object)
+        let path = with_manager(path, managers.map(|managers| managers.spec));
+        self.replace_status(self.request("PUT", &path, Some(&wanted))?, object, managers)
     }
 
     /// The stored object with the kind, namespace and name of this one.
@@ -126,8 +138,8 @@ impl Cluster {
         self.request("DELETE", &self.path(object)?, None).map(drop)
     }
 
-    /// Writes objects of installed CRDs, and their namespaces, straight into etcd. This is far quicker than creating
-    /// them, and keeps their uids and creation times, but validates nothing. The API server may be stopped.
+    /// Writes Events and objects of installed CRDs, and their namespaces, straight into etcd. This is far quicker than
+    /// creating them, and keeps their uids and creation times, but validates nothing. The API server may be stopped.
     pub fn prefill(&self, objects: impl IntoIterator<Item = Value>) -> Result<()> {
         self.write_to_etcd(1, objects)
     }
@@ -143,8 +155,11 @@ impl Cluster {
         self.etcd.put_all(
             batch_keys,
             objects.into_iter().map(|object| {
-                let group = text(&object, "/apiVersion")?.split('/').next().unwrap_or_default();
-                let mut key = format!("/registry/{group}/{}/", self.resource(&object)?.plural);
+                let plural = self.resource(&object)?.plural;
+                let mut key = match text(&object, "/apiVersion")?.split_once('/') {
+                    Some((group, _)) => format!("/registry/{group}/{plural}/"),
+                    None => format!("/registry/{plural}/"),
+                };
                 if let Some(namespace) = object["metadata"]["namespace"].as_str() {
                     namespaces.insert(namespace.to_string());
                     key = format!("{key}{namespace}/");
@@ -199,27 +214,40 @@ impl Cluster {
         Ok(resource)
     }
 
-    fn replace_status(&self, mut stored: Value, wanted: &Value) -> Result<Value> {
+    fn replace_status(&self, mut stored: Value, wanted: &Value, managers: Option<Managers>) -> Result<Value> {
         if wanted["status"].is_null() || stored["status"] == wanted["status"] || !self.resource(wanted)?.has_status {
             return Ok(stored);
         }
         stored["status"] = wanted["status"].clone();
-        self.request("PUT", &format!("{}/status", self.path(&stored)?), Some(&stored))
+        let path = with_manager(format!("{}/status", self.path(&stored)?), managers.map(|managers| managers.status));
+        self.request("PUT", &path, Some(&stored))
     }
 
-    fn with_real_owners(&self, object: &Value) -> Value {
+    fn with_real_uids(&self, object: &Value) -> Value {
         let (mut object, known) = (object.clone(), self.known());
-        let owners = object.pointer_mut("/metadata/ownerReferences").and_then(Value::as_array_mut);
-        for owner in owners.into_iter().flatten() {
-            if let Some(uid) = owner["uid"].as_str().and_then(|uid| known.uids.get(uid)) {
-                owner["uid"] = uid.clone();
+        let correct = |reference: &mut Value| {
+            if let Some(uid) = reference["uid"].as_str().and_then(|uid| known.uids.get(uid)) {
+                reference["uid"] = uid.clone();
             }
+        };
+        if let Some(Value::Array(owners)) = object.pointer_mut("/metadata/ownerReferences") {
+            owners.iter_mut().for_each(correct);
+        }
+        if let Some(involved) = object.get_mut("involvedObject") {
+            correct(involved);
         }
         object
     }
 
     fn known(&self) -> MutexGuard<'_, Known> {
         self.known.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn with_manager(path: String, manager: Option<&str>) -> String {
+    match manager {
+        Some(manager) => format!("{path}?fieldManager={manager}"),
+        None => path,
     }
 }
 

@@ -1,9 +1,11 @@
 use anyhow::{Context, Result, ensure};
-use lab::fleet::{Detail, Fleet, KINDS, Kind};
+use jiff::SignedDuration;
+use lab::fleet::{Detail, Fleet, KINDS, Kind, Managers};
+use lab::simulation::{Change, Simulation};
 use lab::{Cluster, User, eventually, output_of};
 use serde_json::{Value, json};
 
-use crate::fleet::start;
+use crate::fleet::{items, start};
 
 fn crd(kind: &Kind) -> Value {
     json!({
@@ -68,5 +70,44 @@ fn a_cluster_keeps_objects_guards_them_forgets_and_goes_back() -> Result<()> {
     assert_eq!(cluster.get(&vm)?, applied);
     cluster.remove_crd("machines.cluster.x-k8s.io")?;
     assert!(cluster.get(&machine).is_err());
+    Ok(())
+}
+
+#[test]
+fn a_cluster_takes_a_rich_fleets_changes_with_their_managers_and_events() -> Result<()> {
+    let cluster = Cluster::start("hub")?;
+    cluster.install_crds(&KINDS.iter().filter(|kind| !kind.group.is_empty()).map(crd).collect::<Vec<_>>())?;
+    let mut simulation = Simulation::new(1, 3, Detail::Rich, start());
+    let [_, _, created, failed, expired] = simulation.plan_incident(start() + SignedDuration::from_hours(1));
+    simulation.follow_plans(created);
+    let fleet = simulation.fleet();
+    cluster.prefill(fleet.objects().map(|object| fleet.with_managed_fields(object)))?;
+    for event in fleet.objects().filter(|object| object["kind"] == "Event") {
+        let mut stored = cluster.get(&event)?;
+        let metadata = stored["metadata"].as_object_mut().context("no metadata")?;
+        metadata.retain(|key, _| key != "resourceVersion" && key != "managedFields");
+        assert_eq!(stored, event);
+    }
+
+    let mut changes = simulation.follow_plans(failed);
+    changes.extend(simulation.step_with_rollout(expired));
+    changes.extend(simulation.step(expired + SignedDuration::from_mins(50)));
+    for change in changes {
+        match change {
+            Change::Delete(object) => cluster.delete(&object)?,
+            Change::Upsert(object) => {
+                let managers = Managers::of(&object);
+                let stored = cluster.apply_as(&object, Some(managers))?;
+                let entries = items(&stored["metadata"]["managedFields"]);
+                let newest = entries.iter().max_by_key(|entry| entry["time"].as_str()).context("no managers")?;
+                assert!(newest["manager"] == managers.spec || newest["manager"] == managers.status, "{newest}");
+                if object["kind"] == "Event" {
+                    let about = &stored["involvedObject"];
+                    let involved = json!({"apiVersion": about["apiVersion"], "kind": about["kind"], "metadata": about});
+                    assert_eq!(cluster.get(&involved)?["metadata"]["uid"], about["uid"]);
+                }
+            }
+        }
+    }
     Ok(())
 }
