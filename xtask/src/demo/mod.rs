@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use jiff::{SignedDuration, Timestamp};
+use lab::fleet::Managers;
 use lab::simulation::{Change, Simulation};
 use lab::tools::ToolSet;
 use lab::{Binary, Cluster, Database, Gateway, Postgres};
@@ -54,7 +55,9 @@ fn serve(binary: &Binary, sites: usize, address: SocketAddr, interrupt: &Interru
 
     let mut simulation = past::import(binary, &database, sites, interrupt)?;
     // Through etcd, so that the objects keep the uids and creation times that their past has.
-    cluster.prefill_in_bulk(simulation.fleet().objects())?;
+    // The API server records managers only for objects that already have some.
+    let fleet = simulation.fleet();
+    cluster.prefill_in_bulk(fleet.objects().map(|object| fleet.with_managed_fields(object)))?;
     // The gateway keeps imported and live sources apart. Here they are one, as the past leads up to this very cluster.
     database.sql(&format!("UPDATE fleetgraph.source SET imported = false WHERE name = '{SOURCE}'"))?;
 
@@ -76,7 +79,7 @@ fn keep_changing(cluster: &Cluster, simulation: &mut Simulation) -> Result<()> {
     let is_rollout_due = simulation.last_rollout() + BETWEEN_ROLLOUTS <= now;
     for change in if is_rollout_due { simulation.step_with_rollout(now) } else { simulation.step(now) } {
         let outcome = match &change {
-            Change::Upsert(object) => cluster.apply(object).map(drop),
+            Change::Upsert(object) => cluster.apply_as(object, Some(Managers::of(object))).map(drop),
             Change::Delete(object) => cluster.delete(object),
         };
         // The user may have changed or deleted the same object, which is no reason to stop.
