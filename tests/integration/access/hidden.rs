@@ -15,7 +15,7 @@ use super::account::Account;
 use crate::stage::items;
 
 /// Each kind's list, its single relations and its connections.
-const RELATIONS: [(&str, &[&str], &[&str]); 15] = [
+const RELATIONS: [(&str, &[&str], &[&str]); 30] = [
     ("agents", &["cluster", "infraEnv", "bareMetalHost"], &[]),
     ("clusterDeployments", &["install", "managedCluster"], &["agents"]),
     ("agentClusterInstalls", &["cluster"], &[]),
@@ -31,6 +31,21 @@ const RELATIONS: [(&str, &[&str], &[&str]); 15] = [
     ("policies", &["root", "managedCluster"], &["replicas", "managedClusters", "automations"]),
     ("managedClusters", &[], &["clusterDeployments", "rootPolicies", "replicatedPolicies", "triggeredAutomations"]),
     ("operatorResourceMappings", &[], &[]),
+    ("kubeadmControlPlanes", &[], &[]),
+    ("machineDeployments", &[], &[]),
+    ("machineSets", &[], &[]),
+    ("machinePools", &[], &[]),
+    ("azureMachinePools", &[], &[]),
+    ("azureMachinePoolMachines", &[], &[]),
+    ("clusterInstances", &[], &[]),
+    ("clusterGroupUpgrades", &[], &[]),
+    ("nmStateConfigs", &[], &[]),
+    ("hostedClusters", &[], &[]),
+    ("nodePools", &[], &[]),
+    ("agentMachines", &[], &[]),
+    ("placements", &[], &[]),
+    ("placementBindings", &[], &[]),
+    ("policySets", &[], &[]),
 ];
 const NAME: &str = "metadata { name labels }";
 
@@ -179,6 +194,8 @@ fn impersonate(hub: &Guarded, hidden: &[Value], visible: &[Value]) -> Result<()>
 fn hidden_objects_leave_no_trace() -> Result<()> {
     let (hub, mut rng) = (Guarded::start()?, Rng::with_seed(7));
     let mut objects = Fleet::new(7, 9, Detail::Rich, Timestamp::now().to_string().parse()?).objects().collect_vec();
+    // An API server refuses an Event about another namespace, so Events cannot be impersonated.
+    objects.retain(|object| object["kind"] != "Event");
     objects.iter_mut().for_each(|object| _ = object["metadata"].as_object_mut().map(|it| it.remove("finalizers")));
     hub.cluster.prefill(objects.clone())?;
     await_count(&hub, "", objects.len())?;

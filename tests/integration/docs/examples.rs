@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
-use lab::fleet::Detail;
+use lab::fleet::{Detail, Fleet, KINDS, Kind};
 use lab::simulation::Simulation;
 use lab::{Client, Database, Gateway, Scratch, eventually};
 use serde_json::{Value, json};
@@ -18,6 +18,7 @@ use crate::stage::{HUB, POSTGRES, await_state, import, items, mirror, reader};
 const DAY: i64 = 24 * 60;
 /// In minutes before now, as the ages below are.
 const ROLLOUT: i64 = 5 * DAY;
+const INCIDENT: i64 = 5 * 60;
 
 struct Demo {
     gateway: Gateway,
@@ -40,17 +41,29 @@ fn demo() -> Result<Demo> {
                 simulation.step(time_at(days * DAY).parse()?);
             }
         }
+        if age == 0 {
+            for moment in simulation.plan_incident(time_at(INCIDENT).parse()?) {
+                simulation.follow_plans(moment);
+                import_fleet(&database, simulation.fleet(), &moment.to_string())?;
+            }
+        }
         if age == ROLLOUT {
             simulation.step_with_rollout(time.parse()?);
         } else {
             simulation.step(time.parse()?);
         }
-        import(&database, "demo", &simulation.fleet().objects().collect_vec(), &["--at", &time, "--prune"])?;
+        import_fleet(&database, simulation.fleet(), &time)?;
     }
     let gateway = reader(&database, &[])?;
     let first = gateway.query("{ changes(first: 1) { nodes { cursor } } }", json!({}))?;
     let cursor = first["changes"]["nodes"][0]["cursor"].as_str().context("there is no change")?.into();
     Ok(Demo { gateway, database, cursor })
+}
+
+fn import_fleet(database: &Database, fleet: &Fleet, time: &str) -> Result<()> {
+    let mut objects = KINDS.map(Kind::empty_list).to_vec();
+    objects.extend(fleet.objects().map(|object| fleet.with_managed_fields(object)));
+    import(database, "demo", &objects, &["--at", time, "--prune"]).map(drop)
 }
 
 fn first_event(client: &Client, subscription: &str, variables: &Value) -> Result<Value> {
