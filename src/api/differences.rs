@@ -41,7 +41,12 @@ impl Gateway {
     }
 
     /// So many of the objects that differ, from after a cursor.
-    pub(super) async fn differences(&self, of: &Comparison, after: Option<&str>, size: usize) -> Result<DifferencePage> {
+    pub(super) async fn differences(
+        &self,
+        of: &Comparison,
+        after: Option<&str>,
+        size: usize,
+    ) -> Result<DifferencePage> {
         let (mut differences, mut after) = (Vec::new(), after.map(String::from));
         let mut batch = size + size / 2 + 10;
         loop {

@@ -4,10 +4,10 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::membership::{MemberOf, StateRule};
 use super::names::{COMMON_FIELDS, Names, Roots, legal, pascal_case};
 use super::openapi::summary;
 use super::path::Path;
-use super::membership::{MemberOf, StateRule};
 use super::problems::{ProblemRule, ProblemRules};
 use super::rules::{Derived, RelationRule};
 use super::shape::{Object, Shape, Type};
@@ -276,7 +276,7 @@ impl Definition {
         let reverses = inbound.filter_map(|rule| Some(&rule.reverse.as_ref()?.name));
         let own = self.relations.keys().chain(self.derived.keys()).chain(reverses).cloned();
         let common = COMMON_FIELDS.into_iter().chain([CHILDREN]).chain(self.mappings.as_ref().map(|_| "mappings"));
- own.chain(common.map(String::from)).collect()
+        own.chain(common.map(String::from)).collect()
     }
 
     /// Checks the name that a rule gives a relation or a derived field.

@@ -60,7 +60,8 @@ impl<'a> Draft<'a> {
             name = own.find_map(|own| own.name.as_deref()).or(name);
         }
         let index = self.push(offer, name);
-        self.definitions[index].provenance = if rivals.is_empty() { Provenance::BuiltIn } else { Provenance::Latecomer };
+        self.definitions[index].provenance =
+            if rivals.is_empty() { Provenance::BuiltIn } else { Provenance::Latecomer };
         index
     }
 

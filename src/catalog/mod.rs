@@ -23,7 +23,9 @@ mod wiring;
 use indexmap::IndexMap;
 
 pub use builtin::{METADATA, RULES as BUILTIN_RULES};
-pub use definition::{Definition, EVENTS, HAS_PROBLEM, KindId, Offer, PrinterColumn, Provenance, Resource, Slot, group_of, version_rank};
+pub use definition::{
+    Definition, EVENTS, HAS_PROBLEM, KindId, Offer, PrinterColumn, Provenance, Resource, Slot, group_of, version_rank,
+};
 pub use draft::Draft;
 pub use index::Index;
 pub use kubernetes::KubernetesKind;
@@ -83,7 +85,8 @@ impl Catalog {
         for index in 0..catalog.kinds.len() {
             let kind = &catalog.kinds[index];
             let membership = Membership::of(kind, &catalog);
-            catalog.kinds[index].membership = membership.map_err(|cause| format!("memberOf of {}: {cause}", kind.name()))?;
+            catalog.kinds[index].membership =
+                membership.map_err(|cause| format!("memberOf of {}: {cause}", kind.name()))?;
         }
         for kind in catalog.kinds() {
             for name in kind.derived.keys() {

@@ -107,7 +107,7 @@ impl Catalog {
         is_namespaced
             && hops.iter().all(|hop| match hop {
                 Hop::Link(link) => is_local(relation.from, link),
-Hop::Selector(links) => links.in_namespace,
+                Hop::Selector(links) => links.in_namespace,
                 Hop::Claim { link, .. } => is_local(relation.target, link),
                 Hop::Through(first, second) => self.stays_in_namespace(first) && self.stays_in_namespace(second),
             })

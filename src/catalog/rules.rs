@@ -4,8 +4,8 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::path::Path;
 use super::membership::{MemberOf, StateRule};
+use super::path::Path;
 use super::problems::ProblemRules;
 use crate::time::Period;
 
@@ -59,9 +59,8 @@ pub struct RelationRule {
 impl RelationRule {
     /// Whether it can take the place of a published relation, whose fields must keep their names and types.
     pub(super) fn can_replace(&self, published: &Self) -> bool {
-        let keeps = |old: &Reverse| {
-            self.reverse.as_ref().is_some_and(|new| (&old.name, old.single) == (&new.name, new.single))
-        };
+        let keeps =
+            |old: &Reverse| self.reverse.as_ref().is_some_and(|new| (&old.name, old.single) == (&new.name, new.single));
         (&self.target, self.many) == (&published.target, published.many) && published.reverse.as_ref().is_none_or(keeps)
     }
 }

@@ -48,7 +48,8 @@ fn requirements(selector: &Value) -> Vec<Requirement> {
     let is_plain = selector.as_object().is_some_and(|members| members.values().all(Value::is_string));
     let labels = if is_plain { selector } else { &selector["matchLabels"] };
     let labels = labels.as_object().into_iter().flatten();
-    let mut all = Vec::from_iter(labels.map(|(key, value)| Requirement { terms: vec![term(key, value)], is_wanted: true }));
+    let mut all =
+        Vec::from_iter(labels.map(|(key, value)| Requirement { terms: vec![term(key, value)], is_wanted: true }));
     for expression in selector["matchExpressions"].as_array().into_iter().flatten() {
         let key = expression["key"].as_str().unwrap_or_default();
         let values = expression["values"].as_array().into_iter().flatten().map(|value| term(key, value));

@@ -56,8 +56,12 @@ impl<'a> Wiring<'a> {
         let origin = &definitions[from];
         let link_name = |hop: usize| format!("{}.{name}.{hop}", origin.id);
         let role = if rule.many { Role::ToMany } else { Role::ToOne };
-        let edge = |open, relations| {
-            Edge { description: rule.description.clone(), many: rule.many, open, common: false, relations }
+        let edge = |open, relations| Edge {
+            description: rule.description.clone(),
+            many: rule.many,
+            open,
+            common: false,
+            relations,
         };
         let Some(target) = &rule.target else {
             self.links[from].push(Link::new(link_name(0), rule.by.clone(), None, role));

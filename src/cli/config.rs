@@ -225,7 +225,9 @@ impl Config {
         let names_events = self.named_resources().any(|resource| resource == EVENTS);
         WantedKinds {
             resources: itertools::Itertools::unique(resources).cloned().collect(),
-            groups: Groups(self.kind.iter().filter_map(|kind| kind.strip_prefix(WHOLE_GROUP)).map(String::from).collect()),
+            groups: Groups(
+                self.kind.iter().filter_map(|kind| kind.strip_prefix(WHOLE_GROUP)).map(String::from).collect(),
+            ),
             events: if names_events { WantedEvents::All } else { WantedEvents::AboutMirroredKinds },
         }
     }

@@ -148,7 +148,11 @@ pub async fn run(flags: Flags, config: Config) -> anyhow::Result<()> {
                 OptionFuture::from(has_replica.then(|| store.reads.monitor())),
                 gateway.run(),
                 OptionFuture::from(mirrors.as_ref().map(Mirrors::run)),
-                OptionFuture::from((!config.no_mirror).then(|| maintain(&store, config.retentions(), config.max_event_revisions))),
+                OptionFuture::from((!config.no_mirror).then(|| maintain(
+                    &store,
+                    config.retentions(),
+                    config.max_event_revisions
+                ))),
                 OptionFuture::from(private.map(supervise)),
             );
         }
@@ -209,8 +213,7 @@ async fn start(config: Config) -> anyhow::Result<Running> {
     } else if !config.no_mirror {
         let reconcile_every = config.reconcile_every.map_or(RECONCILE_EVERY, Period::duration);
         mirrors = Some(
-            Mirrors::prepare(store.clone(), intake.clone(), &clusters, config.watched_kinds(), reconcile_every)
-                .await?,
+            Mirrors::prepare(store.clone(), intake.clone(), &clusters, config.watched_kinds(), reconcile_every).await?,
         );
     }
     store.primary.refresh().await?;

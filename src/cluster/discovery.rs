@@ -119,7 +119,9 @@ impl Cluster {
                     let has_verbs = ["list", "watch"].iter().all(|verb| entry.verbs.iter().any(|known| known == verb));
                     has_verbs && !entry.name.contains('/') && (entry.namespaced || self.namespaces.is_empty())
                 };
-                resources.extend(list.resources.iter().filter(can_be_mirrored).map(|it| format!("{}.{}", it.name, group.name)));
+                resources.extend(
+                    list.resources.iter().filter(can_be_mirrored).map(|it| format!("{}.{}", it.name, group.name)),
+                );
             }
         }
         Ok(Vec::from_iter(resources))

@@ -26,7 +26,8 @@ pub enum WantedEvents {
 
 impl Groups {
     pub fn has(&self, group: &str) -> bool {
-        let is_under = |wanted: &String| group.strip_suffix(wanted).is_some_and(|sub| sub.is_empty() || sub.ends_with('.'));
+        let is_under =
+            |wanted: &String| group.strip_suffix(wanted).is_some_and(|sub| sub.is_empty() || sub.ends_with('.'));
         self.0.iter().any(is_under)
     }
 

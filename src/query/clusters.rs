@@ -99,7 +99,10 @@ impl<'a> ClusterWords<'a> {
         let at_home = by_namespace.get(self.name).copied();
         let cluster = |(namespace, presence): (&str, Presence)| {
             let is_managed = namespace == self.name || at_home < Some(presence);
-            (ClusterKey { source: source.clone(), namespace: namespace.into(), name: self.name.into(), is_managed }, presence)
+            (
+                ClusterKey { source: source.clone(), namespace: namespace.into(), name: self.name.into(), is_managed },
+                presence,
+            )
         };
         by_namespace.into_iter().map(cluster).collect()
     }
@@ -134,13 +137,15 @@ impl ClusterKey {
 impl Member {
     /// Joins each object's times that touch or overlap.
     pub fn merged(members: Vec<Self>) -> Vec<Self> {
-        let joined = members.into_iter().sorted().coalesce(|one, next| {
-            if (one.kind, &one.object) == (next.kind, &next.object) && next.since <= one.until {
-                Ok(Self { until: one.until.max(next.until), ..one })
-            } else {
-                Err((one, next))
+        let mut merged: Vec<Self> = Vec::new();
+        for next in members.into_iter().sorted() {
+            match merged.last_mut() {
+                Some(last) if (last.kind, &last.object) == (next.kind, &next.object) && next.since <= last.until => {
+                    last.until = last.until.max(next.until);
+                }
+                _ => merged.push(next),
             }
-        });
-        joined.collect()
+        }
+        merged
     }
 }

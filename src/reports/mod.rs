@@ -25,7 +25,10 @@ use serde::Serialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-pub use fleet::{Branch, Capacity, ClusterSummary, FleetOrder, FleetPage, FleetRequest, Members, ProblemRequest, TreeMember, cluster_by_id, cluster_tree, one_cluster};
+pub use fleet::{
+    Branch, Capacity, ClusterSummary, FleetOrder, FleetPage, FleetRequest, Members, ProblemRequest, TreeMember,
+    cluster_by_id, cluster_tree, one_cluster,
+};
 pub use named::ALL;
 pub use running::Running;
 pub use stays::{StateDuration, time_in_state};

@@ -181,7 +181,8 @@ fn of_source(key: &str, source: SourceId) -> String {
 }
 
 async fn expect_and_commit(mut transaction: Transaction, source: &Source, resources: &[String]) -> Result<()> {
-    let expect = "INSERT INTO sync (source_id, resource, state) SELECT $1, unnest($2), 'SYNCING' ON CONFLICT DO NOTHING";
+    let expect =
+        "INSERT INTO sync (source_id, resource, state) SELECT $1, unnest($2), 'SYNCING' ON CONFLICT DO NOTHING";
     sqlx::query(expect).bind(source.id).bind(resources).execute(&mut *transaction).await?;
     announce(&mut transaction).await?;
     transaction.commit().await

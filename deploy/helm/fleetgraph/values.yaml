@@ -35,7 +35,8 @@ remoteSources:
   secretName: ""
   names: []
 
-# More kinds to mirror, as PLURAL.GROUP. The role covers these and those in config.kinds.
+# More kinds to mirror, as PLURAL.GROUP or *.GROUP. The role covers these and those in config.kinds.
+# RBAC has no subgroups, so name each one that is to be mirrored.
 extraKinds: []
 
 # The config file, as in docs/configuration.md.

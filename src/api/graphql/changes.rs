@@ -88,7 +88,7 @@ impl<'a> Executor<'a> {
                 let values = match self.request.field_among(&field)? {
                     Some(ChangeField::Diff) => {
                         let sides = changes.iter().map(Change::sides).collect_vec();
-self.request.plain(&field, self.gateway.diffs(self.view, &sides).await?)
+                        self.request.plain(&field, self.gateway.diffs(self.view, &sides).await?)
                     }
                     Some(ChangeField::Object) => self.objects(&field, &rows).await,
                     None => self.request.plain_field(&field, &written),

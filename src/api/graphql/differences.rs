@@ -22,7 +22,11 @@ struct ComparedPage<'a> {
 
 impl Paged for ComparedPage<'_> {
     fn extents(&self) -> Vec<Extent> {
-        vec![Extent { length: self.page.differences.len(), has_previous: self.has_previous, has_next: self.page.has_next }]
+        vec![Extent {
+            length: self.page.differences.len(),
+            has_previous: self.has_previous,
+            has_next: self.page.has_next,
+        }]
     }
 
     fn cursor(&self, _: usize, index: usize) -> Option<String> {

@@ -72,9 +72,10 @@ impl Gateway {
             }
             Some(_) => None,
             None => match request.field(selected)? {
-                SubscriptionField::Changes(arguments::Stream { which, after }) => {
-                    Some((self.choose_streamed(caller, which.changed.source.as_deref(), &which.criteria()).await?, after))
-                }
+                SubscriptionField::Changes(arguments::Stream { which, after }) => Some((
+                    self.choose_streamed(caller, which.changed.source.as_deref(), &which.criteria()).await?,
+                    after,
+                )),
                 SubscriptionField::Problems(_) => None,
             },
         })

@@ -57,12 +57,14 @@ pub async fn diff(call: Call, Query(query): Query<DiffQuery>) -> Result<Response
         let (reader, criteria) = (call.reader().await?, query.changed.criteria());
         let shown = query.fields.check(&ChangeFilter::new(&criteria, reader.catalog())?.kinds, reader.catalog())?;
         let (source, to) = (query.changed.source.name(), query.to.as_deref());
-        let comparison = gateway.comparison(&reader, DifferenceRequest { from: &query.from, to, source, criteria }).await?;
+        let comparison =
+            gateway.comparison(&reader, DifferenceRequest { from: &query.from, to, source, criteria }).await?;
         let (view, after) = (comparison.view.clone(), query.page.r#continue.clone());
         if call.is_export(format, query.page.limit) {
             let left = query.page.limit.map_or(usize::MAX, |limit| limit as usize);
             let lines = Lines::new(format, shown);
-            return export(&call, view, format, Remainder { comparison, after, left, found: VecDeque::new(), lines }).await;
+            return export(&call, view, format, Remainder { comparison, after, left, found: VecDeque::new(), lines })
+                .await;
         }
 
         let page = gateway.differences(&comparison, after.as_deref(), query.page.paging(view.limits())?.size).await?;
@@ -87,8 +89,9 @@ pub async fn diff(call: Call, Query(query): Query<DiffQuery>) -> Result<Response
 async fn render(gateway: &Gateway, view: &View, differences: &[Difference], shown: &Shown) -> Result<Vec<Vec<u8>>> {
     let (rows, sides): (Vec<_>, Vec<_>) = differences.iter().map(|it| (it.object.clone(), it.sides())).unzip();
     let (objects, diffs) = (shown.objects(view, &rows).await?, gateway.diffs(view, &sides).await?);
-    let items = izip!(differences, diffs, objects)
-        .map(|(difference, diff, object)| with_object(&DifferenceItem { r#type: difference.change_type, diff }, &object));
+    let items = izip!(differences, diffs, objects).map(|(difference, diff, object)| {
+        with_object(&DifferenceItem { r#type: difference.change_type, diff }, &object)
+    });
     Ok(items.collect())
 }
 
@@ -113,10 +116,11 @@ impl Lines {
         };
         let (rows, sides): (Vec<_>, Vec<_>) = differences.iter().map(|it| (it.object.clone(), it.sides())).unzip();
         let diffs = diff_cells(view, &rows, gateway.diffs(view, &sides).await?).await?;
-        let lines = izip!(differences, self.shown.cells(view, &rows).await?, diffs).map(|(difference, fields, diff)| {
-            let identity = identity_cells(&difference.object, view.catalog());
-            [json!(difference.change_type)].into_iter().chain(identity).chain(fields).chain([diff]).collect()
-        });
+        let lines =
+            izip!(differences, self.shown.cells(view, &rows).await?, diffs).map(|(difference, fields, diff)| {
+                let identity = identity_cells(&difference.object, view.catalog());
+                [json!(difference.change_type)].into_iter().chain(identity).chain(fields).chain([diff]).collect()
+            });
         Ok(sheet.write(&lines.collect_vec()))
     }
 }

@@ -107,13 +107,17 @@ impl Table {
             let message = problem.map(|problem| &problem.message).or(member.message.as_ref());
             (format!("{}/{}", member.kind, label(member)), message.cloned())
         } else {
-            (format!("{} x {}", alike.len(), member.kind), Some(format!("See {}", members.clone().map(label).join(", "))))
+            (
+                format!("{} x {}", alike.len(), member.kind),
+                Some(format!("See {}", members.clone().map(label).join(", "))),
+            )
         };
         let replicas = match (member.ready_replicas, member.desired_replicas) {
             (Some(ready), Some(desired)) => Some(format!("{ready}/{desired}")),
             (ready, _) => ready.map(|ready| ready.to_string()),
         };
-        let status = member.condition.as_ref().zip(member.status.as_ref()).map(|(name, status)| format!("{name}={status}"));
+        let status =
+            member.condition.as_ref().zip(member.status.as_ref()).map(|(name, status)| format!("{name}={status}"));
         let reason = problem.map(|problem| &problem.rule).or(member.reason.as_ref());
         let since = problem.map(|problem| problem.since).or(members.filter_map(|member| member.since).max());
         vec![

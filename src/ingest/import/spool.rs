@@ -10,9 +10,9 @@ use serde_json::Value;
 
 use super::{ImportOptions, bar, namespace_of};
 use crate::catalog::{Catalog, EVENTS, KubernetesKind, Offer, Resource, group_of, plural_guesses};
+use crate::ingest::WantedEvents;
 use crate::ingest::intake::address_hash;
 use crate::ingest::manifests::{self, MirroredKinds};
-use crate::ingest::WantedEvents;
 use crate::json;
 
 /// Objects that wait to be written. One may take tens of megabytes.

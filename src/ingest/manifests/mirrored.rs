@@ -36,7 +36,9 @@ impl MirroredKinds {
 
     fn named(&self, kind: &str) -> impl Iterator<Item = usize> {
         let plurals = plural_guesses(kind);
-        (0..self.resources.len()).filter(move |index| self.resources[*index].kind == kind || plurals.contains(&self.resources[*index].plural))
+        (0..self.resources.len()).filter(move |index| {
+            self.resources[*index].kind == kind || plurals.contains(&self.resources[*index].plural)
+        })
     }
 }
 

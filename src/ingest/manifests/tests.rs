@@ -23,7 +23,7 @@ struct Loaded {
 
 fn agents() -> MirroredKinds {
     let agents = Resource { group: "x.io".into(), plural: "agents".into(), ..Resource::default() };
-MirroredKinds { resources: vec![agents], ..MirroredKinds::default() }
+    MirroredKinds { resources: vec![agents], ..MirroredKinds::default() }
 }
 
 fn load(folder: &Path, name: &str) -> Result<Loaded, String> {

@@ -104,8 +104,8 @@ impl KindMirror {
         let catalog = store.catalog.learn(std::slice::from_ref(&served.offer)).await.map_err(WriteError::from)?;
         let kind = catalog.named(&self.resource).map_err(WriteError::from)?.id;
         let checkpoint = store.mirror.checkpoint(&self.lease, &self.resource).await?;
-        let checkpoint = checkpoint
-            .filter(|checkpoint| checkpoint.crd_stamp == self.checkpoint_stamp(&served) && !self.must_list);
+        let checkpoint =
+            checkpoint.filter(|checkpoint| checkpoint.crd_stamp == self.checkpoint_stamp(&served) && !self.must_list);
         let target = Arc::new(Target { served, kind });
         match checkpoint {
             Some(checkpoint) => {
@@ -264,7 +264,14 @@ impl KindMirror {
         let (mirrors, target) = (self.mirrors.clone(), target.clone());
         let prepared = tokio::task::spawn_blocking(move || {
             let catalog = mirrors.store.primary.registry().catalog.clone();
-            Batch::prepare(&mirrors.intake, &mirrors.wanted, catalog, target.kind, &target.served.offer.resource, arrivals)
+            Batch::prepare(
+                &mirrors.intake,
+                &mirrors.wanted,
+                catalog,
+                target.kind,
+                &target.served.offer.resource,
+                arrivals,
+            )
         });
         prepared.await.map_err(|error| WriteError::internal(error).into())
     }

@@ -73,8 +73,7 @@ impl KindMirror {
                 .await
                 .map_err(WriteError::from)?;
         }
-        let checkpoint =
-            Checkpoint { resource_version: version, crd_stamp: self.checkpoint_stamp(&target.served) };
+        let checkpoint = Checkpoint { resource_version: version, crd_stamp: self.checkpoint_stamp(&target.served) };
         let progress = Progress::Listed {
             served: &target.served.offer.resource,
             checkpoint: &checkpoint,

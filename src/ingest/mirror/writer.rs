@@ -57,7 +57,8 @@ impl KindWriter {
         let mut tally = Tally::default();
         while batch.events.len() > EVENTS_AT_A_TIME {
             let begun = Instant::now();
-            tally += self.commit_whole(batch.split_off_first(EVENTS_AT_A_TIME), Progress::Unchanged, complete_until).await?;
+            tally +=
+                self.commit_whole(batch.split_off_first(EVENTS_AT_A_TIME), Progress::Unchanged, complete_until).await?;
             rest_after(begun).await;
         }
         let begun = Instant::now();

@@ -46,7 +46,8 @@ impl ProblemRequest<'_> {
         // A root policy names clusters that the caller may see nothing else of.
         let clusters = Clusters::Named(vec![words.name.into()]);
         let of_name = ProblemSelection { open, rules: Vec::new(), clusters: clusters.clone() };
-        if words.namespace.is_some_and(|namespace| namespace != words.name) || view.count_problems(&of_name).await? == 0 {
+        if words.namespace.is_some_and(|namespace| namespace != words.name) || view.count_problems(&of_name).await? == 0
+        {
             return Err(view.unknown_cluster(text).await?);
         }
         Ok((view, ProblemSelection { clusters, ..all }))

@@ -103,7 +103,8 @@ async fn describe(view: &View, kind: &Kind, rows: &[Row]) -> Result<Vec<Loose>> 
     operands.push(Operand::stored(Path::of(["metadata", "ownerReferences"]), Type::Json));
     let mut members = Vec::new();
     for (row, values) in rows.iter().zip(view.values(rows, &operands).await?) {
-        let Some([title, phase, condition, message, ready, desired, owners]) = values.into_iter().collect_array() else {
+        let Some([title, phase, condition, message, ready, desired, owners]) = values.into_iter().collect_array()
+        else {
             continue;
         };
         let text = |value: &Value| value.as_str().filter(|text| !text.is_empty()).map(String::from);

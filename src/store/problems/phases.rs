@@ -1,7 +1,7 @@
 //! Folds what the rules find over time into problems, and those into phases. Nothing here does I/O.
 
-use crate::catalog::KindId;
 use crate::catalog::ClusterName;
+use crate::catalog::KindId;
 use crate::time::{Period, Time};
 
 /// What tells one problem from all others that are open at the same time, within a kind and source.

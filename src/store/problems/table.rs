@@ -5,9 +5,9 @@ use serde_json::Value;
 use sqlx::{FromRow, PgConnection};
 
 use super::phases::{Details, Phase, Subject};
+use crate::catalog::ClusterName;
 use crate::catalog::{ClusterKind, KindId};
 use crate::error::Result;
-use crate::catalog::ClusterName;
 use crate::store::SourceId;
 use crate::store::columns::{Columns, column};
 use crate::store::sql::Addresses;

@@ -117,7 +117,11 @@ impl Reader {
 
 impl View {
     /// The changes that some criteria choose, and the view of the sources that they can be in.
-    pub async fn choose_changes(&self, criteria: &ChangeCriteria<'_>, span: Option<Span>) -> Result<(View, ChangeFilter)> {
+    pub async fn choose_changes(
+        &self,
+        criteria: &ChangeCriteria<'_>,
+        span: Option<Span>,
+    ) -> Result<(View, ChangeFilter)> {
         let mut wanted = ChangeFilter::new(criteria, self.catalog())?;
         let Some(cluster) = criteria.cluster.filter(|text| !text.is_empty()) else { return Ok((self.clone(), wanted)) };
         let cluster = self.cluster(cluster, span.unwrap_or(wanted.span())).await?;
@@ -136,7 +140,8 @@ impl View {
         let start = wanted.since.max(resumes_at);
         // With a start, a kind that is owed is refused if it has been cut short.
         let may_be_short = |kind: &KindId| start.is_none() || !wanted.owed_kinds.contains(kind);
-        let short = wanted.kinds.iter().copied().filter(may_be_short).filter(|kind| self.cutoffs().has_lost_changes(*kind));
+        let short =
+            wanted.kinds.iter().copied().filter(may_be_short).filter(|kind| self.cutoffs().has_lost_changes(*kind));
         self.note_cutoff(short.filter_map(|kind| self.cutoffs().of(kind)).max().filter(|cutoff| Some(*cutoff) > start));
 
         let kinds = self.kinds_concerned(wanted);

@@ -58,7 +58,7 @@ fn parent_of<'a>(row: &'a Row, relation: &Relation, catalog: &Catalog, selection
         name: Cow::from(&row.name),
         links: Some(Cow::from(&row.links)),
         id: None,
- at: row.moment_for(relation).time().or(latest),
+        at: row.moment_for(relation).time().or(latest),
         is_deleted: row.deleted,
     };
     let hops = match &relation.route {

@@ -46,8 +46,7 @@ impl View {
         changes: &[Sides<'_>],
         mut take: impl FnMut(usize, Patched, Patched) -> Result<()> + Send,
     ) -> Result<()> {
-        let modifications =
-            changes.iter().enumerate().filter_map(|(place, it)| Some((place, it.before?, it.after)));
+        let modifications = changes.iter().enumerate().filter_map(|(place, it)| Some((place, it.before?, it.after)));
         // An object's revisions come together and in order, so only one base is held at a time.
         let modifications =
             modifications.sorted_by_key(|(_, _, after)| (after.kind, &after.identity, after.id)).collect_vec();

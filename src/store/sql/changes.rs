@@ -40,18 +40,28 @@ pub enum Search<'a> {
 
 impl Context<'_> {
     /// One more change than the page has, in the order in which it is walked.
-    pub fn change_page(&self, wanted: &ChangeFilter, search: Search, between: Between, paging: &Paging) -> Result<Statement> {
+    pub fn change_page(
+        &self,
+        wanted: &ChangeFilter,
+        search: Search,
+        between: Between,
+        paging: &Paging,
+    ) -> Result<Statement> {
         // Both bounds are always given, so that one plan serves every page.
         let (after, before) = (bind(between.after.unwrap_or(0)), bind(between.before.unwrap_or(i64::MAX - (1 << 32))));
         let position = expr!("(l.position - l.last_id + c.id)");
         let is_descending = paging.backward != (wanted.order == ChangeOrder::Newest);
         let direction = if is_descending { "DESC" } else { "ASC" };
-        let mut page = self
-            .logged(sql!("c.*, {position} AS position", position), wanted, search)
-            .filter(condition!("{position} > {after} AND {position} < {before}", position, after, before));
+        let mut page = self.logged(sql!("c.*, {position} AS position", position), wanted, search).filter(condition!(
+            "{position} > {after} AND {position} < {before}",
+            position,
+            after,
+            before
+        ));
         if let Search::Log = search {
             // The run that holds `before` is the first whose position is not below it.
-            let last_run = expr!("coalesce((SELECT min(position) FROM log WHERE position >= {before}), {before})", before);
+            let last_run =
+                expr!("coalesce((SELECT min(position) FROM log WHERE position >= {before}), {before})", before);
             page = page.filter(condition!("l.position > {after} AND l.position <= {last_run}", after, last_run));
         }
         let page = page.order_by(sql!("l.position {direction}, c.id {direction}", direction)).limit(paging.size + 1);
@@ -67,12 +77,13 @@ impl Context<'_> {
     fn logged(&self, columns: Sql, wanted: &ChangeFilter, search: Search) -> Select {
         let revisions = match search {
             Search::Log => return self.walk(columns, wanted),
-            Search::Name => Select::all_from("revision").filter(condition!(
-                "kind IN ({kinds}) AND source = ANY ({sources})",
-                kinds = Sql::list(&wanted.kinds),
-                sources = texts(self.visibility.sources),
-            ))
-            .filter(has_address(&Alias::named("revision"), wanted)),
+            Search::Name => Select::all_from("revision")
+                .filter(condition!(
+                    "kind IN ({kinds}) AND source = ANY ({sources})",
+                    kinds = Sql::list(&wanted.kinds),
+                    sources = texts(self.visibility.sources),
+                ))
+                .filter(has_address(&Alias::named("revision"), wanted)),
             Search::Members(members) => {
                 let own = revisions_of(members, condition!("valid_from BETWEEN m.since AND m.until"));
                 let wants_events = self.catalog.events().is_some_and(|events| wanted.kinds.contains(&events.id));
@@ -80,7 +91,9 @@ impl Context<'_> {
             }
         };
         let run = Select::all_from("log").filter(condition!("last_id >= c.id")).order_by("last_id").limit(1_usize);
-        Select::new(columns).from(sql!("{changes} c", changes = self.changes_among(revisions, wanted))).lateral(run, "l")
+        Select::new(columns)
+            .from(sql!("{changes} c", changes = self.changes_among(revisions, wanted)))
+            .lateral(run, "l")
     }
 
     fn walk(&self, columns: Sql, wanted: &ChangeFilter) -> Select {
@@ -101,7 +114,10 @@ impl Context<'_> {
         let manager = wanted.manager.as_deref();
         conditions.extend(manager.map(|manager| condition!("{row}.manager = {manager}", row, manager = text(manager))));
         if !wanted.labels.is_empty() {
-            let both = condition!("id = ANY (ARRAY[{row}.shared, (SELECT shared FROM revision WHERE id = {row}.previous)])", row);
+            let both = condition!(
+                "id = ANY (ARRAY[{row}.shared, (SELECT shared FROM revision WHERE id = {row}.previous)])",
+                row
+            );
             let passes = self.has_labels(scope, &expr!("labels"), &wanted.labels);
             conditions.push(Select::new("").from("shared_values").filter(both.and(passes)).behind_barrier().exists());
         }
@@ -134,8 +150,10 @@ impl Context<'_> {
         let rows = self.rows_of_any(kinds, Validity::Ever).among(revisions);
         let row = &rows.scope.row;
         // Kinds' ids count from 1, as the positions in an SQL array do.
-        let starts = self.catalog.kinds().map(|kind| wanted.since.max(self.cutoff_of(kind.id)).unwrap_or(Time::EARLIEST));
-        let since = condition!("{row}.valid_from >= ({starts})[{row}.kind]", row, starts = bind(Vec::from_iter(starts)));
+        let starts =
+            self.catalog.kinds().map(|kind| wanted.since.max(self.cutoff_of(kind.id)).unwrap_or(Time::EARLIEST));
+        let since =
+            condition!("{row}.valid_from >= ({starts})[{row}.kind]", row, starts = bind(Vec::from_iter(starts)));
         let until = wanted.until.map(|until| condition!("{row}.valid_from < {until}", row, until = bind(until)));
         rows.and(since.and(until.unwrap_or_default()))
     }

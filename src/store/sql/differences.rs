@@ -102,7 +102,9 @@ fn last_revisions(compared: Compared) -> Select {
         is_last = is_last.and(condition!("namespace = {namespace}", namespace = text(namespace)));
     }
     let found = match compared.members {
-        Some(members) => Select::new("DISTINCT ON (id) *").from(sql!("{all} own", all = revisions_of(members, is_last))),
+        Some(members) => {
+            Select::new("DISTINCT ON (id) *").from(sql!("{all} own", all = revisions_of(members, is_last)))
+        }
         None => {
             let in_run = condition!("id BETWEEN l.first_id AND l.last_id").and(is_last);
             let runs = condition!(

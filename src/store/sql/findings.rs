@@ -144,8 +144,7 @@ impl Context<'_> {
 
     /// The first of some strings that is not empty.
     fn first_text(&self, scope: &Scope, strings: &[Operand]) -> Expr {
-        let strings =
-            strings.iter().map(|string| expr!("nullif({string}, '')", string = self.value(scope, string)));
+        let strings = strings.iter().map(|string| expr!("nullif({string}, '')", string = self.value(scope, string)));
         coalesce(strings.chain([expr!("NULL::text")]))
     }
 }

@@ -65,7 +65,13 @@ impl Context<'_> {
     }
 
     /// Those of a kind that belong to it through `found`, which must have the members that their relations lead to.
-    pub fn related_members(&self, kind: &Kind, cluster: &ClusterKey, found: &[Member], span: Span) -> Result<Statement> {
+    pub fn related_members(
+        &self,
+        kind: &Kind,
+        cluster: &ClusterKey,
+        found: &[Member],
+        span: Span,
+    ) -> Result<Statement> {
         let (first, last) = (bind(span.first), bind(span.last));
         let window = Validity::During(first.clone(), last.clone());
         let Some(membership) = &kind.membership else { unreachable!("only a kind with a membership has members") };
@@ -179,9 +185,8 @@ pub(super) fn member_table(members: &[Member]) -> Sql {
 
 /// Those of the members' revisions that pass a condition, which may read `m`.
 pub(super) fn revisions_of(members: &[Member], condition: Condition) -> Select {
-    let is_own = condition!(
-        "kind = m.kind AND source = m.source AND namespace = m.namespace AND name = m.name AND uid = m.uid"
-    );
+    let is_own =
+        condition!("kind = m.kind AND source = m.source AND namespace = m.namespace AND name = m.name AND uid = m.uid");
     let own = Select::all_from("revision").filter(is_own.and(condition)).behind_barrier();
     Select::new("own.*").from(member_table(members)).lateral(own, "own")
 }

@@ -9,7 +9,13 @@ use crate::catalog::{KindId, SelectorLinks, needed_key};
 
 impl Context<'_> {
     /// The objects of a kind that `holder`'s selector matches.
-    pub(super) fn selected_by(&self, holder: &Scope, links: &SelectorLinks, kind: KindId, validity: &Validity) -> Select {
+    pub(super) fn selected_by(
+        &self,
+        holder: &Scope,
+        links: &SelectorLinks,
+        kind: KindId,
+        validity: &Validity,
+    ) -> Select {
         let (scope, labels) = (Scope::new(kind, validity.clone()), self.link_name(kind, &links.labels));
         let matches = condition!(
             "links @> jsonb_build_object({labels}, {needed}) AND selects({selector}, links -> {labels})",
@@ -23,7 +29,8 @@ impl Context<'_> {
     /// The objects of a kind whose selector matches `target`. Each is found by the first term that it needs.
     pub(super) fn selecting(&self, target: &Scope, links: &SelectorLinks, kind: KindId, validity: &Validity) -> Select {
         let (scope, term) = (Scope::new(kind, validity.clone()), Alias::new("a"));
-        let (terms, needed) = (self.addresses(target, &links.labels), self.link_name(kind, &needed_key(&links.selector)));
+        let (terms, needed) =
+            (self.addresses(target, &links.labels), self.link_name(kind, &needed_key(&links.selector)));
         let matches = has_link(&needed, &expr!("{term}.value", term)).and(condition!(
             "links -> {needed} ->> 0 = {term}.value AND selects(links -> {selector}, {terms})",
             needed,

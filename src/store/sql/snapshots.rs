@@ -69,6 +69,7 @@ fn relations() {
         source: "hub",
         namespace: "n".into(),
         name: "c".into(),
+        id: None,
         links: Some("{}".into()),
         at: None,
         is_deleted: false,

@@ -43,9 +43,7 @@ impl Context<'_> {
             (Some(["metadata", "name"]), Type::String) => return expr!("{row}.name", row),
             (Some(["metadata", "uid"]), Type::String) => return expr!("{row}.uid", row),
             // Only a namespaced kind that a user may have added can have objects without a namespace.
-            (Some(["metadata", "namespace"]), Type::String)
-                if kind.resource.namespaced && kind.resource.is_core() =>
-            {
+            (Some(["metadata", "namespace"]), Type::String) if kind.resource.namespaced && kind.resource.is_core() => {
                 return expr!("{row}.namespace", row);
             }
             (Some(["metadata", "namespace"]), Type::String) => return expr!("nullif({row}.namespace, '')", row),

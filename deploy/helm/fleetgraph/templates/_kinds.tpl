@@ -4,7 +4,7 @@
 {{- concat .Values.extraKinds (ternary (list $configured) $configured (kindIs "string" $configured)) | toJson -}}
 {{- end -}}
 
-{{/* Every mirrored PLURAL.GROUP, as a JSON list. */}}
+{{/* Every mirrored PLURAL.GROUP and *.GROUP, as a JSON list. */}}
 {{- define "fleetgraph.kinds" -}}
 {{- $kinds := concat (.Files.Get "builtin-kinds.yaml" | fromYamlArray) (include "fleetgraph.addedKinds" . | fromJsonArray) -}}
 {{- range .Values.config.kinds -}}
@@ -15,7 +15,7 @@
 {{- range $kinds -}}
   {{- $kind := . | trimSuffix ".v1" | trimSuffix ".core" -}}
   {{- if eq $kind "secrets" }}{{ fail "Secrets are never mirrored; take them out of the kinds" }}{{ end -}}
-  {{- if not (regexMatch "^[a-z0-9-]+(\\.[a-z0-9-]+)*$" $kind) }}{{ fail (printf "`%s` is not PLURAL.GROUP, as deployments.apps is" $kind) }}{{ end -}}
+  {{- if not (regexMatch "^(\\*\\.)?[a-z0-9-]+(\\.[a-z0-9-]+)*$" $kind) }}{{ fail (printf "`%s` is not PLURAL.GROUP, as deployments.apps is" $kind) }}{{ end -}}
   {{- $checked = append $checked $kind -}}
 {{- end -}}
 {{- $checked | uniq | toJson -}}

@@ -23,7 +23,9 @@ rules:
   # For their fields and printer columns.
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
+    {{- if not (contains "*" (toJson $kinds)) }}
     resourceNames: {{ toJson $kinds }}
+    {{- end }}
     verbs: [get]
   # Its uid tells one cluster from another.
   - apiGroups: [""]

@@ -1,10 +1,13 @@
 //! The types and root fields that belong to no kind.
 
 use super::filters::{common_tests, define_for_list, define_for_object, test};
-use super::kinds::{Roots, change_fields, common_edge_fields, define_connection, define_shape, for_kind, resource_fields};
+use super::kinds::{
+    Roots, change_fields, common_edge_fields, define_connection, define_shape, for_kind, resource_fields,
+};
 use crate::api::graphql::declare::{Builder, FieldSet};
 use crate::api::graphql::fields::{
-    DifferenceField, FleetClusterField, GroupField, MappingField, PageInfo, ProblemField, QueryField, ReportField, SubscriptionField, TreeMemberField,
+    DifferenceField, FleetClusterField, GroupField, MappingField, PageInfo, ProblemField, QueryField, ReportField,
+    SubscriptionField, TreeMemberField,
 };
 use crate::catalog::{Catalog, METADATA};
 use crate::ingest::FieldChange;
@@ -41,7 +44,7 @@ pub fn define(builder: &mut Builder, catalog: &Catalog) -> Roots {
     builder.object("Group", about, &[], groups);
 
     let resource = [resource_fields(builder), common_edge_fields(builder, catalog)].concat();
-let change = change_fields(builder, "Resource");
+    let change = change_fields(builder, "Resource");
     builder.interface("Node", "What `node` can fetch.", resource[..1].to_vec());
     builder.interface("Resource", "A Kubernetes object of any mirrored kind.", resource);
     builder.interface("Change", "One revision of an object.", change);

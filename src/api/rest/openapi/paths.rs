@@ -73,10 +73,16 @@ impl Paths {
             ),
             ("/changes", get::<FeedQuery>("Changes in commit order, as pages or as a stream", list_of("Change"))),
             ("/diff", get::<DiffQuery>("Each object that differs between two times", list_of("ObjectDifference"))),
-            ("/fleetclusters/{name}", get::<SourceAndTime>("One cluster, by `NAME` or `NAMESPACE/NAME`", named("FleetCluster"))),
+            (
+                "/fleetclusters/{name}",
+                get::<SourceAndTime>("One cluster, by `NAME` or `NAMESPACE/NAME`", named("FleetCluster")),
+            ),
             (
                 "/fleetclusters/{name}/tree",
-                get::<SourceAndTime>("The objects that belong to a cluster, with their states", list_of("FleetClusterMember")),
+                get::<SourceAndTime>(
+                    "The objects that belong to a cluster, with their states",
+                    list_of("FleetClusterMember"),
+                ),
             ),
         ] {
             paths.add(path, "Overview", operation);
