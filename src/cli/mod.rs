@@ -173,7 +173,7 @@ fn dispatch(Cli { command, shared }: Cli) -> anyhow::Result<()> {
 fn schema(as_crds: bool) -> anyhow::Result<()> {
     let catalog = Catalog::builtin();
     if as_crds {
-        let crds: Vec<_> = catalog.kinds().map(|kind| kind.to_crd()).collect();
+        let crds: Vec<_> = catalog.kinds().filter(|kind| !kind.is_event()).map(|kind| kind.to_crd()).collect();
         say(format_args!("{:#}", serde_json::json!({"apiVersion": "v1", "kind": "List", "items": crds})))
     } else {
         say(crate::api::sdl(&catalog).trim_end())

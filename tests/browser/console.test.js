@@ -74,7 +74,7 @@ scene("the Problems page filters, follows the time, and leads to the object", {}
   await row.getByText("Host stuck").waitFor();
   await page.getByLabel("Cluster", { exact: true }).fill("no-such-cluster");
   await page.keyboard.press("Enter");
-  await page.getByText("Nothing matches").waitFor();
+  await page.getByText("Unknown cluster").waitFor();
 });
 
 scene("unknown sizes and a report's warnings are admitted", {}, async (page) => {

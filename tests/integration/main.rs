@@ -20,4 +20,5 @@ mod replicas;
 mod reports;
 mod rest;
 mod stage;
+mod story;
 mod subscriptions;

@@ -120,8 +120,10 @@ impl<'a> Operation<'a> {
                 request.plain(selected, [reader.source_infos(counts).await?])
             }
             QueryField::Gaps(arguments) => {
-                let wanted = ChangeFilter::new(&arguments.period.of(of_kinds(&arguments.kinds))?, reader.catalog())?;
+                let criteria = arguments.period.of(of_kinds(&arguments.kinds))?;
+                let mut wanted = ChangeFilter::new(&criteria, reader.catalog())?;
                 let view = reader.at(arguments.source.as_deref(), Moment::Now)?;
+                wanted.kinds.retain(|kind| !criteria.kinds.is_empty() || !view.does_without(*kind));
                 request.plain(selected, [view.gaps_between(&wanted.kinds, wanted.since, wanted.until).await?])
             }
             QueryField::HistoryCutoff(arguments) => {

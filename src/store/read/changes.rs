@@ -144,7 +144,8 @@ impl View {
             wanted.kinds.iter().copied().filter(may_be_short).filter(|kind| self.cutoffs().has_lost_changes(*kind));
         self.note_cutoff(short.filter_map(|kind| self.cutoffs().of(kind)).max().filter(|cutoff| Some(*cutoff) > start));
 
-        let kinds = self.kinds_concerned(wanted);
+        let mut kinds = self.kinds_concerned(wanted);
+        kinds.retain(|kind| wanted.kinds.len() == 1 || !self.does_without(*kind));
         self.note_gaps(self.gaps_between(&kinds, start, wanted.until).await?, wanted);
         self.changes_without_gaps(wanted, paging).await
     }

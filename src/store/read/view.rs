@@ -10,7 +10,7 @@ use futures_util::future::try_join_all;
 
 use super::coverage::{Read, TimeRange};
 use super::reader::Reader;
-use crate::catalog::KindId;
+use crate::catalog::{KindId, Provenance};
 use crate::error::{ApiError, Result};
 use crate::query::{Moment, Reach, Selection, Viewer, Window};
 use crate::store::registry::SourceStatus;
@@ -104,6 +104,13 @@ impl View {
         self.sources.iter().filter_map(|name| self.registry().source(name)).any(|source| source.kind(kind).is_some())
     }
 
+    /// Whether it is a neighbouring kind that they have never had. Few imports have all of those, so a request about
+    /// many kinds names no gap for one.
+    pub fn does_without(&self, kind: KindId) -> bool {
+        let definition = self.catalog().kind(kind);
+        definition.provenance != Provenance::Added && !definition.resource.is_core() && !self.may_have(kind)
+    }
+
     pub(super) fn sources(&self) -> &Arc<[String]> {
         &self.sources
     }
@@ -127,12 +134,13 @@ impl View {
             return Err(ApiError::unavailable("new problem rules are being applied to history; try again shortly"));
         }
         let mut kinds = BTreeSet::from_iter(kinds);
-        let starts_from_other_rows = kinds.is_empty();
+        let (starts_from_other_rows, is_about_many) = (kinds.is_empty(), kinds.len() > 1);
         reach.kinds(&mut kinds);
         if let Some(range) = self.range.filter(|_| !starts_from_other_rows) {
             self.check_retained(range.first, kinds.iter().copied())?;
         }
-        let reads = kinds.iter().map(|&kind| Read { kind, sources: self.sources.clone(), range: self.range });
+        let range_of = |kind| self.range.filter(|_| !(is_about_many && self.does_without(kind)));
+        let reads = kinds.iter().map(|&kind| Read { kind, sources: self.sources.clone(), range: range_of(kind) });
         self.footprint().reads.extend(reads);
         self.sql_in_passing(kinds).await
     }

@@ -16,36 +16,36 @@ use crate::stage::items;
 
 /// Each kind's list, its single relations and its connections.
 const RELATIONS: [(&str, &[&str], &[&str]); 30] = [
-    ("agents", &["cluster", "infraEnv", "bareMetalHost"], &[]),
-    ("clusterDeployments", &["install", "managedCluster"], &["agents"]),
+    ("agents", &["cluster", "infraEnv", "bareMetalHost", "agentMachine"], &[]),
+    ("clusterDeployments", &["install", "managedCluster", "clusterInstance"], &["agents", "infraEnvs"]),
     ("agentClusterInstalls", &["cluster"], &[]),
-    ("infraEnvs", &[], &["agents"]),
-    ("bareMetalHosts", &["agent"], &[]),
+    ("infraEnvs", &["cluster"], &["agents", "nmStateConfigs", "bareMetalHosts"]),
+    ("bareMetalHosts", &["agent", "infraEnv"], &[]),
     ("azureMachines", &["machine", "cluster", "provider"], &[]),
-    ("machines", &["cluster", "azureMachine"], &[]),
-    ("clusters", &["azureCluster"], &["machines", "azureMachines"]),
+    ("machines", &["cluster", "azureMachine", "machineSet", "machineDeployment", "controlPlane"], &[]),
+    ("clusters", &["azureCluster", "controlPlane"], &["machines", "azureMachines", "azureMachinePoolMachines"]),
     ("azureClusters", &["cluster"], &[]),
     ("providers", &[], &[]),
     ("policyAutomations", &["policy"], &["eventClusters", "jobs"]),
     ("ansibleJobs", &["automation"], &[]),
-    ("policies", &["root", "managedCluster"], &["replicas", "managedClusters", "automations"]),
+    ("policies", &["root", "managedCluster"], &["replicas", "managedClusters", "automations", "bindings"]),
     ("managedClusters", &[], &["clusterDeployments", "rootPolicies", "replicatedPolicies", "triggeredAutomations"]),
     ("operatorResourceMappings", &[], &[]),
-    ("kubeadmControlPlanes", &[], &[]),
-    ("machineDeployments", &[], &[]),
-    ("machineSets", &[], &[]),
-    ("machinePools", &[], &[]),
-    ("azureMachinePools", &[], &[]),
-    ("azureMachinePoolMachines", &[], &[]),
-    ("clusterInstances", &[], &[]),
-    ("clusterGroupUpgrades", &[], &[]),
-    ("nmStateConfigs", &[], &[]),
-    ("hostedClusters", &[], &[]),
-    ("nodePools", &[], &[]),
-    ("agentMachines", &[], &[]),
-    ("placements", &[], &[]),
-    ("placementBindings", &[], &[]),
-    ("policySets", &[], &[]),
+    ("kubeadmControlPlanes", &["cluster"], &["machines"]),
+    ("machineDeployments", &["cluster"], &["machines", "machineSets"]),
+    ("machineSets", &["machineDeployment"], &["machines"]),
+    ("machinePools", &["azureMachinePool"], &["machines"]),
+    ("azureMachinePools", &["machinePool", "cluster"], &["machines"]),
+    ("azureMachinePoolMachines", &["azureMachinePool", "machine", "cluster"], &[]),
+    ("clusterInstances", &["cluster"], &[]),
+    ("clusterGroupUpgrades", &[], &["managedClusters", "policies"]),
+    ("nmStateConfigs", &[], &["infraEnvs"]),
+    ("hostedClusters", &["managedCluster"], &["nodePools"]),
+    ("nodePools", &["hostedCluster"], &[]),
+    ("agentMachines", &["agent", "machine"], &[]),
+    ("placements", &[], &["bindings"]),
+    ("placementBindings", &["placement"], &["policies", "policySets"]),
+    ("policySets", &[], &["policies"]),
 ];
 const NAME: &str = "metadata { name labels }";
 
@@ -55,7 +55,8 @@ fn queries(since: Timestamp) -> Vec<String> {
         let nested = singles.iter().map(|single| format!("{single} {{ {NAME} history {{ totalCount }} }}")).chain(
             connections.iter().map(|many| format!("{many}(includeDeleted: true) {{ totalCount nodes {{ {NAME} }} }}")),
         );
-        let nodes = format!("totalCount nodes {{ {NAME} owners {{ {NAME} }} {} }}", nested.format(" "));
+        let nodes =
+            format!("totalCount nodes {{ {NAME} owners {{ {NAME} }} children {{ {NAME} }} {} }}", nested.format(" "));
         queries.push(format!("{{ {list} {{ {nodes} }} }}"));
         queries.push(format!(r#"{{ {list}(asOf: "now", includeDeleted: true) {{ {nodes} }} }}"#));
         queries.extend(singles.iter().map(|single| {
@@ -91,7 +92,7 @@ fn queries(since: Timestamp) -> Vec<String> {
     queries
 }
 
-fn paths(client: &Client, namespace: &str) -> Result<Vec<String>> {
+fn paths(client: &Client, namespace: &str, clusters: &[String]) -> Result<Vec<String>> {
     let reports = client.get("/api/v1/reports")?.success()?.json()?;
     let reports = items(&reports["items"]).iter().filter_map(|report| report["name"].as_str());
     let lists = [
@@ -102,8 +103,19 @@ fn paths(client: &Client, namespace: &str) -> Result<Vec<String>> {
         "machines?format=ndjson&includeDeleted=true",
         "agents/-/groups?by=cluster.metadata.name",
         "changes?kinds=Agent,Policy&limit=5",
+        "diff?from=-1d&fields=metadata.labels&limit=1000",
     ];
-    let rest = reports.map(|name| format!("reports/{name}")).chain(lists.map(String::from));
+    let story = |cluster| {
+        [
+            format!("fleetclusters/{cluster}"),
+            format!("fleetclusters/{cluster}/tree"),
+            format!("problems?cluster={cluster}"),
+            format!("changes?cluster={cluster}&fields=metadata.labels&limit=1000"),
+            format!("diff?cluster={cluster}&from=-1d&fields=metadata.labels&limit=1000"),
+        ]
+    };
+    let stories = clusters.iter().flat_map(story);
+    let rest = reports.map(|name| format!("reports/{name}")).chain(lists.map(String::from)).chain(stories);
     let kubernetes =
         ["hub", "hub/at/now"].into_iter().cartesian_product(["agents", "infraenvs"]).map(|(root, plural)| {
             format!("/k8s/{root}/apis/agent-install.openshift.io/v1beta1/namespaces/{namespace}/{plural}")
@@ -132,7 +144,9 @@ fn replies(client: &Client, queries: &[String], paths: &[String]) -> Result<Vec<
     let mut replies: Vec<_> = queries.iter().map(|query| client.query(query, json!({}))).try_collect()?;
     for path in paths {
         let reply = client.get(path)?;
-        ensure!(reply.status == 200 || (reply.status == 403 && path.starts_with("/k8s")), "{path}: {}", reply.body);
+        // A cluster of which nothing is visible is refused as one that never was.
+        let may_be_refused = path.starts_with("/k8s") || path.contains("cluster=") || path.contains("fleetclusters/");
+        ensure!(reply.status == 200 || (reply.status < 500 && may_be_refused), "{path}: {}", reply.body);
         replies.push(reply.json().unwrap_or(reply.body.into()));
     }
     replies.iter_mut().for_each(steady);
@@ -200,6 +214,10 @@ fn hidden_objects_leave_no_trace() -> Result<()> {
     hub.cluster.prefill(objects.clone())?;
     await_count(&hub, "", objects.len())?;
 
+    let is_cluster = |object: &&Value| object["kind"] == "ClusterDeployment" || object["kind"] == "Cluster";
+    let clusters = objects.iter().filter(is_cluster).filter_map(|object| object["metadata"]["name"].as_str());
+    let clusters = clusters.map(String::from).collect_vec();
+
     // Kinds with one place are hidden by turns, and the others by chance.
     for (round, kinds) in [&["Provider"][..], &["ManagedCluster"]].into_iter().enumerate() {
         let is_hidden = |(kind, namespace): &(String, Option<String>)| {
@@ -210,7 +228,7 @@ fn hidden_objects_leave_no_trace() -> Result<()> {
         (hidden, objects) = objects.into_iter().partition::<Vec<_>, _>(|it| hidden_places.contains(&place(it)));
         let user = account_for(&hub, &format!("user-{round}"), &objects)?.at(&hub.gateway);
         let namespace = objects.iter().find(|it| it["kind"] == "Agent").and_then(|it| place(it).1).unwrap_or_default();
-        let (queries, paths) = (queries(Timestamp::now()), paths(&user, &namespace)?);
+        let (queries, paths) = (queries(Timestamp::now()), paths(&user, &namespace, &clusters)?);
         let (before, for_admin) = (replies(&user, &queries, &paths)?, replies(&hub.admin(), &queries, &paths)?);
         let differing = before.iter().zip(&for_admin).filter(|(own, all)| own != all).count();
         assert!(differing > before.len() / 2, "only {differing} replies could show a hidden object");

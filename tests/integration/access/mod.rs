@@ -1,6 +1,6 @@
 //! Who may read what: Kubernetes RBAC on every path to the data, the guards before it, and TLS.
 
-mod account;
+pub mod account;
 mod database_tls;
 mod exports;
 mod exposure;
@@ -46,9 +46,7 @@ impl Guarded {
         let kubeconfig = cluster.kubeconfig_for(&account.token, cluster.port())?;
         let flags = ["--auth", "kubernetes", "--kubeconfig", &kubeconfig.to_string_lossy()];
         let gateway = Gateway::start(&BINARY, &database.url(), &flags)?;
-        for kind in lab::fleet::KINDS {
-            stage::await_state(&gateway.as_user(User::Admin), kind.name, "LIVE")?;
-        }
+        stage::await_all_live(&gateway.as_user(User::Admin))?;
         Ok(Self { cluster, database, gateway })
     }
 

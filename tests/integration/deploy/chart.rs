@@ -156,7 +156,7 @@ fn unsafe_or_incomplete_values_are_refused_with_the_remedy() {
         (json!({}), "tls.secretName"),
         (json!({"auth": "none", "database": {"secretName": ""}}), "database.secretName"),
         (json!({"auth": "none", "extraKinds": ["secrets"]}), "never mirrored"),
-        (json!({"auth": "none", "config": {"kinds": [{"resource": "*.apps"}]}}), "PLURAL.GROUP"),
+        (json!({"auth": "none", "config": {"kinds": [{"resource": "dep*.apps"}]}}), "PLURAL.GROUP"),
         (json!({"auth": "none", "config": {"databaseUrl": "postgres://a:b@c/d"}}), "belongs in the Secret"),
         (json!({"auth": "none", "replicaCount": 3}), "replicaCount"),
     ] {

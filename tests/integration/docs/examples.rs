@@ -122,6 +122,7 @@ pages! {
     graphql: "docs/graphql.md",
     rest: "docs/rest.md",
     history: "docs/history.md",
+    clusters: "docs/clusters.md",
     reports: "docs/reports.md",
     problems: "docs/problems.md",
     operations: "docs/operations.md",

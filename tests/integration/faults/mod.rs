@@ -10,7 +10,7 @@ mod lists;
 mod memory;
 mod namespaces;
 mod objects;
-mod observability;
+pub mod observability;
 mod open_files;
 mod plugins;
 mod replies;

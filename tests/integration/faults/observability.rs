@@ -54,9 +54,10 @@ fn metrics_count_the_work_and_name_no_object() -> Result<()> {
     }
     gateway.get("/api/v1/namespaces/shop/widgets/private-name")?.success()?;
 
+    // The other kind that is listed is Event.
     let exact = [
         ("revisions_total", 2.0),
-        ("lists_total", 1.0),
+        ("lists_total", 2.0),
         ("batch_events_sum", 2.0),
         ("watch_lag_seconds_count", 2.0),
         ("subscribers", 1.0),
@@ -107,11 +108,11 @@ fn doctor_names_each_fault_with_its_remedy() -> Result<()> {
     let (url, lost_url) = (database.url(), database.at_port(lost_database.port()).url().replace('@', ":hunter2@"));
     let (mirror, bob) = (User::Mirror.token(), User::Bob.token());
     let cases = [
-        (&url, &*mirror, EAST.port(), 0, vec!["migrations are pending", "1 kind can be mirrored", "not installed"]),
+        (&url, &*mirror, EAST.port(), 0, vec!["migrations are pending", "2 kinds can be mirrored", "not installed"]),
         (&url, &bob, EAST.port(), 1, vec!["FAIL  source east: may not read widgets", "Grant `list` and `watch`"]),
         (&url, "revoked-token", EAST.port(), 1, vec!["401", "Check its address and credentials"]),
         (&url, &mirror, lost_source.port(), 1, vec!["FAIL  source east: cannot reach"]),
-        (&lost_url, &mirror, EAST.port(), 1, vec!["FAIL  database", "1 kind can be mirrored"]),
+        (&lost_url, &mirror, EAST.port(), 1, vec!["FAIL  database", "2 kinds can be mirrored"]),
     ];
     for (url, token, port, expected, phrases) in cases {
         let kubeconfig = format!("--kubeconfig={}", EAST.kubeconfig_for(token, port)?.display());

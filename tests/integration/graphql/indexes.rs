@@ -61,6 +61,10 @@ fn an_import_reads_as_many_rows_for_each_object_in_a_large_fleet_as_in_a_small_o
     let (used, empty) = (POSTGRES.new_database()?, POSTGRES.new_database()?);
     import(&used, "first", &fleet(10, "Done"), &[])?;
     import(&empty, "first", &fleet(10, "Done"), &[])?;
+    // On a busy machine, autovacuum would gather statistics in the middle of an import.
+    for table in ["live", "revision", "document", "shared_values"] {
+        empty.sql(&format!("ALTER TABLE fleetgraph.{table} SET (autovacuum_enabled = false)"))?;
+    }
     let small = rows_per_object(&used, "small", 15)?;
     for (database, statistics) in [(&empty, "none"), (&used, "of another source")] {
         let large = rows_per_object(database, "large", 75)?;

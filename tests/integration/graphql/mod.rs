@@ -6,7 +6,7 @@ mod lists;
 mod mappings;
 mod model;
 mod random;
-mod relations;
+pub mod relations;
 mod values;
 
 use anyhow::Result;

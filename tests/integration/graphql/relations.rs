@@ -153,6 +153,13 @@ fn written(pairs: Vec<(String, String)>) -> String {
     pairs.iter().sorted().map(|(from, to)| format!("{from}>{to}")).join(" ")
 }
 
+pub fn check_both_ways(client: &Client, [forward, reverse]: [&str; 2], expected: &str) -> Result<()> {
+    assert_eq!(written(pairs(client, forward)?), expected, "{forward}");
+    let inverse = pairs(client, reverse)?.into_iter().map(|(to, from)| (from, to));
+    assert_eq!(written(inverse.collect()), expected, "{reverse}");
+    Ok(())
+}
+
 #[test]
 fn each_relation_follows_its_rule_and_its_reverse_is_the_inverse() -> Result<()> {
     for (forward, reverse, expected) in [
@@ -171,9 +178,7 @@ fn each_relation_follows_its_rule_and_its_reverse_is_the_inverse() -> Result<()>
         ("policies.managedClusters*", "managedClusters.rootPolicies*", "a/tls.v1>core a/tls.v1>edge"),
         ("policies.managedCluster", "managedClusters.replicatedPolicies*", "edge/a.tls.v1>edge"),
     ] {
-        assert_eq!(written(pairs(&GATEWAY, forward)?), expected, "{forward}");
-        let inverse = pairs(&GATEWAY, reverse)?.into_iter().map(|(to, from)| (from, to));
-        assert_eq!(written(inverse.collect()), expected, "{reverse}");
+        check_both_ways(&GATEWAY, [forward, reverse], expected)?;
     }
     Ok(())
 }

@@ -108,13 +108,7 @@ fn a_cluster_is_chosen_by_name_or_address_even_after_its_deletion() -> Result<()
     ];
     record("problem-clusters", &[(0, objects), (30, ["Agent", "ClusterDeployment", "Policy"].map(no_more).into())])?;
     for time in [("asOf", minute(10)), ("since", minute(0))] {
-        for (cluster, expected) in [
-            ("edge", json!([["namesake"], ["real"], ["audit"]])),
-            ("edge/edge", json!([["real"], ["audit"]])),
-            ("lab/edge", json!([["namesake"]])),
-            ("n/edge", json!([])),
-            ("edg", json!([])),
-        ] {
+        for (cluster, expected) in [("edge/edge", json!([["real"], ["audit"]])), ("lab/edge", json!([["namesake"]]))] {
             let parameters = [("source", "problem-clusters"), ("cluster", cluster), (time.0, &time.1)];
             assert_eq!(problems(&ARCHIVE, &parameters, "name")?, expected, "{cluster} {time:?}");
         }

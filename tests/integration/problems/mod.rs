@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 
 use crate::history::series::{minute, pick};
 use crate::stage::items;
-use crate::stage::objects::object;
+use crate::stage::objects::no_more;
 
 const FIELDS: &str = "rule report source cluster kind namespace name message since until";
 
@@ -53,9 +53,4 @@ fn in_minutes(value: Value) -> Value {
             None => value,
         },
     }
-}
-
-/// An import of this deletes all objects of the kind.
-fn no_more(kind: &str) -> Value {
-    json!({"apiVersion": object(kind, "", json!({}))["apiVersion"], "kind": format!("{kind}List"), "items": []})
 }

@@ -73,7 +73,7 @@ fn a_tenant_sees_only_the_problems_that_they_could_work_out() -> Result<()> {
     // Only its Machine says that one VM has no node, and which cluster the other belongs to.
     let hers = json!([host, ["policy-violated", "edge", "n.audit", "edge"], ["vm-failed", "edge", "quota", null]]);
     assert_eq!(seen_by(&alice, &[])?, hers);
-    assert_eq!(seen_by(&alice, &[("cluster", "cloud")])?, json!([]));
+    assert!(seen_by(&alice, &[("cluster", "cloud")]).unwrap_err().to_string().contains("unknown cluster"));
     let filtered = r#"{ azureMachines(where: {hasProblem: ["vm-without-node"]}) { totalCount } }"#;
     for (caller, count) in [(&alice, 0), (&bob, 1)] {
         assert_eq!(caller.query(filtered, json!({}))?["azureMachines"]["totalCount"], count);

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use crate::stage::objects::object;
 use crate::stage::{BINARY, POSTGRES, import, reader};
 
-fn restored(release: &Release) -> Result<Database> {
+pub fn restored(release: &Release) -> Result<Database> {
     let (database, folder) = (POSTGRES.new_database()?, Scratch::new("release")?);
     let dump = folder.write("dump.sql", release.read(DATABASE)?)?;
     output_of(database.command("psql").args(["--no-psqlrc", "--set=ON_ERROR_STOP=1", "--file"]).arg(dump))?;

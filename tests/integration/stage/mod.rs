@@ -81,6 +81,12 @@ pub fn await_state(client: &Client, kind: &str, state: &str) -> Result<()> {
     })
 }
 
+/// The same for every built-in kind.
+pub fn await_all_live(client: &Client) -> Result<()> {
+    let names = lab::fleet::KINDS.map(|kind| if kind.name == "Event" { "CoreEvent" } else { kind.name });
+    names.into_iter().try_for_each(|name| await_state(client, name, "LIVE"))
+}
+
 pub fn items(list: &Value) -> &[Value] {
     list.as_array().unwrap_or_else(|| panic!("{list} is no list"))
 }

@@ -1,29 +1,21 @@
 //! Small objects of the built-in kinds.
 
+use lab::fleet::{KINDS, Kind};
 use serde_json::{Value, json};
 
-fn api_version(kind: &str) -> &'static str {
-    match kind {
-        "Agent" | "InfraEnv" => "agent-install.openshift.io/v1beta1",
-        "AgentClusterInstall" => "extensions.hive.openshift.io/v1beta1",
-        "AnsibleJob" => "tower.ansible.com/v1alpha1",
-        "AzureCluster" | "AzureMachine" => "infrastructure.cluster.x-k8s.io/v1beta1",
-        "BareMetalHost" => "metal3.io/v1alpha1",
-        "Cluster" | "Machine" => "cluster.x-k8s.io/v1beta2",
-        "ClusterDeployment" => "hive.openshift.io/v1",
-        "ManagedCluster" => "cluster.open-cluster-management.io/v1",
-        "OperatorResourceMapping" => "devops.turbonomic.io/v1alpha1",
-        "Policy" => "policy.open-cluster-management.io/v1",
-        "PolicyAutomation" => "policy.open-cluster-management.io/v1beta1",
-        "Provider" => "clusterctl.cluster.x-k8s.io/v1alpha3",
-        _ => panic!("{kind} is no built-in kind"),
-    }
+fn built_in(kind: &str) -> Kind {
+    KINDS.into_iter().find(|known| known.name == kind).unwrap_or_else(|| panic!("{kind} is no built-in kind"))
+}
+
+/// An import of this with `--prune` deletes the objects of the kind that it lacks, even if that is all of them.
+pub fn no_more(kind: &str) -> Value {
+    built_in(kind).empty_list()
 }
 
 /// An object at `NAMESPACE/NAME`, or at `NAME` for a cluster-scoped kind, with `body`'s fields and metadata.
 pub fn object(kind: &str, address: &str, mut body: Value) -> Value {
     if body.get("apiVersion").is_none() {
-        body["apiVersion"] = api_version(kind).into();
+        body["apiVersion"] = built_in(kind).api_version().into();
     }
     body["kind"] = kind.into();
     body["metadata"]["name"] = address.rsplit('/').next().into();

@@ -7,7 +7,7 @@ use serde_json::json;
 use super::dataset::{self, Dataset};
 use super::load::{Request, TURNS, Turns, ask_repeatedly, warm_up};
 use super::table::{Figure, Table, Target};
-use super::{Bench, past, pgbench, timed, works};
+use super::{Bench, past, pgbench, story, timed, works};
 
 const STAGE: &str = "status.progress.currentStage";
 
@@ -24,6 +24,10 @@ pub fn measure(bench: &Bench, dataset: &Dataset, table: &mut Table) -> Result<()
 
     if let Err(error) = compare_pages(bench, dataset, table) {
         table.fail("first page under `asOf`", &error);
+    }
+
+    if let Err(error) = story::measure(dataset, table) {
+        table.fail("one cluster's story", &error);
     }
 
     let columns = "SELECT string_agg(format('count(%I)', attname), ' + ') FROM pg_attribute \

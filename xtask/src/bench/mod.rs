@@ -13,6 +13,7 @@ mod policies;
 mod postgraphile;
 mod scans;
 mod storm;
+mod story;
 mod stream;
 mod sync;
 mod table;
