@@ -52,6 +52,59 @@ service:
   port: null
   annotations: {}
 
+# An Ingress for the whole host. It leads to the proxy if signOn is enabled, and else to the gateway.
+ingress:
+  enabled: false
+  # Required: the name that callers use.
+  host: ""
+  className: ""
+  # Tell the controller here to keep quiet streams open, and to speak HTTPS to the pods if tls.secretName is set.
+  annotations: {}
+  tls:
+    # A Secret of type kubernetes.io/tls, for the host.
+    secretName: ""
+    # Lets the Ingress go without one, where its load balancer has the certificate.
+    terminatedElsewhere: false
+
+# The same as an OpenShift Route, with the router's certificate. It encrypts again if tls.secretName is set.
+route:
+  enabled: false
+  # OpenShift chooses one by default. signOn needs it named.
+  host: ""
+  annotations:
+    # By default the router cuts a watch that is quiet for 30 s.
+    haproxy.router.openshift.io/timeout: 1h
+  # The CA of the pods' certificate, as PEM, unless that is OpenShift's service CA.
+  destinationCACertificate: ""
+
+# Single sign-on: oauth2-proxy in each pod, on the Service's port 4180. See docs/security.md.
+signOn:
+  enabled: false
+  # Required: the OpenID provider that the API server trusts.
+  issuerUrl: ""
+  # Required: a Secret with the keys client-id, client-secret and cookie-secret (from `openssl rand -hex 16`).
+  secretName: ""
+  # The key of a CA certificate for the provider, in that Secret.
+  caKey: ""
+  # The host that browsers use. That of the Ingress or Route by default.
+  host: ""
+  # Which token the API server accepts: `id` or `access`.
+  token: id
+  # Some providers need `groups` to name a user's groups, and `offline_access` to give a refresh token.
+  scope: openid email profile
+  # A request renews a token of this age. Keep it below the tokens' lifetime.
+  refreshAfter: 2m
+  # A session ends when it has not been renewed for this long.
+  expireAfter: 12h
+  # More flags for oauth2-proxy.
+  extraArgs: []
+  image:
+    repository: quay.io/oauth2-proxy/oauth2-proxy
+    tag: v7.15.3
+  resources:
+    requests: {cpu: 10m, memory: 32Mi}
+    limits: {memory: 256Mi}
+
 resources:
   requests: {cpu: 250m, memory: 256Mi}
   limits: {memory: 1Gi}

@@ -5,41 +5,13 @@ use std::net::{Ipv4Addr, SocketAddr};
 
 use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
-use lab::tools::{ToolSet, project_root};
+use lab::tools::ToolSet;
 use lab::{Client, Gateway, Scratch, User, eventually, free_port, output_of};
 use serde_json::{Value, json};
 
+use super::helm::{install, installed, kubectl, render};
 use crate::stage::objects::object;
 use crate::stage::{BINARY, HUB, POSTGRES, await_state, expect, items};
-
-fn render(namespace: &str, values: Value) -> Result<String> {
-    let folder = Scratch::new("chart")?;
-    let required = json!({"image": {"repository": "fleetgraph"}, "database": {"secretName": "database"}});
-    let mut helm = ToolSet::Helm.command("helm")?;
-    helm.args(["template", "fleetgraph", "--namespace", namespace]).arg(project_root().join("deploy/helm/fleetgraph"));
-    for (name, values) in [("required.json", required), ("values.json", values)] {
-        helm.arg("--values").arg(folder.write(name, values.to_string())?);
-    }
-    output_of(helm.env("KUBECONFIG", "/dev/null"))
-}
-
-fn kubectl(namespace: &str, arguments: &[&str]) -> Result<String> {
-    output_of(HUB.kubectl()?.args(["--namespace", namespace]).args(arguments))
-}
-
-/// Installs the chart where the API server objects to any pod that is not `restricted`. Returns the account's token.
-fn install(namespace: &str, values: Value) -> Result<String> {
-    let folder = Scratch::new("release")?;
-    let manifests = folder.write("release.yaml", render(namespace, values)?)?;
-    HUB.create_namespace(namespace)?;
-    kubectl(namespace, &["label", "namespace", namespace, "pod-security.kubernetes.io/warn=restricted"])?;
-    kubectl(namespace, &["apply", "--warnings-as-errors", "--filename", &manifests.to_string_lossy()])?;
-    Ok(kubectl(namespace, &["create", "token", "fleetgraph"])?.trim().into())
-}
-
-fn installed(namespace: &str, kind: &str) -> Result<Value> {
-    Ok(serde_json::from_str(&kubectl(namespace, &["get", kind, "fleetgraph", "--output", "json"])?)?)
-}
 
 /// Fills the config and TLS volumes, and returns the certificate.
 fn mount(namespace: &str, volumes: &Scratch) -> Result<Vec<u8>> {

@@ -3,3 +3,5 @@
 mod alerts;
 mod chart;
 mod compose;
+mod entrance;
+pub mod helm;

@@ -106,6 +106,9 @@ spec:
             {{- end }}
             # For `kubectl exec -i ... fleetgraph import -`.
             - {name: tmp, mountPath: /tmp}
+        {{- if .Values.signOn.enabled }}
+        {{- include "fleetgraph.signOnContainer" . | nindent 8 }}
+        {{- end }}
       volumes:
         - name: config
           configMap: {name: {{ include "fleetgraph.name" . }}}
@@ -122,6 +125,12 @@ spec:
           secret:
             secretName: {{ quote $database }}
             items: [{key: {{ quote . }}, path: ca.crt}]
+        {{- end }}
+        {{- if and .Values.signOn.enabled .Values.signOn.caKey }}
+        - name: sign-on
+          secret:
+            secretName: {{ quote .Values.signOn.secretName }}
+            items: [{key: {{ quote .Values.signOn.caKey }}, path: ca.crt}]
         {{- end }}
         - name: tmp
           emptyDir: {}

@@ -13,3 +13,9 @@ spec:
     - name: {{ include "fleetgraph.scheme" . }}
       port: {{ include "fleetgraph.servicePort" . }}
       targetPort: api
+    {{- if .Values.signOn.enabled }}
+    - name: {{ include "fleetgraph.publicPort" . }}
+      port: 4180
+      targetPort: sign-on
+      appProtocol: {{ include "fleetgraph.scheme" . }}
+    {{- end }}
