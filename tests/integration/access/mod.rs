@@ -9,6 +9,7 @@ mod random;
 mod reviews;
 mod revocation;
 mod rights;
+mod sign_on;
 mod sources;
 pub mod stream;
 mod tls;

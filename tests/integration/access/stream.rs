@@ -1,6 +1,6 @@
 //! Sockets, server-sent events and watches, all read as a series of texts.
 
-use std::net::TcpStream;
+use std::net::{SocketAddr, TcpStream};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
@@ -18,11 +18,16 @@ pub struct Socket(WebSocket<TcpStream>);
 impl Socket {
     /// Upgrades, with these headers besides the protocol's own.
     pub fn open(gateway: &Gateway, headers: &[(&'static str, &str)]) -> Result<Self> {
-        let mut request = format!("ws://{}/graphql", gateway.address()).into_client_request()?;
+        Self::open_at(gateway.address(), headers)
+    }
+
+    /// The same at any address, such as a proxy's.
+    pub fn open_at(address: SocketAddr, headers: &[(&'static str, &str)]) -> Result<Self> {
+        let mut request = format!("ws://{address}/graphql").into_client_request()?;
         for (name, value) in [("sec-websocket-protocol", "graphql-transport-ws")].iter().chain(headers) {
             request.headers_mut().insert(*name, value.parse()?);
         }
-        let connection = TcpStream::connect(gateway.address())?;
+        let connection = TcpStream::connect(address)?;
         connection.set_read_timeout(Some(PATIENCE))?;
         Ok(Self(tungstenite::client(request, connection).map_err(|error| anyhow!("{error}"))?.0))
     }

@@ -21,6 +21,7 @@ pub enum ToolSet {
     /// k9s, tmux to run it in, Python with the `kubernetes` package, and its linter.
     KubernetesClients,
     OpenSsl,
+    OAuth2Proxy,
 }
 
 impl ToolSet {
@@ -76,6 +77,7 @@ impl ToolSet {
             Self::Compose => "compose".into(),
             Self::Node => "node".into(),
             Self::KubernetesClients => "kubernetes-clients".into(),
+            Self::OAuth2Proxy => "oauth2-proxy".into(),
             Self::OpenSsl => "openssl".to_string(),
         })
     }
@@ -89,6 +91,7 @@ impl ToolSet {
             Self::Node => vec!["nodejs>=22".into()],
             Self::KubernetesClients => ["k9s", "tmux", "python-kubernetes", "ruff"].map(String::from).into(),
             Self::OpenSsl => vec!["openssl".into()],
+            Self::OAuth2Proxy => vec!["oauth2-proxy=7.15".into()],
         }
     }
 }
