@@ -34,9 +34,10 @@ async function open() {
     if (signal.aborted) return;
     visit.abort();
     if (!needsToken(error)) return redraw(byId("page"), failure(error, open));
+    const hasAnswered = catalog.kinds.length > 0;
     // The next user may see other sources.
     catalog.kinds = [];
-    askForToken(open);
+    askForToken(open, hasAnswered);
   }
 }
 

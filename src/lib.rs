@@ -33,7 +33,7 @@ pub mod parsers {
     pub use crate::error::Code;
     pub use crate::json::{nesting, parse as parse_json};
     pub use crate::query::{cursor, selector};
-    pub use crate::time::{Period, Time};
+    pub use crate::time::{Calendar, Period, Time};
 
     pub static CATALOG: LazyLock<Catalog> = LazyLock::new(Catalog::builtin);
 }

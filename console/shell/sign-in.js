@@ -4,9 +4,11 @@ import { token } from "../api/client.js";
 import { byId, h, redraw } from "../dom.js";
 import { notice } from "../parts/layout.js";
 
-/** @param {() => void} proceed */
-export function askForToken(proceed) {
+/** @param {() => void} proceed @param {boolean} hasAnswered Whether the gateway answered this page before. */
+export function askForToken(proceed, hasAnswered) {
   const wasRefused = Boolean(token.get());
+  // It answered without a token, so a sign-on proxy had added one. Loading the page anew leads to its sign-in.
+  const hasSessionEnded = hasAnswered && !wasRefused;
   token.forget();
   const input = h("input", {
     type: "password",
@@ -29,6 +31,8 @@ export function askForToken(proceed) {
       "form",
       { class: "card sign-in stack", submit },
       h("h1", {}, "Sign in"),
+      hasSessionEnded && notice("bad", "Your session has ended."),
+      hasSessionEnded && h("button", { type: "button", click: () => location.reload() }, "Sign in again"),
       h(
         "p",
         {},

@@ -1,12 +1,13 @@
 //! A time that is accepted can be stored and written, and reads back the same. A period moves time forward.
 #![no_main]
 
-use fleetgraph::parsers::{Period, Time};
+use fleetgraph::parsers::{Calendar, Period, Time};
 
 const NOW: Time = Time(1_796_083_200_000_000);
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    let readings = [Time::parse(text, NOW).ok(), Time::parse_end(text, NOW).ok(), Time::from_rfc3339(text)];
+    let readings =
+        [Time::parse(text, NOW).ok(), Time::parse_end(&Calendar::UTC, text, NOW).ok(), Time::from_rfc3339(text)];
     for time in readings.into_iter().flatten() {
         assert!((Time::EARLIEST..=Time::LATEST).contains(&time));
         assert_eq!(Time::parse(&time.to_string(), NOW), Ok(time));

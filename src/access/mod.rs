@@ -22,7 +22,7 @@ use serde::Deserialize;
 use crate::catalog::Kind;
 use crate::cluster::{Cluster, ClusterError};
 use crate::error::{ApiError, Code, Result};
-use crate::query::{Authority, Permission, Viewer};
+use crate::query::{Authority, Permission, Viewer, ViewerInfo};
 use crate::store::Endpoint;
 use governors::Governors;
 use pairing::Verdict;
@@ -108,13 +108,9 @@ impl Access {
         self.governors.follow().await;
     }
 
-    /// The viewer that an `Authorization` header's value stands for.
-    pub async fn authenticate(&self, authorization: Option<&str>) -> Result<Viewer> {
+    pub async fn authenticate(&self, token: Option<&str>) -> Result<Viewer> {
         let refuse = |why: &str| ApiError::new(Code::Unauthenticated, why);
-        let token = authorization
-            .and_then(|value| value.trim().split_once(' '))
-            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-        let token = token.ok_or_else(|| refuse("send a Kubernetes token as `Authorization: Bearer TOKEN`"))?.1.trim();
+        let token = token.ok_or_else(|| refuse("send a Kubernetes token as `Authorization: Bearer TOKEN`"))?;
         let review = async {
             let user = self.reviewer.review_token(token, &self.audiences).await?.and_then(User::new);
             Ok(user.map(|user| {
@@ -160,6 +156,10 @@ impl Caller {
 impl Authority for Caller {
     fn identity(&self) -> &str {
         &self.identity
+    }
+
+    fn describe(&self) -> ViewerInfo {
+        ViewerInfo { name: Some(self.user.name.clone()), groups: self.user.groups.clone() }
     }
 
     fn governs(&self, source: &str) -> bool {

@@ -7,6 +7,7 @@ use tokio_util::task::TaskTracker;
 
 use super::caller::Caller;
 use super::guard::Exposure;
+use super::rest::SavedReport;
 use super::{admission, feed, graphql, spool};
 use crate::access::Access;
 use crate::error::{ApiError, Result};
@@ -21,6 +22,7 @@ pub struct Gateway {
     /// None under `--auth none`.
     pub(super) access: Option<Access>,
     pub(super) exposure: Exposure,
+    pub(super) saved_reports: Vec<SavedReport>,
     pub(super) admission: admission::Admission,
     /// For replies while they are built.
     pub(super) rooms: Rooms,
@@ -42,6 +44,7 @@ impl Gateway {
         connections: usize,
         access: Option<Access>,
         exposure: Exposure,
+        saved_reports: Vec<SavedReport>,
     ) -> Arc<Self> {
         Arc::new(Self {
             admission: admission::Admission::new(&limits, connections),
@@ -52,6 +55,7 @@ impl Gateway {
             limits: Arc::new(limits),
             access,
             exposure,
+            saved_reports,
             schemas: graphql::Schemas::default(),
             feed: feed::Feed::default(),
             stopping: CancellationToken::new(),

@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use axum::extract::{Request, State};
 use axum::middleware::Next;
-use axum::response::{IntoResponse, Response};
+use axum::response::Response;
 use http::uri::Authority;
 use http::{HeaderMap, Uri, header};
 
 use super::Gateway;
+use super::caller::FORWARDED_TOKEN;
 use crate::error::{ApiError, Code, Result, excerpt};
 
 pub struct Exposure {
@@ -41,7 +42,7 @@ impl Exposure {
         self.origins.iter().any(|origin| origin == "*")
     }
 
-    fn check(&self, headers: &HeaderMap) -> Result<()> {
+    fn check(&self, headers: &HeaderMap) -> Result<Page> {
         let text = |name| headers.get(name).map(|value| String::from_utf8_lossy(value.as_bytes()).to_lowercase());
         let authority = |origin: &'_ str| origin.split_once("://").map(|(_, authority)| authority.to_owned());
         let host = text(header::HOST).unwrap_or_default();
@@ -69,19 +70,46 @@ impl Exposure {
             return refuse("host", &host);
         }
         match text(header::ORIGIN) {
-            Some(origin)
-                if !(self.allows_any() || self.origins.contains(&origin) || authority(&origin) == Some(host)) =>
-            {
-                refuse("origin", &origin)
-            }
-            _ => Ok(()),
+            Some(origin) if self.origins.contains(&origin) || authority(&origin) == Some(host) => Ok(Page::Trusted),
+            Some(_) if self.allows_any() => Ok(Page::Any),
+            Some(origin) => refuse("origin", &origin),
+            None => Ok(Page::Trusted),
         }
     }
 }
 
-pub async fn check_origin_and_host(State(gateway): State<Arc<Gateway>>, request: Request, next: Next) -> Response {
-    match gateway.exposure.check(request.headers()) {
-        Ok(()) => next.run(request).await,
-        Err(error) => error.into_response(),
+/// Which page a request is from. One that is from no page counts as trusted.
+#[derive(PartialEq)]
+enum Page {
+    /// The gateway's own, or one whose origin is named.
+    Trusted,
+    /// Allowed only because every origin is.
+    Any,
+}
+
+/// Whether another site's page loads this as a script, an image or a frame. It sends no `Origin` then.
+fn is_embedded_elsewhere(headers: &HeaderMap) -> bool {
+    let text = |name| headers.get(name).and_then(|value| value.to_str().ok());
+    matches!(text("sec-fetch-site"), Some("cross-site" | "same-site"))
+        && text("sec-fetch-dest") != Some("document")
+        && !headers.contains_key(header::ORIGIN)
+}
+
+/// Behind a sign-on proxy, a browser's cookie becomes a token in any request that any page makes.
+pub async fn check_origin_and_host(
+    State(gateway): State<Arc<Gateway>>,
+    mut request: Request,
+    next: Next,
+) -> Result<Response> {
+    let headers = request.headers_mut();
+    let page = gateway.exposure.check(headers)?;
+    if gateway.access.is_some() && is_embedded_elsewhere(headers) {
+        return Err(ApiError::new(Code::Forbidden, "another site's page may not embed the gateway's replies"));
     }
+    // Browsers withhold other replies from such a page, but let it read a socket.
+    if page == Page::Any && headers.contains_key(header::UPGRADE) {
+        headers.remove(header::AUTHORIZATION);
+        headers.remove(FORWARDED_TOKEN);
+    }
+    Ok(next.run(request).await)
 }

@@ -26,5 +26,6 @@ mod unread;
 pub use gateway::Gateway;
 pub use graphql::sdl;
 pub use guard::{Exposure, check_origin};
+pub use rest::{SavedReport, check_saved_reports};
 pub use server::serve;
 pub use tls::Tls;

@@ -36,7 +36,13 @@ impl<T: Parameters, S: Sync> FromRequestParts<S> for Query<T> {
     type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
-        T::from_uri(&parts.uri).map(Self)
+        Self::of(&parts.uri)
+    }
+}
+
+impl<T: Parameters> Query<T> {
+    pub fn of(uri: &Uri) -> Result<Self> {
+        T::from_uri(uri).map(Self)
     }
 }
 

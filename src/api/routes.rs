@@ -90,6 +90,7 @@ fn cors(exposure: &Exposure) -> CorsLayer {
     };
     CorsLayer::new()
         .allow_origin(origins)
+        .allow_credentials(!exposure.allows_any() && !exposure.origins.is_empty())
         .allow_methods([Method::GET, Method::POST])
         .allow_headers(AllowHeaders::mirror_request())
         .expose_headers([header::ETAG, header::LINK, header::WARNING, header::RETRY_AFTER, REQUEST_ID])

@@ -109,7 +109,7 @@ impl Kind {
         self.operand_at(&path.parse()?, catalog)
     }
 
-    /// An operand for a place that takes one value an object: an order, a `by` or a state.
+    /// An operand for a place that takes one value an object: an order or a state.
     pub fn single_operand(&self, path: &str, catalog: &Catalog) -> Result<Operand> {
         let operand = self.operand(path, catalog)?;
         if operand.many {

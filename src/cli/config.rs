@@ -9,6 +9,7 @@ use serde::{Deserialize, Deserializer};
 
 use super::{Usage, logging, problem_rules};
 use crate::access::AccessSettings;
+use crate::api::{SavedReport, check_saved_reports};
 use crate::catalog::{BUILTIN_RULES, Catalog, EVENTS, KindRules};
 use crate::cluster::Named;
 use crate::ingest::{Groups, Intake, NoiseSettings, RedactionSettings, WantedEvents, WantedKinds};
@@ -69,6 +70,8 @@ pub struct Config {
     /// More kinds to mirror, and more rules for any kind.
     #[serde(deserialize_with = "or_default")]
     pub kinds: Vec<KindRules>,
+    #[serde(deserialize_with = "or_default")]
+    pub reports: Vec<SavedReport>,
     pub max_event_revisions: Option<u32>,
     pub reconcile_every: Option<Period>,
     #[serde(deserialize_with = "or_default")]
@@ -190,6 +193,7 @@ impl Config {
             check_namespace(namespace).map_err(wrong)?;
         }
         problem_rules::check_names(&config.kinds).map_err(|error| wrong(error.message))?;
+        check_saved_reports(&config.reports).map_err(|error| wrong(error.message))?;
         config.file = Some(file.into());
         Ok(config)
     }

@@ -219,9 +219,11 @@ async fn start(config: Config) -> anyhow::Result<Running> {
     store.primary.refresh().await?;
     store.await_replica().await.context("cannot read from --read-database-url")?;
     OptionFuture::from(access.as_ref().map(|access| access.start(&store.primary))).await;
+    let (limits, reports) = (config.limits.clone(), config.reports.clone());
+    let gateway = Gateway::new(store, intake, limits, config.database.connections, access, exposure, reports);
+    gateway.try_saved_reports(&config.wanted_kinds()).await?;
     let listener = bind().await?;
     tracing::info!("listening on http{}://{}", if tls.is_some() { "s" } else { "" }, listener.local_addr()?);
-    let gateway = Gateway::new(store, intake, config.limits.clone(), config.database.connections, access, exposure);
     Ok(Running { gateway, mirrors, listener, tls, database, config })
 }
 

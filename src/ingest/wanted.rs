@@ -38,6 +38,13 @@ impl Groups {
 }
 
 impl WantedKinds {
+    /// Whether a plural, with or without its group, may be that of a kind that no source has shown yet.
+    pub fn may_include(&self, plural: &str) -> bool {
+        let is_named = |resource: &String| resource == plural || resource.split('.').next() == Some(plural);
+        let is_bare = !plural.contains('.');
+        self.resources.iter().any(is_named) || self.groups.has_resource(plural) || is_bare && !self.groups.0.is_empty()
+    }
+
     /// The catalog's kinds, and as much as is known of the others.
     pub(super) fn with(&self, catalog: &Catalog) -> MirroredKinds {
         let unknown = self.resources.iter().filter(|name| catalog.named(name).is_err()).map(|name| {

@@ -4,14 +4,15 @@ use serde_json::Value;
 
 use super::filter::{Filter, Reach};
 use super::limits::Limits;
-use super::{rulebook, selector, where_clause};
+use super::{rulebook, search, selector, where_clause};
 use crate::catalog::{Catalog, Kind, KindId, Operand, Type};
 use crate::error::{ApiError, Result, excerpt};
-use crate::time::{Calendar, Period, Time};
+use crate::time::Time;
 
 const DEFAULT_PAGE: usize = 100;
+const MAX_OFFSET: usize = 100_000;
 /// The most paths in one order or grouping.
-const MAX_KEYS: usize = 32;
+pub(super) const MAX_KEYS: usize = 32;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Moment {
@@ -79,11 +80,7 @@ impl Selection {
             criteria.label_selector.map(|text| selector::labels(text).map_err(within("labelSelector"))),
             criteria.field_selector.map(|text| selector::fields(text, kind, catalog).map_err(within("fieldSelector"))),
             criteria.where_clause.map(|clause| where_clause::parse(clause, kind, catalog, rulebook::has_problem)),
-            criteria
-                .search
-                .map(str::trim)
-                .filter(|text| !text.is_empty())
-                .map(|text| Ok(Filter::Search(text.to_lowercase()))),
+            criteria.search.map(|text| Ok(search::filter(text))),
         ];
         let filter = Filter::all(filters.into_iter().flatten().collect::<Result<Vec<_>>>()?);
         let namespace = criteria.namespace.filter(|namespace| !namespace.is_empty()).map(String::from);
@@ -106,28 +103,21 @@ impl Order {
         keys: impl IntoIterator<Item = (&'a str, bool)>,
         catalog: &Catalog,
     ) -> Result<Vec<Self>> {
-        let (paths, directions): (Vec<_>, Vec<_>) = keys.into_iter().unzip();
-        let orders =
-            itertools::izip!(kind.keys(&paths, catalog)?, paths, directions).map(|(operand, path, descending)| {
-                if matches!(operand.value_type, Type::Object | Type::List) {
-                    return Err(ApiError::bad_request(format!(
-                        "`{}` is not one value, so it has no order; name a field in it",
-                        excerpt(path)
-                    )));
-                }
-                Ok(Self { operand, descending })
-            });
-        orders.collect()
-    }
-}
-
-impl Kind {
-    /// The operands of an order or a `by`.
-    pub fn keys(&self, paths: &[&str], catalog: &Catalog) -> Result<Vec<Operand>> {
-        if paths.len() > MAX_KEYS {
-            return Err(ApiError::limit(format!("an order or grouping takes at most {MAX_KEYS} paths")));
+        let mut orders = Vec::new();
+        for (path, descending) in keys {
+            if orders.len() == MAX_KEYS {
+                return Err(ApiError::limit(format!("an order takes at most {MAX_KEYS} paths")));
+            }
+            let operand = kind.single_operand(path, catalog)?;
+            if matches!(operand.value_type, Type::Object | Type::List) {
+                return Err(ApiError::bad_request(format!(
+                    "`{}` is not one value, so it has no order; name a field in it",
+                    excerpt(path)
+                )));
+            }
+            orders.push(Self { operand, descending });
         }
-        paths.iter().map(|path| self.single_operand(path, catalog)).collect()
+        Ok(orders)
     }
 }
 
@@ -138,6 +128,8 @@ pub struct Paging {
     pub backward: bool,
     pub after: Option<String>,
     pub before: Option<String>,
+    /// How many to pass over, where there is no cursor.
+    pub offset: usize,
 }
 
 impl Paging {
@@ -166,7 +158,19 @@ impl Paging {
         let [after, before] =
             [after, before].map(|cursor| cursor.filter(|cursor| !cursor.is_empty()).map(String::from));
         let backward = last.is_some() || (first.is_none() && before.is_some() && after.is_none());
-        Ok(Self { size, backward, after, before })
+        Ok(Self { size, backward, after, before, offset: 0 })
+    }
+
+    pub fn with_offset(self, offset: Option<i64>) -> Result<Self> {
+        let Some(offset) = offset else { return Ok(self) };
+        if self.after.is_some() || self.before.is_some() || self.backward {
+            return Err(ApiError::bad_request("`offset` counts from the start, so it takes no cursor and no `last`"));
+        }
+        match usize::try_from(offset) {
+            Ok(offset) if offset <= MAX_OFFSET => Ok(Self { offset, ..self }),
+            Ok(_) => Err(ApiError::limit(format!("`offset` is at most {MAX_OFFSET}; go further with cursors"))),
+            Err(_) => Err(ApiError::bad_request("`offset` cannot be negative")),
+        }
     }
 
     /// Makes a page of items that were read in this direction, with one to spare if there was one.
@@ -177,7 +181,8 @@ impl Paging {
         if self.backward {
             items.reverse();
         }
-        (self.after.is_some() || more && self.backward, self.before.is_some() || more && !self.backward)
+        let starts_later = self.after.is_some() || self.offset > 0;
+        (starts_later || more && self.backward, self.before.is_some() || more && !self.backward)
     }
 }
 
@@ -224,59 +229,6 @@ impl Function {
             }
         }
         Ok(Aggregate { function: self, operand })
-    }
-}
-
-/// The time from `since` up to but not including `until`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Window {
-    pub since: Time,
-    pub until: Time,
-}
-
-impl Window {
-    /// A window that ends now at the latest. Without `since`, it starts where `default_since` says for its end.
-    pub fn parse(since: Option<&str>, until: Option<&str>, default_since: impl FnOnce(Time) -> Time) -> Result<Self> {
-        let now = Time::now();
-        let (since, until) = Self::bounds(since, until, now)?;
-        let until = until.map_or(now, |until| until.min(now));
-        Self::new(since.unwrap_or_else(|| default_since(until)), until)
-    }
-
-    /// The two ends, where either may be left open.
-    pub fn bounds(since: Option<&str>, until: Option<&str>, now: Time) -> Result<(Option<Time>, Option<Time>)> {
-        let since = since.map(|text| Time::parse(text, now)).transpose().map_err(|error| error.within("since"))?;
-        let until = until.map(|text| Time::parse_end(text, now)).transpose().map_err(|error| error.within("until"))?;
-        since.zip(until).map(|(since, until)| Self::new(since, until)).transpose()?;
-        Ok((since, until))
-    }
-
-    pub fn new(since: Time, until: Time) -> Result<Self> {
-        if since >= until {
-            return Err(ApiError::bad_request(format!(
-                "the window is empty: `since` ({since}) must come before `until` ({until}), which is now at the latest"
-            )));
-        }
-        Ok(Self { since, until })
-    }
-
-    pub fn contains(self, time: Time) -> bool {
-        (self.since..self.until).contains(&time)
-    }
-
-    /// `since`, `since + step`, and so on, up to and including `until`.
-    pub fn steps(self, step: &str, calendar: &Calendar, limits: &Limits) -> Result<Vec<Time>> {
-        let step: Period = step.parse().map_err(|error: ApiError| error.within("step"))?;
-        let times =
-            (0..).map_while(|count| step.times_in(calendar, count, self.since).filter(|time| *time <= self.until));
-        let steps: Vec<_> = times.take(limits.timeline_steps + 1).collect();
-        if steps.len() > limits.timeline_steps {
-            let limit = limits.timeline_steps;
-            return Err(ApiError::limit(format!(
-                "a timeline has at most {limit} steps; take a longer step or a shorter window"
-            )));
-        }
-        Ok(steps)
     }
 }
 

@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::clusters::ClusterKey;
-use super::plan::{Moment, Span, Window};
+use super::plan::{Moment, Span};
 use super::rulebook::Rulebook;
+use super::window::Window;
 use crate::catalog::KindId;
 use crate::error::{ApiError, Result};
 use crate::time::Time;
@@ -46,7 +47,7 @@ impl Open {
         if since.is_none() && until.is_none() {
             return Ok(Self::At(moment));
         }
-        let window = Window::parse(since, until, |_| earliest)?;
+        let window = Window::parse(since, until, earliest)?;
         match (moment, until) {
             (Moment::Now, None) => Ok(Self::During(window, moment)),
             (Moment::Now, Some(_)) => Ok(Self::During(window, Moment::At(window.until.just_before()))),

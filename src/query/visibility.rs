@@ -23,6 +23,8 @@ pub trait Authority: Send + Sync {
     /// The same for equal callers, and different for all others.
     fn identity(&self) -> &str;
 
+    fn describe(&self) -> ViewerInfo;
+
     /// Whether the source exists for callers at all.
     fn governs(&self, source: &str) -> bool;
 
@@ -37,6 +39,40 @@ pub trait Authority: Send + Sync {
         namespace: &'a str,
         name: &'a str,
     ) -> BoxFuture<'a, Result<Permission>>;
+}
+
+/// Who the cluster takes the caller for.
+#[derive(Default, serde::Serialize, async_graphql::SimpleObject, schemars::JsonSchema)]
+#[graphql(name = "Viewer")]
+pub struct ViewerInfo {
+    /// Null if the gateway asks for no token.
+    pub name: Option<String>,
+    pub groups: Vec<String>,
+}
+
+/// The authority of [`Viewer::nobody`].
+struct NoRights;
+
+impl Authority for NoRights {
+    fn identity(&self) -> &str {
+        "nobody"
+    }
+
+    fn describe(&self) -> ViewerInfo {
+        ViewerInfo::default()
+    }
+
+    fn governs(&self, _: &str) -> bool {
+        false
+    }
+
+    fn permission<'a>(&'a self, _: &'a str, _: &'a Kind, _: bool) -> BoxFuture<'a, Result<Permission>> {
+        Box::pin(async { Ok(Permission::nothing()) })
+    }
+
+    fn permission_to_get<'a>(&'a self, _: &str, _: &Kind, _: &str, _: &str) -> BoxFuture<'a, Result<Permission>> {
+        Box::pin(async { Ok(Permission::nothing()) })
+    }
 }
 
 /// A caller's view of one kind in one source.
@@ -75,6 +111,15 @@ impl Permission {
 }
 
 impl Viewer {
+    /// One who knows of no source. Their request shows whether it is well formed, and reads no object.
+    pub fn nobody() -> Self {
+        Self::Governed { authority: Arc::new(NoRights), watching: false }
+    }
+
+    pub fn describe(&self) -> ViewerInfo {
+        self.authority().map(|authority| authority.describe()).unwrap_or_default()
+    }
+
     pub fn identity(&self) -> &str {
         self.authority().map_or("", |authority| authority.identity())
     }

@@ -14,8 +14,10 @@ use super::inputs::Inputs;
 use super::row::EncodedRow;
 use crate::catalog::{Catalog, Operand};
 use crate::error::{ApiError, Result};
-use crate::query::{Criteria, Filter, Identity, Moment, Open, ProblemSelection, Selection, Window};
-use crate::store::{Export, FleetProblem, Row, Segment, View};
+use crate::query::{
+    Criteria, Filter, Grouping, Identity, Key, Moment, Open, Periods, ProblemSelection, Selection, Window,
+};
+use crate::store::{Export, FleetProblem, ListPart, Row, Segment, View};
 use crate::time::Time;
 
 pub struct Context<'a> {
@@ -23,8 +25,9 @@ pub struct Context<'a> {
     pub catalog: &'a Catalog,
     /// The objects of the report's main kind that the caller's selectors match.
     pub selection: Selection,
-    pub by: Vec<Operand>,
+    pub by: Grouping,
     pub window: Window,
+    pub periods: Periods,
     /// The window's end, at which a report of a state is read.
     pub moment: Moment,
     /// The caller's `clusterSelector`, for a report with a row for each ManagedCluster.
@@ -36,14 +39,15 @@ pub struct Context<'a> {
 pub struct ObjectState<I> {
     pub object: Row,
     pub inputs: I,
-    /// The values of the caller's `by` paths.
-    pub key: Vec<Value>,
+    /// Those that the caller's `by` gives it.
+    pub keys: Vec<Key>,
 }
 
 pub struct Objects<'a, I> {
     view: &'a View,
     export: Export,
     operands: Vec<Operand>,
+    by: &'a Grouping,
     inputs: PhantomData<fn() -> I>,
 }
 
@@ -54,19 +58,19 @@ impl<I: Inputs> Objects<'_, I> {
             return Ok(None);
         }
         let states = self.view.values(&rows, &self.operands).await?.into_iter().zip(rows).map(|(values, object)| {
-            let (inputs, key) = I::split(values);
-            ObjectState { object, inputs, key }
+            let (inputs, by) = I::split(values);
+            Ok(ObjectState { object, inputs, keys: self.by.keys(by)? })
         });
-        Ok(Some(states.collect()))
+        states.try_collect().map(Some)
     }
 }
 
-/// A part of an object's history in which its inputs and its key did not change.
+/// A part of an object's history in which its inputs and its keys did not change.
 pub struct Interval<I> {
     pub segment: Segment,
     pub inputs: I,
-    /// The values of the caller's `by` paths.
-    pub key: Vec<Value>,
+    /// Those that the caller's `by` gives it.
+    pub keys: Vec<Key>,
 }
 
 impl<I: Inputs> Interval<I> {
@@ -79,7 +83,7 @@ impl<I: Inputs> Interval<I> {
         self.segment.continues(&earlier.segment)
             && self.segment.matches == earlier.segment.matches
             && self.inputs == earlier.inputs
-            && self.key == earlier.key
+            && self.keys == earlier.keys
     }
 }
 
@@ -98,8 +102,9 @@ impl Context<'_> {
             view: self.view,
             catalog,
             selection,
-            by: Vec::new(),
+            by: Grouping::default(),
             window,
+            periods: self.periods.clone(),
             moment,
             cluster_filter: Filter::default(),
             output: self.output,
@@ -135,13 +140,13 @@ impl Context<'_> {
     }
 
     fn operands<I: Inputs>(&self) -> Result<Vec<Operand>> {
-        I::operands(self.catalog.kind(self.selection.kind), &self.by, self.catalog)
+        I::operands(self.catalog.kind(self.selection.kind), &self.by.operands, self.catalog)
     }
 
     /// Starts to read the objects that match the caller's selectors and `filter`, which is a `where`.
     pub async fn objects<I: Inputs>(&self, filter: &Value) -> Result<Objects<'_, I>> {
-        let export = self.view.export(&self.selection_with(filter)?, None, None).await?;
-        Ok(Objects { view: self.view, export, operands: self.operands::<I>()?, inputs: PhantomData })
+        let export = self.view.export(&self.selection_with(filter)?, ListPart::default()).await?;
+        Ok(Objects { view: self.view, export, operands: self.operands::<I>()?, by: &self.by, inputs: PhantomData })
     }
 
     /// Calls `visit` with each of those objects.
@@ -165,8 +170,10 @@ impl Context<'_> {
     ) -> Result<()> {
         let objects = self.objects(&filter).await?;
         while let Some(batch) = objects.next_batch().await? {
-            let row = |ObjectState { object, inputs, key }| EncodedRow::new(&make_row(&object, inputs), key);
-            self.emit(batch.into_iter().map(row).collect()).await;
+            let rows = |ObjectState { object, inputs, keys }| {
+                EncodedRow::for_each_key(&make_row(&object, inputs), &keys, None)
+            };
+            self.emit(batch.into_iter().flat_map(rows).collect()).await;
         }
         Ok(())
     }
@@ -181,8 +188,8 @@ impl Context<'_> {
         let operands = self.operands::<I>()?;
         let mut history = Vec::<Interval<I>>::new();
         let add = |mut segment: Segment| {
-            let (inputs, key) = I::split(std::mem::take(&mut segment.values));
-            let next = Interval { segment, inputs, key };
+            let (inputs, by) = I::split(std::mem::take(&mut segment.values));
+            let next = Interval { segment, inputs, keys: self.by.keys(by)? };
             if history.last().is_some_and(|last| !next.segment.is_of_same_object(&last.segment)) {
                 visit(&history);
                 history.clear();

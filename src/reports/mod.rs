@@ -8,8 +8,8 @@ mod disks;
 mod fleet;
 mod inputs;
 mod named;
+mod over_time;
 mod row;
-mod row_cluster;
 mod running;
 mod statistics;
 mod stays;
@@ -30,23 +30,38 @@ pub use fleet::{
     cluster_by_id, cluster_tree, one_cluster,
 };
 pub use named::ALL;
+pub use over_time::OverTime;
+pub use row::{Column, columns_of};
 pub use running::Running;
-pub use stays::{StateDuration, time_in_state};
+pub use stays::StateDuration;
 
-use crate::catalog::Operand;
 use crate::error::{ApiError, Result, excerpt};
-use crate::query::{Criteria, Filter, Moment, Paging, Selection, Window, selector};
+use crate::query::{Criteria, Filter, Grouping, Moment, Paging, Selection, WindowWords, selector};
 use crate::store::{Gap, Parents, Reader, View};
 use context::Context;
 use row::EncodedRow;
 
-const DEFAULT_DAYS: i64 = 30;
+/// What `by` takes on policies besides paths: the annotations that say what a policy is there to meet.
+const POLICY_ANNOTATIONS: [(&str, &str); 3] = [
+    ("standard", "policy.open-cluster-management.io/standards"),
+    ("category", "policy.open-cluster-management.io/categories"),
+    ("control", "policy.open-cluster-management.io/controls"),
+];
+
+/// What a report is about.
+#[derive(PartialEq)]
+enum Scope {
+    /// The moment at the window's end.
+    State,
+    Window,
+}
 
 pub struct Report {
     pub name: &'static str,
     pub description: &'static str,
     /// The kind that selectors and `by` apply to.
     kind: &'static str,
+    scope: Scope,
     /// `columns_of` the report's row struct. Columns can be added to a released report, and never changed.
     columns: fn() -> Vec<Column>,
     /// For a report of durations: the columns that name a chart's bars, and those that it draws.
@@ -60,17 +75,16 @@ pub struct ReportRequest<'a> {
     pub criteria: Criteria<'a>,
     pub cluster_selector: Option<&'a str>,
     pub by: &'a [&'a str],
-    pub since: Option<&'a str>,
-    pub until: Option<&'a str>,
+    pub window: WindowWords<'a>,
 }
 
 #[derive(Serialize, SimpleObject, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ReportInfo {
-    name: &'static str,
-    description: &'static str,
-    kind: &'static str,
-    columns: Vec<Column>,
+    pub name: String,
+    pub description: String,
+    pub kind: String,
+    pub columns: Vec<Column>,
 }
 
 /// A row is an object keyed by column name.
@@ -78,7 +92,7 @@ pub struct ReportInfo {
 #[serde(rename_all = "camelCase")]
 #[graphql(name = "Report")]
 pub struct Table {
-    pub name: &'static str,
+    pub name: String,
     pub columns: Vec<Column>,
     /// Each is an object with the columns in their order.
     #[graphql(skip)]
@@ -87,16 +101,6 @@ pub struct Table {
     pub gaps: Vec<Gap>,
     /// The selectors and `by` paths that found nothing.
     pub warnings: Vec<String>,
-}
-
-#[derive(Clone, Serialize, SimpleObject, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Column {
-    pub name: String,
-    #[serde(rename = "type")]
-    #[graphql(name = "type")]
-    type_name: &'static str,
-    description: String,
 }
 
 pub fn named(name: &str) -> Result<&'static Report> {
@@ -108,7 +112,8 @@ pub fn named(name: &str) -> Result<&'static Report> {
 
 impl Report {
     pub fn info(&self) -> ReportInfo {
-        ReportInfo { name: self.name, description: self.description, kind: self.kind, columns: (self.columns)() }
+        let [name, description, kind] = [self.name, self.description, self.kind].map(String::from);
+        ReportInfo { name, description, kind, columns: (self.columns)() }
     }
 
     /// Runs the report to its end, for a reply that holds all of it.
@@ -134,28 +139,31 @@ impl Report {
     ) -> Result<(Table, Option<Running>)> {
         let catalog = reader.catalog();
         let kind = catalog.named(self.kind)?;
-        let window = Window::parse(request.since, request.until, |until| {
-            let since = until.days_earlier(DEFAULT_DAYS);
-            match reader.cutoffs().of(kind.id) {
-                Some(cutoff) if cutoff < until => since.max(cutoff),
-                _ => since,
-            }
-        })?;
-        let moment = if request.until.is_some() { Moment::At(window.until.just_before()) } else { Moment::Now };
+        if request.window.step.is_some() && !self.has_periods() {
+            return Err(ApiError::bad_request(format!(
+                "{} gives the state at one time, so it takes no `step`",
+                self.name
+            )));
+        }
+        let window = request.window.window(reader.cutoffs().of(kind.id))?;
+        let periods = request.window.periods(window, reader.limits())?;
+        let moment = if request.window.until.is_some() { Moment::At(window.until.just_before()) } else { Moment::Now };
         let selection = Selection::matching(kind, request.criteria, catalog)?;
-        let by = kind.keys(request.by, catalog)?;
+        let annotations = if self.has_cluster_rows() { &POLICY_ANNOTATIONS[..] } else { &[] };
+        let by = Grouping::with_annotations(kind, request.by, annotations, catalog)?;
         if let Some(path) = request.by.iter().duplicates().next() {
             return Err(ApiError::bad_request(format!("`by` has `{}` twice", excerpt(path))));
         }
-        let own_columns = (self.columns)();
-        let by_columns: Vec<_> =
-            request.by.iter().zip(&by).map(|(path, operand)| by_column(path, operand, &own_columns)).collect();
+        let own_columns =
+            periods.start(0).map(|_| Column::of_period()).into_iter().chain((self.columns)()).collect_vec();
+        let by_columns = request.by.iter().zip(&by.operands).map(|(path, operand)| Column::of_path(path, operand));
+        let by_columns = by_columns.map(|column| column.apart_from(&own_columns)).collect_vec();
         let view = reader.during(request.source, window, moment)?;
         let cluster_filter = self.cluster_filter(request.cluster_selector)?;
         let (run, own_view, own_selection) = (self.run, view.clone(), selection.clone());
         let batches = try_fn_stream(move |output| async move {
             let (view, catalog, selection, output) = (&own_view, own_view.catalog(), own_selection, &output);
-            run(Context { view, catalog, selection, by, window, moment, cluster_filter, output }).await
+            run(Context { view, catalog, selection, by, window, periods, moment, cluster_filter, output }).await
         });
         let mut running = Running::new(view.clone(), by_columns.clone(), batches.fuse().boxed());
         let rows = running.take_encoded(first_rows).await?;
@@ -167,7 +175,14 @@ impl Report {
         }
         let rows = rows.into_iter().map(|row| row.with_key(&by_columns)).collect::<Result<_>>()?;
         let columns = own_columns.into_iter().chain(by_columns).collect();
-        Ok((Table { name: self.name, columns, rows, gaps: view.gaps().await?, warnings }, has_more.then_some(running)))
+        Ok((
+            Table { name: self.name.into(), columns, rows, gaps: view.gaps().await?, warnings },
+            has_more.then_some(running),
+        ))
+    }
+
+    pub fn has_periods(&self) -> bool {
+        self.scope == Scope::Window
     }
 
     /// Whether its rows are about ManagedClusters too, so that it takes `clusterSelector`.
@@ -212,15 +227,5 @@ impl Report {
             warnings.push("clusterSelector: no ManagedCluster that has a policy matches".into());
         }
         Ok(warnings)
-    }
-}
-
-/// The column for a path of `by`. It is named `by.PATH` if the report has a column of the path's name.
-fn by_column(path: &str, operand: &Operand, own_columns: &[Column]) -> Column {
-    let is_taken = own_columns.iter().any(|column| column.name == path);
-    Column {
-        name: if is_taken { format!("by.{path}") } else { path.into() },
-        type_name: operand.value_type.graphql_name(),
-        description: "A path in `by`.".into(),
     }
 }

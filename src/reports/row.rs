@@ -16,6 +16,7 @@
 use std::borrow::Cow;
 use std::marker::PhantomData;
 
+use async_graphql::SimpleObject;
 use itertools::Itertools;
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
@@ -23,10 +24,39 @@ use serde::Serialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::Column;
 use super::inputs::items;
+use crate::catalog::Operand;
 use crate::error::{ApiError, Result};
-use crate::query::Identity;
+use crate::query::{Identity, Key};
+use crate::time::Time;
+
+const PERIOD_START: &str = "periodStart";
+
+#[derive(Clone, Serialize, SimpleObject, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Column {
+    pub name: String,
+    #[serde(rename = "type")]
+    #[graphql(name = "type")]
+    pub type_name: &'static str,
+    pub description: String,
+}
+
+impl Column {
+    pub fn of_period() -> Self {
+        Self { name: PERIOD_START.into(), type_name: "DateTime", description: "The start of the row's period.".into() }
+    }
+
+    pub fn of_path(path: &str, operand: &Operand) -> Self {
+        Self { name: path.into(), type_name: operand.value_type.graphql_name(), description: "A path in `by`.".into() }
+    }
+
+    /// A path's column is named `by.PATH` if there is another of its name.
+    pub fn apart_from(self, others: &[Self]) -> Self {
+        let is_taken = others.iter().any(|column| column.name == self.name);
+        Self { name: if is_taken { format!("by.{}", self.name) } else { self.name }, ..self }
+    }
+}
 
 /// The columns of a row struct, in the order of its fields.
 pub fn columns_of<Row: JsonSchema>() -> Vec<Column> {
@@ -114,18 +144,28 @@ impl ObjectColumns {
 /// A finished row. It is kept as JSON text, which takes a sixth of the memory of a `Value`.
 pub struct EncodedRow {
     json: String,
-    /// The values of the caller's `by` paths.
-    pub key: Vec<Value>,
+    pub key: Key,
+    period_start: Option<Time>,
 }
 
 impl EncodedRow {
-    pub fn new(row: &(impl Serialize + JsonSchema), key: Vec<Value>) -> Self {
-        Self { json: serde_json::to_string(row).expect("a row has only JSON values under string keys"), key }
+    /// `period_start` is None without a step.
+    pub fn new(row: &(impl Serialize + JsonSchema), key: Key, period_start: Option<Time>) -> Self {
+        let json = serde_json::to_string(row).expect("a row has only JSON values under string keys");
+        Self { json, key, period_start }
     }
 
-    /// The row as callers get it: an object with its own columns, and then those of `by`.
+    /// A row about one object, once for each of that object's keys.
+    pub fn for_each_key(row: &(impl Serialize + JsonSchema), keys: &[Key], period_start: Option<Time>) -> Vec<Self> {
+        keys.iter().map(|key| Self::new(row, key.clone(), period_start)).collect()
+    }
+
+    /// The row as callers get it: an object with its period, its own columns, and then those of `by`.
     pub fn with_key(self, by_columns: &[Column]) -> Result<Box<RawValue>> {
-        let Self { mut json, key } = self;
+        let Self { mut json, key, period_start } = self;
+        if let Some(start) = period_start {
+            json.insert_str(1, &format!("\"{PERIOD_START}\":\"{start}\","));
+        }
         for (index, column) in by_columns.iter().enumerate() {
             json.pop();
             json += &format!(",{}:{}}}", Value::from(column.name.as_str()), key.get(index).unwrap_or(&Value::Null));
@@ -139,7 +179,6 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::time::Time;
 
     #[derive(Serialize, JsonSchema)]
     #[serde(rename_all = "camelCase")]

@@ -6,8 +6,7 @@ use futures_util::TryStreamExt;
 use futures_util::stream::BoxStream;
 use serde_json::value::RawValue;
 
-use super::Column;
-use super::row::EncodedRow;
+use super::row::{Column, EncodedRow};
 use crate::error::Result;
 use crate::store::View;
 

@@ -1,11 +1,14 @@
 //! Durations, grouped and summed up.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use itertools::Itertools;
 use serde_json::Value;
 
 use crate::json;
+use crate::query::{Key, PeriodNumber};
+
+pub type ByPeriod<T> = BTreeMap<PeriodNumber, T>;
 
 /// Values by key, which come out in the keys' order.
 pub struct Grouped<T>(HashMap<Vec<Value>, T>);
@@ -19,22 +22,29 @@ impl<T: Default> Grouped<T> {
         self.0.entry(key.into_iter().cloned().collect()).or_default()
     }
 
-    pub fn len(&self) -> usize {
-        self.0.len()
-    }
-
     pub fn sorted(self) -> impl Iterator<Item = (Vec<Value>, T)> {
         self.0.into_iter().sorted_by(|a, b| json::compare_all(&a.0, &b.0))
     }
+}
 
-    /// As [`Grouped::sorted`], for keys that are `N` of a report's own columns and then the values of the caller's `by`.
-    pub fn sorted_split<const N: usize>(self) -> impl Iterator<Item = ([Value; N], Vec<Value>, T)> {
-        self.sorted().map(|(key, group)| {
-            let mut key = key.into_iter();
-            let columns = std::array::from_fn(|_| key.next().unwrap_or_default());
-            (columns, key.collect(), group)
-        })
+impl<T: Default> Grouped<ByPeriod<T>> {
+    pub fn in_period<'a>(&mut self, period: PeriodNumber, key: impl IntoIterator<Item = &'a Value>) -> &mut T {
+        self.at(key).entry(period).or_default()
     }
+
+    /// By period, and then by key.
+    pub fn by_period(self) -> impl Iterator<Item = (PeriodNumber, Key, T)> {
+        let of_each_key = self
+            .sorted()
+            .flat_map(|(key, periods)| periods.into_iter().map(move |(period, group)| (period, key.clone(), group)));
+        of_each_key.sorted_by_key(|(period, ..)| *period)
+    }
+}
+
+/// Splits a key that has `N` of a report's own columns, and then the values of the caller's `by`.
+pub fn split_key<const N: usize>(key: Key) -> ([Value; N], Key) {
+    let mut key = key.into_iter();
+    (std::array::from_fn(|_| key.next().unwrap_or_default()), key.collect())
 }
 
 #[derive(Default)]
@@ -52,6 +62,10 @@ impl Durations {
         self.0.len()
     }
 
+    pub fn mean(&self) -> Option<f64> {
+        ratio(self.0.iter().sum(), self.0.len() as f64).map(to_micros)
+    }
+
     /// By linear interpolation: a `share` of 0.5 gives the median, and 1 the maximum. None without any durations.
     pub fn percentile(&mut self, share: f64) -> Option<f64> {
         self.0.sort_by(f64::total_cmp);
@@ -59,6 +73,11 @@ impl Durations {
         let (below, above) = (self.0[place.floor() as usize], self.0[place.ceil() as usize]);
         Some(to_micros(below + (above - below) * place.fract()))
     }
+}
+
+/// None if there is nothing to divide by.
+pub fn ratio(part: f64, whole: f64) -> Option<f64> {
+    (whole > 0.0).then(|| part / whole)
 }
 
 /// Rounds seconds to whole microseconds, which removes floating-point error.

@@ -7,11 +7,11 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::statistics::{Durations, Grouped, to_micros};
+use super::statistics::{ByPeriod, Durations, Grouped, split_key, to_micros};
 use super::unobserved::Unobserved;
 use crate::catalog::Operand;
 use crate::error::{ApiError, Result};
-use crate::query::{Filter, Reach, Selection, Window};
+use crate::query::{Filter, Grouping, Key, Periods, Reach, Selection, Window};
 use crate::store::{Segment, View};
 use crate::time::Time;
 
@@ -19,6 +19,8 @@ use crate::time::Time;
 #[derive(Debug, Serialize, SimpleObject, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct StateDuration {
+    /// The start of the row's period. Null without a `step`.
+    pub period_start: Option<Time>,
     /// The value at `path`.
     pub state: Value,
     /// The value of each path in `by`. A completed stay counts under the one that it began with.
@@ -27,11 +29,17 @@ pub struct StateDuration {
     pub total_seconds: f64,
     /// The time in gaps for which they were the last that was known.
     unobserved_seconds: f64,
-    /// The stays that were seen to begin and to end, inside the window, by a change of the value.
+    /// The stays that were seen to begin and to end, inside the window, by a change of the value. Each counts in
+    /// the period in which it ended.
     completed: usize,
+    /// Their median.
     p50_seconds: Option<f64>,
+    /// Their 95th percentile.
     p95_seconds: Option<f64>,
+    /// The longest of them.
     max_seconds: Option<f64>,
+    /// Their mean.
+    mean_seconds: Option<f64>,
 }
 
 #[derive(Default)]
@@ -43,52 +51,61 @@ struct Totals {
 
 /// A stay whose start is known, because its change of state was observed inside the window.
 struct TimedStay {
-    /// The state, and then the key that it began with.
-    values: Vec<Value>,
+    /// Each has the state, and then a key that it began with.
+    keys: Vec<Key>,
     since: Time,
 }
 
-/// Sums up segments, which come object by object and oldest first. A segment's values are its state and then its key.
-struct StayCounter {
-    window: Window,
+/// Sums up segments, which come object by object and oldest first. A segment's values are its state and then those of `by`.
+struct StayCounter<'a> {
+    periods: &'a Periods,
+    by: &'a Grouping,
     unobserved: Unobserved,
+    /// With only its state as its values.
     previous: Option<Segment>,
     stay: Option<TimedStay>,
-    totals: Grouped<Totals>,
+    totals: Grouped<ByPeriod<Totals>>,
+    row_count: usize,
 }
 
-impl StayCounter {
-    fn add(&mut self, segment: Segment) {
+impl StayCounter<'_> {
+    fn add(&mut self, mut segment: Segment) -> Result<()> {
+        let mut keys = self.by.keys(segment.values.split_off(1))?;
+        keys.iter_mut().for_each(|key| key.insert(0, segment.values[0].clone()));
         if segment.matches {
-            self.add_seconds(&segment);
+            keys.iter().for_each(|key| self.add_seconds(&segment, key));
         }
         let previous = self.previous.take().filter(|previous| segment.continues(previous));
-        let has_changed = previous.as_ref().is_some_and(|previous| previous.values[0] != segment.values[0]);
+        let has_changed = previous.as_ref().is_some_and(|previous| previous.values != segment.values);
         if previous.is_none() || has_changed || !segment.matches {
-            let ended = self.stay.take();
-            let is_timed = !segment.after_gap && !self.unobserved.may_delay(&segment.object.source, segment.since);
-            if has_changed && is_timed && self.window.contains(segment.since) {
+            let (ended, since) = (self.stay.take(), segment.since);
+            let is_timed = !segment.after_gap && !self.unobserved.of_source(&segment.object.source).may_delay(since);
+            if has_changed && is_timed && self.periods.window().contains(since) {
                 if let Some(stay) = ended {
-                    self.totals.at(&stay.values).completed.add(segment.since.seconds_since(stay.since));
+                    for key in &stay.keys {
+                        self.totals
+                            .in_period(self.periods.at(since), key)
+                            .completed
+                            .add(since.seconds_since(stay.since));
+                    }
                 }
-                if segment.matches {
-                    self.stay = Some(TimedStay { values: segment.values.clone(), since: segment.since });
-                }
+                self.stay = segment.matches.then_some(TimedStay { keys, since });
             }
         }
         self.previous = Some(segment);
+        Ok(())
     }
 
-    /// Adds the segment's part of the window to its own state and key.
-    fn add_seconds(&mut self, segment: &Segment) {
-        let since = segment.since.max(self.window.since);
-        let until = segment.until.map_or(self.window.until, |until| until.min(self.window.until));
-        if since < until {
-            let unobserved = self.unobserved.seconds(&segment.object.source, since, until);
-            let totals = self.totals.at(&segment.values);
-            totals.observed += until.seconds_since(since) - unobserved;
+    /// Adds the segment's part of each period.
+    fn add_seconds(&mut self, segment: &Segment, key: &Key) {
+        let (gaps, of_key) = (self.unobserved.of_source(&segment.object.source), self.totals.at(key));
+        let known = of_key.len();
+        for (period, part) in self.periods.split(segment.since, segment.until.unwrap_or(Time::LATEST)) {
+            let (totals, unobserved) = (of_key.entry(period).or_default(), gaps.seconds(part));
+            totals.observed += part.seconds() - unobserved;
             totals.unobserved += unobserved;
         }
+        self.row_count += of_key.len() - known;
     }
 }
 
@@ -105,36 +122,45 @@ async fn unobserved(view: &View, selection: &Selection, state: &Operand, window:
     Ok(Unobserved::of(gaps))
 }
 
-/// The time that the selected objects spent in each state, sorted by state and then by key.
+/// The time that the selected objects spent in each state, sorted by period, state and key.
 pub async fn time_in_state(
     view: &View,
     selection: &Selection,
     state: Operand,
-    by: &[Operand],
-    window: Window,
+    by: &Grouping,
+    periods: &Periods,
 ) -> Result<Vec<StateDuration>> {
+    let window = periods.window();
     let unobserved = unobserved(view, selection, &state, window).await?;
-    let operands: Vec<_> = std::iter::once(state).chain(by.iter().cloned()).collect();
-    let mut counter = StayCounter { window, unobserved, previous: None, stay: None, totals: Grouped::new() };
+    let operands: Vec<_> = std::iter::once(state).chain(by.operands.iter().cloned()).collect();
+    let mut counter =
+        StayCounter { periods, by, unobserved, previous: None, stay: None, totals: Grouped::new(), row_count: 0 };
     let limit = view.limits().reply_objects;
     let add = |segment| {
-        counter.add(segment);
-        if counter.totals.len() > limit {
-            return Err(ApiError::limit(format!("there are more than {limit} states and keys")));
+        counter.add(segment)?;
+        if counter.row_count > limit {
+            return Err(ApiError::limit(format!(
+                "there are more than {limit} states and keys, in all periods together"
+            )));
         }
         Ok(())
     };
     // The moment before the window tells whether a stay at its start began there.
     view.segments(selection, &operands, (window.since.just_before(), window.until.just_before()), add).await?;
-    let durations = counter.totals.sorted_split().map(|([state], key, mut totals)| StateDuration {
-        state,
-        key,
-        total_seconds: to_micros(totals.observed),
-        unobserved_seconds: to_micros(totals.unobserved),
-        completed: totals.completed.count(),
-        p50_seconds: totals.completed.percentile(0.5),
-        p95_seconds: totals.completed.percentile(0.95),
-        max_seconds: totals.completed.percentile(1.0),
+    let durations = counter.totals.by_period().map(|(period, key, mut totals)| {
+        let ([state], key) = split_key(key);
+        StateDuration {
+            period_start: periods.start(period),
+            state,
+            key,
+            total_seconds: to_micros(totals.observed),
+            unobserved_seconds: to_micros(totals.unobserved),
+            completed: totals.completed.count(),
+            p50_seconds: totals.completed.percentile(0.5),
+            p95_seconds: totals.completed.percentile(0.95),
+            max_seconds: totals.completed.percentile(1.0),
+            mean_seconds: totals.completed.mean(),
+        }
     });
     Ok(durations.collect())
 }

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use crate::query::Window;
 use crate::store::Gap;
 use crate::time::Time;
 
@@ -30,19 +31,27 @@ impl Unobserved {
         Self(by_source)
     }
 
-    /// How much of a time lies in the source's gaps.
-    pub fn seconds(&self, source: &str, since: Time, until: Time) -> f64 {
-        let overlapping = self.ending_from(source, since).iter().take_while(|gap| gap.start < until);
+    pub fn of_source(&self, source: &str) -> SourceGaps<'_> {
+        SourceGaps(self.0.get(source).map_or(&[], Vec::as_slice))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct SourceGaps<'a>(&'a [Covered]);
+
+impl SourceGaps<'_> {
+    /// How much of a time lies in them.
+    pub fn seconds(self, Window { since, until }: Window) -> f64 {
+        let overlapping = self.ending_from(since).take_while(|gap| gap.start < until);
         overlapping.fold(0.0, |sum, gap| sum + until.min(gap.end).seconds_since(since.max(gap.start)))
     }
 
     /// Whether a change that is dated at this time may really have happened earlier.
-    pub fn may_delay(&self, source: &str, time: Time) -> bool {
-        self.ending_from(source, time).first().is_some_and(|gap| gap.start < time)
+    pub fn may_delay(self, time: Time) -> bool {
+        self.ending_from(time).next().is_some_and(|gap| gap.start < time)
     }
 
-    fn ending_from(&self, source: &str, time: Time) -> &[Covered] {
-        let covered = self.0.get(source).map_or(&[][..], Vec::as_slice);
-        &covered[covered.partition_point(|gap| gap.end < time)..]
+    fn ending_from(&self, time: Time) -> impl Iterator<Item = &Covered> {
+        self.0[self.0.partition_point(|gap| gap.end < time)..].iter()
     }
 }

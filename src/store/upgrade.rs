@@ -88,7 +88,8 @@ async fn move_batch(
 async fn finish(writes: &Pool, catalog: &Catalog) -> Result<()> {
     let mut transaction = writes.write_with("SET LOCAL standard_conforming_strings = on").await?;
     let analyze = "ANALYZE revision, shared_values, document, tracked_list, stay";
-    let script = format!("{analyze}; {} COMMENT ON SCHEMA reporting IS NULL", views::definitions(catalog));
+    let views = views::definitions(&mut transaction, catalog).await?;
+    let script = format!("{analyze}; {views} COMMENT ON SCHEMA reporting IS NULL");
     sqlx::raw_sql(AssertSqlSafe(script)).execute(&mut *transaction).await?;
     transaction.commit().await
 }

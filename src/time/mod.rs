@@ -1,6 +1,7 @@
 //! Instants at PostgreSQL's precision, and the ways in which callers write times, ages and steps.
 
 mod age;
+mod calendar;
 pub mod clock;
 
 use std::fmt;
@@ -9,10 +10,11 @@ use std::time::Duration;
 
 use jiff::civil::Date;
 use jiff::fmt::temporal::Pieces;
-use jiff::tz::{Offset, TimeZone};
+use jiff::tz::Offset;
 use jiff::{Span, Timestamp};
 
 pub use age::age;
+pub use calendar::Calendar;
 
 use crate::error::{ApiError, Result, excerpt};
 
@@ -57,15 +59,20 @@ impl Time {
 
     /// Reads a caller's time: RFC 3339, a date (its start in UTC), epoch milliseconds, or an age such as `-36h`.
     pub fn parse(text: &str, now: Self) -> Result<Self> {
+        Self::parse_in(&Calendar::UTC, text, now)
+    }
+
+    /// The same, with dates and ages in a calendar.
+    pub fn parse_in(calendar: &Calendar, text: &str, now: Self) -> Result<Self> {
         let text = text.trim();
         let time = if let Some(date) = date(text) {
-            Some(date)
+            calendar.start_of(date)
         } else if !text.starts_with('-')
             && let Ok(millis) = text.parse::<i64>()
         {
             millis.checked_mul(1000).and_then(Self::checked)
         } else if let Some(age) = text.strip_prefix('-') {
-            age.parse::<Period>().ok().and_then(|age| age.times(-1, now))
+            age.parse::<Period>().ok().and_then(|age| age.times_in(calendar, -1, now))
         } else if text == "now" {
             Some(now)
         } else {
@@ -80,12 +87,11 @@ impl Time {
         })
     }
 
-    /// As [`Time::parse`], but a date means the end of that day.
-    pub fn parse_end(text: &str, now: Self) -> Result<Self> {
-        match date(text.trim()) {
-            Some(start) => Ok(Self(start.0 + MICROS_A_DAY).min(Self::LATEST)),
-            None => Self::parse(text, now),
-        }
+    /// As [`Time::parse_in`], but a date means the end of that day.
+    pub fn parse_end(calendar: &Calendar, text: &str, now: Self) -> Result<Self> {
+        let start = Self::parse_in(calendar, text, now)?;
+        let Some(date) = date(text.trim()) else { return Ok(start) };
+        Ok(date.tomorrow().ok().and_then(|next| calendar.start_of(next)).unwrap_or(Self::LATEST))
     }
 
     /// Whether a caller's time counts from now.
@@ -127,25 +133,8 @@ fn with_offset(text: &str) -> Option<(Timestamp, Offset)> {
     read(text).or_else(|| read(&repaired?))
 }
 
-/// The zone in which days, weeks and months are counted.
-#[derive(Clone, Debug)]
-pub struct Calendar(TimeZone);
-
-impl Calendar {
-    pub const UTC: Self = Self(TimeZone::UTC);
-
-    /// The zone of the offset in a caller's time, or UTC if it has none.
-    pub fn of(time: &str) -> Self {
-        with_offset(time.trim()).map_or(Self::UTC, |(_, offset)| Self(TimeZone::fixed(offset)))
-    }
-}
-
-fn date(text: &str) -> Option<Time> {
-    if text.len() != "2026-12-01".len() {
-        return None;
-    }
-    let date = text.parse::<Date>().ok()?;
-    Time::checked(date.to_zoned(TimeZone::UTC).ok()?.timestamp().as_microsecond())
+fn date(text: &str) -> Option<Date> {
+    text.parse().ok().filter(|_| text.len() == "2026-12-01".len())
 }
 
 impl std::ops::Add<Duration> for Time {
@@ -207,9 +196,24 @@ impl Period {
     }
 
     pub fn times_in(self, calendar: &Calendar, count: i64, start: Time) -> Option<Time> {
-        let start = start.timestamp().to_zoned(calendar.0.clone());
+        let start = calendar.zoned(start);
         let moved = start.checked_add(self.0.checked_mul(count).ok()?).ok()?;
         Time::checked(moved.timestamp().as_microsecond())
+    }
+
+    /// The start of the year, quarter, month, week or day that a time is in, whichever suits steps of this length.
+    pub fn round_down(self, calendar: &Calendar, time: Time) -> Option<Time> {
+        let (date, months) = (calendar.zoned(time).date(), self.0.get_months());
+        let first = if self.0.get_years() > 0 {
+            date.first_of_year()
+        } else if months > 0 {
+            date.first_of_month().checked_sub(Span::new().months(i32::from(date.month() - 1) % months)).ok()?
+        } else if self.0.get_weeks() > 0 {
+            date.checked_sub(Span::new().days(date.weekday().to_monday_zero_offset())).ok()?
+        } else {
+            date
+        };
+        calendar.start_of(first)
     }
 
     /// The length, counted from now.
@@ -267,7 +271,10 @@ mod tests {
         assert_eq!(read("1796083200001"), "2026-12-01T00:00:00.001000Z");
         assert_eq!(read("-36h"), "2026-03-30T00:00:00.000000Z");
         assert_eq!(read("-1mo"), "2026-02-28T12:00:00.000000Z");
-        assert_eq!(Time::parse_end("2026-12-01", Time(0)).unwrap().to_string(), "2026-12-02T00:00:00.000000Z");
+        assert_eq!(
+            Time::parse_end(&Calendar::UTC, "2026-12-01", Time(0)).unwrap().to_string(),
+            "2026-12-02T00:00:00.000000Z"
+        );
     }
 
     #[test]

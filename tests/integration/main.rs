@@ -1,6 +1,7 @@
 //! The binary as its users meet it, on real PostgreSQL and a real kube-apiserver. `cargo xtask test` runs these.
 
 mod access;
+mod analysis;
 mod cli;
 mod console;
 mod deploy;

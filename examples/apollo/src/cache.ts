@@ -7,7 +7,7 @@ interface Page {
   changeCursor?: string;
 }
 
-/** Joins the pages of a connection, and keeps a list for each filter, order and `asOf`. */
+/** Joins the pages of a connection, and keeps a list for each filter, order, `asOf` and `offset`. */
 const forwardPaging: FieldPolicy<Page | null> = {
   keyArgs: (args) =>
     Object.keys(args ?? {})

@@ -6,12 +6,14 @@ import type { ApolloClient } from "@apollo/client";
 import { connect } from "./client.js";
 import { FailingHostsDocument, type HostFragment, type HostsQueryVariables } from "./generated.js";
 import { cachedHosts, followHosts, hasCode, loadHosts } from "./hosts.js";
+import { loadTablePage, type TablePage } from "./table.js";
 
 const OPTIONS = {
   url: { type: "string", default: "http://127.0.0.1:8080/graphql" },
   namespace: { type: "string" },
   compare: { type: "string" },
   "page-size": { type: "string", default: "100" },
+  page: { type: "string" },
   follow: { type: "boolean" },
 } as const;
 
@@ -48,11 +50,26 @@ async function printChanges(client: ApolloClient, list: HostsQueryVariables): Pr
   });
 }
 
+function printTablePage(page: number, { hosts, pageCount, facets }: TablePage): void {
+  print(facets.map(({ state, count }) => `${state} (${count})`).join(", "));
+  for (const host of hosts) print(`${address(host)} is ${state(host)}`);
+  print(`Page ${page} of ${pageCount}`);
+}
+
+function positive(option: string, text: string): number {
+  const number = Number(text);
+  if (!Number.isInteger(number) || number < 1) throw new Error(`--${option} must be a whole number above 0`);
+  return number;
+}
+
 async function main(): Promise<void> {
   const { values } = parseArgs({ options: OPTIONS });
-  const first = Number(values["page-size"]);
-  if (!Number.isInteger(first) || first < 1) throw new Error("--page-size must be a whole number above 0");
+  const first = positive("page-size", values["page-size"]);
   const client = connect(values.url, process.env.FLEETGRAPH_TOKEN);
+  if (values.page !== undefined) {
+    const page = positive("page", values.page);
+    return printTablePage(page, await loadTablePage(client, values.namespace, first, page));
+  }
   const list = { namespace: values.namespace, first };
   for (;;) {
     await printFleet(client, list, values.compare);

@@ -5,10 +5,13 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::api::differences::DifferenceRequest;
+use crate::api::rest::Pairs;
 use crate::catalog::{Catalog, Kind};
 use crate::error::Result;
-use crate::query::{ChangeCriteria, ChangeOrder, Criteria, Limits, Moment, Order, Paging, Selection, Window};
-use crate::reports::{FleetOrder, FleetRequest, ProblemRequest};
+use crate::query::{
+    ChangeCriteria, ChangeOrder, Criteria, Limits, Moment, Order, Paging, Selection, Window, WindowWords,
+};
+use crate::reports::{self, FleetOrder, FleetRequest, ProblemRequest, ReportRequest};
 use crate::scalars::TimeText;
 use crate::store::{Reader, View};
 use crate::time::Time;
@@ -87,12 +90,18 @@ pub struct List {
     order_by: Option<Vec<SortKey>>,
     #[serde(flatten)]
     #[graphql(flatten)]
-    pub page: Page,
+    page: Page,
+    /// How many to pass over, for page numbers: at most 100,000, and not with a cursor.
+    offset: Option<i64>,
     #[graphql(default_with = "Some(false)")]
     include_deleted: Option<bool>,
 }
 
 impl List {
+    pub fn paging(&self, limits: &Limits) -> Result<Paging> {
+        self.page.paging(limits)?.with_offset(self.offset)
+    }
+
     pub fn selection(&self, kind: &Kind, catalog: &Catalog) -> Result<Selection> {
         let keys =
             self.order_by.iter().flatten().map(|key| (key.path.as_str(), key.direction == Some(Direction::Desc)));
@@ -125,20 +134,25 @@ pub struct Fetch {
 
 #[derive(Deserialize, InputObject)]
 pub struct OverTime {
-    pub source: Option<String>,
+    source: Option<String>,
     #[serde(flatten)]
     #[graphql(flatten)]
-    pub matching: Matching,
+    matching: Matching,
     #[serde(default)]
     #[graphql(default)]
-    pub by: Vec<String>,
-    pub since: TimeText,
+    by: Vec<String>,
+    since: TimeText,
     until: Option<TimeText>,
+    /// The time zone in which dates and steps count, as `Europe/Berlin`.
+    tz: Option<String>,
 }
 
 impl OverTime {
-    pub fn window(&self) -> Result<Window> {
-        Window::parse(Some(&self.since), self.until.as_deref(), |until| until)
+    pub fn of<'a>(&'a self, kind: &Kind, step: Option<&'a str>, reader: &Reader) -> Result<reports::OverTime<'a>> {
+        let words =
+            WindowWords { since: Some(&self.since), until: self.until.as_deref(), tz: self.tz.as_deref(), step };
+        let selection = self.matching.selection(kind, reader.catalog())?;
+        reports::OverTime::new(reader, self.source.as_deref(), selection, &borrowed(&self.by), words)
     }
 }
 
@@ -156,6 +170,8 @@ pub struct TimeInState {
     #[graphql(flatten)]
     pub over: OverTime,
     pub path: String,
+    /// Cuts the window into periods, as `1w` or `1mo`.
+    pub step: Option<String>,
 }
 
 #[derive(Deserialize, InputObject)]
@@ -310,16 +326,57 @@ pub struct Gaps {
 #[serde(rename_all = "camelCase")]
 pub struct RunReport {
     pub name: String,
-    pub source: Option<String>,
-    pub namespace: Option<String>,
-    pub label_selector: Option<String>,
-    pub field_selector: Option<String>,
-    pub cluster_selector: Option<String>,
+    source: Option<String>,
+    namespace: Option<String>,
+    label_selector: Option<String>,
+    field_selector: Option<String>,
+    cluster_selector: Option<String>,
     #[serde(default)]
     #[graphql(default)]
     pub by: Vec<String>,
-    pub since: Option<TimeText>,
-    pub until: Option<TimeText>,
+    since: Option<TimeText>,
+    until: Option<TimeText>,
+    /// The time zone in which dates and steps count, as `Europe/Berlin`.
+    tz: Option<String>,
+    /// Cuts the window into periods, as `1w` or `1mo`.
+    step: Option<String>,
+}
+
+impl RunReport {
+    pub fn request<'a>(&'a self, by: &'a [&'a str]) -> ReportRequest<'a> {
+        let criteria = Criteria {
+            namespace: self.namespace.as_deref(),
+            label_selector: self.label_selector.as_deref(),
+            field_selector: self.field_selector.as_deref(),
+            ..Criteria::default()
+        };
+        let (since, until) = (self.since.as_deref(), self.until.as_deref());
+        let window = WindowWords { since, until, tz: self.tz.as_deref(), step: self.step.as_deref() };
+        ReportRequest {
+            source: self.source.as_deref(),
+            criteria,
+            cluster_selector: self.cluster_selector.as_deref(),
+            by,
+            window,
+        }
+    }
+
+    /// The same as REST's parameters, for a saved report.
+    pub fn pairs(&self) -> Pairs {
+        let given = [
+            ("source", self.source.as_deref()),
+            ("namespace", self.namespace.as_deref()),
+            ("labelSelector", self.label_selector.as_deref()),
+            ("fieldSelector", self.field_selector.as_deref()),
+            ("clusterSelector", self.cluster_selector.as_deref()),
+            ("since", self.since.as_deref()),
+            ("until", self.until.as_deref()),
+            ("tz", self.tz.as_deref()),
+            ("step", self.step.as_deref()),
+        ];
+        let all = given.into_iter().chain(self.by.iter().map(|path| ("by", Some(path.as_str()))));
+        all.filter_map(|(name, value)| Some((name.into(), value?.into()))).collect()
+    }
 }
 
 #[derive(Deserialize, InputObject)]
@@ -333,6 +390,7 @@ pub struct Problems {
     until: Option<TimeText>,
     first: Option<i64>,
     after: Option<String>,
+    offset: Option<i64>,
 }
 
 impl Problems {
@@ -348,7 +406,7 @@ impl Problems {
     }
 
     pub fn paging(&self, limits: &Limits) -> Result<Paging> {
-        Paging::new(self.first, self.after.as_deref(), None, None, limits)
+        Paging::new(self.first, self.after.as_deref(), None, None, limits)?.with_offset(self.offset)
     }
 }
 
@@ -364,6 +422,7 @@ pub struct Fleet {
     #[serde(flatten)]
     #[graphql(flatten)]
     page: Page,
+    offset: Option<i64>,
     as_of: Option<TimeText>,
 }
 
@@ -378,7 +437,7 @@ impl Fleet {
             search: self.search.as_deref(),
             has_problems: self.has_problems,
             order: self.order_by.unwrap_or(FleetOrder::Name),
-            paging: self.page.paging(limits)?,
+            paging: self.page.paging(limits)?.with_offset(self.offset)?,
         })
     }
 }

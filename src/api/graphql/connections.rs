@@ -14,7 +14,7 @@ use super::selection::Selected;
 use crate::catalog::Kind;
 use crate::error::Result;
 use crate::query::cursor::PageCursors;
-use crate::query::{Function, Selection};
+use crate::query::{Function, Grouping, Selection};
 use crate::store::{Page, Parents, Row};
 
 struct ObjectPages<'a> {
@@ -57,7 +57,7 @@ impl<'a> Executor<'a> {
         parents: Parents<'_>,
     ) -> Result<Vec<Cell>> {
         let (selection, paging) =
-            (arguments.selection(kind, self.view.catalog())?, arguments.page.paging(self.view.limits())?);
+            (arguments.selection(kind, self.view.catalog())?, arguments.paging(self.view.limits())?);
         let cursors = PageCursors::of(&selection);
         let (pages, totals) = if self.needs_pages(selected) {
             let pages = self.view.pages(parents, &selection, &paging).await?;
@@ -97,7 +97,7 @@ impl<'a> Executor<'a> {
         of: &ObjectPages<'_>,
     ) -> Result<Vec<Cell>> {
         let catalog = self.view.catalog();
-        let by = kind.keys(&borrowed(&arguments.by), catalog)?;
+        let by = Grouping::new(kind, &borrowed(&arguments.by), catalog)?.operands;
         let mut aggregates = Vec::new();
         for field in self.request.fields(selected, "Group") {
             let (function, arguments) = match self.request.field_among(&field)? {

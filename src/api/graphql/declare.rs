@@ -252,6 +252,10 @@ impl Builder {
         self.definitions.insert(type_name.into(), ast::Definition::InterfaceTypeDefinition(definition.into()));
     }
 
+    pub fn has_interface(&self, type_name: &str) -> bool {
+        matches!(self.definitions.get(type_name), Some(ast::Definition::InterfaceTypeDefinition(_)))
+    }
+
     pub fn input(&mut self, type_name: &str, about: &str, fields: Vec<Field>) {
         let definition = ast::InputObjectTypeDefinition {
             description: description(about),

@@ -1,25 +1,23 @@
 //! Runs an operation: its root fields, one after the other, on one reader.
 
 use futures_util::FutureExt;
-use serde_json::json;
 
-use super::arguments::{self, borrowed, of_kinds};
-use super::cells::{Cell, Objects, each};
+use super::arguments::{self, of_kinds};
+use super::cells::{Cell, Objects};
 use super::executor::{Executor, Ids};
-use super::fields::{QueryField, ReportField};
+use super::fields::QueryField;
 use super::request::Prepared;
 use super::schema::KindRoot;
 use super::selection::Selected;
 use crate::api::Gateway;
 use crate::api::caller::Caller;
-use crate::catalog::{Kind, Operand};
+use crate::catalog::Kind;
 use crate::error::{ApiError, Result};
 use crate::json;
 use crate::query::cursor::ObjectId;
-use crate::query::{ChangeFilter, Criteria, Moment, Room, Selection, Window};
-use crate::reports::{self, ReportRequest};
+use crate::query::{ChangeFilter, Moment, Room, Selection};
+use crate::reports;
 use crate::store::{Counts, Coverage, Parents, Reader, View};
-use crate::time::Calendar;
 
 pub struct Operation<'a> {
     pub gateway: &'a Gateway,
@@ -139,9 +137,8 @@ impl<'a> Operation<'a> {
                 let comparison = self.gateway.comparison(reader, arguments.request()).await?;
                 self.executor(&comparison.view).diff(selected, &comparison, &arguments.paging(reader.limits())?).await
             }
-            QueryField::Reports => {
-                request.plain(selected, [Vec::from_iter(reports::ALL.iter().map(|report| report.info()))])
-            }
+            QueryField::Viewer => request.plain(selected, [reader.viewer().describe()]),
+            QueryField::Reports => request.plain(selected, [self.gateway.report_infos(reader)]),
             QueryField::Report(arguments) => self.report(selected, &arguments).await,
             QueryField::Problems(arguments) => {
                 let (view, selection) = arguments.request().select(reader).await?;
@@ -175,34 +172,6 @@ impl<'a> Operation<'a> {
         }
     }
 
-    async fn report(&self, selected: &Selected<'a>, arguments: &arguments::RunReport) -> Result<Vec<Cell>> {
-        let asked = ReportRequest {
-            source: arguments.source.as_deref(),
-            criteria: Criteria {
-                namespace: arguments.namespace.as_deref(),
-                label_selector: arguments.label_selector.as_deref(),
-                field_selector: arguments.field_selector.as_deref(),
-                ..Criteria::default()
-            },
-            cluster_selector: arguments.cluster_selector.as_deref(),
-            by: &borrowed(&arguments.by),
-            since: arguments.since.as_deref(),
-            until: arguments.until.as_deref(),
-        };
-        let mut table = reports::named(&arguments.name)?.run(self.reader, asked).await?;
-        let (rows, written) = (std::mem::take(&mut table.rows), [json!(table)]);
-        let fields = self.request.fields(selected, "Report");
-        let mut report = Objects::new(self.request, self.reader.budget(), fields, Cell::of("Report"), 1);
-        while let Some(field) = report.next_field()? {
-            let value = match self.request.field_among(&field)? {
-                Some(ReportField::Rows) => each([&rows], |rows| rows),
-                None => self.request.plain_field(&field, &written),
-            };
-            report.add(&field, value)?;
-        }
-        Ok(report.finish())
-    }
-
     async fn kind_root(&self, selected: &Selected<'a>, kind: &Kind, root: KindRoot) -> Result<Vec<Cell>> {
         let Self { request, reader, .. } = *self;
         match root {
@@ -217,33 +186,10 @@ impl<'a> Operation<'a> {
                 let found = view.one(&Selection::named(kind, Some(&namespace), &name)).await?;
                 self.executor(&view).maybe_objects(selected, vec![found]).await
             }
-            KindRoot::Timeline => {
-                let arguments::Timeline { over, step } = request.arguments(selected)?;
-                let (view, selection, by, window) = self.over_time(&over, kind)?;
-                let steps = window.steps(&step, &Calendar::of(&over.since), reader.limits())?;
-                Ok(vec![Cell::list(
-                    request.plain(selected, view.timeline(&selection, &by, &steps).boxed().await?.points)?,
-                )])
-            }
-            KindRoot::TimeInState => {
-                let arguments::TimeInState { over, path } = request.arguments(selected)?;
-                let (view, selection, by, window) = self.over_time(&over, kind)?;
-                let state = kind.single_operand(&path, reader.catalog())?;
-                request.plain(selected, [reports::time_in_state(&view, &selection, state, &by, window).boxed().await?])
-            }
+            KindRoot::Timeline => self.timeline(selected, kind).boxed().await,
+            KindRoot::TimeInState => self.time_in_state(selected, kind).boxed().await,
             KindRoot::Changes => Err(ApiError::internal("a stream of changes was run as a query")),
         }
-    }
-
-    fn over_time(
-        &self,
-        arguments: &arguments::OverTime,
-        kind: &Kind,
-    ) -> Result<(View, Selection, Vec<Operand>, Window)> {
-        let catalog = self.reader.catalog();
-        let (selection, window) = (arguments.matching.selection(kind, catalog)?, arguments.window()?);
-        let by = kind.keys(&borrowed(&arguments.by), catalog)?;
-        Ok((self.reader.during(arguments.source.as_deref(), window, Moment::Now)?, selection, by, window))
     }
 }
 

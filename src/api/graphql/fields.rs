@@ -20,7 +20,9 @@ fields! {
         Changes(Feed): "ChangeConnection",
         /// Each object that differs between two times. What changed back, or came and went, is left out.
         Diff(Diff): "ObjectDifferenceConnection",
-        /// The named reports.
+        /// Who the caller is.
+        Viewer: "Viewer!",
+        /// The built-in reports, and then the saved ones.
         Reports: "[ReportInfo!]!",
         /// A named report, by default of the last 30 days. The selectors and `by` apply to its main kind.
         Report(RunReport): "Report",
@@ -132,6 +134,14 @@ fields! {
         Avg(AtPath): "Float",
         Min(AtPath): "JSON",
         Max(AtPath): "JSON",
+    }
+}
+
+fields! {
+    pub enum PointField {
+        /// What a group would have at this time.
+        Sum(AtPath): "JSON",
+        Avg(AtPath): "Float",
     }
 }
 

@@ -80,7 +80,7 @@ pub async fn handle(State(gateway): State<Arc<Gateway>>, request: axum::extract:
             ApiError::bad_request("accept application/graphql-response+json, application/json or text/event-stream");
         return Format::Json.refuse(StatusCode::NOT_ACCEPTABLE, error);
     };
-    let caller = match gateway.identify(caller::authorization(&parts.headers), caller::peer(&parts.extensions)).await {
+    let caller = match gateway.identify(caller::token(&parts.headers), caller::peer(&parts.extensions)).await {
         Ok(caller) => caller,
         Err(error) => return format.refuse(error.status(), error),
     };

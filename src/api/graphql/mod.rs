@@ -18,6 +18,7 @@ mod http;
 mod objects;
 mod paged;
 mod problems;
+mod reports;
 mod request;
 mod schema;
 mod selection;

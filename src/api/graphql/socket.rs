@@ -57,7 +57,7 @@ enum Content {
 struct Session {
     gateway: Arc<Gateway>,
     /// The upgrade request's own token, for a client whose `connection_init` has none.
-    authorization: Option<String>,
+    token: Option<String>,
     peer: String,
     caller: Option<Caller>,
     operations: HashMap<Arc<str>, AbortOnDropHandle<()>>,
@@ -75,15 +75,14 @@ pub async fn accept(gateway: Arc<Gateway>, request: &mut http::request::Parts) -
     };
     // A message somewhat over the limit is read, so that the client can be told why it is refused.
     let size = gateway.limits.body_bytes.saturating_mul(4);
-    let (authorization, peer) =
-        (caller::authorization(&request.headers).map(String::from), caller::peer(&request.extensions));
+    let (token, peer) = (caller::token(&request.headers).map(String::from), caller::peer(&request.extensions));
     let awaited = gateway.connections.token();
     let response = upgrade.response();
     tokio::spawn(async move {
         let has_protocol = upgrade.protocol.is_some();
         let Some(mut socket) = upgrade.socket(size).await else { return };
         let (outbox, messages) = mpsc::channel(16);
-        let mut session = Session { gateway, authorization, peer, caller: None, operations: HashMap::new(), outbox };
+        let mut session = Session { gateway, token, peer, caller: None, operations: HashMap::new(), outbox };
         let ending = if has_protocol {
             session.run(&mut socket, messages).await
         } else {
@@ -170,7 +169,11 @@ impl Session {
                 let given = headers
                     .filter(|(name, _)| name.eq_ignore_ascii_case("authorization"))
                     .find_map(|(_, value)| value.as_str());
-                match self.gateway.identify(given.or(self.authorization.as_deref()), self.peer.clone()).await {
+                match self
+                    .gateway
+                    .identify(given.and_then(caller::bearer).or(self.token.as_deref()), self.peer.clone())
+                    .await
+                {
                     Ok(caller) => self.caller = Some(caller),
                     Err(error) if error.code == Code::Unauthenticated => return Err((4403, "Forbidden".into())),
                     Err(error) => return Err((1013, format!("{}: {error}", error.code.as_str()))),

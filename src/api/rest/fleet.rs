@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::format::{Format, PageEnd, headed};
-use super::parameters::{Page, Search, SourceAndTime};
+use super::parameters::{Offset, Page, Search, SourceAndTime};
 use crate::api::call::Call;
 use crate::api::query_string::Query;
 use crate::error::{ApiError, Result};
@@ -44,6 +44,8 @@ pub struct FleetQuery {
     sort: Option<String>,
     #[serde(flatten)]
     page: Page,
+    #[serde(flatten)]
+    offset: Offset,
 }
 
 impl FleetQuery {
@@ -53,7 +55,7 @@ impl FleetQuery {
             Some("problems" | "-problems") => FleetOrder::Problems,
             Some(other) => return Err(ApiError::unknown("order", other, ["name", "problems"])),
         };
-        let mut paging = self.page.paging(view.limits())?;
+        let mut paging = self.page.paging(view.limits())?.with_offset(self.offset.offset)?;
         if format.is_lines() && self.page.limit.is_none() {
             paging.size = view.limits().reply_objects;
         }

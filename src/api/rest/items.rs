@@ -91,6 +91,10 @@ impl Items {
         Self { fields: Some((names, operands)), ..Self::default() }
     }
 
+    pub fn into_fields(self) -> (Vec<String>, Vec<Operand>) {
+        self.fields.unwrap_or_default()
+    }
+
     /// Each row's JSON.
     pub async fn each(&self, view: &View, rows: &[Row]) -> Result<Vec<Vec<u8>>> {
         let Some((names, operands)) = &self.fields else { return whole(view, rows, &self.includes).await };

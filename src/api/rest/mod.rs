@@ -8,8 +8,10 @@ mod export;
 mod fleet;
 mod format;
 mod items;
+mod listing;
 mod objects;
 mod openapi;
+mod over_time;
 mod overview;
 mod parameters;
 mod paths;
@@ -17,6 +19,7 @@ mod problems;
 mod relations;
 mod reply;
 mod reports;
+mod saved;
 mod tree;
 
 use std::sync::Arc;
@@ -25,6 +28,7 @@ use axum::Router;
 use axum::routing::get;
 
 pub use openapi::{openapi, public_openapi};
+pub use saved::{AnyReport, Pairs, SavedReport, check_saved_reports};
 
 use super::Gateway;
 use super::caller::Caller;
@@ -33,6 +37,7 @@ use super::reply::no_route;
 pub fn routes() -> Router<Arc<Gateway>> {
     let mut router = Router::new()
         .route("/sources", get(overview::sources))
+        .route("/viewer", get(overview::viewer))
         .route("/kinds", get(overview::kinds))
         .route("/fleetclusters", get(fleet::clusters))
         .route("/fleetclusters/{name}", get(fleet::one))
@@ -42,8 +47,8 @@ pub fn routes() -> Router<Arc<Gateway>> {
         .route("/changes", get(changes::feed))
         .route("/diff", get(differences::diff))
         .route("/problems", get(problems::problems))
-        .route("/reports", get(reports::list))
-        .route("/reports/{name}", get(reports::run));
+        .route("/reports", get(saved::list))
+        .route("/reports/{name}", get(saved::run));
     for kind in ["/{plural}", "/namespaces/{namespace}/{plural}"] {
         router = router
             .route(kind, get(objects::list))
@@ -55,8 +60,8 @@ pub fn routes() -> Router<Arc<Gateway>> {
         router = router
             .route(&format!("{kind}/{{name}}/history"), get(changes::history))
             .route(&format!("{kind}/-/groups"), get(aggregates::groups))
-            .route(&format!("{kind}/-/timeline"), get(aggregates::timeline))
-            .route(&format!("{kind}/-/time-in-state"), get(aggregates::time_in_state));
+            .route(&format!("{kind}/-/timeline"), get(over_time::timeline))
+            .route(&format!("{kind}/-/time-in-state"), get(over_time::time_in_state));
     }
     router.fallback(async |_: Caller| no_route())
 }

@@ -10,14 +10,16 @@ use serde::Deserialize;
 use super::export::{Batch, Batches, export};
 use super::format::{Format, PageEnd};
 use super::items::Items;
-use super::parameters::{Count, Deleted, Matching, Page, Shape, SourceAndTime};
+use super::listing::Listing;
+use super::parameters::{Count, Deleted, Matching, Offset, Page, Shape, SourceAndTime};
 use super::paths::{KindPath, ObjectPath};
 use crate::api::Gateway;
 use crate::api::call::Call;
 use crate::api::query_string::{List, Query};
 use crate::error::Result;
 use crate::query::{Order, Paging, Selection};
-use crate::store::{Export, Parents, Reader, Row, View};
+use crate::reports::Column;
+use crate::store::{Export, ListPart, Parents, Reader, Row, View};
 
 #[derive(Deserialize, JsonSchema)]
 pub struct ListQuery {
@@ -31,12 +33,39 @@ pub struct ListQuery {
     #[serde(flatten)]
     page: Page,
     #[serde(flatten)]
+    offset: Offset,
+    #[serde(flatten)]
     count: Count,
     #[serde(flatten)]
     shape: Shape,
 }
 
 impl ListQuery {
+    fn paging(&self, view: &View) -> Result<Paging> {
+        self.page.paging(view.limits())?.with_offset(self.offset.offset)
+    }
+
+    /// One page with all that is asked for. Without a limit, it is one more than a reply may have.
+    fn whole_list(&self, view: &View) -> Result<Paging> {
+        let size = self.page.limit.map_or(view.limits().reply_objects + 1, |limit| limit as usize);
+        Paging { after: self.page.r#continue.clone(), ..Paging::first(size) }.with_offset(self.offset.offset)
+    }
+
+    /// A row for each object, with the columns that its CSV has.
+    pub async fn listing(&self, path: &KindPath, reader: &Reader) -> Result<Listing> {
+        let (selection, view) =
+            (self.arrange(self.matching.selection_at(path, reader)?, reader)?, self.state.at.view(reader)?);
+        let items = Items::new(&self.shape, Format::Csv, view.catalog().kind(selection.kind), view.catalog())?;
+        let (names, operands) = items.into_fields();
+        let rows = view.page(Parents::Root, &selection, &self.whole_list(&view)?).await?.rows;
+        let mut listing = Listing::new(&view.values(&rows, &operands).await?, view.gaps().await?);
+        for (place, (name, operand)) in names.into_iter().zip(&operands).enumerate() {
+            let type_name = if operand.many { "JSON" } else { operand.value_type.graphql_name() };
+            listing.show(Column { name, type_name, description: "A field of the object.".into() }, format!("/{place}"));
+        }
+        Ok(listing)
+    }
+
     /// Adds the order, and the deleted objects if they are asked for.
     pub fn arrange(&self, matching: Selection, reader: &Reader) -> Result<Selection> {
         let kind = reader.catalog().kind(matching.kind);
@@ -72,19 +101,14 @@ pub async fn page(
     selection: &Selection,
 ) -> Result<Response> {
     let mut items = Items::new(&query.shape, format, view.catalog().kind(selection.kind), view.catalog())?;
-    let Page { limit, r#continue: after } = &query.page;
-    let paging = match parents {
-        _ if !call.is_export(format, *limit) => query.page.paging(view.limits())?,
-        Parents::Root => {
-            let source = view.export(selection, after.as_deref(), *limit).await?;
-            let rows = source.next_batch().await?;
-            return export(call, view.clone(), format, Matches { source, rows, items }).boxed().await;
-        }
-        Parents::Under(..) => {
-            let size = limit.map_or(view.limits().reply_objects + 1, |limit| limit as usize);
-            Paging { after: after.clone(), ..Paging::first(size) }
-        }
-    };
+    let (is_export, limit) = (call.is_export(format, query.page.limit), query.page.limit);
+    let paging = if is_export { query.whole_list(view)? } else { query.paging(view)? };
+    if is_export && matches!(parents, Parents::Root) {
+        let source =
+            view.export(selection, ListPart { after: paging.after.as_deref(), offset: paging.offset, limit }).await?;
+        let rows = source.next_batch().await?;
+        return export(call, view.clone(), format, Matches { source, rows, items }).boxed().await;
+    }
     let page = view.page(parents, selection, &paging).await?;
     let token = page.next_cursor(selection);
     let body = if format.is_lines() {

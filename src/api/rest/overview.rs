@@ -1,4 +1,4 @@
-//! What there is: the sources and the kinds.
+//! What there is: the caller, the sources and the kinds.
 
 use axum::response::Response;
 use itertools::Itertools;
@@ -10,9 +10,19 @@ use super::parameters::Count;
 use super::paths::plural_of;
 use crate::api::call::Call;
 use crate::api::query_string::Query;
+use crate::api::reply;
 use crate::catalog::{Catalog, Kind};
 use crate::error::Result;
 use crate::store::{Counts, KindInfo};
+
+#[derive(Deserialize, JsonSchema)]
+pub struct ViewerQuery {}
+
+pub async fn viewer(call: Call, _: Query<ViewerQuery>) -> Result<Response> {
+    let (format, viewer) = (call.format(Format::DATA)?, call.caller.viewer.describe());
+    let body = format.envelope(&viewer, &[&viewer], &columns(["name", "groups"]))?;
+    Ok(reply::tagged(&call.headers, format.media_type(), body))
+}
 
 #[derive(Deserialize, JsonSchema)]
 pub struct SourcesQuery {

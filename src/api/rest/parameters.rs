@@ -138,6 +138,12 @@ impl Page {
 }
 
 #[derive(Deserialize, JsonSchema)]
+pub struct Offset {
+    /// How many to pass over, for page numbers: at most 100,000, and not with `continue`.
+    pub offset: Option<i64>,
+}
+
+#[derive(Deserialize, JsonSchema)]
 pub struct Count {
     /// `false` saves the cost of counting.
     count: Option<bool>,
@@ -176,7 +182,30 @@ impl Period {
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Keys {
-    /// Paths to group by.
+    /// Paths to group by. With `[*]`, an object counts once under each distinct value.
     #[serde(default)]
     pub by: List,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Zone {
+    /// The time zone in which dates and steps count, as `Europe/Berlin`.
+    pub tz: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Step {
+    /// Cuts the window into periods, as `1d`, `1w` or `1mo`. Each row then has a `periodStart`.
+    #[schemars(title = "periodStep")]
+    pub step: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Sums {
+    /// Paths to sum.
+    #[serde(default)]
+    pub sum: List,
+    /// Paths to average.
+    #[serde(default)]
+    pub avg: List,
 }

@@ -8,7 +8,8 @@ use crate::error::{ApiError, Code, Result, excerpt};
 use crate::query::Selection;
 
 /// The routes that stand where a kind's plural does.
-const OWN_ROUTES: [&str; 7] = ["changes", "diff", "fleetclusters", "kinds", "problems", "reports", "sources"];
+pub const OWN_ROUTES: [&str; 8] =
+    ["changes", "diff", "fleetclusters", "kinds", "problems", "reports", "sources", "viewer"];
 
 #[derive(Deserialize)]
 pub struct KindPath {
@@ -18,7 +19,11 @@ pub struct KindPath {
 }
 
 impl KindPath {
-    fn plural(&self) -> &str {
+    pub fn new(namespace: Option<&str>, plural: &str) -> Self {
+        Self { namespace: namespace.map(String::from), plural: Some(plural.into()) }
+    }
+
+    pub fn plural(&self) -> &str {
         self.plural.as_deref().unwrap_or("namespaces")
     }
 

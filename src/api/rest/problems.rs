@@ -11,7 +11,7 @@ use serde_json::json;
 use super::export::{Batch, Batches, export};
 use super::format::{Format, PageEnd, Sheet, cells, columns, ndjson, with_object};
 use super::items::Items;
-use super::parameters::{Count, Page, Period, SourceAndTime};
+use super::parameters::{Count, Offset, Page, Period, SourceAndTime};
 use crate::api::Gateway;
 use crate::api::call::Call;
 use crate::api::feed::{Render, Subscription};
@@ -41,6 +41,8 @@ pub struct ProblemsQuery {
     watch: Option<bool>,
     #[serde(flatten)]
     page: Page,
+    #[serde(flatten)]
+    offset: Offset,
     #[serde(flatten)]
     count: Count,
     /// The same as `limit`.
@@ -74,8 +76,8 @@ impl ProblemsQuery {
     /// A page in any format, and the token of the next.
     async fn page(&self, reader: &Reader, format: Format) -> Result<(Vec<u8>, Option<String>)> {
         let (view, selection) = self.select(reader).await?;
-        let page =
-            view.problems(&selection, &Paging::new(self.limit(), self.start(), None, None, view.limits())?).await?;
+        let paging = Paging::new(self.limit(), self.start(), None, None, view.limits())?;
+        let page = view.problems(&selection, &paging.with_offset(self.offset.offset)?).await?;
         let token = page.problems.last().filter(|_| page.has_next).map(FleetProblem::cursor);
         if format.is_lines() {
             return Ok((Lines::new(format).write(&view, &page.problems).await?, token));
@@ -104,7 +106,8 @@ pub async fn problems(call: Call, Query(query): Query<ProblemsQuery>) -> Result<
             let (view, selection) = query.select(&reader).await?;
             let remainder = Remainder {
                 selection,
-                after: query.start().map(String::from),
+                next: Paging { after: query.start().map(String::from), ..Paging::default() }
+                    .with_offset(query.offset.offset)?,
                 left: query.limit().map_or(usize::MAX, |limit| limit as usize),
                 lines: Lines::new(format),
             };
@@ -147,7 +150,8 @@ impl Lines {
 /// The problems from a cursor to the end.
 struct Remainder {
     selection: ProblemSelection,
-    after: Option<String>,
+    /// Where the next batch starts.
+    next: Paging,
     /// How many more it may give.
     left: usize,
     lines: Lines,
@@ -157,9 +161,9 @@ impl Batches for Remainder {
     fn read<'a>(&'a mut self, _: &'a Gateway, view: &'a View) -> BoxFuture<'a, Result<Batch>> {
         async move {
             view.budget().forget_objects();
-            let paging = Paging { after: self.after.take(), ..Paging::first(BATCH.min(self.left)) };
+            let paging = Paging { size: BATCH.min(self.left), ..std::mem::take(&mut self.next) };
             let page = view.problems(&self.selection, &paging).await?;
-            self.after = page.problems.last().map(FleetProblem::cursor);
+            self.next.after = page.problems.last().map(FleetProblem::cursor);
             self.left -= page.problems.len();
             Ok(Batch { lines: self.lines.write(view, &page.problems).await?, has_more: page.has_next && self.left > 0 })
         }

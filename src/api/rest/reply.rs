@@ -47,7 +47,7 @@ impl Call {
     /// Adds the `Link` to the page that a token leads to.
     pub(super) fn link_next(&self, response: Response, token: Option<&str>) -> Response {
         let Some(token) = token else { return response };
-        let kept = pairs(&self.uri).filter(|(name, _)| name != "continue" && name != "after");
+        let kept = pairs(&self.uri).filter(|(name, _)| !["continue", "after", "offset"].contains(&&**name));
         let query =
             form_urlencoded::Serializer::new(String::new()).extend_pairs(kept).append_pair("continue", token).finish();
         ([(header::LINK, format!("<{}?{query}>; rel=\"next\"", self.uri.path()))], response).into_response()

@@ -161,6 +161,7 @@ impl FleetRequest<'_> {
         if self.paging.backward {
             keyed.reverse();
         }
+        keyed.drain(..self.paging.offset.min(keyed.len()));
         let (has_previous, has_next) = self.paging.trim(&mut keyed);
         let clusters = keyed.into_iter().map(|(key, cluster)| FleetCluster { cursor: cursors.write(&key), ..cluster });
         let (clusters, problems) = (clusters.collect(), OnceCell::new());

@@ -6,11 +6,11 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::error::Result;
-use crate::query::{Identity, Window};
-use crate::reports::Report;
+use crate::query::{Identity, Periods};
 use crate::reports::context::{Context, Interval, ObjectState};
 use crate::reports::inputs::{inputs, items, time};
 use crate::reports::row::{EncodedRow, ObjectColumns, Stored, columns_of};
+use crate::reports::{Report, Scope};
 use crate::store::FleetProblem;
 use crate::time::Time;
 
@@ -19,6 +19,7 @@ pub static REPORT: Report = Report {
     description: "Did an automation fire, for whom, with what result, and which are spent? A row for each run in the window, and \
                   one for a spent automation that had none.",
     kind: "PolicyAutomation",
+    scope: Scope::Window,
     columns: columns_of::<AutomationRunRow>,
     chart: None,
     run: |context| Box::pin(run(context)),
@@ -255,8 +256,9 @@ fn rows(
     history: &[Interval<Automation>],
     mut runs: Vec<Run>,
     spent_automations: &HashMap<Identity, Vec<FleetProblem>>,
-    window: Window,
+    periods: &Periods,
 ) -> Vec<EncodedRow> {
+    let window = periods.window();
     let Some(last) = history.iter().rfind(|interval| interval.segment.matches) else { return Vec::new() };
     let spent = spent_automations.contains_key(&*last.segment.object);
     runs.retain(|run| run.started_at.is_some_and(|started| window.contains(started)));
@@ -276,7 +278,8 @@ fn rows(
         spent,
         message: run.message.into(),
     });
-    rows.map(|row| EncodedRow::new(&row, last.key.clone())).collect()
+    let period_of = |row: &AutomationRunRow| periods.at(row.started_at.unwrap_or(window.until));
+    rows.flat_map(|row| EncodedRow::for_each_key(&row, &last.keys, periods.start(period_of(&row)))).collect()
 }
 
 async fn run(mut context: Context<'_>) -> Result<()> {
@@ -296,7 +299,7 @@ async fn run(mut context: Context<'_>) -> Result<()> {
         };
         let own_jobs: Vec<_> = jobs.entry(name).or_default().extract_if(.., is_own).collect();
         let runs = runs(history, triggers_by_uid.get(&object.uid).map_or(&[], Vec::as_slice), &own_jobs);
-        all.extend(rows(history, runs, &spent, window));
+        all.extend(rows(history, runs, &spent, &context.periods));
     };
     context.each_history(window.since.just_before(), visit).await?;
     context.emit(all).await;

@@ -5,16 +5,17 @@ use serde_json::{Value, json};
 use super::host_columns::HostColumns;
 use crate::error::Result;
 use crate::query::Identity;
-use crate::reports::Report;
 use crate::reports::context::Context;
 use crate::reports::inputs::{condition, first_given, inputs, items};
 use crate::reports::row::{ObjectColumns, Stored, columns_of};
+use crate::reports::{Report, Scope};
 
 pub static REPORT: Report = Report {
     name: "blocked-hosts",
     description: "Which hosts hold up a cluster, and why? Those with the problem host-blocked: they wait to be installed, \
                   and are not validated or, if bound, not approved, connected or ready.",
     kind: "Agent",
+    scope: Scope::State,
     columns: columns_of::<BlockedHostRow>,
     chart: None,
     run: |context| Box::pin(run(context)),

@@ -4,17 +4,18 @@ use serde_json::{Value, json};
 
 use crate::error::Result;
 use crate::query::Identity;
-use crate::reports::Report;
 use crate::reports::context::Context;
 use crate::reports::disks::Storage;
 use crate::reports::inputs::{first_given, inputs, items};
 use crate::reports::row::{ObjectColumns, Stored, columns_of};
+use crate::reports::{Report, Scope};
 
 pub static REPORT: Report = Report {
     name: "free-hosts",
     description: "Which free hosts fit a hardware need? Hosts that are bound to no cluster and ready to be. \
                   State the need as a field selector.",
     kind: "Agent",
+    scope: Scope::State,
     columns: columns_of::<FreeHostRow>,
     chart: None,
     run: |context| Box::pin(run(context)),

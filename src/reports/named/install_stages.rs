@@ -5,11 +5,11 @@ use serde_json::Value;
 
 use crate::error::Result;
 use crate::query::Window;
-use crate::reports::Report;
 use crate::reports::context::{Context, Interval};
 use crate::reports::inputs::{inputs, time};
 use crate::reports::row::{EncodedRow, Stored, columns_of};
-use crate::reports::statistics::{Durations, Grouped};
+use crate::reports::statistics::{ByPeriod, Durations, Grouped, split_key};
+use crate::reports::{Report, Scope};
 use crate::time::Time;
 
 pub static REPORT: Report = Report {
@@ -17,6 +17,7 @@ pub static REPORT: Report = Report {
     description: "How long does each stage take? From each stage's own start time to the next one's, for the stages that \
                   began and ended inside the window. Split it by hardware with `by`.",
     kind: "Agent",
+    scope: Scope::Window,
     columns: columns_of::<InstallStageRow>,
     chart: Some((&["stage"], &["p50Seconds", "p95Seconds"])),
     run: |context| Box::pin(run(context)),
@@ -35,6 +36,8 @@ struct InstallStageRow {
     p95_seconds: Option<f64>,
     /// The longest.
     max_seconds: Option<f64>,
+    /// The mean.
+    mean_seconds: Option<f64>,
 }
 
 inputs! {
@@ -61,8 +64,8 @@ fn host_stages(history: &[Interval<Progress>]) -> Vec<HostStage<'_>> {
     stages.collect()
 }
 
-/// How long a stage took, if it began and ended inside the window.
-fn seconds(this: &HostStage, next: &HostStage, window: Window) -> Option<f64> {
+/// When a stage ran, if it began and ended inside the window.
+fn timed(this: &HostStage, next: &HostStage, window: Window) -> Option<Window> {
     let is_step = !this.stage.is_null() && this.stage != "Done" && !next.stage.is_null();
     // After a gap the next stage that was seen may not be the one that came next.
     if !is_step || !this.first.segment.matches || next.first.segment.after_gap {
@@ -73,28 +76,31 @@ fn seconds(this: &HostStage, next: &HostStage, window: Window) -> Option<f64> {
     if start > end || awaits_correction || !window.contains(start) || !window.contains(end) {
         return None;
     }
-    Some(end.seconds_since(start))
+    Some(Window { since: start, until: end })
 }
 
 async fn run(context: Context<'_>) -> Result<()> {
-    let (window, mut stages) = (context.window, Grouped::<Durations>::new());
+    let (window, periods, mut stages) = (context.window, &context.periods, Grouped::<ByPeriod<Durations>>::new());
     let visit = |history: &[Interval<Progress>]| {
         for (this, next) in host_stages(history).iter().tuple_windows() {
-            if let Some(seconds) = seconds(this, next, window) {
-                stages.at(std::iter::once(this.stage).chain(&this.first.key)).add(seconds);
+            let Some(time) = timed(this, next, window) else { continue };
+            for key in &this.first.keys {
+                stages.in_period(periods.at(time.until), std::iter::once(this.stage).chain(key)).add(time.seconds());
             }
         }
     };
     context.each_history(window.since, visit).await?;
-    let rows = stages.sorted_split().map(|([stage], key, mut durations)| {
+    let rows = stages.by_period().map(|(period, key, mut durations)| {
+        let ([stage], key) = split_key(key);
         let row = InstallStageRow {
             stage: stage.into(),
             count: durations.count(),
             p50_seconds: durations.percentile(0.5),
             p95_seconds: durations.percentile(0.95),
             max_seconds: durations.percentile(1.0),
+            mean_seconds: durations.mean(),
         };
-        EncodedRow::new(&row, key)
+        EncodedRow::new(&row, key, periods.start(period))
     });
     context.emit(rows.collect()).await;
     Ok(())

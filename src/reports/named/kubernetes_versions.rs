@@ -3,11 +3,12 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::error::Result;
-use crate::reports::Report;
+use crate::query::Window;
 use crate::reports::context::{Context, Interval};
 use crate::reports::inputs::{first_given, inputs};
 use crate::reports::row::{EncodedRow, Stored, columns_of};
-use crate::reports::statistics::Grouped;
+use crate::reports::statistics::{Grouped, split_key};
+use crate::reports::{Report, Scope};
 use crate::time::Time;
 
 pub static REPORT: Report = Report {
@@ -15,6 +16,7 @@ pub static REPORT: Report = Report {
     description: "Which Kubernetes versions run, and since when? A row for each version that a cluster's Machines had at \
                   some time in the window. During an upgrade, two overlap.",
     kind: "Machine",
+    scope: Scope::Window,
     columns: columns_of::<KubernetesVersionRow>,
     chart: None,
     run: |context| Box::pin(run(context)),
@@ -47,64 +49,60 @@ inputs! {
     }
 }
 
-/// A time for which some Machine of a cluster had a version.
-struct VersionInUse {
-    since: Time,
-    until: Option<Time>,
-    /// The Machines that still had the version at the window's end.
-    machine_count: usize,
-}
+/// A time for which a Machine had a version. It ends at [`Time::LATEST`] while it still has.
+type MachineTime = Window;
 
-/// Joins the times that overlap or touch.
-fn merged(mut uses: Vec<VersionInUse>) -> Vec<VersionInUse> {
-    uses.sort_by_key(|in_use| in_use.since);
-    let mut merged: Vec<VersionInUse> = Vec::new();
-    for next in uses {
-        match merged.last_mut() {
-            Some(last) if last.until.is_none_or(|until| next.since <= until) => {
-                last.until = last.until.zip(next.until).map(|(one, other)| one.max(other));
-                last.machine_count += next.machine_count;
-            }
-            _ => merged.push(next),
+/// Splits the times into runs in which some Machine had the version without a break.
+fn runs(times: &mut [MachineTime]) -> Vec<(Window, &[MachineTime])> {
+    times.sort();
+    let (mut runs, mut rest) = (Vec::new(), &*times);
+    while let Some(&(mut whole)) = rest.first() {
+        let mut length = 0;
+        while let Some(next) = rest.get(length).filter(|next| next.since <= whole.until) {
+            whole.until = whole.until.max(next.until);
+            length += 1;
         }
+        runs.push((whole, &rest[..length]));
+        rest = &rest[length..];
     }
-    merged
+    runs
 }
 
 async fn run(context: Context<'_>) -> Result<()> {
-    let (window, mut versions) = (context.window, Grouped::<Vec<VersionInUse>>::new());
+    let (periods, mut versions) = (&context.periods, Grouped::<Vec<MachineTime>>::new());
     let visit = |history: &[Interval<Machine>]| {
-        for Interval { segment, inputs: machine, key } in history {
+        for Interval { segment, inputs: machine, keys } in history {
             if !segment.matches || machine.version.is_null() {
                 continue;
             }
             let source = Value::from(segment.object.source.as_str());
             let namespace = Value::from(segment.object.namespace.as_str());
             let cluster = first_given([&machine.cluster_name, &machine.cluster_label]);
-            let until = segment.until.filter(|until| *until < window.until);
-            let in_use = VersionInUse { since: segment.since, until, machine_count: usize::from(until.is_none()) };
-            versions.at([&source, &namespace, cluster, &machine.version].into_iter().chain(key)).push(in_use);
+            let time = MachineTime { since: segment.since, until: segment.until.unwrap_or(Time::LATEST) };
+            for key in keys {
+                versions.at([&source, &namespace, cluster, &machine.version].into_iter().chain(key)).push(time);
+            }
         }
     };
     context.each_history(Time::EARLIEST, visit).await?;
-    let mut rows = Vec::new();
-    for ([source, namespace, cluster, version], key, uses) in versions.sorted_split() {
-        for in_use in merged(uses) {
-            if in_use.until.is_some_and(|until| until <= window.since) {
-                continue;
+    for (key, mut times) in versions.sorted() {
+        let (([source, namespace, cluster, version], key), mut rows) = (split_key(key), Vec::new());
+        for (whole, machines) in runs(&mut times) {
+            for (period, _) in periods.split(whole.since, whole.until) {
+                let end = periods.get(period).until;
+                let row = KubernetesVersionRow {
+                    source: source.clone().into(),
+                    namespace: namespace.clone().into(),
+                    cluster: cluster.clone().into(),
+                    version: version.clone().into(),
+                    machine_count: machines.iter().filter(|time| time.contains(end.just_before())).count(),
+                    since: whole.since,
+                    until: Some(whole.until).filter(|until| *until < end),
+                };
+                rows.push(EncodedRow::new(&row, key.clone(), periods.start(period)));
             }
-            let row = KubernetesVersionRow {
-                source: source.clone().into(),
-                namespace: namespace.clone().into(),
-                cluster: cluster.clone().into(),
-                version: version.clone().into(),
-                machine_count: in_use.machine_count,
-                since: in_use.since,
-                until: in_use.until,
-            };
-            rows.push(EncodedRow::new(&row, key.clone()));
         }
+        context.emit(rows).await;
     }
-    context.emit(rows).await;
     Ok(())
 }

@@ -4,11 +4,11 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::error::Result;
-use crate::query::{Open, Window};
-use crate::reports::Report;
+use crate::query::{Open, Periods};
 use crate::reports::context::{Context, Interval};
 use crate::reports::inputs::{MOVED, condition, first_given, inputs, items};
 use crate::reports::row::{EncodedRow, ObjectColumns, Stored, columns_of};
+use crate::reports::{Report, Scope};
 use crate::store::FleetProblem;
 use crate::time::Time;
 
@@ -17,6 +17,7 @@ pub static REPORT: Report = Report {
     description: "Why did machines fail? Each problem vm-failed that lasted into the window, of deleted and \
                   replaced ones too. A VM that `clusterctl move` took away is left to its new cluster.",
     kind: "AzureMachine",
+    scope: Scope::Window,
     columns: columns_of::<MachineFailureRow>,
     chart: None,
     run: |context| Box::pin(run(context)),
@@ -96,9 +97,10 @@ fn first_known(states: &[&Vm], field: impl Fn(&Vm) -> &Value) -> Stored<String> 
     states.iter().map(|vm| field(vm)).find(|value| !value.is_null()).unwrap_or(&Value::Null).into()
 }
 
-/// None unless the VM matched the caller's selectors while it was failed.
-fn row(history: &[Interval<Vm>], failure: &FleetProblem, window: Window) -> Option<EncodedRow> {
-    let failed_at = failure.place.opened_at;
+/// A failure's rows, in the first period that it lasted into. None unless the VM matched the caller's selectors
+/// while it was failed.
+fn rows_of(history: &[Interval<Vm>], failure: &FleetProblem, periods: &Periods) -> Option<Vec<EncodedRow>> {
+    let (window, failed_at) = (periods.window(), failure.place.opened_at);
     let failed = history.iter().filter(|interval| {
         interval.lasts_past(failed_at) && failure.until.is_none_or(|until| interval.segment.since < until)
     });
@@ -123,7 +125,7 @@ fn row(history: &[Interval<Vm>], failure: &FleetProblem, window: Window) -> Opti
         recovered_at: if has_recovered { failure.until } else { None },
         deleted_at: history.last()?.segment.until.filter(|until| *until < window.until),
     };
-    Some(EncodedRow::new(&row, shown.key.clone()))
+    Some(EncodedRow::for_each_key(&row, &shown.keys, periods.start(periods.at(failed_at))))
 }
 
 async fn run(mut context: Context<'_>) -> Result<()> {
@@ -135,7 +137,7 @@ async fn run(mut context: Context<'_>) -> Result<()> {
         let was_moved = history.iter().any(|interval| !interval.inputs.moved.is_null());
         if !was_moved {
             let own_failures = failures.get(&*history[0].segment.object).into_iter().flatten();
-            rows.extend(own_failures.filter_map(|failure| row(history, failure, window)));
+            rows.extend(own_failures.filter_map(|failure| rows_of(history, failure, &context.periods)).flatten());
         }
     };
     context.each_history(Time::EARLIEST, visit).await?;

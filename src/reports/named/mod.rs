@@ -3,6 +3,7 @@
 mod automation_runs;
 mod blocked_hosts;
 mod cluster_installs;
+mod compliance_summary;
 mod free_hosts;
 mod host_columns;
 mod install_stages;
@@ -31,4 +32,5 @@ pub static ALL: &[&Report] = &[
     &policy_compliance::REPORT,
     &automation_runs::REPORT,
     &orm_health::REPORT,
+    &compliance_summary::REPORT,
 ];

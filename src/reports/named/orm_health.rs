@@ -9,10 +9,10 @@ use crate::catalog::Path;
 use crate::error::Result;
 use crate::mappings::{self, Mapping, kinds_to_add};
 use crate::query::Identity;
-use crate::reports::Report;
 use crate::reports::context::{Context, ObjectState};
 use crate::reports::inputs::inputs;
 use crate::reports::row::{EncodedRow, ObjectColumns, Stored, columns_of};
+use crate::reports::{Report, Scope};
 use crate::store::FleetProblem;
 
 pub static REPORT: Report = Report {
@@ -20,6 +20,7 @@ pub static REPORT: Report = Report {
     description: "Which operator field controls a workload, and is the mapping sound? A row for each OperatorResourceMapping, judged \
                   by its entries, as its state stays `ok` while they fail.",
     kind: "OperatorResourceMapping",
+    scope: Scope::State,
     columns: columns_of::<MappingHealthRow>,
     chart: None,
     run: |context| Box::pin(run(context)),
@@ -142,12 +143,16 @@ async fn run(context: Context<'_>) -> Result<()> {
         let objects: Vec<_> = orms.iter().map(|orm| orm.object.clone()).collect();
         let mappings = mappings::read(context.view, &objects, &Path::of(["status", "ownerValues"])).await?;
         let mut rows = Vec::new();
-        for (ObjectState { object, inputs, key }, mappings) in orms.into_iter().zip(mappings) {
+        for (ObjectState { object, inputs, keys }, mappings) in orms.into_iter().zip(mappings) {
             let is_mirrored =
                 |resource: &str| registry.source(&object.source).is_some_and(|source| source.has(resource));
             let missing_kinds =
                 kinds_to_add(mappings.iter().map(|mapping| &mapping.entry), context.catalog, is_mirrored);
-            rows.push(EncodedRow::new(&row(&object, &inputs, &mappings, &broken, &missing_kinds), key));
+            rows.extend(EncodedRow::for_each_key(
+                &row(&object, &inputs, &mappings, &broken, &missing_kinds),
+                &keys,
+                None,
+            ));
         }
         context.emit(rows).await;
     }

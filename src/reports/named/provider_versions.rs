@@ -2,17 +2,18 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::error::Result;
-use crate::query::Window;
-use crate::reports::Report;
+use crate::query::{PeriodNumber, Periods};
 use crate::reports::context::{Context, Interval};
 use crate::reports::inputs::inputs;
 use crate::reports::row::{EncodedRow, ObjectColumns, Stored, columns_of};
+use crate::reports::{Report, Scope};
 use crate::time::Time;
 
 pub static REPORT: Report = Report {
     name: "provider-versions",
     description: "Which provider versions run, and since when? A row for each version that a provider had at some time in the window.",
     kind: "Provider",
+    scope: Scope::Window,
     columns: columns_of::<ProviderVersionRow>,
     chart: None,
     run: |context| Box::pin(run(context)),
@@ -44,9 +45,11 @@ inputs! {
     }
 }
 
-/// The row for consecutive intervals with one version. None unless one of them matches the caller's selectors
-/// inside the window.
-fn row(intervals: &[Interval<Provider>], window: Window) -> Option<EncodedRow> {
+/// The rows for consecutive intervals with one version. None unless one of them matches the caller's selectors
+/// inside the period.
+fn rows_of(intervals: &[Interval<Provider>], periods: &Periods, period: PeriodNumber) -> Option<Vec<EncodedRow>> {
+    let window = periods.get(period);
+    let intervals = &intervals[..intervals.partition_point(|interval| interval.segment.since < window.until)];
     let shown = intervals.iter().rfind(|interval| interval.segment.matches && interval.lasts_past(window.since))?;
     let row = ProviderVersionRow {
         object: ObjectColumns::of(&shown.segment.object),
@@ -56,14 +59,18 @@ fn row(intervals: &[Interval<Provider>], window: Window) -> Option<EncodedRow> {
         since: intervals.first()?.segment.since,
         until: intervals.last()?.segment.until.filter(|until| *until < window.until),
     };
-    Some(EncodedRow::new(&row, shown.key.clone()))
+    Some(EncodedRow::for_each_key(&row, &shown.keys, periods.start(period)))
 }
 
 async fn run(context: Context<'_>) -> Result<()> {
-    let (window, mut rows) = (context.window, Vec::new());
+    let (periods, mut rows) = (&context.periods, Vec::new());
     let visit = |history: &[Interval<Provider>]| {
         let versions = history.chunk_by(|a, b| a.inputs.version == b.inputs.version && b.segment.continues(&a.segment));
-        rows.extend(versions.filter_map(|intervals| row(intervals, window)));
+        for intervals in versions {
+            let (since, until) = (intervals[0].segment.since, intervals[intervals.len() - 1].segment.until);
+            let touched = periods.split(since, until.unwrap_or(Time::LATEST));
+            rows.extend(touched.filter_map(|(period, _)| rows_of(intervals, periods, period)).flatten());
+        }
     };
     context.each_history(Time::EARLIEST, visit).await?;
     context.emit(rows).await;

@@ -7,11 +7,11 @@ use serde_json::{Value, json};
 use super::host_columns::HostColumns;
 use crate::error::Result;
 use crate::query::Identity;
-use crate::reports::Report;
 use crate::reports::context::Context;
 use crate::reports::inputs::{first_given, inputs, time};
 use crate::reports::row::{ObjectColumns, Stored, columns_of};
-use crate::store::FleetProblem;
+use crate::reports::{Report, Scope};
+use crate::store::{FleetProblem, ListPart};
 use crate::time::Time;
 
 pub static REPORT: Report = Report {
@@ -19,6 +19,7 @@ pub static REPORT: Report = Report {
     description: "Which installs are stuck or failed, and at what stage? Hosts with the problem host-failed or host-stuck: \
                   they have failed, wait for a person, or have made no progress within their stage's timeout.",
     kind: "Agent",
+    scope: Scope::State,
     columns: columns_of::<StuckInstallRow>,
     chart: None,
     run: |context| Box::pin(run(context)),
@@ -74,7 +75,7 @@ async fn timeouts(context: &mut Context<'_>, filter: &Value) -> Result<HashMap<I
     let mut timeouts = HashMap::new();
     for case in rule.iter().flat_map(|rule| &rule.cases) {
         let Some(limit) = case.time_limit else { continue };
-        let timed = context.view.export(&hosts.and(case.filter.clone()), None, None).await?;
+        let timed = context.view.export(&hosts.and(case.filter.clone()), ListPart::default()).await?;
         loop {
             let batch = timed.next_batch().await?;
             if batch.is_empty() {

@@ -7,11 +7,11 @@ use serde::Serialize;
 
 use crate::error::Result;
 use crate::query::Identity;
-use crate::reports::Report;
 use crate::reports::context::{Context, Interval};
 use crate::reports::inputs::{MOVED, condition, inputs, time};
 use crate::reports::row::{EncodedRow, Stored, columns_of};
-use crate::reports::statistics::{Durations, Grouped};
+use crate::reports::statistics::{ByPeriod, Durations, Grouped, split_key};
+use crate::reports::{Report, Scope};
 
 use crate::time::Time;
 
@@ -20,6 +20,7 @@ pub static REPORT: Report = Report {
     description: "How long do VMs take, by size and region? From creation until first ready, and until the Machine runs, for those \
                   that became ready inside the window. A copy that `clusterctl move` made is left out.",
     kind: "AzureMachine",
+    scope: Scope::Window,
     columns: columns_of::<VmProvisioningRow>,
     chart: Some((&["vmSize", "location"], &["p50Seconds", "p95Seconds"])),
     run: |context| Box::pin(run(context)),
@@ -46,6 +47,10 @@ struct VmProvisioningRow {
     running_p50_seconds: Option<f64>,
     /// Its 95th percentile.
     running_p95_seconds: Option<f64>,
+    /// The mean time until a VM was ready.
+    mean_seconds: Option<f64>,
+    /// The mean time until its Machine ran.
+    running_mean_seconds: Option<f64>,
 }
 
 inputs! {
@@ -79,6 +84,7 @@ fn began(history: &[Interval<Vm>], index: usize, reported: Option<Time>) -> Opti
 }
 
 /// How long one VM took.
+#[derive(Clone)]
 struct Sample {
     object: Arc<Identity>,
     created: Time,
@@ -134,20 +140,23 @@ impl MovedVms {
 
 async fn run(context: Context<'_>) -> Result<()> {
     let (window, cutoff) = (context.window, context.view.cutoffs().of(context.selection.kind));
-    let (mut groups, mut moved) = (Grouped::<Vec<Sample>>::new(), MovedVms::default());
+    let (mut groups, mut moved) = (Grouped::<ByPeriod<Vec<Sample>>>::new(), MovedVms::default());
     let visit = |history: &[Interval<Vm>]| {
         moved.add_if_moved(history);
         if let Some((interval, sample)) = sample(history, cutoff)
             && interval.segment.matches
             && window.contains(sample.ready)
         {
-            let vm = &interval.inputs;
-            groups.at([&vm.size, &vm.location].into_iter().chain(&interval.key)).push(sample);
+            let (vm, period) = (&interval.inputs, context.periods.at(sample.ready));
+            for key in &interval.keys {
+                groups.in_period(period, [&vm.size, &vm.location].into_iter().chain(key)).push(sample.clone());
+            }
         }
     };
     context.each_history(Time::EARLIEST, visit).await?;
     let mut rows = Vec::new();
-    for ([size, location], key, samples) in groups.sorted_split() {
+    for (period, key, samples) in groups.by_period() {
+        let ([size, location], key) = split_key(key);
         let (mut ready, mut running) = (Durations::default(), Durations::default());
         for vm in samples.iter().filter(|vm| !moved.has_original_of(vm)) {
             ready.add(vm.ready.seconds_since(vm.created));
@@ -168,8 +177,10 @@ async fn run(context: Context<'_>) -> Result<()> {
             running_count: running.count(),
             running_p50_seconds: running.percentile(0.5),
             running_p95_seconds: running.percentile(0.95),
+            mean_seconds: ready.mean(),
+            running_mean_seconds: running.mean(),
         };
-        rows.push(EncodedRow::new(&row, key));
+        rows.push(EncodedRow::new(&row, key, context.periods.start(period)));
     }
     context.emit(rows).await;
     Ok(())

@@ -4,10 +4,10 @@ use serde_json::{Value, json};
 
 use crate::error::Result;
 use crate::query::Identity;
-use crate::reports::Report;
 use crate::reports::context::Context;
 use crate::reports::inputs::{condition, first_given, inputs, time};
 use crate::reports::row::{ObjectColumns, Stored, columns_of};
+use crate::reports::{Report, Scope};
 
 use crate::time::Time;
 
@@ -16,6 +16,7 @@ pub static REPORT: Report = Report {
     description: "Which VMs run but never became nodes? Those with the problem vm-without-node, and those that run but \
                   failed before they joined. One that is still booting is neither.",
     kind: "AzureMachine",
+    scope: Scope::State,
     columns: columns_of::<VmWithoutNodeRow>,
     chart: None,
     run: |context| Box::pin(run(context)),

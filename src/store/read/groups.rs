@@ -51,7 +51,8 @@ impl View {
     ) -> Result<Vec<Vec<Group>>> {
         let selection = Selection { order: Vec::new(), ..selection.clone() };
         let reach = selection.reach(by.iter().chain(aggregates.iter().map(|aggregate| &aggregate.operand)));
-        let plan = |sql: &Context, start: Start| sql.groups(start, &selection, by, aggregates);
+        let plan =
+            |sql: &Context, start: Start| sql.groups(start, &selection, by, aggregates, self.limits().reply_objects);
         let found = self.for_each_parent::<StoredGroup>(parents, &selection, reach, plan).await?;
         self.budget().spend(found.iter().map(Vec::len).sum())?;
         found.iter().map(|stored| finish(stored, by, aggregates)).collect()

@@ -15,7 +15,7 @@ use crate::catalog::{Edge, Kind, KindId, Relation};
 use crate::error::{ApiError, Code, Result};
 use crate::query::cursor::{Keys, ObjectId, PageCursors};
 use crate::query::{Moment, Paging, Reach, Selection};
-use crate::store::sql::{self, Context, Parent, Start};
+use crate::store::sql::{self, Context, ListPart, Parent, Start};
 use crate::store::{SOURCE_SHIFT, SourceId};
 
 #[derive(Clone, Debug, Default)]
@@ -92,7 +92,14 @@ impl Reader {
 
 impl View {
     pub async fn pages(&self, parents: Parents<'_>, selection: &Selection, paging: &Paging) -> Result<Vec<Page>> {
-        let plan = |sql: &Context, start: Start| sql.page(start, selection, paging);
+        let mut paging = Cow::Borrowed(paging);
+        if paging.offset > 0 && matches!(parents, Parents::Root) {
+            let Some(after) = self.cursor_before(selection, paging.offset).await? else {
+                return Ok(vec![Page { has_previous: true, ..Page::default() }]);
+            };
+            paging = Cow::Owned(Paging { after: Some(after), ..Paging::first(paging.size) });
+        }
+        let plan = |sql: &Context, start: Start| sql.page(start, selection, &paging);
         let found = self.for_each_parent::<SortedRow>(parents, selection, selection.reach([]), plan).await?;
         let mut pages = Vec::new();
         for (mut found, moment) in found.into_iter().zip(self.moments(parents)) {
@@ -102,6 +109,13 @@ impl View {
         }
         self.budget().spend(pages.iter().map(|page| page.rows.len()).sum())?;
         Ok(pages)
+    }
+
+    /// None if the list is shorter than the offset.
+    async fn cursor_before(&self, selection: &Selection, offset: usize) -> Result<Option<String>> {
+        let statement =
+            self.sql_for(selection, &selection.reach([])).await?.cursor_before(self.moment(), selection, offset)?;
+        Ok(self.fetch::<(Keys,)>(statement).await?.pop().map(|(keys,)| PageCursors::of(selection).write(&keys)))
     }
 
     pub async fn page(&self, parents: Parents<'_>, selection: &Selection, paging: &Paging) -> Result<Page> {
@@ -172,10 +186,10 @@ impl View {
         Ok(found)
     }
 
-    /// Starts to read every match, or the first `limit`.
-    pub async fn export(&self, selection: &Selection, after: Option<&str>, limit: Option<i64>) -> Result<Export> {
+    /// Starts to read the matches.
+    pub async fn export(&self, selection: &Selection, part: ListPart<'_>) -> Result<Export> {
         let sql = self.sql_for(selection, &selection.reach([])).await?;
-        let statement = sql.open_export(self.moment(), selection, after, limit)?;
+        let statement = sql.open_export(self.moment(), selection, part)?;
         self.keep_snapshot_private();
         self.each(statement, |_| Ok(())).await?;
         Ok(Export(self.clone()))

@@ -22,6 +22,7 @@ mod segments;
 mod snapshots;
 mod sources;
 mod stays;
+mod timeline;
 mod values;
 mod view;
 
@@ -37,10 +38,11 @@ pub use problems::{FleetProblem, ProblemPage};
 pub use reader::Reader;
 pub use rights::UsedRights;
 pub use row::Row;
-pub use segments::{Segment, Timeline, TimelinePoint};
+pub use segments::Segment;
 pub(super) use snapshots::IdleSnapshots;
 pub use sources::{Counts, KindInfo, SourceInfo};
 pub use stays::{Stay, TrackedList};
+pub use timeline::{Timeline, TimelinePoint};
 pub use view::View;
 
-pub use super::sql::{Certainty, HistoryOf};
+pub use super::sql::{Certainty, HistoryOf, ListPart};

@@ -122,7 +122,7 @@ impl View {
     pub async fn problems(&self, selection: &ProblemSelection, paging: &Paging) -> Result<ProblemPage> {
         let sql = self.sql_for_problems(selection).await?;
         let after = paging.after.as_deref().map(|after| cursors().read::<ProblemKey>(after)).transpose()?;
-        let statement = sql.problem_page(selection, &self.registry().rulebook, after.as_ref(), paging.size)?;
+        let statement = sql.problem_page(selection, &self.registry().rulebook, after.as_ref(), paging)?;
         let mut stored: Vec<StoredProblem> = self.fetch(statement).await?;
         let (has_previous, has_next) = paging.trim(&mut stored);
         self.budget().spend(stored.len())?;

@@ -115,7 +115,7 @@ impl Reader {
         &self.0.endpoint
     }
 
-    pub(super) fn viewer(&self) -> &Viewer {
+    pub fn viewer(&self) -> &Viewer {
         &self.0.viewer
     }
 

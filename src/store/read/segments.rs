@@ -2,22 +2,17 @@
 //!
 //! Timelines, time in state and the reports are all folds over these.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
-use async_graphql::SimpleObject;
 use itertools::Itertools;
-use schemars::JsonSchema;
-use serde::Serialize;
 use serde_json::Value;
 use sqlx::postgres::PgRow;
 use sqlx::{FromRow, Row as _};
 
-use super::coverage::{Gap, TimeRange};
-use super::groups::{compare_keys, parse_all, parse_or_null, present};
+use super::groups::{parse_or_null, present};
 use super::view::View;
 use crate::catalog::{Operand, Type};
-use crate::error::{ApiError, Result};
+use crate::error::Result;
 use crate::query::{Filter, Identity, Selection};
 use crate::time::Time;
 
@@ -48,32 +43,6 @@ impl Segment {
     pub fn is_of_same_object(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.object, &other.object)
     }
-}
-
-#[derive(Clone, Debug, Serialize, SimpleObject, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct TimelinePoint {
-    pub at: Time,
-    pub key: Vec<Value>,
-    pub count: i64,
-    /// False inside a gap, where the count is only the last that was known.
-    pub observed: bool,
-}
-
-#[derive(Default)]
-pub struct Timeline {
-    /// The count of each key at each step, zeros too, by time and then by key.
-    pub points: Vec<TimelinePoint>,
-    pub gaps: Vec<Gap>,
-}
-
-/// The segments with one key that are in force from one step until another.
-#[derive(FromRow)]
-struct Cohort {
-    key: Vec<Option<String>>,
-    enters: i32,
-    leaves: i32,
-    count: i64,
 }
 
 impl View {
@@ -121,65 +90,19 @@ impl View {
         })
         .await
     }
-
-    pub async fn timeline(&self, selection: &Selection, by: &[Operand], steps: &[Time]) -> Result<Timeline> {
-        let (Some(&first), Some(&last)) = (steps.first(), steps.last()) else { return Ok(Timeline::default()) };
-        // The last step may be the window's end, which is not part of the window.
-        let window = self.range().unwrap_or(TimeRange { first, last });
-        let view = self.covering(TimeRange { last: window.last.max(last), ..window });
-        let mut changes = view.changes_in_count(selection, by, steps).await?;
-        let gaps = view.gaps().await?;
-        // Zeros for a time that nobody observed would look like health.
-        let is_unobserved = |source: &String| {
-            let kind = self.catalog().kind(selection.kind).name();
-            gaps.iter().any(|gap| gap.source == *source && gap.kind == kind && gap.covers(TimeRange { first, last }))
-        };
-        if by.is_empty() && changes.is_empty() && !self.sources().iter().all(is_unobserved) {
-            changes.insert(Vec::new(), vec![0; steps.len()]);
-        }
-        self.budget().spend(changes.len() * steps.len())?;
-        let mut series = changes.into_iter().sorted_by(|(a, _), (b, _)| compare_keys(by, a, b)).collect_vec();
-        for (key, _) in &mut series {
-            key.iter_mut().zip(by).for_each(|(value, operand)| present(value, operand));
-        }
-        let (mut counts, mut points) = (vec![0; series.len()], Vec::new());
-        for (step, &at) in steps.iter().enumerate() {
-            let observed = !gaps.iter().any(|gap| gap.touches(TimeRange::instant(at)));
-            for ((key, changes), count) in series.iter().zip(&mut counts) {
-                *count += changes[step];
-                points.push(TimelinePoint { at, key: key.clone(), count: *count, observed });
-            }
-        }
-        Ok(Timeline { points, gaps })
-    }
-
-    /// For each key, by how much its count changes at each step.
-    async fn changes_in_count(
-        &self,
-        selection: &Selection,
-        by: &[Operand],
-        steps: &[Time],
-    ) -> Result<HashMap<Vec<Value>, Vec<i64>>> {
-        let statement = self.sql([selection.kind], &selection.reach(by)).await?.timeline(selection, by, steps)?;
-        let (mut changes, most) = (HashMap::new(), self.limits().reply_objects);
-        self.each(statement, |row| {
-            let Cohort { key, enters, leaves, count } = Cohort::from_row(&row)?;
-            let of_key = changes.entry(parse_all(&key)?).or_insert_with(|| vec![0; steps.len() + 1]);
-            of_key[enters as usize] += count;
-            of_key[leaves as usize] -= count;
-            if changes.len() * steps.len() > most {
-                return Err(ApiError::limit(format!(
-                    "the timeline would have more than {most} points; take a longer step or fewer keys"
-                )));
-            }
-            Ok(())
-        })
-        .await?;
-        Ok(changes)
-    }
 }
 
 fn read_value(row: &PgRow, column: usize, operand: &Operand) -> Result<Value> {
+    if operand.many {
+        let mut values = parse_or_null(row.try_get(column)?)?;
+        values
+            .as_array_mut()
+            .into_iter()
+            .flatten()
+            .filter(|item| !operand.value_type.fits(item))
+            .for_each(|item| *item = Value::Null);
+        return Ok(values);
+    }
     let mut value = match operand.value_type {
         Type::String => row.try_get::<Option<&str>, _>(column)?.into(),
         Type::Boolean => row.try_get::<Option<bool>, _>(column)?.into(),

@@ -16,7 +16,7 @@ pub struct TrackedList {
     pub name: String,
 }
 
-/// A time for which a list had an item in one state, cut to the window.
+/// A time for which a list had an item in one state. It may reach beyond the window.
 pub struct Stay<'a> {
     pub key: &'a str,
     pub state: Option<&'a str>,
@@ -46,8 +46,8 @@ impl View {
             let stay = Stay {
                 key: row.try_get_unchecked(1)?,
                 state: row.try_get_unchecked(2)?,
-                since: window.since.max(row.try_get_unchecked(3)?),
-                until: window.until.min(row.try_get_unchecked(4)?),
+                since: row.try_get_unchecked(3)?,
+                until: row.try_get_unchecked(4)?,
             };
             if let Some(place) = ids.iter().position(|id| *id == list) {
                 take(place, stay);

@@ -3,6 +3,7 @@
 //!
 //! A `String` cannot be put into a piece, so a caller's text can only get into a statement through [`bind`].
 
+use std::any::Any;
 use std::collections::HashMap;
 use std::fmt::Write;
 use std::rc::Rc;
@@ -64,13 +65,22 @@ pub enum Lookups {
     Several,
 }
 
-type Encoder = dyn Fn(&mut PgArguments) -> Result<(), BoxDynError>;
+/// A value that can be bound.
+trait Parameter: Any {
+    fn add_to(&self, arguments: &mut PgArguments) -> Result<(), BoxDynError>;
+}
+
+impl<T: for<'q> Encode<'q, Postgres> + sqlx::Type<Postgres> + 'static> Parameter for T {
+    fn add_to(&self, arguments: &mut PgArguments) -> Result<(), BoxDynError> {
+        arguments.add(self)
+    }
+}
 
 #[derive(Clone)]
 enum Token {
     Text(&'static str),
     Number(i64),
-    Value(Rc<Encoder>),
+    Value(Rc<dyn Parameter>),
     Alias(Alias),
     Nested(Sql),
     /// The document of the alias's row.
@@ -160,10 +170,22 @@ impl Sql {
         })
     }
 
-    /// For the definition of a view or an index, which has no bound values.
-    pub fn to_text(&self) -> String {
-        Statement::new(self).expect("a definition has nothing to refuse").text
+    /// For the definition of a view or an index, which can have no bound values. Its texts are the catalog's, and
+    /// are written out. None if it has any other value.
+    pub fn to_definition(&self) -> Option<String> {
+        let mut writer = Writer { writes_values_out: true, ..Writer::default() };
+        writer.write(self).ok().map(|()| writer.text)
     }
+
+    /// The same for a piece that has no values.
+    pub fn to_text(&self) -> String {
+        self.to_definition().expect("it has nothing to refuse")
+    }
+}
+
+/// A text in quotes, for a definition. It needs `standard_conforming_strings`.
+pub fn literal(text: &str) -> String {
+    format!("'{}'", text.replace('\'', "''").replace('\0', ""))
 }
 
 impl Alias {
@@ -196,7 +218,7 @@ impl Alias {
 
 /// A parameter. However often it is used, it is sent once.
 pub fn bind<T: for<'q> Encode<'q, Postgres> + sqlx::Type<Postgres> + 'static>(value: T) -> Expr {
-    Expr(Sql::of(Token::Value(Rc::new(move |arguments| arguments.add(&value)))))
+    Expr(Sql::of(Token::Value(Rc::new(value))))
 }
 
 /// One parameter with a value of each row.
@@ -314,6 +336,7 @@ struct Writer {
     values: HashMap<*const (), usize>,
     aliases: HashMap<*const (), usize>,
     needs_custom_plan: bool,
+    writes_values_out: bool,
 }
 
 impl Writer {
@@ -322,7 +345,8 @@ impl Writer {
             match token {
                 Token::Text(text) => self.text.push_str(text),
                 Token::Number(number) => self.number(number),
-                Token::Value(encode) => self.value(encode)?,
+                Token::Value(value) if self.writes_values_out => self.value_written_out(&**value)?,
+                Token::Value(value) => self.value(value)?,
                 Token::Alias(alias) => self.alias(alias)?,
                 Token::Nested(inner) => self.write(inner)?,
                 Token::Document(alias, _) => {
@@ -344,15 +368,26 @@ impl Writer {
         write!(self.text, "{number}").expect("a String takes every write");
     }
 
-    fn value(&mut self, encode: &Rc<Encoder>) -> Result<()> {
+    fn value_written_out(&mut self, value: &dyn Any) -> Result<()> {
+        if let Some(text) = value.downcast_ref::<String>() {
+            self.text += &format!("{}::text", literal(text));
+        } else {
+            let texts = value.downcast_ref::<Vec<String>>().ok_or_else(|| ApiError::bad_request("it is no text"))?;
+            self.text +=
+                &format!("(ARRAY[{}]::text[])", Vec::from_iter(texts.iter().map(|text| literal(text))).join(", "));
+        }
+        Ok(())
+    }
+
+    fn value(&mut self, value: &Rc<dyn Parameter>) -> Result<()> {
         let next = self.values.len() + 1;
-        let number = *self.values.entry(Rc::as_ptr(encode).cast()).or_insert(next);
+        let number = *self.values.entry(Rc::as_ptr(value).cast()).or_insert(next);
         if number > MAX_VALUES {
             return Err(ApiError::limit(format!(
                 "a filter may have at most {MAX_VALUES} parts; use `in` for lists of values"
             )));
         } else if number == next {
-            encode(&mut self.arguments).map_err(ApiError::internal)?;
+            (**value).add_to(&mut self.arguments).map_err(ApiError::internal)?;
         }
         self.text.push('$');
         self.number(number);

@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::query::{Aggregate, Function, Reach, Selection};
 
 /// An aggregate in two steps. Each row first reduces its own values, as a path may have many.
-struct Reduction {
+pub(super) struct Reduction {
     of_one_row: Select,
     of_group: Expr,
 }
@@ -30,34 +30,60 @@ impl Context<'_> {
         selection: &Selection,
         by: &[Operand],
         aggregates: &[Aggregate],
+        most_groups: usize,
     ) -> Result<Statement> {
         let candidates = self.candidates(start, selection);
         let reach = selection.reach(by.iter().chain(aggregates.iter().map(|aggregate| &aggregate.operand)));
         let rows = self.all_matches(start, &candidates.rows, selection, &reach);
         let keys = key_names(by);
-        let reductions = aggregates
-            .iter()
-            .enumerate()
-            .map(|(number, aggregate)| (Alias::new("g"), self.reduction(&rows.scope, aggregate, number)));
-        let reductions = Vec::from_iter(reductions);
-
-        let reduced = reductions.iter().map(|(name, _)| sql!("{name}.*", name));
-        let mut matches = rows.select(Sql::list(self.named_keys(&rows.scope, by).into_iter().chain(reduced)));
-        for (name, reduction) in &reductions {
-            matches = matches.lateral(reduction.of_one_row.clone(), name);
-        }
+        let reductions = self.reductions(&rows.scope, aggregates);
+        let matches = self.keyed(|columns| rows.select(columns), &rows.scope, by, &reductions);
         let columns = sql!(
             "{key} AS key, {aggregates} AS aggregates, count(*)",
             key = json_texts(keys.clone()),
-            aggregates = json_texts(reductions.into_iter().map(|(_, reduction)| reduction.of_group)),
+            aggregates = json_texts(reductions.into_iter().map(|reduction| reduction.of_group)),
         );
-        candidates.statement(Select::new(columns).from(sql!("{matches} matches", matches)).group_by(Sql::list(keys)))
+        let groups = Select::new(columns).from(sql!("{matches} matches", matches)).group_by(Sql::list(keys));
+        // Lists can make far more groups than there are objects.
+        let most = by.iter().any(|key| key.many).then_some(most_groups.saturating_add(1));
+        candidates.statement(groups.limit(most))
     }
 
-    /// Each operand's value, as the column that [`key_names`] names.
-    pub(super) fn named_keys(&self, scope: &Scope, by: &[Operand]) -> Vec<Sql> {
-        let named = by.iter().zip(key_names(by));
-        named.map(|(key, name)| sql!("{value} AS {name}", value = self.value(scope, key), name)).collect()
+    /// Each of some rows once for each of its keys, with the columns that [`key_names`] names and those of the
+    /// reductions. `rows` makes the select from those columns.
+    pub(super) fn keyed(
+        &self,
+        rows: impl FnOnce(Sql) -> Select,
+        scope: &Scope,
+        by: &[Operand],
+        reductions: &[Reduction],
+    ) -> Select {
+        let (mut columns, mut laterals) = (Vec::new(), Vec::new());
+        for (key, name) in by.iter().zip(key_names(by)) {
+            if key.many {
+                let distinct = sql!("DISTINCT {value} AS {name}", value = typed(&expr!("item"), key.value_type), name);
+                laterals.push(Select::new(distinct).from(self.items(scope, key)));
+                columns.push(name.0);
+            } else {
+                columns.push(sql!("{value} AS {name}", value = self.value(scope, key), name));
+            }
+        }
+        let reduced = Vec::from_iter(reductions.iter().map(|reduction| (Alias::new("g"), &reduction.of_one_row)));
+        columns.extend(reduced.iter().map(|(name, _)| sql!("{name}.*", name)));
+        let mut select = rows(Sql::list(columns));
+        for items in laterals {
+            select = select.optional_lateral(items, Alias::new("i"));
+        }
+        reduced.into_iter().fold(select, |select, (name, of_one_row)| select.lateral(of_one_row.clone(), name))
+    }
+
+    /// The table `item`, with each value of an operand that has many.
+    fn items(&self, scope: &Scope, operand: &Operand) -> Sql {
+        sql!("jsonb_array_elements({values}) item", values = self.values(scope, &operand.origin))
+    }
+
+    pub(super) fn reductions(&self, scope: &Scope, aggregates: &[Aggregate]) -> Vec<Reduction> {
+        aggregates.iter().enumerate().map(|(number, aggregate)| self.reduction(scope, aggregate, number)).collect()
     }
 
     fn all_matches(&self, start: Start, rows: &Rows, selection: &Selection, reach: &Reach) -> Rows {
@@ -104,8 +130,7 @@ impl Context<'_> {
             ),
         };
         let of_one_row = if operand.many {
-            Select::new(of_items)
-                .from(sql!("jsonb_array_elements({values}) item", values = self.values(scope, &operand.origin)))
+            Select::new(of_items).from(self.items(scope, operand))
         } else {
             Select::new(sql!("{first} AS {a}, {second} AS {b}", first, a, second, b))
         };

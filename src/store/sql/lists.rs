@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::context::Context;
-use super::fragment::{Alias, Sql, Statement, bind, bind_each};
+use super::fragment::{Alias, Expr, Sql, Statement, bind, bind_each};
 use super::order::{Sorting, Walk};
 use super::scope::{JoinTime, Layout, Rows, Scope, Validity};
 use super::select::{Condition, Select};
@@ -39,6 +39,14 @@ pub struct Parent<'a> {
     pub is_deleted: bool,
 }
 
+/// All of a list, unless it is narrowed.
+#[derive(Clone, Copy, Default)]
+pub struct ListPart<'a> {
+    pub after: Option<&'a str>,
+    pub offset: usize,
+    pub limit: Option<i64>,
+}
+
 /// The rows that a list starts from, before its selection.
 pub(super) struct Candidates {
     pub rows: Rows,
@@ -68,11 +76,19 @@ impl Context<'_> {
             .select(columns)
             .filter(Condition::any(beyond(&sorting, selection, to.as_deref(), walk.reversed())?))
             .order_by(sorting.order(walk))
-            .limit(paging.size + 1);
+            .limit(paging.size + 1)
+            .offset(skipped(paging.offset));
         // A range is read only if those before it have too few rows.
         candidates.statement(
             Select::union(ranges.into_iter().map(|range| first.clone().filter(range))).limit(paging.size + 1),
         )
+    }
+
+    /// The `keys` of the cursor that a page at an offset of 1 or more comes after. The rows before it are passed over in
+    /// an index, if one has their order.
+    pub fn cursor_before(&self, moment: Moment, selection: &Selection, offset: usize) -> Result<Statement> {
+        let rows = self.matching(&self.candidates(Start::Root(moment), selection).rows, selection);
+        Statement::new(&self.sorting(&rows.scope, selection).cursor_of_nth(&rows, offset - 1).with_custom_plan())
     }
 
     /// Every row of a kind that the start leads to, by identity.
@@ -87,21 +103,17 @@ impl Context<'_> {
         })
     }
 
-    /// Opens the cursor `export` on every match, or on the first `limit`.
-    pub fn open_export(
-        &self,
-        moment: Moment,
-        selection: &Selection,
-        after: Option<&str>,
-        limit: Option<i64>,
-    ) -> Result<Statement> {
+    /// Opens the cursor `export` on a part of the matches.
+    pub fn open_export(&self, moment: Moment, selection: &Selection, part: ListPart) -> Result<Statement> {
+        let ListPart { after, offset, limit } = part;
         let rows = self.matching(&self.candidates(Start::Root(moment), selection).rows, selection);
         let sorting = self.sorting(&rows.scope, selection);
         let matches = rows
             .select(rows.scope.row_columns())
             .filter(Condition::any(beyond(&sorting, selection, after, Walk::Forward)?))
             .order_by(sorting.order(Walk::Forward))
-            .limit(bind(limit));
+            .limit(bind(limit))
+            .offset(skipped(offset));
         Statement::new(&sql!("DECLARE export NO SCROLL CURSOR FOR {matches}", matches).with_custom_plan())
     }
 
@@ -160,6 +172,11 @@ pub fn fetch_from_export() -> Result<Statement> {
 
 pub fn close_export() -> Result<Statement> {
     Statement::new(&sql!("CLOSE export").with_custom_plan())
+}
+
+/// For [`Select::offset`]. It is nothing for 0, which would be a barrier.
+pub(super) fn skipped(offset: usize) -> Option<Expr> {
+    (offset > 0).then(|| bind(offset as i64))
 }
 
 /// The parents as a table, and the scope that stands for its rows.

@@ -28,14 +28,16 @@ pub mod slots;
 #[cfg(test)]
 mod snapshots;
 mod stays;
+mod timeline;
 mod value;
+pub mod view_columns;
 
 pub use changes::{Between, Histories, HistoryOf, Search};
 pub use context::{Context, Visibility};
 pub use differences::{Certainty, Compared, DifferenceKey};
 pub use documents::Part;
 pub use findings::{Addresses, Changed};
-pub use fragment::Statement;
+pub use fragment::{Statement, literal};
 pub use gaps::closed_gaps;
-pub use lists::{Parent, Start, close_export, fetch_from_export};
+pub use lists::{ListPart, Parent, Start, close_export, fetch_from_export};
 pub use problems::{ProblemGroups, ProblemKey, stands_in_for_sql};

@@ -2,8 +2,8 @@
 
 use super::context::Context;
 use super::fragment::{Expr, Sql, bind};
-use super::scope::{Scope, Validity};
-use super::select::Condition;
+use super::scope::{Rows, Scope, Validity};
+use super::select::{Condition, Select};
 use super::value::{amount, hidden_literal, typed};
 use crate::catalog::{Operand, Origin, Type};
 use crate::query::cursor::Keys;
@@ -124,11 +124,21 @@ impl Sorting<'_> {
 
     /// A `text[]` with each key's value. With the row's identity they make its cursor.
     pub fn key_texts(&self) -> Expr {
-        let texts = self.keys.iter().map(|key| match key.form {
-            KeyForm::Instant => expr!("micros({value})::text", value = key.value),
-            KeyForm::Plain(_) | KeyForm::Name => expr!("({value})::text", value = key.value),
+        expr!("ARRAY[{texts}]::text[]", texts = Sql::list(self.keys.iter().map(|key| key.as_text(&key.value))))
+    }
+
+    /// Selects all that the cursor of the row at a place has, as one `text[]`. Where names are unique it has no uid,
+    /// which no index would give.
+    pub fn cursor_of_nth(&self, rows: &Rows, place: usize) -> Select {
+        let values = self.keys.iter().map(|key| &key.value).chain(&self.identity);
+        let columns = values.enumerate().map(|(number, value)| sql!("{value} AS k{number}", value, number));
+        let nth = rows.select(Sql::list(columns)).order_by(self.order(Walk::Forward)).limit(1_usize).offset(place);
+        let texts = (0..self.keys.len() + 4).map(|number| match (self.keys.get(number), expr!("k{number}", number)) {
+            (Some(key), column) => key.as_text(&column),
+            (None, column) if number < self.keys.len() + self.identity.len() => column,
+            (None, _) => expr!("''"),
         });
-        expr!("ARRAY[{texts}]::text[]", texts = Sql::list(texts))
+        Select::new(sql!("ARRAY[{texts}]::text[]", texts = Sql::list(texts))).from(sql!("{nth} nth", nth))
     }
 
     /// The rows that a walk meets after a cursor's place, as ranges whose rows follow each other. An index serves each
@@ -169,6 +179,13 @@ impl Sorting<'_> {
 }
 
 impl SortKey {
+    fn as_text(&self, value: &Expr) -> Expr {
+        match self.form {
+            KeyForm::Instant => expr!("micros({value})::text", value),
+            KeyForm::Plain(_) | KeyForm::Name => expr!("({value})::text", value),
+        }
+    }
+
     /// The ranges beyond the cursor's value of this key, given those among the rows that tie with it.
     fn beyond(&self, cursor: Option<&str>, among_ties: Vec<Condition>, walk: Walk) -> Option<Vec<Condition>> {
         let key = &self.value;

@@ -6,11 +6,12 @@ use serde::{Deserialize, Serialize};
 
 use super::context::Context;
 use super::fragment::{Alias, Expr, Sql, Statement, ToSql, bind, text, texts};
+use super::lists::skipped;
 use super::scope::{Scope, Validity, same};
 use super::select::{Condition, Select};
 use crate::catalog::KindId;
 use crate::error::Result;
-use crate::query::{ClusterKey, Clusters, Moment, Open, Permission, ProblemSelection, Rulebook};
+use crate::query::{ClusterKey, Clusters, Moment, Open, Paging, Permission, ProblemSelection, Rulebook};
 use crate::time::Time;
 
 /// The table under the same column names as `revision`, which is what a viewer's condition reads.
@@ -44,10 +45,11 @@ impl Context<'_> {
         selection: &ProblemSelection,
         rulebook: &Rulebook,
         after: Option<&ProblemKey>,
-        size: usize,
+        paging: &Paging,
     ) -> Result<Statement> {
         let problems = self.problems("p.*", selection, rulebook).filter(after.map(comes_after).unwrap_or_default());
-        Statement::new(&problems.order_by(sql!("p.since DESC, {ties}", ties = TIE_BREAKERS)).limit(size + 1))
+        let ordered = problems.order_by(sql!("p.since DESC, {ties}", ties = TIE_BREAKERS));
+        Statement::new(&ordered.limit(paging.size + 1).offset(skipped(paging.offset)))
     }
 
     /// Each group's columns, and its `count`.

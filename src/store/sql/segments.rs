@@ -3,12 +3,10 @@
 use std::sync::Arc;
 
 use super::context::Context;
-use super::fragment::{Expr, Sql, Statement, bind, bind_each};
-use super::groups::key_names;
+use super::fragment::{Expr, Sql, Statement, bind};
 use super::relation::{Naming, for_each};
 use super::scope::{Rows, Scope, Validity};
 use super::select::Select;
-use super::value::json_texts;
 use crate::catalog::{Hop, Operand, Relation, Route, Type};
 use crate::error::Result;
 use crate::query::{Filter, Reach, Selection};
@@ -45,6 +43,9 @@ impl Context<'_> {
         let matches = self.filter(scope, &selection.filter);
         let fixed = sql!("{identity}, s.since, s.until, s.after_gap, {matches} IS TRUE", identity, matches);
         let values = operands.iter().map(|operand| {
+            if operand.many {
+                return sql!("({values})::text", values = self.values(scope, &operand.origin));
+            }
             let value = self.value(scope, operand);
             match operand.value_type {
                 Type::String | Type::Boolean => value.0,
@@ -58,29 +59,14 @@ impl Context<'_> {
         )
     }
 
-    /// The `count` of the segments with each `key` that are in force from the step numbered `enters` until the step
-    /// `leaves`. There must be some steps.
-    pub fn timeline(&self, selection: &Selection, by: &[Operand], steps: &[Time]) -> Result<Statement> {
-        let segments = self.segments_of_selection(selection, by, steps[0], steps[steps.len() - 1]);
-        let scope = &segments.rows.scope;
-        // A segment enters at the first step that is not before its start, and leaves at the first not before its end.
-        let just_after = bind_each(steps, |step| Time(step.0 + 1));
-        let enters = expr!("width_bucket(s.since, {just_after})", just_after);
-        let leaves = expr!("width_bucket(s.until, {just_after})", just_after);
-        let columns = [sql!("{enters} AS enters, {leaves} AS leaves", enters, leaves)]
-            .into_iter()
-            .chain(self.named_keys(scope, by));
-        let counted = segments
-            .select(Sql::list(columns))
-            .filter(condition!("{enters} < {leaves}", enters, leaves).and(self.filter(scope, &selection.filter)));
-        let counts = Select::new(sql!("enters, leaves, count(*), {key} AS key", key = json_texts(key_names(by))))
-            .from(sql!("{counted} segments", counted))
-            .group_by(Sql::list([expr!("enters"), expr!("leaves")].into_iter().chain(key_names(by))));
-        Statement::new(&counts.with_custom_plan())
-    }
-
     /// Those that fail the selection's filter are among them.
-    fn segments_of_selection(&self, selection: &Selection, operands: &[Operand], first: Time, last: Time) -> Segments {
+    pub(super) fn segments_of_selection(
+        &self,
+        selection: &Selection,
+        operands: &[Operand],
+        first: Time,
+        last: Time,
+    ) -> Segments {
         let (first, last) = (bind(first), bind(last));
         let rows = self.rows(selection.kind, Validity::During(first.clone(), last.clone()));
         self.cut(self.with_address(rows, selection), &selection.reach(operands), &first, &last)

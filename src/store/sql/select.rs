@@ -91,9 +91,10 @@ pub struct Select {
     joins: Vec<Sql>,
     filter: Condition,
     group_by: Sql,
+    window: Sql,
     order_by: Sql,
     limit: Sql,
-    has_barrier: bool,
+    offset: Sql,
 }
 
 impl Select {
@@ -143,6 +144,10 @@ impl Select {
         Self { group_by: keys, ..self }
     }
 
+    pub fn window(self, definition: Sql) -> Self {
+        Self { window: definition, ..self }
+    }
+
     pub fn order_by(self, keys: impl ToSql) -> Self {
         Self { order_by: keys.to_sql(), ..self }
     }
@@ -151,10 +156,14 @@ impl Select {
         Self { limit: count.to_sql(), ..self }
     }
 
+    pub fn offset(self, count: impl ToSql) -> Self {
+        Self { offset: count.to_sql(), ..self }
+    }
+
     /// Adds `OFFSET 0`, an optimization barrier: the planner runs this select as it stands, and neither merges it
     /// into the outer one nor moves conditions into it.
     pub fn behind_barrier(self) -> Self {
-        Self { has_barrier: true, ..self }
+        self.offset("0")
     }
 
     /// See [`Sql::with_custom_plan`].
@@ -173,15 +182,16 @@ impl ToSql for Select {
         if !matches!(self.filter, Condition::True) {
             clauses.push(sql!(" WHERE {filter}", filter = self.filter));
         }
-        for (words, clause) in
-            [(" GROUP BY ", &self.group_by), (" ORDER BY ", &self.order_by), (" LIMIT ", &self.limit)]
-        {
+        for (words, clause) in [
+            (" GROUP BY ", &self.group_by),
+            (" WINDOW ", &self.window),
+            (" ORDER BY ", &self.order_by),
+            (" LIMIT ", &self.limit),
+            (" OFFSET ", &self.offset),
+        ] {
             if !clause.is_empty() {
                 clauses.push(sql!("{words}{clause}", words, clause));
             }
-        }
-        if self.has_barrier {
-            clauses.push(sql!(" OFFSET 0"));
         }
         let (columns, clauses) = (&self.columns, Sql::join("", clauses));
         let row_joins =

@@ -80,10 +80,10 @@ fn relations() {
 
 #[test]
 fn aggregates() {
-    let by = agent().keys(&["status.role"], &CATALOG).unwrap();
-    let cores = Function::Sum.of("status.inventory.cpu.count", agent(), &CATALOG).unwrap();
-    check("groups", context().groups(Start::Root(Moment::Now), &agents(""), &by, &[cores]));
-    check("timeline", context().timeline(&agents(""), &by, &[THEN]));
+    let by = [agent().operand("status.role", &CATALOG).unwrap()];
+    let cores = [Function::Sum.of("status.inventory.cpu.count", agent(), &CATALOG).unwrap()];
+    check("groups", context().groups(Start::Root(Moment::Now), &agents(""), &by, &cores, 1000));
+    check("timeline", context().timeline(&agents(""), &by, &cores, &[THEN]));
 }
 
 #[test]
@@ -101,5 +101,5 @@ fn documents_and_problems() {
     let parts = [&(vec!["status"], false), &(vec!["status", "role"], true)];
     check("parts_of_documents", context().parts(&[], Some(agent().id), &parts));
     let selection = ProblemSelection { rules: vec!["host-failed".into()], ..ProblemSelection::default() };
-    check("problems", context().problem_page(&selection, &Rulebook::of(&CATALOG).unwrap(), None, 50));
+    check("problems", context().problem_page(&selection, &Rulebook::of(&CATALOG).unwrap(), None, &Paging::first(50)));
 }

@@ -67,7 +67,7 @@ fn only_a_named_origin_may_read_replies() -> Result<()> {
         assert_eq!(preflight.header("access-control-allow-headers"), allowed.and(Some("authorization")));
         for reply in [preflight, page.get("/api/v1/agents")?] {
             assert_eq!(reply.header("access-control-allow-origin"), allowed);
-            assert_eq!(reply.header("access-control-allow-credentials"), None);
+            assert_eq!(reply.header("access-control-allow-credentials"), allowed.and(Some("true")));
         }
     }
     Ok(())

@@ -5,5 +5,6 @@
 
 mod examples;
 mod page;
+mod questions;
 mod reference;
 mod terminal;

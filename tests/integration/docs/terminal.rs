@@ -30,7 +30,7 @@ impl Terminal<'_> {
         }
     }
 
-    fn run(&self, command: &str) -> Result<String> {
+    pub fn run(&self, command: &str) -> Result<String> {
         let home = Scratch::new("reader")?;
         // Without a limit, a stream that sends nothing would hang the test.
         home.write(".curlrc", "max-time = 120\n")?;

@@ -103,6 +103,17 @@ fn one_object_at_two_times_stays_apart_in_the_cache() -> Result<()> {
     Ok(())
 }
 
+#[test]
+fn a_numbered_page_has_the_counts_of_all_pages() -> Result<()> {
+    let hosts = [("a", "known"), ("b", "installed"), ("c", "known"), ("d", "error"), ("e", "known")];
+    let database = dated(&[("2024-01-01", hosts.map(|(name, state)| host(name, state)).into())])?;
+    let gateway = reader(&database, &[])?;
+
+    let expected = ["known (3), error (1), installed (1)", "apollo/c is known", "apollo/d is error", "Page 2 of 3"];
+    assert_eq!(output_of(&mut app(&gateway, &["--page", "2"])?)?.lines().collect_vec(), expected);
+    Ok(())
+}
+
 /// Imports make the changes, as they are certain to be in the log before the app is back.
 #[test]
 fn the_subscription_misses_and_repeats_nothing_across_restarts() -> Result<()> {

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use lab::Database;
 use serde_json::{Value, json};
 
-use super::{machine, policy, vm};
+use super::{cloud, machine, policy, vm};
 use crate::history::series::{host, minute, record_in, with};
 use crate::stage::objects::object;
 use crate::stage::{POSTGRES, import, items};
@@ -36,6 +36,7 @@ fn prepare() -> Result<Database> {
     let (good, bad) = ("Compliant", "NonCompliant");
     let mut first = state("installing", "Creating", &[("a", bad), ("b", good)], "v1");
     first.push(host("n/gone", None, "worker"));
+    first.extend(cloud());
     let states = [
         (0, first),
         (20, state("installing", "Failed", &[("a", bad), ("b", bad)], "v2")),
@@ -148,9 +149,14 @@ fn every_query_of_the_dashboard_answers() -> Result<()> {
         ("Installs under way", "dump|n|b|edge|Rebooting"),
         ("Longest violations", "dump|audit|b|1|4200"),
         // Its Machine had failed before Azure said so.
-        ("VM failures", "2025-03-01 00:00:00+00|dump|n|one|D2"),
+        ("VM failures", "2025-03-01 00:00:00+00|dump|n|one|D2|westeurope"),
         ("Provider versions", "dump|n|azure|v2|2025-03-01 00:20:00+00"),
-        ("Gaps", "dump||2025-03-01 00:00:00+00|agents, azuremachines, machines, policies, providers"),
+        ("Hosts by cluster", "dump|n|edge|2"),
+        ("VMs by location and size", "westeurope|D2|1"),
+        (
+            "Gaps",
+            "dump||2025-03-01 00:00:00+00|agents, azureclusters, azuremachines, clusters, machines, policies, providers",
+        ),
     ];
     for (panel, (title, first_cells)) in items(&dashboard["panels"]).iter().zip_eq(expected) {
         assert_eq!((&panel["title"], items(&panel["targets"]).len()), (&json!(title), 1));

@@ -7,7 +7,7 @@ use serde_json::json;
 use super::dataset::{self, Dataset};
 use super::load::{Request, TURNS, Turns, ask_repeatedly, warm_up};
 use super::table::{Figure, Table, Target};
-use super::{Bench, past, pgbench, story, timed, works};
+use super::{Bench, analysis, past, pgbench, story, timed, works};
 
 const STAGE: &str = "status.progress.currentStage";
 
@@ -28,6 +28,10 @@ pub fn measure(bench: &Bench, dataset: &Dataset, table: &mut Table) -> Result<()
 
     if let Err(error) = story::measure(dataset, table) {
         table.fail("one cluster's story", &error);
+    }
+
+    if let Err(error) = analysis::measure(dataset, table) {
+        table.fail("periods and page numbers", &error);
     }
 
     let columns = "SELECT string_agg(format('count(%I)', attname), ' + ') FROM pg_attribute \

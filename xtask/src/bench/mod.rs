@@ -1,6 +1,7 @@
 //! `cargo xtask bench`. The method is in docs/performance.md.
 
 mod access;
+mod analysis;
 mod dataset;
 mod history;
 mod hub;

@@ -183,6 +183,7 @@ fn compliance(bench: &Bench, table: &mut Table) -> Result<()> {
     };
     let title = format!("`policy-compliance` over 30 days: {POLICIES} policies, {} flips", POLICIES * FLIPS_A_MONTH);
     report(&series, &title, table)?;
+    periods(&series.gateway()?, &window, table)?;
     let alone = pgbench::time(&series.database, &in_month(0))?;
 
     for _ in 1..12 {
@@ -192,6 +193,26 @@ fn compliance(bench: &Bench, table: &mut Table) -> Result<()> {
     for (title, month) in [("the view `policy_compliance_history`: the first month of twelve", 0), ("↳ the last", 11)]
     {
         table.compare(title, pgbench::time(&series.database, &in_month(month))?, "the only month", alone, Target::None);
+    }
+    Ok(())
+}
+
+fn periods(gateway: &Gateway, window: &str, table: &mut Table) -> Result<()> {
+    for report in ["compliance-summary", "policy-compliance"] {
+        let time = |step: &str| {
+            let path = format!("/api/v1/reports/{report}?{window}&format=ndjson{step}");
+            let times =
+                (0..TURNS).map(|_| Ok(timed(|| Ok(gateway.lines(&path)?.count()))?.1)).collect::<Result<_>>()?;
+            anyhow::Ok(percentile(times, 50))
+        };
+        let (whole, cut) = (time("")?, time(&format!("&step={}h", MONTH.as_hours() / 12))?);
+        table.compare(
+            &format!("`{report}` of that month in twelve periods"),
+            cut,
+            "in one",
+            whole,
+            Target::AtMost(1.5),
+        );
     }
     Ok(())
 }

@@ -2,16 +2,18 @@
 
 use super::filters::{common_tests, define_for_list, define_for_object, test};
 use super::kinds::{
-    Roots, change_fields, common_edge_fields, define_connection, define_shape, for_kind, resource_fields,
+    CONDITION, Roots, change_fields, common_edge_fields, condition_fields, define_connection, define_shape, for_kind,
+    resource_fields,
 };
 use crate::api::graphql::declare::{Builder, FieldSet};
 use crate::api::graphql::fields::{
-    DifferenceField, FleetClusterField, GroupField, MappingField, PageInfo, ProblemField, QueryField, ReportField,
-    SubscriptionField, TreeMemberField,
+    DifferenceField, FleetClusterField, GroupField, MappingField, PageInfo, PointField, ProblemField, QueryField,
+    ReportField, SubscriptionField, TreeMemberField,
 };
 use crate::catalog::{Catalog, METADATA};
 use crate::ingest::FieldChange;
 use crate::mappings::Mapping;
+use crate::query::ViewerInfo;
 use crate::reports::{Capacity, ClusterSummary, ReportInfo, StateDuration, Table, TreeMember};
 use crate::store::{FleetProblem, Gap, SourceInfo, TimelinePoint};
 
@@ -23,7 +25,8 @@ pub fn define(builder: &mut Builder, catalog: &Catalog) -> Roots {
     builder.derived::<ReportInfo>(Vec::new());
     builder.derived::<SourceInfo>(Vec::new());
     builder.derived::<StateDuration>(Vec::new());
-    builder.derived::<TimelinePoint>(Vec::new());
+    builder.derived::<ViewerInfo>(Vec::new());
+    builder.derived_with::<TimelinePoint, PointField>();
     builder.derived_with::<FleetProblem, ProblemField>();
     builder.derived_with::<Mapping, MappingField>();
     builder.derived_with::<Table, ReportField>();
@@ -52,6 +55,9 @@ pub fn define(builder: &mut Builder, catalog: &Catalog) -> Roots {
         define_connection(builder, node, Vec::new());
     }
 
+    if catalog.kinds().all(|kind| kind.name() != CONDITION) {
+        builder.interface(CONDITION, "An item of an object's `conditions`.", condition_fields());
+    }
     define_shape(builder, &METADATA);
     let mut of_mappings = ["ownerPath", "ownedPath", "reason", "message"].map(|name| test(name, "String")).to_vec();
     of_mappings.push(test("ownerValue", "JSON"));

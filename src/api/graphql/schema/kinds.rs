@@ -9,6 +9,14 @@ use crate::api::graphql::fields::{
 };
 use crate::catalog::{self, Catalog, Edge, HAS_PROBLEM, Kind, OWNERS, Shape};
 
+pub const CONDITION: &str = "Condition";
+
+/// A type that has all of these is a condition.
+pub fn condition_fields() -> Vec<Field> {
+    let texts = ["type", "status", "reason", "message"].map(|name| field(name, "String", ""));
+    texts.into_iter().chain([field("lastTransitionTime", "DateTime", "")]).collect()
+}
+
 /// The fields of `Query` and of `Subscription`.
 pub struct Roots {
     pub queries: Vec<Field>,
@@ -178,7 +186,10 @@ pub fn define_shape(builder: &mut Builder, shape: &Shape) -> ShapeTypes {
         Shape::Object(object) => {
             let (mut fields, mut tests) = (Vec::new(), Vec::new());
             add_members(builder, object, &mut fields, &mut tests);
-            builder.object(&object.name, "", &[], fields);
+            let has =
+                |wanted: &Field| fields.iter().any(|own| own.name == wanted.name && own.type_name == wanted.type_name);
+            let is_condition = builder.has_interface(CONDITION) && condition_fields().iter().all(has);
+            builder.object(&object.name, "", if is_condition { &[CONDITION] } else { &[] }, fields);
             define_for_object(builder, &object.name, tests);
             both(&object.name)
         }

@@ -7,18 +7,21 @@ use serde_json::{Map, Value, json};
 
 use super::schemas::{derived, listing, named};
 use crate::api::query_string::{Declared, Parameters};
-use crate::api::rest::aggregates::{GroupsQuery, TimeInStateQuery, TimelineQuery};
+use crate::api::rest::aggregates::GroupsQuery;
 use crate::api::rest::changes::{FeedQuery, HistoryQuery};
 use crate::api::rest::differences::DiffQuery;
 use crate::api::rest::fleet::FleetQuery;
 use crate::api::rest::format::Format;
 use crate::api::rest::objects::{ListQuery, ObjectQuery, StateQuery};
-use crate::api::rest::overview::{KindItem, KindsQuery, SourcesQuery};
+use crate::api::rest::over_time::{TimeInStateQuery, TimelineQuery};
+use crate::api::rest::overview::{KindItem, KindsQuery, SourcesQuery, ViewerQuery};
 use crate::api::rest::parameters::SourceAndTime;
 use crate::api::rest::paths::plural_of;
 use crate::api::rest::problems::ProblemsQuery;
-use crate::api::rest::reports::{ReportQuery, ReportsQuery, formats};
+use crate::api::rest::reports::{ReportQuery, formats};
+use crate::api::rest::saved::{ReportsQuery, SavedReport};
 use crate::catalog::{Catalog, Edge, Kind};
+use crate::query::ViewerInfo;
 use crate::reports::{self, ReportInfo};
 
 #[derive(Default)]
@@ -31,14 +34,23 @@ pub struct Paths {
 struct Operation {
     summary: String,
     parameters: Arc<Declared>,
-    /// One of them that this operation does not take.
-    without: Option<&'static str>,
+    /// Those of them that this operation does not take.
+    without: Vec<&'static str>,
+    /// Whether none of them is needed, as they have been saved.
+    has_defaults: bool,
     formats: &'static [Format],
     body: Value,
 }
 
 fn get<Query: Parameters>(summary: impl Into<String>, body: Value) -> Operation {
-    Operation { summary: summary.into(), parameters: Query::declared(), without: None, formats: Format::DATA, body }
+    Operation {
+        summary: summary.into(),
+        parameters: Query::declared(),
+        without: Vec::new(),
+        has_defaults: false,
+        formats: Format::DATA,
+        body,
+    }
 }
 
 impl Operation {
@@ -48,10 +60,11 @@ impl Operation {
 }
 
 impl Paths {
-    pub fn of(catalog: &Catalog) -> Self {
+    pub fn of(catalog: &Catalog, saved_reports: &[SavedReport]) -> Self {
         let mut paths = Self::default();
         let list_of = |name| listing(named(name));
         for (path, operation) in [
+            ("/viewer", get::<ViewerQuery>("Who the caller is", derived::<ViewerInfo>())),
             ("/sources", get::<SourcesQuery>("The sources, with the freshness of each kind", list_of("Source"))),
             (
                 "/kinds",
@@ -91,10 +104,20 @@ impl Paths {
             get::<ReportsQuery>("The named reports, with their columns", listing(derived::<ReportInfo>()));
         paths.add("/reports", "Reports", report_list);
         for report in reports::ALL {
+            let optional = [("clusterSelector", report.has_cluster_rows()), ("step", report.has_periods())];
             let operation = Operation {
-                without: if report.has_cluster_rows() { None } else { Some("clusterSelector") },
+                without: optional.into_iter().filter(|(_, is_taken)| !is_taken).map(|(name, _)| name).collect(),
                 formats: formats(report),
                 ..get::<ReportQuery>(report.description, named("Report"))
+            };
+            paths.add(&format!("/reports/{}", report.name), "Reports", operation);
+        }
+        for (report, route) in saved_reports.iter().filter_map(|report| Some((report, report.route().ok()?))) {
+            let operation = Operation {
+                parameters: route.parameters(),
+                has_defaults: true,
+                formats: route.formats(),
+                ..get::<ReportQuery>(&report.description, named("Report"))
             };
             paths.add(&format!("/reports/{}", report.name), "Reports", operation);
         }
@@ -172,14 +195,14 @@ impl Paths {
             all.push(self.refer(&format!("{name}InPath"), parameter));
         }
         for (name, declared) in operation.parameters.iter() {
-            if in_path.contains(&name.as_str()) || operation.without == Some(name) {
+            if in_path.contains(&name.as_str()) || operation.without.contains(&name.as_str()) {
                 continue;
             }
             let mut schema = declared.schema.clone();
             let mut take = |keyword| schema.as_object_mut().and_then(|keywords| keywords.shift_remove(keyword));
             let (title, description, examples) = (take("title"), take("description"), take("examples"));
-            let mut parameter =
-                json!({"name": name, "in": "query", "required": declared.is_required, "schema": schema});
+            let is_required = declared.is_required && !operation.has_defaults;
+            let mut parameter = json!({"name": name, "in": "query", "required": is_required, "schema": schema});
             parameter["description"] = description.unwrap_or_else(|| "".into());
             if let Some(examples) = examples {
                 parameter["example"] = examples[0].clone();

@@ -2,16 +2,16 @@
 //!
 //! They are those that are stored for the root policy. Where the caller can see none, they come from its replicas.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 
 use indexmap::IndexSet;
 use itertools::Itertools;
 use serde_json::Value;
 
-use super::inputs::{Inputs, first_given, inputs};
 use crate::catalog::{COMPLIANCE, Operand, Origin, Path, ROOT_POLICY_LABEL, Type};
 use crate::error::Result;
 use crate::query::{Filter, Selection, Test, Window};
+use crate::reports::inputs::{Inputs, first_given, inputs};
 use crate::store::{self, Segment, TrackedList, View};
 use crate::time::Time;
 
@@ -66,6 +66,10 @@ pub struct Stay {
     pub state: State,
     pub since: Time,
     pub until: Time,
+    /// When the cluster got the state, if that is known. It may be before `since`.
+    began: Option<Time>,
+    /// If the cluster complies again with this stay, when its violation began.
+    pub repairs: Option<Time>,
 }
 
 #[derive(Default)]
@@ -86,7 +90,9 @@ impl PolicyStays {
     pub fn take_clusters(&mut self) -> Vec<(String, Vec<Stay>)> {
         let mut clusters = self.clusters.drain().sorted_by(|a, b| a.0.cmp(&b.0)).collect_vec();
         for (_, stays) in &mut clusters {
-            stays.sort_by_key(|stay| (stay.key, stay.since));
+            stays.sort_by_key(|stay| stay.since);
+            mark_repairs(stays);
+            stays.sort_by_key(|stay| stay.key);
             stays.dedup_by(|next, last| {
                 let goes_on = next.key == last.key && next.state == last.state && next.since <= last.until;
                 if goes_on {
@@ -96,6 +102,20 @@ impl PolicyStays {
             });
         }
         clusters
+    }
+}
+
+/// The stays are in order of time. A violation lasts until the cluster complies, through times without a verdict too.
+fn mark_repairs(stays: &mut [Stay]) {
+    for unbroken in stays.chunk_by_mut(|stay, next| next.since <= stay.until) {
+        let mut violation = None;
+        for stay in unbroken {
+            match stay.state {
+                State::NonCompliant => _ = violation.get_or_insert(stay.began),
+                State::Compliant => stay.repairs = violation.take().flatten(),
+                State::Other(_) => {}
+            }
+        }
     }
 }
 
@@ -130,7 +150,8 @@ impl Policy {
         let first = self.selected.partition_point(|selected| selected.until <= stay.since);
         for selected in self.selected[first..].iter().take_while(|selected| selected.since < stay.until) {
             let (since, until) = (stay.since.max(selected.since), stay.until.min(selected.until));
-            self.stays.add(stay.key, Stay { key: selected.key, state: State::of(stay.state), since, until });
+            let (state, began) = (State::of(stay.state), Some(stay.since));
+            self.stays.add(stay.key, Stay { key: selected.key, state, since, until, began, repairs: None });
         }
     }
 }
@@ -138,8 +159,10 @@ impl Policy {
 pub struct Compliance<'a> {
     view: &'a View,
     window: Window,
-    /// Those that have not been handed over yet.
+    /// Those whose stays have not been read yet.
     policies: BTreeMap<RootPolicy, Policy>,
+    /// Read, and not yet handed over.
+    batch: VecDeque<(RootPolicy, PolicyStays)>,
 }
 
 impl<'a> Compliance<'a> {
@@ -150,14 +173,21 @@ impl<'a> Compliance<'a> {
             let [source, namespace, name] = [&list.source, &list.namespace, &list.name].map(String::clone);
             policies.entry(RootPolicy { source, namespace, name }).or_default().lists.push(list);
         }
-        let mut compliance = Self { view, window, policies };
+        let mut compliance = Self { view, window, policies, batch: VecDeque::new() };
         compliance.select_roots(selection, by).await?;
         compliance.add_replicas(selection, by).await?;
         Ok(compliance)
     }
 
-    /// The next policies by name, with their stays. It is empty at the end.
-    pub async fn next_batch(&mut self) -> Result<Vec<(RootPolicy, PolicyStays)>> {
+    /// The next policy by name, with its stays.
+    pub async fn next(&mut self) -> Result<Option<(RootPolicy, PolicyStays)>> {
+        if self.batch.is_empty() {
+            self.batch = self.next_batch().await?;
+        }
+        Ok(self.batch.pop_front())
+    }
+
+    async fn next_batch(&mut self) -> Result<VecDeque<(RootPolicy, PolicyStays)>> {
         let mut batch = std::iter::from_fn(|| self.policies.pop_first()).take(POLICIES_AT_A_TIME).collect_vec();
         let (mut lists, mut owners) = (Vec::new(), Vec::new());
         for (place, (_, policy)) in batch.iter_mut().enumerate().filter(|(_, (_, policy))| !policy.selected.is_empty())
@@ -207,7 +237,8 @@ impl<'a> Compliance<'a> {
                 let cluster = first_given([&replica.cluster_label]).as_str().unwrap_or(&object.namespace);
                 let ((key, _), state) = (policy.stays.keys.insert_full(key), State::of(replica.compliant.as_str()));
                 let end = segment.until.map_or(until, |end| end.min(until));
-                policy.stays.add(cluster, Stay { key, state, since: segment.since, until: end });
+                let began = Some(segment.since).filter(|start| *start > since);
+                policy.stays.add(cluster, Stay { key, state, since: segment.since, until: end, began, repairs: None });
             }
             Ok(())
         };

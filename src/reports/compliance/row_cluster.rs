@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::context::Context;
 use crate::catalog::{Operand, Origin, Relation};
 use crate::error::Result;
 use crate::query::{Filter, Selection, Window};
+use crate::reports::context::Context;
 use crate::store::Segment;
 use crate::time::Time;
 
@@ -24,7 +24,7 @@ pub struct ClusterState {
 /// By source and name, each cluster's states. They cover the whole window: before a cluster is first recorded and
 /// after it has gone, the nearest state stands in.
 pub async fn cluster_states(
-    context: &mut Context<'_>,
+    context: &Context<'_>,
     selection: &Selection,
     by: &[Operand],
 ) -> Result<HashMap<(String, String), Vec<ClusterState>>> {
@@ -82,7 +82,7 @@ impl SplitRequest {
                 None => split.policies = split.policies.and(part.clone()),
             }
         }
-        for operand in &context.by {
+        for operand in &context.by.operands {
             match &operand.origin {
                 Origin::Related(relation, inner) if relation == to_cluster => {
                     split.by_subjects.push(Subject::Cluster);
