@@ -27,7 +27,7 @@ fn a_window_with_no_data_has_its_gap_and_no_rows() -> Result<()> {
     assert!(timeline.header("warning").is_some_and(|warning| warning.contains("gap")));
 
     let reports = ARCHIVE.query("{ reports { name description columns { name description } } }", json!({}))?;
-    assert_eq!(items(&reports["reports"]).len(), 13);
+    assert_eq!(items(&reports["reports"]).len(), 14);
     for report in items(&reports["reports"]) {
         let (name, columns) = (report["name"].as_str().unwrap_or_default(), items(&report["columns"]));
         assert!(columns.iter().chain([report]).all(|described| described["description"] != ""));
