@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::Gateway;
-use crate::error::Result;
+use crate::error::{ApiError, Result};
 use crate::ingest::{FieldChange, diff};
 use crate::query::{ChangeCriteria, DifferenceFilter, Moment};
 use crate::store::{Certainty, Comparison, Difference, Reader};
@@ -33,6 +33,12 @@ impl Gateway {
         if let Some(text) = request.criteria.cluster.filter(|text| !text.is_empty()) {
             let cluster = view.cluster(text, wanted.span()).await?;
             view = view.within(&cluster.source);
+            if let [only] = wanted.kinds[..]
+                && catalog.kind(only).membership.is_none()
+            {
+                let name = catalog.kind(only).name();
+                return Err(ApiError::bad_request(format!("a {name} is no member of a cluster; leave out `cluster`")));
+            }
             wanted.kinds.retain(|kind| catalog.kind(*kind).membership.is_some() && view.may_have(*kind));
             wanted.cluster = Some(cluster);
         }

@@ -186,6 +186,14 @@ mod tests {
     }
 
     #[test]
+    fn days_start_at_midnight_after_one_that_has_none() {
+        let (since, until, tz) = (Some("2025-09-07"), Some("2025-09-08"), Some("America/Santiago"));
+        let words = WindowWords { since, until, tz, step: Some("1d") };
+        let periods = words.periods(words.window(None).unwrap(), &Limits::default()).unwrap();
+        assert_eq!(periods.get(1).since, time("2025-09-08T00:00:00-03:00"));
+    }
+
+    #[test]
     fn a_window_without_a_start_begins_with_a_whole_period() {
         for (step, cutoff, expected) in [
             (None, None, "2025-04-21"),

@@ -197,7 +197,13 @@ impl Period {
 
     pub fn times_in(self, calendar: &Calendar, count: i64, start: Time) -> Option<Time> {
         let start = calendar.zoned(start);
-        let moved = start.checked_add(self.0.checked_mul(count).ok()?).ok()?;
+        let span = self.0.checked_mul(count).ok()?;
+        let has_only_dates = (span.get_hours(), span.get_minutes(), span.get_seconds()) == (0, 0, 0);
+        // A day on which the clocks change may start at 01:00, and the others still start at midnight.
+        if has_only_dates && start.start_of_day().is_ok_and(|first| first == start) {
+            return calendar.start_of(start.date().checked_add(span).ok()?);
+        }
+        let moved = start.checked_add(span).ok()?;
         Time::checked(moved.timestamp().as_microsecond())
     }
 

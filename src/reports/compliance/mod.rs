@@ -6,15 +6,13 @@ mod totals;
 
 use std::collections::HashMap;
 
-use itertools::Itertools;
-
 pub use totals::{RepairColumns, TimeColumns};
 
 use super::context::Context;
 use super::statistics::{ByPeriod, Grouped};
 use super::unobserved::Unobserved;
 use crate::error::Result;
-use crate::query::{Grouping, Periods, Window};
+use crate::query::{Grouping, Key, Periods, Window};
 use crate::time::Time;
 use row_cluster::{ClusterState, SplitRequest, cluster_states};
 use stays::{Compliance, PolicyStays, RootPolicy, Stay};
@@ -61,26 +59,32 @@ impl Tally {
         groups: &mut Grouped<ByPeriod<Totals>>,
     ) -> Result<usize> {
         let states = self.clusters.get(&(policy.source.clone(), cluster.clone())).unwrap_or(&self.unknown_cluster);
-        let selected = states.iter().filter(|state| state.is_selected);
-        let (gaps, mut new) = (self.unobserved.of_source(&policy.source), 0);
-        for state in selected {
-            let (window, mut by_key) = (Window { since: state.since, until: state.until }, Vec::new());
+        // For each key, the times for which the cluster had it, and the stays in those.
+        let mut by_key = HashMap::<Key, Vec<(Window, Vec<&Stay>)>>::new();
+        for state in states.iter().filter(|state| state.is_selected) {
             for of_values in stays.chunk_by(|one, next| one.key == next.key) {
                 for key in self.by.keys(self.split.key(&all.keys[of_values[0].key], &state.key))? {
-                    by_key.push((key, of_values));
+                    let times = by_key.entry(key).or_default();
+                    if times.last().is_none_or(|(last, _)| last.until < state.since) {
+                        times.push((Window { since: state.since, until: state.until }, Vec::new()));
+                    }
+                    if let Some((time, inside)) = times.last_mut() {
+                        time.until = state.until;
+                        inside.extend(of_values.iter().filter(|it| it.since < state.until && state.since < it.until));
+                    }
                 }
             }
-            for (key, stays) in by_key.into_iter().into_group_map() {
-                let inside =
-                    stays.into_iter().flatten().filter(|stay| stay.since < window.until && window.since < stay.until);
-                let stays = inside.sorted_by_key(|stay| stay.since).collect_vec();
-                // Without a stay, the policy was not on the cluster while the cluster had this key.
-                if !stays.is_empty() {
-                    let totals = groups.at(&key);
-                    let known = totals.len();
-                    totals::add(totals, &stays, window, &self.periods, gaps);
-                    new += totals.len() - known;
-                }
+        }
+        let (gaps, mut new) = (self.unobserved.of_source(&policy.source), 0);
+        for (key, times) in by_key {
+            // Without a stay, the policy was not on the cluster while the cluster had this key.
+            for (time, mut stays) in times.into_iter().filter(|(_, stays)| !stays.is_empty()) {
+                stays.sort_by_key(|stay| stay.since);
+                stays.dedup_by_key(|stay| stay.since);
+                let totals = groups.at(&key);
+                let known = totals.len();
+                totals::add(totals, &stays, time, &self.periods, gaps);
+                new += totals.len() - known;
             }
         }
         Ok(new)

@@ -105,7 +105,7 @@ impl PolicyStays {
     }
 }
 
-/// The stays are in order of time. A violation lasts until the cluster complies, through times without a verdict too.
+/// The stays are in order of time. One violation is several of them where its policy's key or revision changes.
 fn mark_repairs(stays: &mut [Stay]) {
     for unbroken in stays.chunk_by_mut(|stay, next| next.since <= stay.until) {
         let mut violation = None;
@@ -113,7 +113,7 @@ fn mark_repairs(stays: &mut [Stay]) {
             match stay.state {
                 State::NonCompliant => _ = violation.get_or_insert(stay.began),
                 State::Compliant => stay.repairs = violation.take().flatten(),
-                State::Other(_) => {}
+                State::Other(_) => violation = None,
             }
         }
     }
@@ -146,11 +146,13 @@ impl Policy {
     }
 
     /// Adds the parts of a stored stay in which the policy was selected.
-    fn add(&mut self, stay: &store::Stay) {
+    fn add(&mut self, stay: &store::Stay, cutoff: Option<Time>) {
+        // The gaps before the cut-off are gone, so a start from then may be a late one.
+        let began = Some(stay.since).filter(|start| Some(*start) >= cutoff);
         let first = self.selected.partition_point(|selected| selected.until <= stay.since);
         for selected in self.selected[first..].iter().take_while(|selected| selected.since < stay.until) {
             let (since, until) = (stay.since.max(selected.since), stay.until.min(selected.until));
-            let (state, began) = (State::of(stay.state), Some(stay.since));
+            let state = State::of(stay.state);
             self.stays.add(stay.key, Stay { key: selected.key, state, since, until, began, repairs: None });
         }
     }
@@ -159,6 +161,7 @@ impl Policy {
 pub struct Compliance<'a> {
     view: &'a View,
     window: Window,
+    cutoff: Option<Time>,
     /// Those whose stays have not been read yet.
     policies: BTreeMap<RootPolicy, Policy>,
     /// Read, and not yet handed over.
@@ -173,7 +176,8 @@ impl<'a> Compliance<'a> {
             let [source, namespace, name] = [&list.source, &list.namespace, &list.name].map(String::clone);
             policies.entry(RootPolicy { source, namespace, name }).or_default().lists.push(list);
         }
-        let mut compliance = Self { view, window, policies, batch: VecDeque::new() };
+        let cutoff = view.cutoffs().of(selection.kind);
+        let mut compliance = Self { view, window, cutoff, policies, batch: VecDeque::new() };
         compliance.select_roots(selection, by).await?;
         compliance.add_replicas(selection, by).await?;
         Ok(compliance)
@@ -196,7 +200,7 @@ impl<'a> Compliance<'a> {
             owners.resize(lists.len(), place);
         }
         if !lists.is_empty() {
-            self.view.stays(&lists, self.window, |list, stay| batch[owners[list]].1.add(&stay)).await?;
+            self.view.stays(&lists, self.window, |list, stay| batch[owners[list]].1.add(&stay, self.cutoff)).await?;
         }
         Ok(batch.into_iter().map(|(root, policy)| (root, policy.stays)).collect())
     }

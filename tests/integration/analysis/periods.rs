@@ -99,17 +99,35 @@ fn a_day_is_as_long_as_its_zone_has_it() -> Result<()> {
 
 #[test]
 fn a_repair_has_its_whole_length_in_the_period_in_which_it_ends() -> Result<()> {
-    // The first violation was there before anyone looked. The second passes through a time without a verdict.
-    let states = [(0, BAD), (10, GOOD), (20, BAD), (30, "Pending"), (70, GOOD), (80, BAD), (100, GOOD), (110, BAD)];
+    // The first violation was there before anyone looked. The second ends without a verdict.
+    let states =
+        [(0, BAD), (10, GOOD), (20, BAD), (30, "Pending"), (40, BAD), (70, GOOD), (80, BAD), (100, GOOD), (110, BAD)];
     record("root-repairs", &states.map(|(at, state)| (at, vec![policy("n/audit", &[("a", state)])])))?;
     record("replica-repairs", &states.map(|(at, state)| (at, vec![replica("audit", "a", state, at)])))?;
     for source in ["root-repairs", "replica-repairs"] {
         let path =
             format!("/api/v1/reports/policy-compliance?source={source}&since={}&until={}", minute(0), minute(120));
         let rows = ARCHIVE.get(&format!("{path}&step=1h"))?.success()?.json()?["rows"].take();
-        let expected = json!([[2, 0, null, 1.0 / 6.0], [2, 2, 2100, 1.0 / 3.0]]);
+        let expected = json!([[3, 0, null, 1.0 / 6.0], [2, 2, 1500, 1.0 / 3.0]]);
         assert_eq!(pick(&rows, "violations repairs meanRepairSeconds compliantRatio"), expected, "{source}");
     }
+    Ok(())
+}
+
+#[test]
+fn a_violation_counts_once_under_an_item_that_its_cluster_keeps() -> Result<()> {
+    let state = |version: &str| {
+        let claims = json!([{"name": "platform", "value": "AWS"}, {"name": "version", "value": version}]);
+        vec![
+            policy("n/audit", &[("a", BAD)]),
+            object("ManagedCluster", "a", json!({"status": {"clusterClaims": claims}})),
+        ]
+    };
+    record("claims", &[(0, state("v1")), (20, state("v2"))])?;
+    let window = format!("source=claims&since={}&until={}", minute(0), minute(60));
+    let path = format!("/api/v1/reports/compliance-summary?{window}&by=managedCluster.status.clusterClaims[*].value");
+    let rows = ARCHIVE.get(&path)?.success()?.json()?["rows"].take();
+    assert_eq!(pick(&rows, "violations nonCompliantSeconds"), json!([[1, 3600], [1, 1200], [1, 2400]]));
     Ok(())
 }
 

@@ -67,6 +67,9 @@ fn each_sort_of_request_can_be_saved_and_overridden() -> Result<()> {
 
     let earlier = gateway.get(&format!("/api/v1/reports/teams?until={}", minute(10)))?.json()?;
     assert_eq!(earlier["rows"], json!([{team: "red", "count": 1}]));
+    let first = gateway.get("/api/v1/reports/red?where=&limit=1&format=csv")?;
+    let link = first.header("link").unwrap_or_default().split(['<', '>']).nth(1).unwrap_or_default();
+    assert_eq!(gateway.get(link)?.body.lines().last(), Some("b"));
     assert!(gateway.get("/api/v1/reports/tme")?.body.contains("did you mean `time`"));
     assert_eq!(gateway.get("/api/v1/reports/time?nonsense=1")?.status, 400);
     Ok(())

@@ -20,6 +20,7 @@ use super::reports::{self as built_in, ReportQuery};
 use crate::api::Gateway;
 use crate::api::call::Call;
 use crate::api::query_string::{Parameters, Query, pairs};
+use crate::catalog::Kind;
 use crate::error::{ApiError, Code, Result, excerpt};
 use crate::ingest::WantedKinds;
 use crate::query::{Budget, Viewer, WindowWords};
@@ -89,7 +90,9 @@ impl SavedReport {
 
     /// The request that it stands for. A caller's parameter replaces the saved one of its name.
     fn uri(&self, given: Pairs, registry: &Registry) -> Result<Uri> {
-        let saved = self.parameters.iter().filter(|(name, _)| given.iter().all(|(own, _)| own != *name));
+        let is_replaced =
+            |name: &str| given.iter().any(|(own, _)| own == name || (&**own, name) == ("continue", "offset"));
+        let saved = self.parameters.iter().filter(|(name, _)| !is_replaced(name));
         let mut all = saved.map(|(name, value)| (name.clone(), format::text(value))).collect_vec();
         all.extend(given);
         all.retain(|(_, value)| !value.is_empty());
@@ -97,7 +100,19 @@ impl SavedReport {
             let cutoff = registry.cutoffs.of(path.kind(&registry.catalog)?.id);
             all = with_a_reports_window(all, question, cutoff)?;
         }
-        let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(all).finish();
+        self.uri_with(all)
+    }
+
+    /// A caller's own request, with the saved format unless it names one. Links to further pages are made from this.
+    fn uri_of_caller(&self, mut given: Pairs) -> Result<Uri> {
+        if given.iter().all(|(name, _)| name != "format") {
+            given.extend(self.parameters.get("format").map(|saved| ("format".into(), format::text(saved))));
+        }
+        self.uri_with(given)
+    }
+
+    fn uri_with(&self, parameters: Pairs) -> Result<Uri> {
+        let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(parameters).finish();
         let uri = format!("/api/v1/reports/{}?{query}", self.name);
         uri.parse().map_err(|_| ApiError::limit("the parameters are too long"))
     }
@@ -117,16 +132,25 @@ impl SavedReport {
     }
 
     /// Whether an error at the start may pass by itself, or comes only from the time that has gone by.
-    fn may_excuse(&self, error: &ApiError, wanted: &WantedKinds) -> bool {
+    fn may_excuse(&self, error: &ApiError, wanted: &WantedKinds, registry: &Registry) -> bool {
         let since = self.parameters.get("since").map(format::text);
         match (error.code, self.route()) {
             (Code::NotFound, Ok(Route::OfKind(path, _))) => wanted.may_include(path.plural()),
+            (Code::BadRequest, Ok(Route::OfKind(path, _))) => {
+                path.kind(&registry.catalog).is_ok_and(|kind| awaits_fields(kind, registry))
+            }
             (Code::LimitExceeded, _) => {
                 since.is_some_and(|since| !Time::is_relative(&since)) && !self.parameters.contains_key("until")
             }
             (code, _) => code != Code::BadRequest,
         }
     }
+}
+
+/// A neighbouring kind has only a few fields until some source has shown its CRD.
+fn awaits_fields(kind: &Kind, registry: &Registry) -> bool {
+    let statuses = registry.sources.iter().filter_map(|source| source.kind(kind));
+    !kind.resource.is_core() && statuses.into_iter().all(|status| status.version.is_none())
 }
 
 /// Every report takes a window, of the last 30 days by default, and one of a state gives the state at its end.
@@ -156,7 +180,9 @@ impl Gateway {
             let reader = self.store.reads.reader(&Viewer::nobody(), Budget::new(&self.limits, &room)).await?;
             match report.table(vec![("source".into(), String::new())], &reader).await {
                 Ok(table) => _ = report.columns.set(table.columns),
-                Err(error) if report.may_excuse(&error, wanted) => tracing::warn!("{}", report.blame(error)),
+                Err(error) if report.may_excuse(&error, wanted, reader.registry()) => {
+                    tracing::warn!("{}", report.blame(error))
+                }
                 Err(error) => return Err(report.blame(error)),
             }
         }
@@ -196,8 +222,9 @@ pub async fn run(mut call: Call, Path(name): Path<String>) -> Result<Response> {
         AnyReport::BuiltIn(report) => built_in::answer(&call, report, &name, &ReportQuery::from_uri(&call.uri)?).await,
         AnyReport::Saved(saved) => {
             let registry = gateway.store.reads.refresh().await?;
-            call.uri = saved.uri(pairs(&call.uri).into_owned().collect(), &registry)?;
-            saved.route()?.answer(&name, call).await
+            let given: Pairs = pairs(&call.uri).into_owned().collect();
+            call.uri = saved.uri_of_caller(given.clone())?;
+            saved.route()?.answer(&name, saved.uri(given, &registry)?, call).await
         }
     }
 }

@@ -94,8 +94,8 @@ impl Route {
     }
 
     /// Sheets and charts are the route's own. The other formats have a report's rows.
-    pub async fn answer(self, name: &str, call: Call) -> Result<Response> {
-        let (format, uri) = (call.format(self.formats())?, call.uri.clone());
+    pub async fn answer(self, name: &str, uri: Uri, call: Call) -> Result<Response> {
+        let format = call.format(self.formats())?;
         match self {
             Self::Report(report) => built_in::answer(&call, report, name, &ReportQuery::from_uri(&uri)?).await,
             Self::OfKind(path, question) if format.is_sheet() || format == Format::Svg => match question {
