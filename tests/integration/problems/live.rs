@@ -2,12 +2,14 @@
 
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
+use lab::eventually;
 use serde_json::{Value, json};
 
 use super::await_problems;
 use crate::history::live::MIRROR;
 use crate::history::series::with;
 use crate::reports::shapes::{agent, in_state, installing, machine, running};
+use crate::stage::objects::object;
 use crate::stage::{HUB, await_state};
 use crate::subscriptions::socket::Socket;
 
@@ -17,6 +19,8 @@ fn a_subscription_sees_problems_open_and_end_and_a_deadline_pass() -> Result<()>
         let host = with(host, "spec.clusterDeploymentName", json!({"namespace": "followed", "name": "followed"}));
         HUB.apply(&with(host, "metadata.namespace", "followed"))
     };
+    HUB.create(&object("ClusterDeployment", "followed/followed", json!({"spec": {}})))?;
+    eventually(|| MIRROR.get("/api/v1/fleetclusters/followed")?.success())?;
     let mut socket = Socket::subscribed(&MIRROR, r#"problems(cluster: "followed") { nodes { rule since } }"#)?;
     let mut lines = MIRROR.lines("/api/v1/problems?cluster=followed&watch=true")?;
     assert_eq!(socket.next()?["nodes"], json!([]));
