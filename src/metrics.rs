@@ -23,6 +23,8 @@ pub struct Metrics {
     pub leading: Gauges,
     pub requests: Histograms,
     pub statements: Counter,
+    pub copy_statements: Counter,
+    pub memory_reads: Counter,
     pub streams: Gauge,
 }
 
@@ -38,6 +40,8 @@ pub static METRICS: LazyLock<Metrics> = LazyLock::new(|| {
         leading: Family::default(),
         requests: seconds(),
         statements: Counter::default(),
+        copy_statements: Counter::default(),
+        memory_reads: Counter::default(),
         streams: Gauge::default(),
     }
 });
@@ -57,6 +61,12 @@ impl Metrics {
         registry.register("leading", "Whether this replica mirrors the source", self.leading.clone());
         registry.register("request_duration_seconds", "Time until a reply's headers", self.requests.clone());
         registry.register("statements", "SQL statements run for queries", self.statements.clone());
+        registry.register("copy_statements", "SQL statements run to keep memory current", self.copy_statements.clone());
+        registry.register(
+            "memory_reads",
+            "Reads that memory has answered in the place of SQL",
+            self.memory_reads.clone(),
+        );
         registry.register("subscribers", "Open subscriptions and watches", self.streams.clone());
         registry
     }

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use http::StatusCode;
+use itertools::Itertools;
 use k8s_openapi::api::authorization::v1::ResourceAttributes;
 use k8s_openapi::api::core::v1::Namespace;
 use kube::Resource as _;
@@ -101,7 +102,8 @@ impl Governor {
                 }
             });
             let grants: Vec<_> = grants.buffered(PARALLEL).try_collect().await?;
-            Ok(Permission::Namespaces(grants.into_iter().flatten().collect()))
+            let grants = grants.into_iter().flatten().sorted_by(|a, b| a.name.cmp(&b.name));
+            Ok(Permission::Namespaces(grants.dedup_by(|a, b| a.name == b.name).collect()))
         };
         self.permissions
             .try_get_with((user.clone(), resource.name(), ask), find_out)

@@ -38,12 +38,15 @@ impl FromRequestParts<Arc<Gateway>> for Call {
 impl Call {
     /// Runs work in the caller's turn. It runs again if it needs more room.
     pub async fn in_turn<T, F: Future<Output = Result<T>>>(&self, work: impl Fn() -> F) -> Result<T> {
+        // Its reader may be used after the work, when nothing can be done again.
+        self.room.ask_for_snapshot();
         self.gateway.answer(&self.caller, &self.room, work).await
     }
 
     /// The same for work that builds a whole reply, which then waits for its client in the spool.
     pub async fn answer<F: Future<Output = Result<Response>>>(&self, work: impl Fn() -> F) -> Result<Response> {
-        let mut response = self.gateway.spool.keep_reply(self.in_turn(work).await?).await?;
+        let built = self.gateway.answer(&self.caller, &self.room, work).await?;
+        let mut response = self.gateway.spool.keep_reply(built).await?;
         response.headers_mut().append(header::VARY, HeaderValue::from_static("accept"));
         Ok(response)
     }

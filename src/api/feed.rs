@@ -1,7 +1,8 @@
 //! Streams from the log: change subscriptions and live queries, for every transport.
 //!
-//! One task reads where each commit touched, so a stream wakes only for what may concern it. Streams that ask the
-//! same from the same place share one read. A stream holds a position and a few batches, so a client that stops
+//! One task reads each commit's narrow rows, and streams test their filters on those. A stream that lags, or whose filter
+//! needs more, reads the log itself, and those that ask the same from the same place share one read.
+//! A stream holds a position and a few batches, so a client that stops
 //! reading falls behind in the log and loses nothing.
 
 use std::collections::{BTreeSet, VecDeque};
@@ -22,11 +23,13 @@ use crate::error::{ApiError, Code, Result};
 use crate::metrics::METRICS;
 use crate::query::cursor::ChangeCursor;
 use crate::query::{Budget, ChangeCriteria, ChangeFilter, Moment, Paging, Room, Span, Viewer};
-use crate::store::{Change, ChangeLocation, Reader, View};
+use crate::store::{Change, ChangeMatcher, LoggedChange, Reader, View};
 
 /// Changes that a stream reads at a time.
 const BATCH: usize = 100;
 const TICKS_KEPT: usize = 512;
+/// In all ticks together.
+const CHANGES_KEPT: usize = 5000;
 /// How often an open stream has its caller's token and rights looked at again.
 const REVIEW: Duration = Duration::from_secs(5);
 /// How long a stream waits for a cluster to say what its caller may see.
@@ -66,7 +69,7 @@ pub struct Subscription {
 }
 
 pub struct Feed {
-    ticks: RwLock<VecDeque<Tick>>,
+    ticks: RwLock<VecDeque<Arc<Tick>>>,
     /// The position up to which `ticks` reach.
     head: watch::Sender<i64>,
     shared: Cache<Place, Arc<Batch>>,
@@ -86,10 +89,22 @@ struct Place {
 struct Tick {
     after: i64,
     until: i64,
-    /// Of the position `until`. None if the log was not read.
-    era: Option<i64>,
-    /// None if that is too much to say.
-    touched: Option<BTreeSet<ChangeLocation>>,
+    /// None if the log was not read, or had too much to keep.
+    found: Option<Found>,
+}
+
+struct Found {
+    /// Of the position `until`.
+    era: i64,
+    /// The registry's.
+    generation: i64,
+    changes: Vec<LoggedChange>,
+}
+
+impl Tick {
+    fn changes(&self) -> &[LoggedChange] {
+        self.found.as_ref().map_or(&[], |found| &found.changes)
+    }
 }
 
 struct Batch {
@@ -120,7 +135,9 @@ impl Feed {
             let look = async {
                 let reader = gateway.log_reader(&Viewer::Unrestricted, &Room::default()).await?;
                 let ChangeCursor { position: until, era, .. } = reader.cursor(reader.position());
-                Ok(Tick { after, until, era: Some(era), touched: reader.every_source().touched_since(after).await? })
+                let (generation, changes) =
+                    (reader.registry().generation, reader.every_source().logged_since(after).await?);
+                Ok(Tick { after, until, found: changes.map(|changes| Found { era, generation, changes }) })
             };
             let is_followed = self.head.receiver_count() > 0;
             let found = if is_followed && announced != after { gateway.in_time(look).await.ok() } else { None };
@@ -128,13 +145,18 @@ impl Feed {
                 Some(tick) => tick,
                 // A notification may arrive after a look has already seen past it.
                 None if is_followed && announced < after => continue,
-                None => Tick { after, until: announced, era: None, touched: None },
+                None => Tick { after, until: announced, found: None },
             };
             let until = tick.until;
             if let Some(mut ticks) = self.ticks.write().ok().filter(|_| until != after) {
                 // The log goes back only in a failover or a restore.
                 ticks.truncate(if until > after { TICKS_KEPT } else { 0 });
-                ticks.push_front(tick);
+                ticks.push_front(Arc::new(tick));
+                let mut change_count = 0;
+                ticks.retain(|tick| {
+                    change_count += tick.changes().len();
+                    change_count <= CHANGES_KEPT
+                });
                 drop(ticks);
                 self.head.send_replace(until);
             }
@@ -154,18 +176,23 @@ impl Feed {
         }
     }
 
-    /// The head, if no change after the cursor is one that `concerns`, and all are of the cursor's era.
-    fn skip(&self, cursor: ChangeCursor, concerns: impl Fn(&ChangeLocation) -> bool) -> Option<i64> {
-        let ticks = self.ticks.read().ok()?;
-        for tick in ticks.iter() {
-            if tick.era != Some(cursor.era) || tick.touched.as_ref()?.iter().any(&concerns) {
-                return None;
-            } else if tick.after <= cursor.position {
-                return Some(ticks.front()?.until);
+    /// The ticks that have every change after a cursor, newest first. All are of its era, and `suits` their generations.
+    fn ticks_after(&self, cursor: ChangeCursor, suits: impl Fn(i64) -> bool) -> Option<Vec<Arc<Tick>>> {
+        let (ticks, mut later) = (self.ticks.read().ok()?, Vec::new());
+        for tick in ticks.iter().take_while(|tick| tick.until > cursor.position) {
+            tick.found.as_ref().filter(|found| found.era == cursor.era && suits(found.generation))?;
+            later.push(tick.clone());
+            if tick.after <= cursor.position {
+                return Some(later);
             }
         }
         None
     }
+}
+
+/// Oldest first.
+fn changes_in(ticks: &[Arc<Tick>], after: i64) -> impl Iterator<Item = &LoggedChange> {
+    ticks.iter().rev().flat_map(|tick| tick.changes()).filter(move |change| change.position > after)
 }
 
 struct Follower {
@@ -175,6 +202,10 @@ struct Follower {
     head: watch::Receiver<i64>,
     cursor: ChangeCursor,
     kinds: BTreeSet<KindId>,
+    /// None for a live query, and for a filter that needs SQL.
+    matcher: Option<ChangeMatcher>,
+    /// The registry's when the stream began. The rows of an earlier tick may lack a slot that the matcher reads.
+    generation: i64,
     waiting: Vec<Parcel>,
     /// The hash of a live query's last result.
     last: Option<blake3::Hash>,
@@ -187,7 +218,7 @@ struct Follower {
 impl Gateway {
     /// Streams read the primary, whose commits are what wakes them. A replica may not have those yet.
     async fn log_reader(&self, viewer: &Viewer, room: &Room) -> Result<Reader> {
-        self.store.primary.reader(viewer, Budget::new(&self.limits, room)).await
+        self.store.primary.quick_reader(viewer, Budget::new(&self.limits, room)).await
     }
 
     /// The changes that a stream is to have. Its cluster is the one that the name means now.
@@ -217,9 +248,10 @@ impl Gateway {
                 Some(after) => view.position_of(after, kinds)?,
                 None => view.position(),
             };
-            Ok(view.cursor(position))
+            let matcher = subscription.changes.as_ref().and_then(|changes| ChangeMatcher::new(changes, view.catalog()));
+            Ok((view.cursor(position), matcher, view.registry().generation))
         });
-        let cursor = start.await?;
+        let (cursor, matcher, generation) = start.await?;
         METRICS.streams.inc();
         let mut follower = Follower {
             gateway: self.clone(),
@@ -228,6 +260,8 @@ impl Gateway {
             head,
             cursor,
             kinds: BTreeSet::new(),
+            matcher,
+            generation,
             waiting: Vec::new(),
             last: None,
             read_at: Instant::now(),
@@ -269,8 +303,7 @@ impl Follower {
                 if moved.await.is_err() {
                     continue;
                 }
-                let unconcerned = self.gateway.feed.skip(self.cursor, |touch| self.is_concerned(touch));
-                if let Some(head) = unconcerned.filter(|_| !self.is_orphaned()) {
+                if let Some(head) = self.head_if_unconcerned().filter(|_| !self.is_orphaned()) {
                     self.cursor = ChangeCursor { position: head, pruned: 0, ..self.cursor };
                     continue;
                 }
@@ -299,11 +332,20 @@ impl Follower {
         named.is_some_and(|name| self.gateway.store.primary.registry().source(name).is_none())
     }
 
-    fn is_concerned(&self, ChangeLocation { kind, source, namespace }: &ChangeLocation) -> bool {
+    /// How far the stream can move on without reading, if no change since its cursor concerns it.
+    fn head_if_unconcerned(&self) -> Option<i64> {
+        let ticks = self.gateway.feed.ticks_after(self.cursor, |generation| generation >= self.generation)?;
+        let is_concerned = changes_in(&ticks, self.cursor.position).any(|change| self.is_concerned(change));
+        if is_concerned { None } else { Some(ticks[0].until) }
+    }
+
+    fn is_concerned(&self, change: &LoggedChange) -> bool {
+        let object = change.object();
         let wanted_namespace = self.subscription.changes.as_ref().and_then(|changes| changes.namespace.as_ref());
-        self.kinds.contains(kind)
-            && self.subscription.source.as_ref().is_none_or(|wanted| wanted == source)
-            && wanted_namespace.is_none_or(|wanted| wanted == namespace)
+        self.kinds.contains(&object.kind)
+            && self.subscription.source.as_ref().is_none_or(|wanted| *wanted == object.source)
+            && wanted_namespace.is_none_or(|wanted| *wanted == object.namespace)
+            && self.matcher.as_ref().is_none_or(|matcher| matcher.matches(change))
     }
 
     fn place(&self) -> Place {
@@ -353,7 +395,7 @@ impl Follower {
     }
 
     async fn new_batch(&self, room: &Room) -> Result<Arc<Batch>> {
-        let Self { gateway, subscription, cursor, .. } = self;
+        let Self { gateway, subscription, .. } = self;
         let _turn = gateway.admission.evaluations.acquire().await;
         let reader = gateway.log_reader(&self.caller.viewer.watching(), room).await?;
         let view = reader.at(subscription.source.as_deref(), Moment::Now)?;
@@ -366,15 +408,10 @@ impl Follower {
                 kinds: view.kinds_read(),
             }));
         };
-        let paging = Paging { after: Some(cursor.write()), ..Paging::first(BATCH) };
-        let page = view.changes_without_gaps(wanted, &paging).await?;
-        let position = match page.changes.last() {
-            Some(last) if page.has_next => last.position,
-            _ => view.position(),
-        };
+        let (changes, position) = self.next_changes(&view, wanted).await?;
         let mut messages = Vec::new();
-        if !page.changes.is_empty() {
-            messages = subscription.render.render(gateway, &view, &page.changes).await?;
+        if !changes.is_empty() {
+            messages = subscription.render.render(gateway, &view, &changes).await?;
         }
         Ok(Arc::new(Batch {
             result: None,
@@ -382,6 +419,25 @@ impl Follower {
             cursor: view.cursor(position),
             kinds: wanted.kinds.iter().copied().collect(),
         }))
+    }
+
+    /// A batch of the stream's changes, and the position up to which it has them all.
+    async fn next_changes(&self, view: &View, wanted: &ChangeFilter) -> Result<(Vec<Change>, i64)> {
+        let (cursor, generation) = (self.cursor.write(), view.registry().generation);
+        if let Some(matcher) = &self.matcher
+            && let Some(ticks) =
+                self.gateway.feed.ticks_after(self.cursor, |own| own == generation && own >= self.generation)
+            && ticks[0].until <= view.position()
+            && let logged = Vec::from_iter(changes_in(&ticks, view.position_of(&cursor, &wanted.owed_kinds)?))
+            && let Some(mut changes) = view.changes_among(&logged, wanted, matcher).await?
+        {
+            let position = if changes.len() > BATCH { changes[BATCH - 1].position } else { ticks[0].until };
+            changes.truncate(BATCH);
+            return Ok((changes, position));
+        }
+        let page = view.changes_without_gaps(wanted, &Paging { after: Some(cursor), ..Paging::first(BATCH) }).await?;
+        let position = page.changes.last().filter(|_| page.has_next).map_or(view.position(), |last| last.position);
+        Ok((page.changes, position))
     }
 
     fn take(&mut self, batch: &Batch) {

@@ -83,15 +83,19 @@ impl Gateway {
         .await
     }
 
-    /// Repeats work that runs out of room. It waits for more without a turn or a connection, so small requests pass.
+    /// Repeats work that the database has overtaken, or that runs out of room. It waits for more room without a turn or
+    /// a connection, so small requests pass.
     pub(super) async fn in_room<T, F>(&self, room: &Room, work: impl Fn() -> F) -> Result<T>
     where
         F: Future<Output = Result<T>>,
     {
         let deadline = tokio::time::Instant::now() + self.limits.query_time();
         loop {
+            let has_snapshot = room.needs_snapshot();
             let outcome = work().await;
-            if !room.ran_out() {
+            if room.needs_snapshot() && !has_snapshot && !room.ran_out() {
+                continue;
+            } else if !room.ran_out() {
                 return outcome;
             }
             drop(outcome);
@@ -109,7 +113,8 @@ impl Gateway {
         tokio::time::timeout(self.limits.query_time(), work).await.map_err(late)?
     }
 
+    /// Only for work inside [`Self::answer`].
     pub(super) async fn reader(&self, caller: &Caller, room: &Room) -> Result<Reader> {
-        self.store.reads.reader(&caller.viewer, Budget::new(&self.limits, room)).await
+        self.store.reads.quick_reader(&caller.viewer, Budget::new(&self.limits, room)).await
     }
 }

@@ -18,7 +18,12 @@ pub async fn alive() -> &'static str {
 }
 
 pub async fn ready(State(gateway): State<Arc<Gateway>>) -> Result<&'static str> {
-    gateway.store.reads.outage().map_or(Ok("ok\n"), Err)
+    let reads = &gateway.store.reads;
+    match reads.outage() {
+        Some(outage) => Err(outage),
+        None if reads.present.has_tried_to_load() => Ok("ok\n"),
+        None => Err(ApiError::unavailable("the present is being loaded into memory")),
+    }
 }
 
 pub async fn metrics(State(gateway): State<Arc<Gateway>>) -> Result<Response> {
@@ -49,6 +54,13 @@ pub async fn metrics(State(gateway): State<Arc<Gateway>>) -> Result<Response> {
     registry.register("kind_confirmed_timestamp_seconds", "When the mirror last knew that it was complete", confirmed);
     registry.register("objects_set_aside", "Objects that could not be stored", set_aside);
     registry.register("objects", "Current objects", objects);
+    let in_memory = Gauges::default();
+    in_memory.get_or_create(&Vec::new()).set(reads.present.bytes() as f64);
+    registry.register(
+        "present_bytes",
+        "Memory for the copy of the present; 0 while SQL answers in its place",
+        in_memory,
+    );
     let problems = Gauges::default();
     if let Some(open) = usage.as_ref().and_then(|usage| usage.problems.as_ref()) {
         let rules = known.rulebook.names();

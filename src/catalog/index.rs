@@ -66,6 +66,15 @@ impl Kind {
             .take(self.backfill.as_ref().map_or(usize::MAX, |backfill| backfill.complete_slots))
     }
 
+    /// The position of a complete slot whose value, unless it is null, is exactly the document's at these keys.
+    pub fn exact_slot(&self, keys: &[&str]) -> Option<usize> {
+        let (position, _) = self.complete_slots().find(|(_, slot)| {
+            let is_exact = matches!(slot.value_type, Type::String | Type::Boolean | Type::Int32 | Type::Int64);
+            is_exact && slot.path.keys().as_deref() == Some(keys)
+        })?;
+        Some(position)
+    }
+
     /// Where the link of this key has its target's uid, if it goes by that.
     pub fn uid_key(&self, key: &str) -> Option<String> {
         let name = key.split(':').next();

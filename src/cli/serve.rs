@@ -9,6 +9,7 @@ use anyhow::{Context, anyhow};
 use futures_util::future::OptionFuture;
 use itertools::Itertools;
 use tokio::net::TcpListener;
+use tokio_util::task::AbortOnDropHandle;
 
 use super::config::{Auth, Config, check_kind_or_group, check_namespace, prefer};
 use super::database::Database;
@@ -138,6 +139,11 @@ pub async fn run(flags: Flags, config: Config) -> anyhow::Result<()> {
     let Running { gateway, mirrors, listener, tls, database, config } = running;
     let (store, private) = (&database.store, database.private.clone());
     let server = tokio::spawn(api::serve(gateway.clone(), listener, tls));
+    // A task of its own, as a load keeps a core busy for seconds.
+    let _follower = AbortOnDropHandle::new(tokio::spawn({
+        let reads = store.reads.clone();
+        async move { reads.follow_present().await }
+    }));
     let background = tokio::spawn({
         let (store, gateway, mirrors) = (store.clone(), gateway.clone(), mirrors.clone());
         async move {

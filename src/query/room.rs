@@ -30,6 +30,7 @@ struct Claim {
     held: Option<OwnedSemaphorePermit>,
     /// The mebibytes that it needed and did not get.
     refused: Option<u32>,
+    needs_snapshot: bool,
 }
 
 impl Rooms {
@@ -69,6 +70,17 @@ impl Room {
     /// Whether [`Self::fit`] has failed since the last [`Self::enlarge`].
     pub fn ran_out(&self) -> bool {
         self.claim().is_some_and(|(_, claim)| claim.refused.is_some())
+    }
+
+    /// Whether its request must take a snapshot of the database before it reads, and not start from memory alone.
+    pub fn needs_snapshot(&self) -> bool {
+        self.claim().is_none_or(|(_, claim)| claim.needs_snapshot)
+    }
+
+    pub fn ask_for_snapshot(&self) {
+        if let Some((_, mut claim)) = self.claim() {
+            claim.needs_snapshot = true;
+        }
     }
 
     /// Gives back what it holds, and waits for more than it was refused. It ends up with all the room at most.

@@ -79,6 +79,7 @@ impl Authority for NoRights {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Permission {
     ClusterWide,
+    /// In the order of their names.
     Namespaces(Arc<[NamespaceGrant]>),
 }
 

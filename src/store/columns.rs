@@ -8,7 +8,7 @@ use sqlx::{Arguments, AssertSqlSafe, Encode, PgConnection, Postgres};
 
 use crate::catalog::{Index, Kind, KindId};
 use crate::error::{ApiError, Result};
-use crate::store::sql::slots::{Family, TEXT_BYTES, TypedColumn};
+use crate::store::sql::slots::{Family, TEXT_BYTES, TypedColumn, start_of};
 
 #[derive(Default)]
 pub(super) struct Columns {
@@ -48,19 +48,14 @@ impl Columns {
         Ok(columns)
     }
 
-    /// Those of them that `revision` has too: the typed ones, and `bulky`.
+    /// Those of them that `revision` has too: the typed ones.
     pub fn of_slots(kind: &Kind, indexes: &[&Index]) -> Result<Self> {
         let mut columns = Self::default();
-        let mut text_bytes = vec![0; indexes.len()];
         for position in 0..kind.slots.len() {
             let Some(column) = TypedColumn::of(kind, position) else { continue };
             let values = indexes.iter().map(|index| index.slots.get(position).unwrap_or(&Value::Null));
             match column.family {
-                Family::Text => {
-                    let texts = values.map(|value| value.as_str().map(start_of));
-                    text_bytes.iter_mut().zip(texts.clone()).for_each(|(sum, text)| *sum += text.map_or(0, str::len));
-                    columns.add(&column.name(), texts)?
-                }
+                Family::Text => columns.add(&column.name(), values.map(|value| value.as_str().map(start_of)))?,
                 Family::Number => {
                     let numbers = values.map(|value| value.as_i64().or(value.as_f64().map(|whole| whole as i64)));
                     columns.add(&column.name(), numbers)?
@@ -68,7 +63,6 @@ impl Columns {
                 Family::Flag => columns.add(&column.name(), values.map(Value::as_bool))?,
             }
         }
-        columns.add("bulky", text_bytes.into_iter().map(|sum| sum >= TEXT_BYTES))?;
         Ok(columns)
     }
 
@@ -125,10 +119,6 @@ impl Columns {
     pub async fn run(self, text: String, connection: &mut PgConnection) -> Result<u64> {
         Ok(sqlx::query_with(AssertSqlSafe(text), self.arguments).execute(connection).await?.rows_affected())
     }
-}
-
-fn start_of(text: &str) -> &str {
-    &text[..text.ceil_char_boundary(TEXT_BYTES)]
 }
 
 /// One column of some rows, to bind as an array.

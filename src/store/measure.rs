@@ -32,7 +32,7 @@ impl Endpoint {
     }
 
     async fn measure(self: &Arc<Self>) -> Result<Usage> {
-        let (mut transaction, ..) = self.snapshot(&self.pool, TIMEOUT, false).await?;
+        let mut transaction = self.snapshot(&self.pool, TIMEOUT, false).await?.transaction;
         let bytes =
             sqlx::query_scalar("SELECT pg_database_size(current_database())").fetch_one(&mut *transaction).await?;
         let counts: Vec<ObjectCount> = sqlx::query_as("SELECT kind, source, count(*) AS count FROM live GROUP BY 1, 2")

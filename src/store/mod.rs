@@ -18,6 +18,7 @@ mod measure;
 mod migrate;
 mod noise;
 mod pool;
+mod present;
 mod private;
 mod problems;
 mod progress_log;
@@ -46,6 +47,7 @@ use sqlx::postgres::PgConnectOptions;
 pub use catalog::ConfiguredProblems;
 pub use event_limit::EventLimit;
 pub use lease::{Lease, Renewal, Replica};
+pub use present::{ChangeMatcher, LoggedChange};
 pub use private::PrivateServer;
 pub use prune::NewCutoffs;
 pub use read::*;
@@ -64,6 +66,7 @@ use lease::Leases;
 use maintenance::Maintenance;
 use migrate::Migrations;
 use pool::Pool;
+use present::{CatchUp, Present};
 use problems::Backlog;
 use prune::Pruner;
 use registry::Role;
@@ -98,12 +101,21 @@ pub struct Tuning {
     pub connections: usize,
     /// Memory for the parts of documents that replies have asked for.
     pub cache_bytes: u64,
+    /// The most memory for the copy of the present. SQL answers for a larger fleet.
+    pub memory_bytes: usize,
 }
 
 impl Default for Tuning {
     fn default() -> Self {
-        Self { connections: 12, cache_bytes: 64 << 20 }
+        let memory_bytes = container_memory().map_or(usize::MAX, |bytes| bytes / 2).min(3 << 30);
+        Self { connections: 12, cache_bytes: 64 << 20, memory_bytes }
     }
+}
+
+/// The limit of the process's cgroup, of either version, as a container sees it.
+fn container_memory() -> Option<usize> {
+    let files = ["/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"];
+    files.into_iter().find_map(|file| std::fs::read_to_string(file).ok()?.trim().parse().ok())
 }
 
 /// The database, as one part for each job. The parts that write share a pool of connections.
@@ -140,11 +152,15 @@ impl Store {
         let options = adjust(primary);
         let cache = Arc::new(DocumentCache::new(tuning.cache_bytes));
         let write_faults = Arc::<WriteFaults>::default();
-        let endpoint = |role, options: &PgConnectOptions| {
-            Arc::new(Endpoint::new(role, options, tuning.connections, cache.clone(), write_faults.clone()))
+        let present = Arc::new(Present::new(tuning.memory_bytes));
+        let endpoint = |role, options: &PgConnectOptions, catch_up| {
+            let (cache, present, faults) = (cache.clone(), present.clone(), write_faults.clone());
+            Arc::new(Endpoint::new(role, options, tuning.connections, cache, (present, catch_up), faults))
         };
-        let primary = endpoint(Role::Primary, &options);
-        let reads = replica.map_or_else(|| primary.clone(), |replica| endpoint(Role::Replica, &adjust(replica)));
+        let catch_up = if replica.is_some() { CatchUp::KeepsToItself } else { CatchUp::Publishes };
+        let primary = endpoint(Role::Primary, &options, catch_up);
+        let reads = replica
+            .map_or_else(|| primary.clone(), |replica| endpoint(Role::Replica, &adjust(replica), CatchUp::Publishes));
         let writes = Pool::new(&options, tuning.connections / 2);
         let lease_pool = Pool::new(&options, 2);
         let catalog = Arc::new(CatalogStore {

@@ -1,6 +1,6 @@
 //! What a process knows of a database between queries: its catalog, its sources and how fresh they are.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use sqlx::postgres::{PgConnectOptions, PgListener, PgPoolOptions};
@@ -12,7 +12,7 @@ use uuid::Uuid;
 use super::cutoffs::Cutoffs;
 use super::eras::Eras;
 use super::pool::{Pool, TIMEOUT, Transaction};
-use super::read::IdleSnapshots;
+use super::present::{CatchUp, Present};
 use super::write_faults::WriteFaults;
 use super::{DocumentCache, SourceId, kinds};
 use crate::catalog::{Catalog, Kind, KindId, Resource};
@@ -65,11 +65,34 @@ impl SyncState {
     }
 }
 
-/// The table `head`, as one transaction sees it.
-#[derive(Clone, Copy, Debug, Default)]
+/// The table `head`, as one transaction sees it. All three only grow, unless commits are lost.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Head {
     pub position: i64,
     pub generation: i64,
+    pub edition: Edition,
+}
+
+/// One state of the current rows and the problems.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Edition {
+    pub number: i64,
+    pub stamp: Uuid,
+}
+
+/// One consistent, read-only view of the database, with the registry that belongs to it.
+pub(super) struct Snapshot {
+    pub transaction: Transaction,
+    pub head: Head,
+    pub registry: Arc<Registry>,
+}
+
+/// The newest head that a snapshot has had, and between which times that was taken.
+#[derive(Clone, Copy)]
+struct Sighting {
+    head: Head,
+    asked: Instant,
+    answered: Instant,
 }
 
 #[derive(Debug, Default)]
@@ -256,7 +279,11 @@ pub struct Endpoint {
     options: PgConnectOptions,
     registry: watch::Sender<Arc<Registry>>,
     pub(super) position: watch::Sender<i64>,
-    pub(super) idle_snapshots: IdleSnapshots,
+    latest: Mutex<Option<Sighting>>,
+    /// Held by the request that asks for the head on behalf of those that come with it.
+    pub(super) asking: tokio::sync::Mutex<()>,
+    pub present: Arc<Present>,
+    pub(super) catch_up: CatchUp,
     pub(super) outage: watch::Sender<Option<ApiError>>,
     pub(super) usage: tokio::sync::Mutex<Option<Arc<super::usage::Usage>>>,
 }
@@ -267,6 +294,7 @@ impl Endpoint {
         options: &PgConnectOptions,
         connections: usize,
         cache: Arc<DocumentCache>,
+        (present, catch_up): (Arc<Present>, CatchUp),
         write_faults: Arc<WriteFaults>,
     ) -> Self {
         Self {
@@ -277,7 +305,10 @@ impl Endpoint {
             options: options.clone(),
             registry: watch::Sender::new(Arc::new(Registry { write_faults, ..Registry::default() })),
             position: watch::Sender::default(),
-            idle_snapshots: IdleSnapshots::default(),
+            latest: Mutex::default(),
+            asking: Default::default(),
+            present,
+            catch_up,
             outage: watch::Sender::default(),
             usage: Default::default(),
         }
@@ -310,20 +341,52 @@ impl Endpoint {
         self.outage.borrow().clone()
     }
 
-    /// Opens one consistent, read-only view of the database, with the registry that belongs to it.
-    pub(super) async fn snapshot(
-        &self,
-        pool: &Pool,
-        timeout: Duration,
-        reload: bool,
-    ) -> Result<(Transaction, Head, Arc<Registry>)> {
+    /// Gives up on a statement when the monitor finds the database gone. A stalled connection gives no error itself.
+    pub(super) async fn unless_down<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let mut outages = self.outage.subscribe();
+        let down = async {
+            loop {
+                if outages.changed().await.is_err() {
+                    std::future::pending::<()>().await;
+                } else if let Some(problem) = outages.borrow().clone() {
+                    return problem;
+                }
+            }
+        };
+        tokio::select! {
+            biased;
+            result = work => result,
+            error = down => Err(error),
+        }
+    }
+
+    pub(super) fn latest_head(&self) -> Head {
+        self.latest.lock().unwrap_or_else(PoisonError::into_inner).map(|latest| latest.head).unwrap_or_default()
+    }
+
+    /// The newest head, if the database has given that since a time.
+    pub(super) fn head_seen_since(&self, since: Instant) -> Option<Head> {
+        let latest = *self.latest.lock().unwrap_or_else(PoisonError::into_inner);
+        latest.filter(|latest| latest.asked >= since).map(|latest| latest.head)
+    }
+
+    fn note_head(&self, head: Head, asked: Instant) {
+        let mut latest = self.latest.lock().unwrap_or_else(PoisonError::into_inner);
+        // Of two snapshots at once, either may be the later. One that began afterwards is, whatever it shows.
+        if latest.is_none_or(|latest| (head, asked) > (latest.head, latest.asked) || asked > latest.answered) {
+            *latest = Some(Sighting { head, asked, answered: Instant::now() });
+        }
+    }
+
+    pub(super) async fn snapshot(&self, pool: &Pool, timeout: Duration, reload: bool) -> Result<Snapshot> {
         // One round trip. The connection check is what ends a statement whose client has gone. The planner expects
         // tens of thousands of groups from two keys, and would sort every row unless a hash table of those fits.
         let opening = format!(
             "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL search_path = fleetgraph; SET LOCAL jit = off; \
              SET LOCAL client_connection_check_interval = 500; SET LOCAL statement_timeout = {}; \
              SET LOCAL hash_mem_multiplier = 8; \
-             SELECT position, generation, era, (extract(epoch FROM clock_timestamp()) * 1000000)::bigint AS now FROM head",
+             SELECT position, generation, edition, edition_stamp, era, \
+                    (extract(epoch FROM clock_timestamp()) * 1000000)::bigint AS now FROM head",
             timeout.as_millis().min(i32::MAX as u128)
         );
         let asked = Instant::now();
@@ -332,7 +395,8 @@ impl Endpoint {
         if self.role == Role::Primary {
             clock::follow(Time(row.try_get("now")?), asked);
         }
-        let head = Head { position: row.try_get("position")?, generation: row.try_get("generation")? };
+        let edition = Edition { number: row.try_get("edition")?, stamp: row.try_get("edition_stamp")? };
+        let head = Head { position: row.try_get("position")?, generation: row.try_get("generation")?, edition };
         let mut registry = self.registry();
         // After a failover or a restore, the same generation may stand for another state.
         let reload = reload || registry.eras.last() != row.try_get::<i64, _>("era")?;
@@ -348,7 +412,8 @@ impl Endpoint {
                 newer
             });
         }
-        Ok((transaction, head, registry))
+        self.note_head(head, asked);
+        Ok(Snapshot { transaction, head, registry })
     }
 
     /// Catches up with the database, if it has changed.
@@ -358,7 +423,7 @@ impl Endpoint {
 
     async fn look(&self, pool: &Pool, reload: bool) -> Result<Arc<Registry>> {
         let known_before = *self.position.borrow();
-        let (transaction, head, registry) = self.snapshot(pool, TIMEOUT, reload).await?;
+        let Snapshot { transaction, head, registry } = self.snapshot(pool, TIMEOUT, reload).await?;
         transaction.commit().await?;
         // A commit that was announced during the look is only newer than the snapshot. One from before it is lost.
         if reload && head.position < known_before {

@@ -28,6 +28,9 @@ const OLD_REVISIONS: &str = "
 pub(super) async fn move_revisions(writes: &Pool) -> Result<()> {
     let mut transaction = writes.write_with("").await?;
     let catalog = kinds::load(&mut transaction).await?;
+    // Migration 11 would drop it too late: nothing fills it, and the views that are made here would depend on it.
+    let unused = "ALTER TABLE revision DROP IF EXISTS bulky; ALTER TABLE live DROP IF EXISTS bulky";
+    sqlx::raw_sql(unused).execute(&mut *transaction).await?;
     let counts = sqlx::query_as("SELECT (SELECT count(*) FROM revision), (SELECT count(*) FROM revision_format_1)");
     let (moved, total) = counts.fetch_one(&mut *transaction).await?;
     transaction.commit().await?;

@@ -14,6 +14,7 @@ mod import;
 mod kubectl;
 mod limits;
 mod mirror;
+mod present;
 mod problems;
 mod promises;
 mod redaction;

@@ -107,7 +107,8 @@ signOn:
 
 resources:
   requests: {cpu: 250m, memory: 256Mi}
-  limits: {memory: 1Gi}
+  # Half of it is for the copy of the present, which then holds about 400,000 objects.
+  limits: {memory: 2Gi}
 
 # The image runs as 65532. No id is named here, so that OpenShift can assign its own.
 podSecurityContext:

@@ -41,6 +41,7 @@ pub async fn export(call: &Call, view: View, format: Format, mut batches: impl B
     if !has_more {
         return call.reply(&view, format, first).await;
     }
+    view.pin().await?;
     let (turn, coverage) = (call.gateway.admission.export().await?, view.coverage().await?);
     // A later batch cannot be built again if room runs out. So it takes none, and the first one's room is kept for it.
     let room = view.budget().take_room();

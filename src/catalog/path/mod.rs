@@ -78,7 +78,7 @@ impl Comparison {
         named.or_else(|| Some((Self::Equal, text.strip_prefix('=')?)))
     }
 
-    fn holds(self, order: Ordering) -> bool {
+    pub fn holds(self, order: Ordering) -> bool {
         match self {
             Self::Equal => order.is_eq(),
             Self::NotEqual => order.is_ne(),

@@ -5,10 +5,12 @@ mod one;
 mod problems;
 mod tree;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use async_graphql::{Enum, SimpleObject};
+use foldhash::HashMap;
+use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -22,7 +24,7 @@ pub use tree::{Branch, TreeMember, cluster_tree};
 use crate::catalog::{Catalog, ClusterKind, ClusterName, Relation};
 use crate::error::{ApiError, Result};
 use crate::query::cursor::PageCursors;
-use crate::query::{Criteria, Paging, Selection};
+use crate::query::{Criteria, Identity, Paging, Selection};
 use crate::store::{FleetProblem, Parents, Row, View};
 
 pub struct FleetRequest<'a> {
@@ -78,6 +80,7 @@ pub struct FleetPage {
     problems: OnceCell<Vec<Vec<FleetProblem>>>,
 }
 
+#[derive(Clone)]
 pub struct FleetCluster {
     pub kind: ClusterKind,
     /// The object of that kind that the entry stands on.
@@ -89,7 +92,14 @@ pub struct FleetCluster {
 }
 
 /// The number of problems negated, the name, source and namespace, and the kind's place in [`ClusterKind::ALL`].
-type SortKey = (i64, String, String, String, usize);
+type SortKey<Text> = (i64, Text, Text, Text, usize);
+
+/// A source, with the kind, namespace and name of a cluster in it.
+type FullName<'a> = (&'a str, ClusterKind, &'a str, &'a str);
+
+fn full_name<'a>(source: &'a str, cluster: &'a ClusterName) -> FullName<'a> {
+    (source, cluster.kind, &cluster.namespace, &cluster.name)
+}
 
 impl FleetCluster {
     pub fn summary(&self) -> ClusterSummary {
@@ -115,22 +125,17 @@ impl FleetCluster {
         }
     }
 
-    /// What its members call it, each with the source.
-    fn names(&self) -> Vec<(String, ClusterName)> {
-        let Self { kind, anchor, .. } = self;
-        let name = |kind, namespace: &str| {
-            (anchor.source.clone(), ClusterName { kind, namespace: namespace.into(), name: anchor.name.clone() })
-        };
-        let mut names = vec![name(*kind, &anchor.namespace)];
-        if self.owns_name && *kind != ClusterKind::ManagedCluster {
-            names.push(name(ClusterKind::ManagedCluster, ""));
-        }
-        names
+    /// What its members call it.
+    fn names(&self) -> impl Iterator<Item = FullName<'_>> {
+        let Identity { source, namespace, name, .. } = &self.anchor.identity;
+        let is_also_managed = self.owns_name && self.kind != ClusterKind::ManagedCluster;
+        let managed = is_also_managed.then_some((source.as_str(), ClusterKind::ManagedCluster, "", name.as_str()));
+        [(source.as_str(), self.kind, namespace.as_str(), name.as_str())].into_iter().chain(managed)
     }
 
-    fn sort_key(&self, problem_count: usize) -> SortKey {
+    fn sort_key(&self, problem_count: usize) -> SortKey<&str> {
         let row = &self.anchor;
-        (-(problem_count as i64), row.name.clone(), row.source.clone(), row.namespace.clone(), self.kind as usize)
+        (-(problem_count as i64), &row.name, &row.source, &row.namespace, self.kind as usize)
     }
 }
 
@@ -144,28 +149,28 @@ impl FleetRequest<'_> {
             vec![0; clusters.len()]
         };
         let mut keyed = Vec::new();
-        for (cluster, count) in clusters.into_iter().zip(counts) {
+        for (cluster, count) in clusters.iter().zip(counts) {
             if self.has_problems.is_none_or(|wanted| wanted == (count > 0)) {
                 keyed.push((cluster.sort_key(if by_problems { count } else { 0 }), cluster));
             }
         }
-        keyed.sort_by(|a, b| a.0.cmp(&b.0));
 
-        let (total, cursors) = (keyed.len(), PageCursors::named(format!("fleet {by_problems}")));
+        let (total, paging, cursors) = (keyed.len(), &self.paging, PageCursors::named(format!("fleet {by_problems}")));
         let read =
-            |cursor: &Option<String>| cursor.as_deref().map(|cursor| cursors.read::<SortKey>(cursor)).transpose();
-        let (after, before) = (read(&self.paging.after)?, read(&self.paging.before)?);
-        keyed.retain(|(key, _)| {
-            after.as_ref().is_none_or(|after| key > after) && before.as_ref().is_none_or(|before| key < before)
+            |cursor: &Option<String>| cursor.as_deref().map(|text| cursors.read::<SortKey<String>>(text)).transpose();
+        let (after, before) = (read(&paging.after)?, read(&paging.before)?);
+        let [after, before] = [&after, &before].map(|key| {
+            key.as_ref().map(|(count, name, source, namespace, kind)| (*count, &**name, &**source, &**namespace, *kind))
         });
-        if self.paging.backward {
-            keyed.reverse();
-        }
-        keyed.drain(..self.paging.offset.min(keyed.len()));
-        let (has_previous, has_next) = self.paging.trim(&mut keyed);
-        let clusters = keyed.into_iter().map(|(key, cluster)| FleetCluster { cursor: cursors.write(&key), ..cluster });
-        let (clusters, problems) = (clusters.collect(), OnceCell::new());
-        Ok(FleetPage { clusters, total, has_previous, has_next, problems })
+        keyed.retain(|(key, _)| after.is_none_or(|after| *key > after) && before.is_none_or(|before| *key < before));
+        let first = keyed.into_iter().k_smallest_relaxed_by(paging.offset + paging.size + 1, |(a, _), (b, _)| {
+            if paging.backward { b.cmp(a) } else { a.cmp(b) }
+        });
+        let mut keyed = first.skip(paging.offset).collect_vec();
+        let (has_previous, has_next) = paging.trim(&mut keyed);
+        let clusters =
+            keyed.into_iter().map(|(key, cluster)| FleetCluster { cursor: cursors.write(&key), ..cluster.clone() });
+        Ok(FleetPage { clusters: clusters.collect(), total, has_previous, has_next, problems: OnceCell::new() })
     }
 
     async fn matching(&self, view: &View) -> Result<Vec<FleetCluster>> {
@@ -197,19 +202,33 @@ async fn clusters_named(view: &View, name: Option<&str>) -> Result<Vec<FleetClus
     for kind in [ClusterKind::ClusterDeployment, ClusterKind::Cluster] {
         made.extend(every(view, kind, name, None).await?.into_iter().map(|row| (kind, row)));
     }
-    let key = |row: &Row| (row.source.clone(), row.name.clone());
     let managed = every(view, ClusterKind::ManagedCluster, name, None).await?;
-    let managed: HashMap<_, _> = managed.into_iter().map(|row| (key(&row), row)).collect();
-    let taken: HashSet<_> = made.iter().map(|(_, row)| key(row)).collect();
-    // A hub keeps each ManagedCluster's objects in a namespace of its name. A namesake elsewhere is another cluster.
-    let at_home: HashSet<_> =
-        made.iter().filter(|(_, row)| row.namespace == row.name).map(|(_, row)| key(row)).collect();
-    let alone = managed.values().filter(|row| !taken.contains(&key(row)));
-    made.extend(alone.map(|row| (ClusterKind::ManagedCluster, row.clone())));
-    let entries = made.into_iter().map(|(kind, anchor)| {
-        let owns_name = anchor.namespace == anchor.name || !at_home.contains(&key(&anchor));
-        let managed = managed.get(&key(&anchor)).filter(|_| owns_name).cloned();
-        FleetCluster { kind, anchor, managed, cursor: String::new(), owns_name }
+
+    /// What is known of one name in one source.
+    #[derive(Default)]
+    struct Namesakes<'a> {
+        managed: Option<&'a Row>,
+        is_taken: bool,
+        /// A hub keeps each ManagedCluster's objects in a namespace of its name. A namesake elsewhere is another cluster.
+        has_one_at_home: bool,
+    }
+    let mut names = HashMap::<_, Namesakes>::with_capacity_and_hasher(made.len() + managed.len(), Default::default());
+    for row in &managed {
+        names.entry((&row.source, &row.name)).or_default().managed = Some(row);
+    }
+    for (_, row) in &made {
+        let namesakes = names.entry((&row.source, &row.name)).or_default();
+        namesakes.is_taken = true;
+        namesakes.has_one_at_home |= row.namespace == row.name;
+    }
+    let alone = names.values().filter(|namesakes| !namesakes.is_taken).filter_map(|namesakes| namesakes.managed);
+    let anchors =
+        made.iter().map(|(kind, row)| (*kind, row)).chain(alone.map(|row| (ClusterKind::ManagedCluster, row)));
+    let entries = anchors.map(|(kind, anchor)| {
+        let namesakes = &names[&(&anchor.source, &anchor.name)];
+        let owns_name = anchor.namespace == anchor.name || !namesakes.has_one_at_home;
+        let managed = namesakes.managed.filter(|_| owns_name).cloned();
+        FleetCluster { kind, anchor: anchor.clone(), managed, cursor: String::new(), owns_name }
     });
     Ok(entries.collect())
 }

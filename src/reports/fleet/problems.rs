@@ -1,8 +1,9 @@
 //! The fleet's problems: all of them as a list, and those of each cluster. Both read the same stored ones.
 
+use foldhash::HashMap;
 use itertools::Itertools;
 
-use super::{FleetCluster, FleetPage};
+use super::{FleetCluster, FleetPage, full_name};
 use crate::error::{ApiError, Result};
 use crate::query::{ClusterWords, Clusters, Open, Paging, ProblemSelection};
 use crate::store::{FleetProblem, Reader, Row, View};
@@ -75,7 +76,8 @@ pub async fn every_problem(view: &View, selection: &ProblemSelection, limit: usi
 pub(super) async fn counts(view: &View, clusters: &[FleetCluster]) -> Result<Vec<usize>> {
     let selection = ProblemSelection { open: Open::At(view.moment()), ..ProblemSelection::default() };
     let counts = view.count_problems_by_cluster(&selection).await?;
-    Ok(clusters.iter().map(|cluster| cluster.names().iter().filter_map(|name| counts.get(name)).sum()).collect())
+    let counts: HashMap<_, _> = counts.iter().map(|(source, name, count)| (full_name(source, name), *count)).collect();
+    Ok(clusters.iter().map(|cluster| cluster.names().filter_map(|name| counts.get(&name)).sum()).collect())
 }
 
 impl FleetPage {
@@ -98,12 +100,12 @@ impl FleetPage {
         let selection = ProblemSelection { open: Open::At(view.moment()), rules, clusters };
         let problems = every_problem(view, &selection, view.limits().reply_objects).await?;
         let names = self.clusters.iter().enumerate();
-        let places = names.flat_map(|(place, cluster)| cluster.names().into_iter().map(move |name| (name, place)));
+        let places = names.flat_map(|(place, cluster)| cluster.names().map(move |name| (name, place)));
         let places = places.into_group_map();
         let mut all = vec![Vec::new(); self.clusters.len()];
-        for problem in problems {
-            let Some(cluster) = problem.place.cluster.clone() else { continue };
-            for &place in places.get(&(problem.source.clone(), cluster)).into_iter().flatten() {
+        for problem in &problems {
+            let Some(cluster) = &problem.place.cluster else { continue };
+            for &place in places.get(&full_name(&problem.source, cluster)).into_iter().flatten() {
                 all[place].push(problem.clone());
             }
         }

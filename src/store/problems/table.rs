@@ -13,11 +13,11 @@ use crate::store::columns::{Columns, column};
 use crate::store::sql::Addresses;
 use crate::time::Time;
 
-#[derive(FromRow)]
+#[derive(Clone, PartialEq, Eq, Hash, FromRow)]
 pub(in crate::store) struct ClusterColumns {
-    cluster_kind: Option<String>,
-    cluster_namespace: Option<String>,
-    cluster_name: Option<String>,
+    pub cluster_kind: Option<String>,
+    pub cluster_namespace: Option<String>,
+    pub cluster_name: Option<String>,
 }
 
 impl ClusterColumns {

@@ -15,11 +15,12 @@ use super::view::View;
 use crate::catalog::{Kind, KindId};
 use crate::error::Result;
 use crate::query::{ChangeCriteria, ChangeFilter, ChangeOrder, ChangeType, Member, Moment, Paging, Reach, Span};
+use crate::store::present::{ChangeMatcher, LoggedChange, logged_changes};
 use crate::store::sql::{Between, Histories, HistoryOf, Search};
 use crate::time::Time;
 
-/// Past this many changes, saying where they happened costs more than it saves.
-const MAX_TOUCHES: i64 = 5000;
+/// Past this many changes at once, each stream reads its own.
+const MAX_LOGGED: i64 = 1000;
 /// Walking this many changes of the log is quicker than looking for a name in every namespace.
 const SHORT_WALK: i64 = 5000;
 
@@ -70,14 +71,6 @@ impl ChangePage {
         let (has_previous, has_next) = paging.trim(&mut changes);
         Self { changes, has_previous, has_next }
     }
-}
-
-/// Where a change happened.
-#[derive(PartialEq, Eq, PartialOrd, Ord, FromRow)]
-pub struct ChangeLocation {
-    pub kind: KindId,
-    pub source: String,
-    pub namespace: String,
 }
 
 impl Reader {
@@ -228,13 +221,25 @@ impl View {
         Ok(self.fetch::<(i64,)>(sql.change_count(wanted, search)?).await?.pop().map_or(0, |(count,)| count))
     }
 
-    /// Where the changes after a position happened, whoever may see them. None if there are too many to be of use.
-    pub async fn touched_since(&self, position: i64) -> Result<Option<BTreeSet<ChangeLocation>>> {
-        if !(0..MAX_TOUCHES).contains(&(self.position() - position)) {
+    /// The changes after a position, whoever may see them. None if there are too many to keep.
+    pub async fn logged_since(&self, position: i64) -> Result<Option<Vec<LoggedChange>>> {
+        if !(0..MAX_LOGGED).contains(&(self.position() - position)) {
             return Ok(None);
         }
-        let statement = self.sql([], &Reach::default()).await?.touched(position, MAX_TOUCHES)?;
-        Ok(Some(BTreeSet::from_iter(self.fetch(statement).await?)))
+        let (catalog, between) = (self.catalog(), (position, self.position()));
+        let read = self.on_connection(async |connection| logged_changes(connection, catalog, between).await);
+        self.endpoint().unless_down(read).await.map(Some)
+    }
+
+    /// Those of some such changes that a stream gets. None if that takes SQL to tell.
+    pub async fn changes_among(
+        &self,
+        logged: &[&LoggedChange],
+        wanted: &ChangeFilter,
+        matcher: &ChangeMatcher,
+    ) -> Result<Option<Vec<Change>>> {
+        let context = self.sql(wanted.kinds.iter().copied(), &Reach::default()).await?;
+        Ok(matcher.among(logged.iter().copied(), &context))
     }
 
     /// For each object, all of one kind, a page of its changes up to its moment, newest first.

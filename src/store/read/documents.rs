@@ -16,6 +16,7 @@ use crate::error::{ApiError, Result};
 use crate::json::{self, Wanted};
 use crate::patch::{self, Patched};
 use crate::query::Reach;
+use crate::store::present::PartsInSlots;
 use crate::store::sql::Part;
 
 /// Past this many parts, reading a whole document is quicker than picking them.
@@ -86,15 +87,10 @@ impl View {
             wanted = Wanted::All;
         }
         let parts = wanted.parts();
-        let mut give = |row: &Row, patch: Option<&str>, stored: Vec<Option<&str>>| {
-            let (mut stored, mut values) = (stored.into_iter(), Vec::new());
-            for part in &parts {
-                values.push(match known_from_row(row, part) {
-                    Some(value) => Some(value),
-                    None => stored.next().flatten().map(json::parse).transpose().map_err(ApiError::internal)?,
-                });
-            }
-            let mut document = wanted.assemble(&mut values.into_iter()).unwrap_or_default();
+        let mut give = |row: &Row, patch: Option<&str>, stored: Vec<Option<Value>>| {
+            let mut stored = stored.into_iter();
+            let mut values = parts.iter().map(|part| known_from_row(row, part).or_else(|| stored.next().flatten()));
+            let mut document = wanted.assemble(&mut values).unwrap_or_default();
             if let Some(patch) = patch {
                 let patch = patch::narrow(&parse_document(patch.as_bytes())?, &wanted);
                 document = Patched::new(&document, Some(&patch)).to_value();
@@ -105,13 +101,28 @@ impl View {
         if stored.is_empty() {
             return rows.iter().try_for_each(|row| give(row, None, Vec::new()));
         }
+        let kind = rows.iter().map(|row| row.kind).all_equal_value().ok();
+        let in_slots = kind.and_then(|kind| PartsInSlots::of(self.catalog().kind(kind), &stored)).zip(self.present());
+        let mut lacking = Vec::new();
+        for row in rows {
+            match in_slots.as_ref().and_then(|(slots, state)| slots.read(state, row)) {
+                Some(values) => give(row, None, values)?,
+                None => lacking.push(*row),
+            }
+        }
+        if lacking.is_empty() {
+            return Ok(());
+        }
         // The rows have passed the viewer's rights already.
-        let (revisions, kind) =
-            (rows.iter().map(|row| (row.id, row.hash)), rows.iter().map(|row| row.kind).all_equal_value());
-        let statement = self.sql([], &Reach::default()).await?.parts(&revisions.collect_vec(), kind.ok(), &stored)?;
+        let revisions = lacking.iter().map(|row| (row.id, row.hash)).collect_vec();
+        let statement = self.sql([], &Reach::default()).await?.parts(&revisions, kind, &stored)?;
         self.each(statement, |found| {
-            let texts = (2..found.len()).map(|index| found.try_get_unchecked(index)).collect::<Result<_, _>>()?;
-            give(rows[found.try_get::<i64, _>("place")? as usize - 1], found.try_get("patch")?, texts)
+            let value = |index| {
+                let text: Option<&str> = found.try_get_unchecked(index)?;
+                text.map(json::parse).transpose().map_err(ApiError::internal)
+            };
+            let values = (2..found.len()).map(value).collect::<Result<_>>()?;
+            give(lacking[found.try_get::<i64, _>("place")? as usize - 1], found.try_get("patch")?, values)
         })
         .await
     }

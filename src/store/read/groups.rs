@@ -11,6 +11,7 @@ use crate::catalog::{Operand, Origin, Type};
 use crate::error::{ApiError, Result};
 use crate::json;
 use crate::query::{Aggregate, Function, Selection};
+use crate::store::present::Evaluation;
 use crate::store::sql::{Context, Start};
 use crate::time::Time;
 
@@ -23,15 +24,19 @@ pub struct Group {
 
 /// With its values as JSON text, which may nest deeper than sqlx would parse.
 #[derive(Clone, FromRow)]
-struct StoredGroup {
-    key: Vec<Option<String>>,
-    count: i64,
-    aggregates: Vec<Option<String>>,
+pub(in crate::store) struct StoredGroup {
+    pub key: Vec<Option<String>>,
+    pub count: i64,
+    pub aggregates: Vec<Option<String>>,
 }
 
 impl View {
     pub async fn counts(&self, parents: Parents<'_>, selection: &Selection) -> Result<Vec<i64>> {
         let selection = Selection { order: Vec::new(), ..selection.clone() };
+        let in_memory = |memory: &Evaluation| memory.counts(parents, &selection);
+        if let Some(counts) = self.lists_from_memory(parents, &selection, selection.reach([]), in_memory).await? {
+            return Ok(counts);
+        }
         let plan = |sql: &Context, start: Start| sql.count(start, &selection);
         let found = self.for_each_parent::<(i64,)>(parents, &selection, selection.reach([]), plan).await?;
         Ok(found.iter().map(|counts| counts.first().map_or(0, |(count,)| *count)).collect())
@@ -53,7 +58,11 @@ impl View {
         let reach = selection.reach(by.iter().chain(aggregates.iter().map(|aggregate| &aggregate.operand)));
         let plan =
             |sql: &Context, start: Start| sql.groups(start, &selection, by, aggregates, self.limits().reply_objects);
-        let found = self.for_each_parent::<StoredGroup>(parents, &selection, reach, plan).await?;
+        let in_memory = |memory: &Evaluation| memory.groups(parents, &selection, by, aggregates);
+        let found = match self.lists_from_memory(parents, &selection, reach.clone(), in_memory).await? {
+            Some(found) => found,
+            None => self.for_each_parent(parents, &selection, reach, plan).await?,
+        };
         self.budget().spend(found.iter().map(Vec::len).sum())?;
         found.iter().map(|stored| finish(stored, by, aggregates)).collect()
     }

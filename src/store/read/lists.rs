@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use futures_util::FutureExt;
 use itertools::Itertools;
 use sqlx::postgres::PgRow;
 use sqlx::{FromRow, Row as _};
@@ -15,6 +16,7 @@ use crate::catalog::{Edge, Kind, KindId, Relation};
 use crate::error::{ApiError, Code, Result};
 use crate::query::cursor::{Keys, ObjectId, PageCursors};
 use crate::query::{Moment, Paging, Reach, Selection};
+use crate::store::present::Evaluation;
 use crate::store::sql::{self, Context, ListPart, Parent, Start};
 use crate::store::{SOURCE_SHIFT, SourceId};
 
@@ -46,9 +48,9 @@ impl Page {
 }
 
 #[derive(Clone)]
-struct SortedRow {
-    row: Row,
-    keys: Keys,
+pub(in crate::store) struct SortedRow {
+    pub row: Row,
+    pub keys: Keys,
 }
 
 impl FromRow<'_, PgRow> for SortedRow {
@@ -92,15 +94,11 @@ impl Reader {
 
 impl View {
     pub async fn pages(&self, parents: Parents<'_>, selection: &Selection, paging: &Paging) -> Result<Vec<Page>> {
-        let mut paging = Cow::Borrowed(paging);
-        if paging.offset > 0 && matches!(parents, Parents::Root) {
-            let Some(after) = self.cursor_before(selection, paging.offset).await? else {
-                return Ok(vec![Page { has_previous: true, ..Page::default() }]);
-            };
-            paging = Cow::Owned(Paging { after: Some(after), ..Paging::first(paging.size) });
-        }
-        let plan = |sql: &Context, start: Start| sql.page(start, selection, &paging);
-        let found = self.for_each_parent::<SortedRow>(parents, selection, selection.reach([]), plan).await?;
+        let in_memory = |memory: &Evaluation| memory.pages(parents, selection, paging);
+        let found = match self.lists_from_memory(parents, selection, selection.reach([]), in_memory).await? {
+            Some(found) => found,
+            None => self.pages_by_sql(parents, selection, paging).boxed().await?,
+        };
         let mut pages = Vec::new();
         for (mut found, moment) in found.into_iter().zip(self.moments(parents)) {
             let (has_previous, has_next) = paging.trim(&mut found);
@@ -109,6 +107,21 @@ impl View {
         }
         self.budget().spend(pages.iter().map(|page| page.rows.len()).sum())?;
         Ok(pages)
+    }
+
+    async fn pages_by_sql(
+        &self,
+        parents: Parents<'_>,
+        selection: &Selection,
+        paging: &Paging,
+    ) -> Result<Vec<Vec<SortedRow>>> {
+        let mut paging = Cow::Borrowed(paging);
+        if paging.offset > 0 && matches!(parents, Parents::Root) {
+            let Some(after) = self.cursor_before(selection, paging.offset).await? else { return Ok(vec![Vec::new()]) };
+            paging = Cow::Owned(Paging { after: Some(after), ..Paging::first(paging.size) });
+        }
+        let plan = |sql: &Context, start: Start| sql.page(start, selection, &paging);
+        self.for_each_parent(parents, selection, selection.reach([]), plan).await
     }
 
     /// None if the list is shorter than the offset.
@@ -154,8 +167,17 @@ impl View {
             at: address.moment.time(),
             is_deleted: address.or_deleted,
         };
-        let (sql, parents) =
-            (self.sql([kind], &Reach::default()).await?, addresses.iter().map(parent).map(Some).collect());
+        let sql = self.sql([kind], &Reach::default()).await?;
+        let in_memory = |memory: &Evaluation| {
+            let find = |Address { source, namespace, name, moment, or_deleted }: &Address| {
+                (*moment == Moment::Now && !or_deleted).then(|| memory.find(kind, [source, namespace, name]))
+            };
+            addresses.iter().map(find).collect()
+        };
+        if let Some(found) = self.in_memory(&sql, in_memory).await? {
+            return Ok(found);
+        }
+        let parents = addresses.iter().map(parent).map(Some).collect();
         let found: Vec<Vec<Row>> =
             self.look_up(&sql, None, parents, |sql: &Context, start: Start| sql.every_row(start, kind)).await?;
         Ok(found
@@ -178,7 +200,11 @@ impl View {
     pub async fn related(&self, relation: &Arc<Relation>, parents: &[Row]) -> Result<Vec<Vec<Row>>> {
         let (under, all) = (Parents::Under(relation, parents), Selection::all(relation.target));
         let plan = |sql: &Context, start: Start| sql.every_row(start, relation.target);
-        let mut found: Vec<Vec<Row>> = self.for_each_parent(under, &all, Reach::default(), plan).await?;
+        let in_memory = |memory: &Evaluation| memory.related(relation, parents);
+        let mut found = match self.lists_from_memory(under, &all, Reach::default(), in_memory).await? {
+            Some(found) => found,
+            None => self.for_each_parent(under, &all, Reach::default(), plan).boxed().await?,
+        };
         for (rows, parent) in found.iter_mut().zip(parents) {
             rows.iter_mut().for_each(|row| row.moment = parent.moment_for(relation));
         }
@@ -190,7 +216,6 @@ impl View {
     pub async fn export(&self, selection: &Selection, part: ListPart<'_>) -> Result<Export> {
         let sql = self.sql_for(selection, &selection.reach([])).await?;
         let statement = sql.open_export(self.moment(), selection, part)?;
-        self.keep_snapshot_private();
         self.each(statement, |_| Ok(())).await?;
         Ok(Export(self.clone()))
     }

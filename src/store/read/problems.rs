@@ -16,6 +16,7 @@ use crate::catalog::{ClusterName, KindId};
 use crate::error::Result;
 use crate::query::cursor::PageCursors;
 use crate::query::{Identity, Moment, Open, Paging, ProblemSelection, Reach};
+use crate::store::SourceId;
 use crate::store::problems::ClusterColumns;
 use crate::store::sql::{Context, ProblemGroups, ProblemKey};
 use crate::time::Time;
@@ -67,24 +68,32 @@ pub struct ProblemPage {
     pub has_next: bool,
 }
 
-#[derive(FromRow)]
-struct StoredProblem {
-    kind: KindId,
-    source: String,
-    namespace: String,
-    name: String,
-    uid: String,
-    rule: String,
-    message: String,
-    since: Time,
-    held_since: Time,
-    opened_at: Time,
-    valid_to: Time,
-    reported_as: Option<String>,
+/// A row of `problem`, with what one viewer gets of it.
+#[derive(Clone, FromRow)]
+pub(in crate::store) struct StoredProblem {
+    pub id: i64,
+    pub kind: KindId,
+    pub source_id: SourceId,
+    pub source: String,
+    pub namespace: String,
+    pub name: String,
+    pub uid: String,
+    pub created_at: Option<Time>,
+    pub rule: String,
+    pub message: String,
+    pub since: Time,
+    pub held_since: Time,
+    pub opened_at: Time,
+    pub valid_from: Time,
+    pub valid_to: Time,
+    pub reported_as: Option<String>,
     #[sqlx(flatten)]
-    cluster: ClusterColumns,
-    shows_cluster: bool,
-    cluster_key: String,
+    pub cluster: ClusterColumns,
+    pub read_nearby: Vec<KindId>,
+    pub read_anywhere: Vec<KindId>,
+    pub cluster_read: Vec<KindId>,
+    pub shows_cluster: bool,
+    pub cluster_key: String,
 }
 
 fn cursors() -> PageCursors {
@@ -122,8 +131,13 @@ impl View {
     pub async fn problems(&self, selection: &ProblemSelection, paging: &Paging) -> Result<ProblemPage> {
         let sql = self.sql_for_problems(selection).await?;
         let after = paging.after.as_deref().map(|after| cursors().read::<ProblemKey>(after)).transpose()?;
-        let statement = sql.problem_page(selection, &self.registry().rulebook, after.as_ref(), paging)?;
-        let mut stored: Vec<StoredProblem> = self.fetch(statement).await?;
+        let mut stored = match self
+            .in_memory(&sql, |memory| memory.problem_page(selection, after.as_ref(), paging))
+            .await?
+        {
+            Some(stored) => stored,
+            None => self.fetch(sql.problem_page(selection, &self.registry().rulebook, after.as_ref(), paging)?).await?,
+        };
         let (has_previous, has_next) = paging.trim(&mut stored);
         self.budget().spend(stored.len())?;
         let shown_as = stored.iter().map(|problem| problem.reported_as.clone()).collect();
@@ -133,6 +147,10 @@ impl View {
     }
 
     pub async fn count_problems(&self, selection: &ProblemSelection) -> Result<i64> {
+        let sql = self.sql_for_problems(selection).await?;
+        if let Some(count) = self.in_memory(&sql, |memory| memory.count_problems(selection)).await? {
+            return Ok(count);
+        }
         Ok(self.problem_counts::<(i64,)>(selection, ProblemGroups::All).await?.pop().map_or(0, |(count,)| count))
     }
 
@@ -140,11 +158,15 @@ impl View {
     pub async fn count_problems_by_cluster(
         &self,
         selection: &ProblemSelection,
-    ) -> Result<HashMap<(String, ClusterName), usize>> {
-        let mut counts = HashMap::new();
+    ) -> Result<Vec<(String, ClusterName, usize)>> {
+        let sql = self.sql_for_problems(selection).await?;
+        if let Some(counts) = self.in_memory(&sql, |memory| memory.count_problems_by_cluster(selection)).await? {
+            return Ok(counts);
+        }
+        let mut counts = Vec::new();
         for group in self.problem_counts::<ClusterCount>(selection, ProblemGroups::BySourceAndCluster).await? {
             if let Some(cluster) = group.cluster.into_name().filter(|_| group.shows_cluster) {
-                counts.insert((group.source, cluster), group.count as usize);
+                counts.push((group.source, cluster, group.count as usize));
             }
         }
         Ok(counts)

@@ -1,4 +1,4 @@
-//! One request's snapshot of the database, with its viewer, its budget and the record of what it has read.
+//! One state of the database for one request, with its viewer, its budget and the record of what it has read.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -8,26 +8,29 @@ use sqlx::{FromRow, PgConnection};
 
 use super::coverage::Footprint;
 use super::rights::{KnownRights, UsedRights};
-use super::snapshots::Snapshot;
 use crate::catalog::{Catalog, KindId};
 use crate::error::{ApiError, Code, Result};
 use crate::metrics::METRICS;
 use crate::query::cursor::ChangeCursor;
 use crate::query::{Budget, Limits, Viewer};
 use crate::store::cutoffs::Cutoffs;
-use crate::store::registry::{Endpoint, Head, Registry};
+use crate::store::pool::Transaction;
+use crate::store::present::State;
+use crate::store::registry::{Endpoint, Head, Registry, Snapshot};
 use crate::store::sql::Statement;
 use crate::time::Time;
 
-/// Its clones and its views share one snapshot, which is released when the last of them is dropped.
+/// Its clones and its views share one snapshot and one state in memory, until the last of them is dropped.
 #[derive(Clone)]
 pub struct Reader(Arc<Shared>);
 
 struct Shared {
     endpoint: Arc<Endpoint>,
-    /// None while a statement runs, and for good once one has failed or been abandoned.
-    snapshot: Mutex<Option<Snapshot>>,
+    connection: Mutex<Connection>,
+    /// It equals the snapshot.
+    present: Mutex<Option<Arc<State>>>,
     head: Head,
+    opened_at: Time,
     registry: Arc<Registry>,
     viewer: Viewer,
     budget: Budget,
@@ -35,10 +38,18 @@ struct Shared {
     footprint: Mutex<Footprint>,
 }
 
+pub(super) enum Connection {
+    /// So far, memory has answered.
+    NotYet,
+    Open(Transaction),
+    /// While a statement runs, and for good once one has failed or been abandoned.
+    Gone,
+}
+
 impl Drop for Shared {
     fn drop(&mut self) {
-        if let Some(snapshot) = lock(&self.snapshot).take() {
-            self.endpoint.hand_on(snapshot);
+        if let Connection::Open(transaction) = std::mem::replace(&mut *lock(&self.connection), Connection::Gone) {
+            transaction.release();
         }
     }
 }
@@ -47,42 +58,37 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-impl Endpoint {
-    pub async fn reader(self: &Arc<Self>, viewer: &Viewer, budget: Budget) -> Result<Reader> {
-        let (snapshot, registry) = self.unless_down(self.fresh_snapshot(budget.limits.query_time())).await?;
-        Ok(Reader(Arc::new(Shared {
-            endpoint: self.clone(),
-            head: snapshot.head,
-            snapshot: Mutex::new(Some(snapshot)),
+impl Reader {
+    pub(super) fn new(
+        endpoint: &Arc<Endpoint>,
+        viewer: &Viewer,
+        budget: Budget,
+        (head, registry): (Head, Arc<Registry>),
+        present: Option<Arc<State>>,
+        connection: Connection,
+    ) -> Self {
+        Self(Arc::new(Shared {
+            endpoint: endpoint.clone(),
+            connection: Mutex::new(connection),
+            present: Mutex::new(present),
+            head,
+            opened_at: Time::now(),
             registry,
             viewer: viewer.clone(),
             budget,
             rights: KnownRights::default(),
             footprint: Mutex::default(),
-        })))
+        }))
     }
 
-    /// Gives up on a statement when the monitor finds the database gone. A stalled connection gives no error itself.
-    async fn unless_down<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
-        let mut outages = self.outage.subscribe();
-        let down = async {
-            loop {
-                if outages.changed().await.is_err() {
-                    std::future::pending::<()>().await;
-                } else if let Some(problem) = outages.borrow().clone() {
-                    return problem;
-                }
-            }
-        };
-        tokio::select! {
-            biased;
-            result = work => result,
-            error = down => Err(error),
-        }
+    pub(super) fn present(&self) -> Option<Arc<State>> {
+        lock(&self.0.present).clone()
     }
-}
 
-impl Reader {
+    pub(super) fn opened_at(&self) -> Time {
+        self.0.opened_at
+    }
+
     pub fn registry(&self) -> &Arc<Registry> {
         &self.0.registry
     }
@@ -163,6 +169,10 @@ impl Reader {
     pub fn position_of(&self, cursor: &str, kinds: &[KindId]) -> Result<i64> {
         let cursor = ChangeCursor::read(cursor)?;
         let is_ahead = cursor.position > self.head().position;
+        if is_ahead && matches!(*lock(&self.0.connection), Connection::NotYet) {
+            // Another gateway may have heard of a commit before this one.
+            self.budget().room().ask_for_snapshot();
+        }
         let is_pruned = |kind: &KindId| self.cutoffs().has_pruned_past(*kind, cursor.position, cursor.pruned);
         if cursor.database != self.registry().database {
             Err(ApiError::bad_request(
@@ -188,32 +198,49 @@ impl Reader {
 
     /// Runs some work on the snapshot's connection. Work that fails, or is dropped, takes the snapshot with it.
     pub(super) async fn on_connection<T>(&self, work: impl AsyncFnOnce(&mut PgConnection) -> Result<T>) -> Result<T> {
-        let mut snapshot = self.take_snapshot()?;
-        let done = work(&mut snapshot.transaction).await?;
-        *lock(&self.0.snapshot) = Some(snapshot);
+        let mut transaction = self.take_transaction().await?;
+        let done = work(&mut transaction).await?;
+        *lock(&self.0.connection) = Connection::Open(transaction);
         Ok(done)
     }
 
-    fn take_snapshot(&self) -> Result<Snapshot> {
-        let snapshot = lock(&self.0.snapshot).take();
-        snapshot.ok_or_else(|| ApiError::unavailable("an earlier part of the request failed, so this one was not run"))
+    /// Takes its snapshot now, for work that cannot be done again later.
+    pub async fn pin(&self) -> Result<()> {
+        self.on_connection(async |_| Ok(())).await
+    }
+
+    async fn take_transaction(&self) -> Result<Transaction> {
+        let connection = std::mem::replace(&mut *lock(&self.0.connection), Connection::Gone);
+        match connection {
+            Connection::Open(transaction) => Ok(transaction),
+            Connection::Gone => {
+                Err(ApiError::unavailable("an earlier part of the request failed, so this one was not run"))
+            }
+            Connection::NotYet => {
+                let snapshot = self.new_snapshot().await?;
+                if snapshot.head == self.0.head {
+                    return Ok(snapshot.transaction);
+                }
+                snapshot.transaction.release();
+                self.budget().room().ask_for_snapshot();
+                Err(ApiError::unavailable("the database has changed during the request; try again"))
+            }
+        }
+    }
+
+    async fn new_snapshot(&self) -> Result<Snapshot> {
+        let endpoint = self.endpoint();
+        endpoint.unless_down(endpoint.snapshot(&endpoint.pool, self.limits().query_time(), false).boxed()).await
     }
 
     /// Takes a later snapshot if this one is lost.
     pub(super) async fn recover(&self) -> Result<()> {
-        if lock(&self.0.snapshot).is_none() {
-            let endpoint = self.endpoint();
-            let (snapshot, _) = endpoint.unless_down(endpoint.fresh_snapshot(self.limits().query_time())).await?;
-            *lock(&self.0.snapshot) = Some(snapshot);
+        if matches!(*lock(&self.0.connection), Connection::Gone) {
+            let snapshot = self.new_snapshot().await?;
+            *lock(&self.0.present) = None;
+            *lock(&self.0.connection) = Connection::Open(snapshot.transaction);
         }
         Ok(())
-    }
-
-    /// Keeps the snapshot from being handed on to another reader, as one that has a cursor open must be.
-    pub(super) fn keep_snapshot_private(&self) {
-        if let Some(snapshot) = lock(&self.0.snapshot).as_mut() {
-            snapshot.expire();
-        }
     }
 
     pub(super) async fn fetch<T: for<'r> FromRow<'r, PgRow> + Send>(&self, statement: Statement) -> Result<Vec<T>> {
@@ -237,18 +264,18 @@ impl Reader {
 
     /// Not generic, so that it is compiled once.
     async fn run(&self, statement: Statement, take: &mut (dyn FnMut(PgRow) -> Result<()> + Send)) -> Result<()> {
-        let mut snapshot = self.take_snapshot()?;
+        let mut transaction = self.take_transaction().await?;
         METRICS.statements.inc();
         tracing::debug!(target: "fleetgraph::sql", text = statement.text, "statement");
         let read = async {
-            let mut rows = statement.query().fetch(&mut *snapshot.transaction);
+            let mut rows = statement.query().fetch(&mut *transaction);
             while let Some(row) = rows.try_next().await? {
                 take(row)?;
             }
             Ok(())
         };
         self.endpoint().unless_down(read).await?;
-        *lock(&self.0.snapshot) = Some(snapshot);
+        *lock(&self.0.connection) = Connection::Open(transaction);
         Ok(())
     }
 }

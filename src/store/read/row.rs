@@ -26,7 +26,7 @@ pub struct Revision {
     pub hash: Uuid,
     pub observed_at: Time,
     pub identity: Identity,
-    pub(super) links: String,
+    pub(in crate::store) links: String,
     pub deleted: bool,
 }
 
@@ -70,7 +70,7 @@ impl FromRow<'_, PgRow> for Row {
 
 impl Row {
     /// Another revision of the same object, good for reading its document.
-    pub(super) fn sibling(&self, id: i64, hash: Uuid) -> Self {
+    pub(in crate::store) fn sibling(&self, id: i64, hash: Uuid) -> Self {
         Self { revision: Arc::new(Revision { id, hash, ..(*self.revision).clone() }), moment: self.moment }
     }
 

@@ -1,7 +1,6 @@
 //! Some sources at some time, as one viewer may see them.
 //!
-//! A view's public methods take plans and give rows, with no SQL in their types. So they are where a second back end
-//! would answer in the place of PostgreSQL.
+//! A view's public methods take plans and give rows. Memory answers those that it can, and SQL the others.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
@@ -13,6 +12,7 @@ use super::reader::Reader;
 use crate::catalog::{KindId, Provenance};
 use crate::error::{ApiError, Result};
 use crate::query::{Moment, Reach, Selection, Viewer, Window};
+use crate::store::SourceId;
 use crate::store::registry::SourceStatus;
 use crate::store::sql::{Context, Visibility};
 
@@ -20,6 +20,7 @@ use crate::store::sql::{Context, Visibility};
 pub struct View {
     reader: Reader,
     sources: Arc<[String]>,
+    source_ids: Arc<[SourceId]>,
     /// Those of them that are imported.
     imported: Arc<[String]>,
     moment: Moment,
@@ -74,6 +75,7 @@ impl Reader {
         View {
             reader: self.clone(),
             sources: sources.iter().map(|source| source.name.clone()).collect(),
+            source_ids: sources.iter().map(|source| source.id).collect(),
             imported: sources.iter().filter(|source| source.imported).map(|source| source.name.clone()).collect(),
             moment,
             range: moment.time().map(TimeRange::instant),
@@ -94,8 +96,8 @@ impl View {
 
     /// The same moment in one of its sources.
     pub fn within(&self, source: &str) -> Self {
-        let only = |sources: &[String]| sources.iter().filter(|name| *name == source).cloned().collect();
-        Self { sources: only(&self.sources), imported: only(&self.imported), ..self.clone() }
+        let own = self.registry().source(source).filter(|_| self.sources.iter().any(|name| name == source));
+        Self { range: self.range, ..self.view(own.as_slice(), self.moment) }
     }
 
     /// False if none of its sources has ever mirrored or imported the kind.
@@ -159,7 +161,13 @@ impl View {
         let is_every_source = self.sources.len() == registry.sources.len();
         Ok(Context {
             catalog: &registry.catalog,
-            visibility: Visibility { sources: &self.sources, is_every_source, imported: &self.imported, permissions },
+            visibility: Visibility {
+                sources: &self.sources,
+                source_ids: &self.source_ids,
+                is_every_source,
+                imported: &self.imported,
+                permissions,
+            },
             cutoffs: Some(&registry.cutoffs),
             has_indexed_noise: registry.has_indexed_noise,
             takes_incomplete_links: false,

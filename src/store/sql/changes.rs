@@ -200,19 +200,6 @@ impl Context<'_> {
         self.recorded(&[histories.kind], Select::all_from("revision").filter(key), histories.wanted)
     }
 
-    /// The `kind`, `source` and `namespace` of the changes in so many positions after one, whoever may see them.
-    pub fn touched(&self, after: i64, positions: i64) -> Result<Statement> {
-        let run = Select::new("kind, source, namespace")
-            .from("revision")
-            .filter(condition!("id BETWEEN l.first_id AND l.last_id"));
-        let is_new = condition!(
-            "l.position BETWEEN {first} AND {last}",
-            first = bind(after + 1),
-            last = bind(after + positions)
-        );
-        Statement::new(&Select::new("DISTINCT r.*").from("log l").lateral(run.behind_barrier(), "r").filter(is_new))
-    }
-
     /// The earliest time of any change of some kinds after a position, which is null if there is none.
     pub fn earliest_after(&self, position: i64, kinds: &[KindId]) -> Result<Statement> {
         let is_later =

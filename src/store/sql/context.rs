@@ -9,6 +9,7 @@ use super::scope::{Rows, Scope, Validity, is_no_deletion, same};
 use super::select::{Condition, Select};
 use crate::catalog::{Catalog, KindId};
 use crate::query::{NamespaceGrant, Permission};
+use crate::store::SourceId;
 use crate::store::cutoffs::Cutoffs;
 use crate::time::Time;
 
@@ -26,7 +27,9 @@ pub struct Context<'a> {
 /// Which sources a statement reads, and what its viewer may see of them.
 #[derive(Default)]
 pub struct Visibility<'a> {
+    /// In the order of their names.
     pub sources: &'a [String],
+    pub source_ids: &'a [SourceId],
     /// Whether those are all that there are.
     pub is_every_source: bool,
     /// Those of them that are imported.

@@ -8,7 +8,7 @@ use super::fragment::{Expr, Sql, Statement, bind, bind_each, texts};
 use super::joins::decompressed_document;
 use super::scope::{Rows, Scope, Validity};
 use super::select::{Condition, Select};
-use crate::catalog::{KindId, Type};
+use crate::catalog::KindId;
 use crate::error::Result;
 
 /// Its keys, and whether all of it is wanted or only whether it is an object.
@@ -90,17 +90,13 @@ impl Context<'_> {
             return Some(scope.labels());
         }
         let kind = self.catalog.kind(scope.kind);
-        let (position, _) = kind.complete_slots().find(|(_, slot)| {
-            let is_exact = matches!(slot.value_type, Type::String | Type::Boolean | Type::Int32 | Type::Int64);
-            is_exact && slot.path.keys().as_deref() == Some(keys)
-        })?;
-        Some(scope.slot_columns().value(kind, position))
+        Some(scope.slot_columns().value(kind, kind.exact_slot(keys)?))
     }
 }
 
 /// The numbers of the whole parts whose presence proves that there is an object at `keys`. A key of digits proves
 /// none, as it might be a list's index.
-fn inner_parts(parts: &[&Part], keys: &[&str]) -> Vec<usize> {
+pub fn inner_parts(parts: &[&Part], keys: &[&str]) -> Vec<usize> {
     let proves =
         |(inner, is_whole): &&Part| *is_whole && inner.starts_with(keys) && inner[keys.len()].parse::<i64>().is_err();
     parts.iter().positions(proves).collect()

@@ -3,12 +3,12 @@
 use super::context::Context;
 use super::fragment::{Alias, Expr, Sql, Statement};
 use super::lists::Start;
-use super::scope::{Rows, Scope};
+use super::scope::Scope;
 use super::select::Select;
 use super::value::{amount, json_texts, typed};
 use crate::catalog::{Operand, Type};
 use crate::error::Result;
-use crate::query::{Aggregate, Function, Reach, Selection};
+use crate::query::{Aggregate, Function, Selection};
 
 /// An aggregate in two steps. Each row first reduces its own values, as a path may have many.
 pub(super) struct Reduction {
@@ -19,7 +19,7 @@ pub(super) struct Reduction {
 impl Context<'_> {
     pub fn count(&self, start: Start, selection: &Selection) -> Result<Statement> {
         let candidates = self.candidates(start, selection);
-        let rows = self.all_matches(start, &candidates.rows, selection, &selection.reach([]));
+        let rows = self.matching(&candidates.rows, selection);
         candidates.statement(rows.select("count(*)"))
     }
 
@@ -33,8 +33,7 @@ impl Context<'_> {
         most_groups: usize,
     ) -> Result<Statement> {
         let candidates = self.candidates(start, selection);
-        let reach = selection.reach(by.iter().chain(aggregates.iter().map(|aggregate| &aggregate.operand)));
-        let rows = self.all_matches(start, &candidates.rows, selection, &reach);
+        let rows = self.matching(&candidates.rows, selection);
         let keys = key_names(by);
         let reductions = self.reductions(&rows.scope, aggregates);
         let matches = self.keyed(|columns| rows.select(columns), &rows.scope, by, &reductions);
@@ -84,14 +83,6 @@ impl Context<'_> {
 
     pub(super) fn reductions(&self, scope: &Scope, aggregates: &[Aggregate]) -> Vec<Reduction> {
         aggregates.iter().enumerate().map(|(number, aggregate)| self.reduction(scope, aggregate, number)).collect()
-    }
-
-    fn all_matches(&self, start: Start, rows: &Rows, selection: &Selection, reach: &Reach) -> Rows {
-        if matches!(start, Start::Root(_)) && reach.relations.is_empty() {
-            self.matching(&rows.clone().through_covering_index(), selection)
-        } else {
-            self.matching(rows, selection)
-        }
     }
 
     /// A row gives two columns, `a` and `b` with the aggregate's number. `b` has what a number cannot stand for.

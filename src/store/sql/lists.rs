@@ -58,7 +58,7 @@ impl Context<'_> {
     /// One more row than the page has, each with the `keys` that it was ordered by.
     pub fn page(&self, start: Start, selection: &Selection, paging: &Paging) -> Result<Statement> {
         let mut candidates = self.candidates(start, selection);
-        let stops_early = candidates.parents.is_none() && self.has_index_for(&candidates.rows.scope, selection);
+        let stops_early = candidates.parents.is_none() && selection.order.is_empty();
         candidates.rows.scope.stops_early = stops_early;
         let rows = self.matching(&candidates.rows, selection);
         let sorting = self.sorting(&rows.scope, selection);

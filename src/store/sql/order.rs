@@ -2,7 +2,7 @@
 
 use super::context::Context;
 use super::fragment::{Expr, Sql, bind};
-use super::scope::{Rows, Scope, Validity};
+use super::scope::{Rows, Scope};
 use super::select::{Condition, Select};
 use super::value::{amount, hidden_literal, typed};
 use crate::catalog::{Operand, Origin, Type};
@@ -85,13 +85,7 @@ impl Context<'_> {
         }
     }
 
-    /// Whether a database index has the rows in the order of the first key, or with no key in that of their identity.
-    pub(super) fn has_index_for(&self, scope: &Scope, selection: &Selection) -> bool {
-        let Some(first) = selection.order.first() else { return true };
-        matches!(scope.validity, Validity::Live) && self.indexed_key(scope, &first.operand).is_some()
-    }
-
-    /// The operand as a database index has it, if one does.
+    /// The operand as an index in memory has it, if one does.
     fn indexed_key(&self, scope: &Scope, operand: &Operand) -> Option<(Expr, KeyForm)> {
         let (Origin::Stored(path), row) = (&operand.origin, &scope.row) else { return None };
         match (path.keys().as_deref(), operand.value_type) {

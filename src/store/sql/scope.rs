@@ -8,11 +8,6 @@ use crate::catalog::KindId;
 use crate::query::{ChangeType, Moment};
 use crate::time::Time;
 
-/// The current rows in two parts, of which the index `live_values` can serve the first. It has no `fields`, which
-/// only rows with long texts (`bulky`) need. A condition inside the parts would keep the planner from flattening them.
-const LIVE_BY_TEXT_LENGTH: &str =
-    "(SELECT *, false AS part, NULL::jsonb AS long_texts FROM live UNION ALL SELECT *, true, fields FROM live)";
-
 /// Which revisions a table alias stands for.
 #[derive(Clone)]
 pub enum Validity {
@@ -116,8 +111,6 @@ pub fn same(columns: &[&'static str], one: &Alias, other: &Alias) -> Condition {
 pub enum Layout {
     /// In columns of its own.
     Inline,
-    /// The same, as [`LIVE_BY_TEXT_LENGTH`] gives them.
-    ByTextLength,
     /// In `shared_values`.
     Shared,
 }
@@ -158,23 +151,22 @@ impl Scope {
     pub fn links(&self) -> Expr {
         match self.layout {
             Layout::Shared => expr!("(SELECT links FROM shared_values WHERE id = {row}.shared)", row = self.row),
-            Layout::Inline | Layout::ByTextLength => self.column("links"),
+            Layout::Inline => self.column("links"),
         }
     }
 
     pub fn slot_columns(&self) -> SlotColumns {
         let long_texts = match self.layout {
             Layout::Inline => self.column("fields"),
-            Layout::ByTextLength => self.column("long_texts"),
             Layout::Shared => expr!("shared_fields({row}.shared)", row = self.row),
         };
-        SlotColumns { row: Some(self.row.clone()), fields: self.column("fields"), long_texts }
+        SlotColumns { row: self.row.clone(), fields: self.column("fields"), long_texts }
     }
 
     fn column(&self, name: &'static str) -> Expr {
         match self.layout {
             Layout::Shared => self.row.shared(name),
-            Layout::Inline | Layout::ByTextLength => expr!("{row}.{name}", row = self.row, name),
+            Layout::Inline => expr!("{row}.{name}", row = self.row, name),
         }
     }
 
@@ -261,19 +253,6 @@ impl Rows {
     /// Reads another table, which has the columns that tell whose a row is.
     pub fn read_from(self, table: &'static str) -> Self {
         Self { from: sql!("{table} {row}", table, row = self.scope.row), ..self }
-    }
-
-    /// Reads current rows so that the index `live_values` is enough for nearly all, if only typed columns are used.
-    pub fn through_covering_index(self) -> Self {
-        if !matches!(self.scope.validity, Validity::Live) {
-            return self;
-        }
-        let row = self.scope.row.clone();
-        Self {
-            from: sql!("{parts} {row}", parts = LIVE_BY_TEXT_LENGTH, row),
-            condition: self.condition.and(condition!("{row}.bulky = {row}.part", row)),
-            scope: Scope { layout: Layout::ByTextLength, ..self.scope },
-        }
     }
 
     /// Follows the rows' relations at this time, and not at their own.

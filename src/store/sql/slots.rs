@@ -19,6 +19,8 @@ pub enum Family {
     Flag,
 }
 
+const FAMILIES: [Family; 3] = [Family::Text, Family::Number, Family::Flag];
+
 impl Family {
     /// Its columns' name before their number, and how many the tables have.
     fn columns(self) -> (&'static str, usize) {
@@ -54,6 +56,12 @@ impl TypedColumn {
         if number < family.columns().1 { Some(Self { family, number }) } else { None }
     }
 
+    /// Its place in [`every_column`].
+    pub fn place(self) -> usize {
+        let earlier = FAMILIES.into_iter().take_while(|family| *family != self.family);
+        earlier.map(|family| family.columns().1).sum::<usize>() + self.number
+    }
+
     pub fn name(self) -> String {
         format!("{}{}", self.family.columns().0, self.number)
     }
@@ -61,15 +69,14 @@ impl TypedColumn {
 
 /// All of a row's typed columns, with commas between them.
 pub(super) fn every_column(row: &Alias) -> Sql {
-    let families = [Family::Text, Family::Number, Family::Flag].map(Family::columns);
+    let families = FAMILIES.map(Family::columns);
     let columns = families.into_iter().flat_map(|(family, count)| (0..count).map(move |number| (family, number)));
     Sql::list(columns.map(|(family, number)| sql!("{row}.{family}{number}", row, family, number)))
 }
 
 /// Where a row has its slots' values.
 pub struct SlotColumns {
-    /// None in an index's definition.
-    pub(super) row: Option<Alias>,
+    pub(super) row: Alias,
     pub(super) fields: Expr,
     /// Has the strings that are too long for their own column.
     pub(super) long_texts: Expr,
@@ -78,17 +85,13 @@ pub struct SlotColumns {
 impl SlotColumns {
     /// For the definition of a view on `live r`.
     pub fn of_current_view() -> Self {
-        Self { row: Some(Alias::named("r")), fields: expr!("r.fields"), long_texts: expr!("r.fields") }
+        Self { row: Alias::named("r"), fields: expr!("r.fields"), long_texts: expr!("r.fields") }
     }
 
     /// For one on `revision r` and its `shared_values s`. The planner leaves that join out if no column needs it.
     pub fn of_history_view() -> Self {
         let long_texts = expr!("(SELECT fields FROM fleetgraph.shared_values WHERE id = r.shared)");
-        Self { row: Some(Alias::named("r")), fields: expr!("s.fields"), long_texts }
-    }
-
-    fn of_index() -> Self {
-        Self { row: None, fields: expr!("fields"), long_texts: expr!("fields") }
+        Self { row: Alias::named("r"), fields: expr!("s.fields"), long_texts }
     }
 
     pub(super) fn value(&self, kind: &Kind, position: usize) -> Expr {
@@ -125,8 +128,7 @@ impl SlotColumns {
     }
 
     fn typed(&self, column: TypedColumn) -> Expr {
-        let row = self.row.as_ref().map(|row| sql!("{row}.", row));
-        expr!("{row}{family}{number}", row, family = column.family.columns().0, number = column.number)
+        expr!("{row}.{family}{number}", row = self.row, family = column.family.columns().0, number = column.number)
     }
 
     fn in_fields(&self, kind: &Kind, position: usize) -> Expr {
@@ -142,26 +144,22 @@ impl SlotColumns {
     }
 }
 
-/// The name and definition of each database index for a kind's `sorted` paths.
-///
-/// Missing values come last and ties are broken upwards in both directions, so each direction needs its own. The past
-/// has one for each text column only: those are what lists are filtered by, and every index costs disk in each revision.
+/// The name and definition of each database index for the past of a kind's `sorted` paths. Only text columns have one:
+/// those are what lists are filtered by, and every index costs disk in each revision.
 pub fn sorted_indexes(kind: &Kind) -> Vec<(String, String)> {
     let (mut indexes, id) = (Vec::new(), kind.id);
-    let scalar = |slot: &Slot| slot.value_type == Type::Float || Family::of(slot).is_some();
-    for position in kind.slots.iter().positions(|slot| slot.sorted && scalar(slot)) {
-        let key = SlotColumns::of_index().key(kind, position).0.to_text();
-        // With `bulky`, one value is counted from the index alone.
-        for (direction, included) in [("asc", "INCLUDE (bulky) "), ("desc", "")] {
+    for position in kind.slots.iter().positions(|slot| slot.sorted) {
+        if let Some(column) = TypedColumn::of(kind, position).filter(|column| column.family == Family::Text) {
+            let key = column.name();
             let definition =
-                format!("live (({key}) {direction} NULLS LAST, source, namespace, name) {included}WHERE kind = {id}");
-            indexes.push((format!("live_by_slot_{id}_{position}_{direction}"), definition));
-        }
-        if TypedColumn::of(kind, position).is_some_and(|column| column.family == Family::Text) {
-            let definition =
-                format!("revision (({key}), source, namespace, name, valid_to, valid_from) WHERE kind = {id}");
+                format!("revision ({key}, source, namespace, name, valid_to, valid_from) WHERE kind = {id}");
             indexes.push((format!("revision_by_slot_{id}_{position}"), definition));
         }
     }
     indexes
+}
+
+/// As much of a string as a text column holds.
+pub fn start_of(text: &str) -> &str {
+    &text[..text.ceil_char_boundary(TEXT_BYTES)]
 }

@@ -128,8 +128,9 @@ fn steady(value: &mut Value) {
     match value {
         Value::Array(list) => list.iter_mut().for_each(steady),
         Value::Object(map) => {
-            let moves =
-                |key: &str| key.ends_with("Seconds") || ["changeCursor", "resourceVersion", "gaps"].contains(&key);
+            let moves = |key: &str| {
+                key.ends_with("Seconds") || ["changeCursor", "resourceVersion", "gaps", "compliantRatio"].contains(&key)
+            };
             map.retain(|key, _| !moves(key));
             map.values_mut().for_each(steady);
             if let Some(Value::Array(points)) = map.get_mut("agentTimeline") {

@@ -27,11 +27,11 @@ use crate::stage::{self, BINARY, POSTGRES, items};
 use account::Account;
 
 /// Shared, so each test keeps to accounts and namespaces of its own.
-static GUARDED: LazyLock<Guarded> = LazyLock::new(|| Guarded::start().expect("the guarded hub starts"));
+pub static GUARDED: LazyLock<Guarded> = LazyLock::new(|| Guarded::start().expect("the guarded hub starts"));
 
 /// A cluster and its gateway, which has `--auth kubernetes` and only the rights that the manual lists.
-struct Guarded {
-    cluster: Cluster,
+pub struct Guarded {
+    pub cluster: Cluster,
     database: Database,
     gateway: Gateway,
 }

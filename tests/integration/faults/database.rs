@@ -99,7 +99,7 @@ fn filters_are_planned_for_their_values_and_leave_no_prepared_statement() -> Res
     let Scene { gateway, widgets, .. } = &Scene::on(&EAST, &postgres, &[])?;
     for terms in 1..=12 {
         let selector = (0..terms).map(|term| format!("label{term}=skewed")).join(",");
-        widgets.list(gateway, &[("labelSelector", &selector)])?;
+        widgets.list(gateway, &[("labelSelector", &selector), ("asOf", "now")])?;
     }
     let log = postgres.process().log();
     let filtered = log.split("LOG:  ").filter(|entry| entry.contains("skewed")).collect_vec();

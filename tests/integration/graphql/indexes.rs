@@ -113,7 +113,8 @@ fn a_page_reads_few_rows_wherever_it_starts() -> Result<()> {
         (0..RUNS).try_for_each(|_| gateway.query(&query, json!({})).map(drop))?;
         let read = rows_read(&database)? - before;
         before += read;
-        assert!((1..AGENTS as u64 / 15).contains(&(read / RUNS)), "{} rows were read for {query}", read / RUNS);
+        let least = u64::from(query.contains("asOf"));
+        assert!((least..AGENTS as u64 / 15).contains(&(read / RUNS)), "{} rows were read for {query}", read / RUNS);
     }
     Ok(())
 }

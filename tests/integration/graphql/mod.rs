@@ -4,7 +4,7 @@ mod conformance;
 mod indexes;
 mod lists;
 mod mappings;
-mod model;
+pub mod model;
 mod random;
 pub mod relations;
 mod values;

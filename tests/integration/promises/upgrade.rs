@@ -46,7 +46,7 @@ fn an_upgrade_that_is_broken_off_goes_on_and_loses_nothing() -> Result<()> {
 #[test]
 fn a_release_of_format_1_can_neither_start_nor_go_on() -> Result<()> {
     let database = upgraded(first_release()?)?;
-    assert_eq!(database.sql("SELECT required_format FROM fleetgraph.head")?, "10");
+    assert_eq!(database.sql("SELECT required_format FROM fleetgraph.head")?, "11");
     let as_old_release =
         |statement: &str| database.sql(&format!("BEGIN; SET LOCAL search_path = fleetgraph; {statement}"));
     for write in [
