@@ -107,6 +107,7 @@ pub fn run(options: &Options) -> Result<()> {
     let times = as_of::times(record.since, faults.len() * AS_OF_QUERIES_PER_FAULT, &mut rng);
     let observed = Observed {
         objects: observe::objects(gateway)?,
+        stray_copies: observe::stray_copies(&rig),
         not_live,
         history,
         stream,

@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use jiff::Timestamp;
 use lab::{Client, eventually_within};
 use serde_json::{Value, json};
 
 use super::churn::{Change, Objects};
-use super::rig::SOURCES;
+use super::rig::{Rig, SOURCES};
 
 const FIELDS: &str = "source metadata { name uid } version";
 
@@ -67,6 +67,29 @@ pub fn await_live(gateway: &Client) -> Result<()> {
 
 pub fn objects(gateway: &Client) -> Result<Objects> {
     objects_of(&gateway.query(&format!("{{ providers(first: 1000) {{ nodes {{ {FIELDS} }} }} }}"), json!({}))?)
+}
+
+/// For each gateway whose present does not become what SQL has, how it differs.
+pub fn stray_copies(rig: &Rig) -> Vec<String> {
+    let agree = |gateway: &Client| {
+        let Answer::Given { objects: stored, .. } = as_of(gateway, Timestamp::now())? else { bail!("it refuses") };
+        let before = memory_reads(gateway)?;
+        let copy = objects(gateway)?;
+        ensure!(memory_reads(gateway)? != before, "it does not answer from memory");
+        ensure!(copy == stored, "memory has {copy:?}, and the database {stored:?}");
+        Ok(())
+    };
+    let faults = rig.replicas.iter().enumerate().filter_map(|(index, replica)| {
+        let error = eventually_within(Duration::from_secs(30), || agree(&replica.gateway)).err()?;
+        Some(format!("gateway {}: {error:#}", index + 1))
+    });
+    faults.collect()
+}
+
+fn memory_reads(gateway: &Client) -> Result<String> {
+    let metrics = gateway.get("/metrics")?.success()?.body;
+    let line = metrics.lines().find(|line| line.starts_with("fleetgraph_memory_reads_total"));
+    line.map(String::from).context("it does not count its reads from memory")
 }
 
 fn objects_of(data: &Value) -> Result<Objects> {

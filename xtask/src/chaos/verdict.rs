@@ -16,6 +16,7 @@ const EXAMPLES: usize = 5;
 /// What the gateways say once every fault is mended.
 pub struct Observed {
     pub objects: Objects,
+    pub stray_copies: Vec<String>,
     /// Why a source did not become live again.
     pub not_live: Option<anyhow::Error>,
     pub history: Vec<Entry>,
@@ -31,7 +32,7 @@ pub struct Observed {
 pub struct Verdict {
     counts: [(&'static str, usize); 10],
     /// Each way to break the promise, with its cases.
-    breaches: [(&'static str, Vec<String>); 12],
+    breaches: [(&'static str, Vec<String>); 13],
 }
 
 impl Verdict {
@@ -87,6 +88,7 @@ impl Verdict {
         ];
         let breaches = [
             ("objects that differ", cases(differing)),
+            ("gateways whose memory differs from the database", observed.stray_copies.clone()),
             ("failures to become live again", observed.not_live.iter().map(|error| format!("{error:#}")).collect()),
             ("changes repeated", repeated),
             ("changes missing outside a marked gap", cases(lost)),
@@ -144,6 +146,7 @@ mod tests {
         let record = Record { since: at(0), writes: [1, 2, 3].map(write).into(), failovers: Vec::new() };
         let observed = Observed {
             objects: final_objects(&[write(mirror)]),
+            stray_copies: Vec::new(),
             not_live: None,
             history,
             stream: Stream { entries: stream, withdrawn: Vec::new() },
