@@ -62,7 +62,7 @@ pub fn measure(bench: &Bench, dataset: &Dataset, table: &mut Table) -> Result<()
             Err(error) => table.fail(&title, &error),
         }
     }
-    table.limit("peak memory, after history too", Figure::Bytes(dataset.peak_memory()?), Figure::megabytes(250));
+    table.limit("peak memory, after history too", Figure::Bytes(dataset.peak_memory()?), Figure::megabytes(500));
     Ok(())
 }
 

@@ -78,7 +78,8 @@ impl Hub {
         loop {
             let found = client.query("{ sources { kinds { kind state } } }", json!({}))?;
             let kinds = found["sources"][0]["kinds"].as_array().into_iter().flatten();
-            if kinds.filter(|kind| kind["state"] == "LIVE").count() == KINDS.len() {
+            let wanted = kinds.filter(|kind| KINDS.iter().any(|wanted| kind["kind"] == *wanted));
+            if wanted.filter(|kind| kind["state"] == "LIVE").count() == KINDS.len() {
                 return Ok(gateway);
             }
             ensure!(start.elapsed() < Duration::from_secs(300), "the mirror is not live: {found}");

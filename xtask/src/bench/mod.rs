@@ -2,6 +2,7 @@
 
 mod access;
 mod analysis;
+mod churn;
 mod dataset;
 mod history;
 mod hub;
@@ -74,6 +75,7 @@ enum Group {
     Access,
     Import,
     Pages,
+    Churn,
     Scans,
     History,
     Policies,
@@ -115,10 +117,11 @@ pub fn run(options: &Options) -> Result<()> {
     }
 
     // History comes last, as it changes the fleet that the typed tables were made from.
-    let stored: [(_, Measure<Dataset>); 4] = [
+    let stored: [(_, Measure<Dataset>); 5] = [
         (Group::Import, import::measure),
         (Group::Pages, pages::measure),
         (Group::Scans, scans::measure),
+        (Group::Churn, pages::measure_under_churn),
         (Group::History, history::measure),
     ];
     let dataset = bench.run_groups(Dataset::load, &stored, &mut table);

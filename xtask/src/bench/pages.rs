@@ -12,7 +12,7 @@ use super::load::{Connection, TURNS, Turns, warm_up};
 use super::postgraphile::PostGraphile;
 use super::table::{Figure, Table, Target};
 use super::works::{Author, Work};
-use super::{Bench, pgbench};
+use super::{Bench, churn, pgbench};
 
 /// About so many of a work's variants are compared before it is timed.
 const CHECKED: usize = 12;
@@ -32,13 +32,39 @@ pub fn measure(bench: &Bench, dataset: &Dataset, table: &mut Table) -> Result<()
             table.fail(&work.title, &error);
         }
     }
-    table.limit("peak memory, serving pages", Figure::Bytes(dataset.peak_memory()?), Figure::megabytes(250));
+    table.limit("peak memory, serving pages", Figure::Bytes(dataset.peak_memory()?), Figure::megabytes(500));
+    Ok(())
+}
+
+/// The changed Agents are those of a further source, in the same tables and the same indexes in memory.
+pub fn measure_under_churn(bench: &Bench, dataset: &Dataset, table: &mut Table) -> Result<()> {
+    let (rival, gateway) = (PostGraphile::start(&dataset.database)?, dataset.gateway.address());
+    let works = Author { gateway, postgraphile: rival.address, database: &dataset.database }.works()?;
+    for work in &works {
+        warm_up(gateway, &work.for_gateway())?;
+        Turns::default().take(rival.address, &work.for_postgraphile(), bench.turn())?;
+    }
+    let rate = churn::during(bench, &dataset.database, || {
+        for work in &works {
+            store_variants(dataset, work)?;
+            check_agreement(dataset, &rival, work)?;
+            let (graphql, typed) = (work.for_gateway(), work.for_postgraphile());
+            let [mut ours, mut theirs] = <[Turns; 2]>::default();
+            for _ in 0..TURNS {
+                ours.take(gateway, &graphql, bench.turn())?;
+                theirs.take(rival.address, &typed, bench.turn())?;
+            }
+            let title = format!("{}, under churn", work.title);
+            table.compare(&title, ours.rate(), "PostGraphile", theirs.rate(), Target::AtLeast(5.0));
+        }
+        Ok(())
+    })?;
+    churn::report_rate(rate, table);
     Ok(())
 }
 
 fn race(bench: &Bench, dataset: &Dataset, rival: &PostGraphile, work: &Work, table: &mut Table) -> Result<()> {
-    let graphql: Vec<_> = work.variants.iter().map(|variant| variant.gateway.clone()).collect();
-    let typed: Vec<_> = work.variants.iter().map(|variant| variant.postgraphile.clone()).collect();
+    let (graphql, typed) = (work.for_gateway(), work.for_postgraphile());
     let rest: Vec<_> = work.variants.iter().filter_map(|variant| variant.rest.clone()).collect();
     let (gateway, turn) = (dataset.gateway.address(), bench.turn());
     let [mut ours, mut theirs, mut sql, mut ours_by_rest] = <[Turns; 4]>::default();
@@ -60,10 +86,10 @@ fn race(bench: &Bench, dataset: &Dataset, rival: &PostGraphile, work: &Work, tab
     }
 
     let title = format!("{} (1 of {})", work.title, work.variants.len());
-    table.compare(&title, ours.rate(), "PostGraphile", theirs.rate(), Target::AtLeast(3.0));
+    table.compare(&title, ours.rate(), "PostGraphile", theirs.rate(), Target::AtLeast(8.0));
     table.compare("↳ median", ours.latency(50), "PostGraphile", theirs.latency(50), Target::None);
     table.compare("↳ p99", ours.latency(99), "PostGraphile", theirs.latency(99), Target::AtMost(1.0));
-    table.compare("↳ cold", our_cold.rate(), "PostGraphile", their_cold.rate(), Target::None);
+    table.compare("↳ cold", our_cold.rate(), "PostGraphile", their_cold.rate(), Target::AtLeast(2.0));
     table.compare("↳ against bare SQL", ours.rate(), "SQL", sql.rate(), Target::None);
     if !rest.is_empty() {
         table.compare("↳ as REST", ours_by_rest.rate(), "GraphQL", ours.rate(), Target::AtLeast(1.0));

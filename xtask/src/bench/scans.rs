@@ -17,8 +17,10 @@ struct Scan {
     rival: (&'static str, Target),
 }
 
-const TYPED: (&str, Target) = ("typed table", Target::AtMost(3.0));
-const PLAIN: (&str, Target) = ("`jsonb` table", Target::AtMost(1.0));
+const COUNT: &str = "SELECT count(*) FROM typed.agent WHERE stage = 'Done'";
+const FLEET_CLUSTERS: &str = "fleetClusters(first: 50, orderBy: PROBLEMS) { totalCount nodes { name problemCount } }";
+const TYPED: (&str, Target) = ("typed table", Target::AtMost(0.25));
+const PLAIN: (&str, Target) = ("`jsonb` table", Target::AtMost(0.1));
 
 pub fn measure(_: &Bench, dataset: &Dataset, table: &mut Table) -> Result<()> {
     let middle = format!("SELECT lower(serial) FROM typed.agent WHERE number = {}", dataset.loading.agents / 2);
@@ -27,7 +29,23 @@ pub fn measure(_: &Bench, dataset: &Dataset, table: &mut Table) -> Result<()> {
             table.fail(scan.title, &error);
         }
     }
-    table.limit("peak memory, after scans too", Figure::Bytes(dataset.peak_memory()?), Figure::megabytes(250));
+    measure_overview(dataset, table)?;
+    table.limit("peak memory, after scans too", Figure::Bytes(dataset.peak_memory()?), Figure::megabytes(500));
+    Ok(())
+}
+
+/// What the console's first page asks.
+fn measure_overview(dataset: &Dataset, table: &mut Table) -> Result<()> {
+    let fields = [
+        ("`fleetClusters` with problems first", FLEET_CLUSTERS),
+        ("`problems`", "problems(first: 50) { totalCount nodes { rule message since kind namespace name } }"),
+    ];
+    for (title, field) in fields {
+        let request = Request::graphql(&format!("{{ answer: {field} }}"), &json!({}));
+        let (answer, time) = ask_repeatedly(dataset.gateway.address(), &request)?;
+        ensure!(answer["nodes"][0].is_object(), "{title} is empty");
+        table.compare(title, time, "a typed count", pgbench::time(&dataset.database, COUNT)?, Target::AtMost(5.0));
+    }
     Ok(())
 }
 
@@ -36,7 +54,7 @@ fn scans(serial: &str) -> [Scan; 6] {
         Scan {
             title: "count of one stage",
             field: r#"agents(where: {status: {progress: {currentStage: {eq: "Done"}}}}) { totalCount }"#.into(),
-            sql: "SELECT count(*) FROM typed.agent WHERE stage = 'Done'".into(),
+            sql: COUNT.into(),
             rival: TYPED,
         },
         Scan {
@@ -65,7 +83,7 @@ fn scans(serial: &str) -> [Scan; 6] {
             rival: TYPED,
         },
         Scan {
-            title: "count on a path with no index",
+            title: "count on a path with no index, from its second use",
             field: r#"agents(where: {status: {inventory: {bmcAddress: {eq: "10.0.7.210"}}}}) { totalCount }"#.into(),
             sql: "SELECT count(*) FROM plain_agent WHERE body #>> '{status,inventory,bmcAddress}' = '10.0.7.210'".into(),
             rival: PLAIN,

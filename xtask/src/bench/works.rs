@@ -22,6 +22,8 @@ const SQL_AGENT: &str =
 const CLUSTER: &str = "metadata { name } spec { installed baseDomain }";
 const TYPED_CLUSTER: &str = "name installed baseDomain";
 const SQL_CLUSTER: &str = "d.name, d.installed::text, d.base_domain";
+/// Without it, a live source would be the default.
+const SOURCE: &str = r#"source: "bench""#;
 const BY_STAGE: &str = "where: {status: {progress: {currentStage: {eq: $stage}}}}";
 
 pub struct Work {
@@ -29,6 +31,16 @@ pub struct Work {
     pub variants: Vec<Variant>,
     /// Reads the row `:n` of the table `variant`.
     pub sql: String,
+}
+
+impl Work {
+    pub fn for_gateway(&self) -> Vec<Request> {
+        self.variants.iter().map(|variant| variant.gateway.clone()).collect()
+    }
+
+    pub fn for_postgraphile(&self) -> Vec<Request> {
+        self.variants.iter().map(|variant| variant.postgraphile.clone()).collect()
+    }
 }
 
 /// One question, as each contestant is asked it.
@@ -77,8 +89,11 @@ impl Author<'_> {
         let (common, rare) = stages.split_at_checked(1).context("no Agent is in any stage")?;
         // Without an equality the planner cannot take the primary key for the order, and scan it for a rare value.
         let in_stage = "SELECT * FROM typed.agent WHERE (stage, number) > (v.stage, v.number) AND stage <= v.stage ORDER BY stage, number";
-        let by_stage =
-            Lists(agents(BY_STAGE), typed_agents("condition: {stage: $stage}"), sql_agents(in_stage, "a.number"));
+        let by_stage = Lists(
+            agents(&format!("{SOURCE} {BY_STAGE}")),
+            typed_agents("condition: {stage: $stage}"),
+            sql_agents(in_stage, "a.number"),
+        );
         let mut first = by_stage.first_pages("first page of 50 Agents by stage, with clusters", &stages);
         for variant in &mut first.variants {
             variant.rest = variant.stage.as_deref().map(rest_page);
@@ -113,11 +128,12 @@ impl Author<'_> {
 
     fn clusters(&self) -> Result<Work> {
         let head = "query($namespace: String!, $name: String!)";
-        let key = "(namespace: $namespace, name: $name)";
-        let ours =
-            format!("{head} {{ answer: clusterDeployment{key} {{ {CLUSTER} agents {{ nodes {{ {AGENT} }} }} }} }}");
+        let key = "namespace: $namespace, name: $name";
+        let ours = format!(
+            "{head} {{ answer: clusterDeployment({SOURCE} {key}) {{ {CLUSTER} agents {{ nodes {{ {AGENT} }} }} }} }}"
+        );
         let theirs = format!(
-            "{head} {{ answer: deploymentByNamespaceAndName{key} \
+            "{head} {{ answer: deploymentByNamespaceAndName({key}) \
              {{ {TYPED_CLUSTER} agentsByDeployment {{ nodes {{ {TYPED_AGENT} }} }} }} }}"
         );
         let rows = self.database.sql("SELECT json_build_array(number, namespace, name) FROM typed.deployment")?;
@@ -207,7 +223,7 @@ fn sql_agents(chosen: &str, order: &str) -> String {
 fn rest_page(stage: &str) -> Request {
     let selector = format!("status.progress.currentStage%3D{}", stage.replace(' ', "%20"));
     Request::get(&format!(
-        "/api/v1/agents?fieldSelector={selector}&limit={PAGE}&include=cluster&fields={AGENT_PATHS}&count=false"
+        "/api/v1/agents?source=bench&fieldSelector={selector}&limit={PAGE}&include=cluster&fields={AGENT_PATHS}&count=false"
     ))
 }
 
@@ -221,7 +237,9 @@ fn by_memory(direction: &str) -> Lists {
          ORDER BY memory {direction}, number LIMIT {PAGE})"
     );
     Lists(
-        agents(&format!(r#"orderBy: {{path: "status.inventory.memory.physicalBytes", direction: {direction}}}"#)),
+        agents(&format!(
+            r#"{SOURCE} orderBy: {{path: "status.inventory.memory.physicalBytes", direction: {direction}}}"#
+        )),
         typed_agents(&format!("orderBy: [MEMORY_{direction}, NUMBER_ASC]")),
         sql_agents(&chosen, &format!("a.memory {direction}, a.number")),
     )
@@ -238,6 +256,7 @@ fn azure_machines() -> Lists {
          LEFT JOIN LATERAL (SELECT * FROM typed.cluster WHERE number = m.cluster LIMIT 1) c ON true \
          WHERE v.n = :n ORDER BY a.number"
     );
-    let listing = |field, nodes: &str| Listing { field, arguments: String::new(), nodes: nodes.into() };
-    Lists(listing("azureMachines", ours), listing("allVms", theirs), sql)
+    let listing =
+        |field, arguments: &str, nodes: &str| Listing { field, arguments: arguments.into(), nodes: nodes.into() };
+    Lists(listing("azureMachines", SOURCE, ours), listing("allVms", "", theirs), sql)
 }
