@@ -16,13 +16,13 @@ use crate::subscriptions::socket::Socket;
 #[test]
 fn a_subscription_sees_problems_open_and_end_and_a_deadline_pass() -> Result<()> {
     let write = |host: Value| {
-        let host = with(host, "spec.clusterDeploymentName", json!({"namespace": "followed", "name": "followed"}));
-        HUB.apply(&with(host, "metadata.namespace", "followed"))
+        let host = with(host, "spec.clusterDeploymentName", json!({"namespace": "troubled", "name": "troubled"}));
+        HUB.apply(&with(host, "metadata.namespace", "troubled"))
     };
-    HUB.create(&object("ClusterDeployment", "followed/followed", json!({"spec": {}})))?;
-    eventually(|| MIRROR.get("/api/v1/fleetclusters/followed")?.success())?;
-    let mut socket = Socket::subscribed(&MIRROR, r#"problems(cluster: "followed") { nodes { rule since } }"#)?;
-    let mut lines = MIRROR.lines("/api/v1/problems?cluster=followed&watch=true")?;
+    HUB.create(&object("ClusterDeployment", "troubled/troubled", json!({"spec": {}})))?;
+    eventually(|| MIRROR.get("/api/v1/fleetclusters/troubled")?.success())?;
+    let mut socket = Socket::subscribed(&MIRROR, r#"problems(cluster: "troubled") { nodes { rule since } }"#)?;
+    let mut lines = MIRROR.lines("/api/v1/problems?cluster=troubled&watch=true")?;
     assert_eq!(socket.next()?["nodes"], json!([]));
 
     write(agent("a", "insufficient", &[("Validated False", 0)]))?;

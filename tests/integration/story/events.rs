@@ -7,9 +7,9 @@ use serde_json::{Value, json};
 use super::{owner, told};
 use crate::access::account::Account;
 use crate::access::config_file;
-use crate::history::series::{deployment, host, with};
+use crate::history::series::{deployment, host, pick, with};
 use crate::stage::objects::object;
-use crate::stage::{HUB, POSTGRES, await_state, cluster, expect, mirror};
+use crate::stage::{HUB, POSTGRES, await_state, cluster, expect, items, mirror};
 
 fn event(name: &str, about: &Value, reason: &str) -> Value {
     let namespace = about["metadata"]["namespace"].as_str().unwrap_or("default");
@@ -88,7 +88,9 @@ fn a_flood_of_events_loses_its_oldest_and_costs_other_kinds_nothing() -> Result<
     })?;
 
     let reply = gateway.get("/api/v1/changes?cluster=edge&since=-1h&fields=kind")?.success()?;
-    assert_eq!(reply.json()?["items"][1]["object"]["kind"], "Agent");
+    // Each kind has its own watch, so either may come first.
+    let kinds = pick(&reply.json()?["items"], "object.kind");
+    assert!(items(&kinds)[..2].contains(&json!(["Agent"])), "{kinds}");
     assert!(reply.headers.get_all("warning").iter().any(|text| format!("{text:?}").contains("cut")), "{reply:?}");
     assert_eq!(gateway.get("/api/v1/changes?kinds=events&since=-1h")?.status, 410);
     Ok(())
