@@ -4,19 +4,21 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::membership::{MemberOf, StateRule};
+use super::member_of::{MemberOf, StateRule};
 use super::names::{COMMON_FIELDS, Names, Roots, legal, pascal_case};
 use super::openapi::summary;
 use super::path::Path;
 use super::problems::{ProblemRule, ProblemRules};
 use super::rules::{Derived, RelationRule};
 use super::shape::{Object, Shape, Type};
-use super::wiring::CHILDREN;
 
 pub type KindId = i16;
 
 /// The filter for objects that have a problem of some rule.
 pub const HAS_PROBLEM: &str = "hasProblem";
+
+/// The reverse of `owners`.
+pub const CHILDREN: &str = "children";
 
 /// The resource of Kubernetes' Events.
 pub const EVENTS: &str = "events";

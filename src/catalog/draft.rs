@@ -1,7 +1,7 @@
 //! Changes to the catalog. It only grows: what was published keeps its name and type.
 
 use super::definition::{Backfill, Definition, KindId, Offer, Provenance, Slot};
-use super::membership::MEMBER_OF;
+use super::member_of::MEMBER_OF;
 use super::names::Names;
 use super::operand::Origin;
 use super::path::Path;

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use itertools::Itertools;
 use serde_json::{Map, Value, json};
 
-use super::membership::{MEMBER_OF, MEMBER_OF_NAME};
+use super::member_of::{MEMBER_OF, MEMBER_OF_NAME};
 use super::tracked::{self, COMPLIANCE, Item};
 use super::{Kind, Slot, Type};
 use crate::time::Time;

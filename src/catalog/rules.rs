@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::membership::{MemberOf, StateRule};
+use super::member_of::{MemberOf, StateRule};
 use super::path::Path;
 use super::problems::ProblemRules;
 use crate::time::Period;

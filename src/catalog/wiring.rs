@@ -5,13 +5,12 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use super::definition::{Definition, KindId};
+use super::definition::{CHILDREN, Definition, KindId};
 use super::link::{Link, Role, open_key};
 use super::relation::{Edge, Hop, Relation, Route, SelectorLinks};
 use super::rules::{JoinRule, RelationRule, Reverse};
 
 pub const OWNERS: &str = "owners";
-pub const CHILDREN: &str = "children";
 
 /// Each kind's edges and links, in the order of `definitions`.
 pub(super) struct Wiring<'a> {

@@ -7,6 +7,7 @@ use serde_json::json;
 use super::dataset::{self, Dataset};
 use super::load::{Request, TURNS, Turns, ask_repeatedly, warm_up};
 use super::table::{Figure, Table, Target};
+use super::works::pages_by_stage;
 use super::{Bench, analysis, past, pgbench, story, timed, works};
 
 const STAGE: &str = "status.progress.currentStage";
@@ -80,12 +81,7 @@ fn compare_pages(bench: &Bench, dataset: &Dataset, table: &mut Table) -> Result<
     Ok(())
 }
 
-pub fn pages_by_stage(stages: &[String], arguments: &str) -> Vec<Request> {
-    let query = works::page_by_stage(arguments);
-    stages.iter().map(|stage| Request::graphql(&query, &json!({"stage": stage}))).collect()
-}
-
-/// The same on each day of the past.
+/// The first pages by stage on each day of the past.
 pub fn past_pages_by_stage(stages: &[String], start: Timestamp) -> Vec<Request> {
     let times = (1..=28).map(|day| start + past::LENGTH / 28 * day);
     times.flat_map(|time| pages_by_stage(stages, &format!(r#"asOf: "{time}""#))).collect()

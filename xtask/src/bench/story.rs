@@ -7,7 +7,6 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
 
 use super::dataset::{self, Dataset};
-use super::history::pages_by_stage;
 use super::load::{Connection, Request, TURNS, percentile};
 use super::table::{Figure, Table, Target};
 use super::{past, works};
@@ -19,7 +18,7 @@ const TOUCHED: usize = 50;
 const CHANGE: &str = "type object { kind metadata { name } } diff { path before after }";
 
 pub fn measure(dataset: &Dataset, table: &mut Table) -> Result<()> {
-    let page = median(dataset, &pages_by_stage(&works::stages(&dataset.database)?, ""))?;
+    let page = median(dataset, &works::pages_by_stage(&works::stages(&dataset.database)?, ""))?;
     let (until, clusters) = (dataset.start + past::LENGTH, reinstalled_clusters(dataset)?);
     let since = until - WEEK;
     let questions = [

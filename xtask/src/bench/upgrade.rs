@@ -81,7 +81,7 @@ fn compare_pages(bench: &Bench, old: &Dataset, gateway: &Gateway, table: &mut Ta
         clusters.lines().map(|name| Request::graphql(&query, &json!({"name": name}))).collect()
     };
     for (title, requests) in [
-        ("first page by stage", history::pages_by_stage(&stages, "")),
+        ("first page by stage", works::pages_by_stage(&stages, "")),
         ("↳ under `asOf`", history::past_pages_by_stage(&stages, old.start)),
         ("a cluster with its Agents", with_agents("")),
         ("↳ under `asOf`", with_agents(&format!(r#"asOf: "{then}""#))),

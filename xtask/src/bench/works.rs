@@ -75,6 +75,11 @@ pub fn page_by_stage(further_arguments: &str) -> String {
     agents(&format!("{BY_STAGE} {further_arguments}")).page()
 }
 
+pub fn pages_by_stage(stages: &[String], arguments: &str) -> Vec<Request> {
+    let query = page_by_stage(arguments);
+    stages.iter().map(|stage| Request::graphql(&query, &json!({"stage": stage}))).collect()
+}
+
 /// The stages that Agents are in, the commonest first.
 pub fn stages(database: &Database) -> Result<Vec<String>> {
     let found =

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::Evaluation;
 use crate::catalog::{Catalog, Hop, KindId, Relation, Route};
 use crate::store::Row;
-use crate::store::present::object::{Object, key_of};
+use crate::store::present::object::{Object, Scalar, key_of};
 use crate::store::present::state::{KeyRange, link_value};
 use crate::store::sql::Walk;
 
@@ -122,7 +122,7 @@ impl<'a> Evaluation<'a> {
                     namespaces.any(|namespace| namespace.is_empty() || namespace == object.row.namespace)
                 };
                 let by_key = &self.state.table(forward.from).by_key;
-                let all = by_key.run(&super::scan::ALL, KeyRange::under(&[&target.row.source]), Walk::Forward);
+                let all = by_key.run(&Scalar::Null, KeyRange::under(&[&target.row.source]), Walk::Forward);
                 self.visible(all.map(|(_, object)| object)).filter(is_watched).collect()
             }
             Hop::Through(first, second) => self

@@ -15,8 +15,6 @@ use crate::store::present::state::{Index, KeyRange, Sorted};
 use crate::store::sql::slots::TEXT_BYTES;
 use crate::store::sql::{Walk, without_nul};
 
-/// The one value of the index by key.
-pub(super) static ALL: Scalar = Scalar::Null;
 /// Each costs a lookup.
 const MAX_RUNS: usize = 10_000;
 /// Indexes are compared by counting up to so many of their entries.
@@ -167,7 +165,12 @@ impl<'a> Evaluation<'a> {
             Ok(None) => None,
             Err(several) => several.min_by_key(Scan::sample),
         }
-        .unwrap_or(Scan { index: &table.by_key, values: vec![ALL.clone()], keys: keys.clone(), settles: None })
+        .unwrap_or(Scan {
+            index: &table.by_key,
+            values: vec![Scalar::Null],
+            keys: keys.clone(),
+            settles: None,
+        })
     }
 
     /// The sources and namespaces that the selection asks for, and that the viewer may see.

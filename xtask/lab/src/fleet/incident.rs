@@ -5,7 +5,6 @@ use jiff::Timestamp;
 
 use super::event::LIFETIME;
 use super::object::{name_suffix, rng_of};
-use super::site::VMS;
 use super::timeline::Timeline;
 use super::vm::{Fate, OUT_OF_CORES, Phase, Vm};
 use super::{minutes, seconds};
@@ -21,11 +20,11 @@ pub struct Incident {
 }
 
 impl Incident {
-    pub fn new(edited: Timestamp) -> Self {
+    pub fn new(edited: Timestamp, slot: usize) -> Self {
         let mut phases = Timeline::starting(edited + seconds(2), Phase::Creating);
         phases.push(edited + seconds(45), Phase::Refused(OUT_OF_CORES));
         let suffix = name_suffix(&mut rng_of("incident"));
-        Self { edited, vm: Vm { slot: VMS, fate: Fate::Refused, size: "Standard_E16s_v5", phases, suffix } }
+        Self { edited, vm: Vm { slot, fate: Fate::Refused, size: "Standard_E16s_v5", phases, suffix } }
     }
 
     /// A quiet time before it, the edit, the new Machine, the failure, and the end of the failure's Event.

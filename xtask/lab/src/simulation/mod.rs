@@ -14,6 +14,7 @@ use serde_json::Value;
 
 use crate::fleet::incident::Incident;
 use crate::fleet::placement::Placement;
+use crate::fleet::site::VMS;
 use crate::fleet::{Detail, Fleet, Part, days, whole_seconds};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -69,7 +70,7 @@ impl Simulation {
     /// Plans that somebody scales up the first site's MachineDeployment at `edited`, a time still to come, and that
     /// Azure refuses the new VM. Returns the times at which to look at the fleet to see each part of that.
     pub fn plan_incident(&mut self, edited: Timestamp) -> [Timestamp; 5] {
-        let incident = Incident::new(whole_seconds(edited));
+        let incident = Incident::new(whole_seconds(edited), VMS);
         let moments = incident.moments();
         if let Some(site) = self.fleet.sites.first_mut() {
             site.incident = Some(incident);
