@@ -1,4 +1,4 @@
-# PostgreSQL and a gateway on one cluster. docs/operations.md says how to start it.
+# PostgreSQL and a gateway on one cluster. docs/deployment.md says how to start it.
 name: fleetgraph
 
 services:

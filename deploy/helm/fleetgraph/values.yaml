@@ -77,7 +77,7 @@ route:
   # The CA of the pods' certificate, as PEM, unless that is OpenShift's service CA.
   destinationCACertificate: ""
 
-# Single sign-on: oauth2-proxy in each pod, on the Service's port 4180. See docs/security.md.
+# Single sign-on: oauth2-proxy in each pod, on the Service's port 4180. See docs/single-sign-on.md.
 signOn:
   enabled: false
   # Required: the OpenID provider that the API server trusts.

@@ -121,9 +121,16 @@ pages! {
     readme: "README.md",
     graphql: "docs/graphql.md",
     rest: "docs/rest.md",
+    kubectl: "docs/kubectl.md",
+    queries: "docs/queries.md",
+    errors: "docs/errors.md",
     history: "docs/history.md",
+    events: "docs/events.md",
+    subscriptions: "docs/subscriptions.md",
     clusters: "docs/clusters.md",
     reports: "docs/reports.md",
+    timelines: "docs/timelines.md",
+    sql: "docs/sql.md",
     problems: "docs/problems.md",
     operations: "docs/operations.md",
 }
@@ -145,7 +152,7 @@ fn every_report_is_shown() -> Result<()> {
 
 #[test]
 fn the_config_on_the_page_of_kinds_makes_its_query_work() -> Result<()> {
-    let (page, folder, database) = (Page::read("docs/kinds.md")?, Scratch::new("kinds")?, POSTGRES.new_database()?);
+    let (page, folder, database) = (Page::read("docs/extending.md")?, Scratch::new("kinds")?, POSTGRES.new_database()?);
     let config = folder.write("fleetgraph.yaml", page.blocks("yaml")[0])?;
     let gateway = mirror(&HUB, &database, &["--config", &config.to_string_lossy()])?;
     HUB.request("POST", "/api/v1/nodes", Some(&json!({"metadata": {"name": "manual-node"}})))?;

@@ -22,7 +22,7 @@ fn load(config: &str) -> Result<String> {
 }
 
 fn reference() -> Result<String> {
-    ["configuration", "import", "kinds", "security"]
+    ["configuration", "import", "extending", "security", "redaction", "limits"]
         .map(|name| Ok(Page::read(&format!("docs/{name}.md"))?.text))
         .into_iter()
         .collect()
