@@ -30,6 +30,10 @@
       by:
         - name: metadata.labels['agent-install.openshift.io/bmh']
       reverse: {name: agent, single: true, description: The Agent that runs on this host.}
+  derived:
+    hostname:
+      description: The hostname that was requested for the host, or else the one that it reports.
+      first: [spec.hostname, status.inventory.hostname]
   sorted:
     - status.progress.currentStage
     - status.debugInfo.state

@@ -16,6 +16,8 @@ static FILES: Dir = include_dir!("$CARGO_MANIFEST_DIR/console");
 
 const CONSOLE_POLICY: &str =
     "default-src 'self'; img-src 'self' data: blob:; base-uri 'none'; form-action 'self'; frame-ancestors 'none'";
+const GRAPHIQL_POLICY: &str = "default-src 'self'; img-src 'self' data:; font-src data:; \
+    style-src 'self' 'unsafe-inline'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 const DOCS_POLICY: &str =
     "default-src 'self'; img-src 'self' data:; style-src 'self' 'unsafe-inline'; frame-ancestors 'none'";
 
@@ -45,10 +47,13 @@ fn embedded(name: &str, policy: &'static str, headers: &HeaderMap) -> Result<Res
         .into_response())
 }
 
-/// With its own assets if the build had them, and else from a CDN. Each page carries the rest of its policy.
+/// GraphiQL if the build had its files, and else the console's own query page.
 fn graphiql(headers: &HeaderMap) -> Result<Response> {
-    let page = |name| embedded(name, "frame-ancestors 'none'", headers);
-    page("graphiql/vendor/index.html").or_else(|_| page("graphiql/index.html"))
+    if FILES.contains("graphiql/vendor/index.umd.js") {
+        embedded("graphiql/index.html", GRAPHIQL_POLICY, headers)
+    } else {
+        embedded("query/index.html", CONSOLE_POLICY, headers)
+    }
 }
 
 /// Swagger UI, on the generated OpenAPI document.

@@ -16,9 +16,10 @@ const TAKEN_IN_EVERY_OBJECT: [&str; 5] = ["id", "_and", "_or", "_not", "_exists"
 const GATEWAY_TYPES: &str = "Query Subscription Mutation Node Resource ObjectMeta PageInfo Group Order Direction Source \
     KindStatus SyncState Change ChangeType FieldChange Gap TimelinePoint StateDuration Report Column ReportInfo Mapping \
     FleetCluster FleetClusterType FleetClusterOrder FleetCapacity FleetProblem FleetClusterMember ChangeOrder \
-    ObjectDifference Viewer Condition \
+    ObjectDifference Viewer KindRights ReportScope Condition \
     String Int Int64 Float Boolean ID DateTime IntOrString StringMap JSON";
-const GATEWAY_ROOTS: &str = "node sources changes diff gaps historyCutoff reports report fleetClusters fleetCluster fleetClusterTree problems viewer";
+const GATEWAY_ROOTS: &str = "node sources changes diff gaps historyCutoff reports report fleetClusters fleetCluster \
+    fleetClusterTree problems viewer viewerRights";
 
 const TYPE_SUFFIXES: [&str; 4] = ["", "Filter", "ListFilter", "ListListFilter"];
 const KIND_SUFFIXES: [&str; 8] =

@@ -41,6 +41,10 @@ impl Type {
         }
     }
 
+    pub fn can_be_text(self) -> bool {
+        matches!(self, Self::String | Self::IntOrString | Self::Json)
+    }
+
     pub fn graphql_name(self) -> &'static str {
         match self {
             Self::String => "String",

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::filter::{Filter, Test};
+use super::filter::{Filter, Test, TextTest};
 use super::operator::literal;
 use super::rulebook;
 use crate::catalog::{Catalog, Comparison, HAS_PROBLEM, Kind, Operand, Origin, Path, Type, split_list};
@@ -121,9 +121,12 @@ fn is_label_text(text: &str) -> bool {
 }
 
 fn field_requirement(text: &str, kind: &Kind, catalog: &Catalog) -> Result<Filter> {
+    if let Some((path, part)) = split_at_contains(text) {
+        return contains(path, &unescape(part.trim()), kind, catalog);
+    }
     let (path, rest) = text.split_at(Path::length_in(text));
     let Some((comparison, written)) = Comparison::split(rest.trim_start()) else {
-        return Err(ApiError::bad_request("a path is followed by one of = == != < <= > >= and a value"));
+        return Err(ApiError::bad_request("a path is followed by one of = == != < <= > >= ~= and a value"));
     };
     let written = unescape(written.trim());
     let equality = matches!(comparison, Comparison::Equal | Comparison::NotEqual);
@@ -142,6 +145,21 @@ fn field_requirement(text: &str, kind: &Kind, catalog: &Catalog) -> Result<Filte
         Filter::test(operand, if equality { Test::In(values) } else { Test::Compare(comparison, values.remove(0)) })
     };
     Ok(if comparison == Comparison::NotEqual { !filter } else { filter })
+}
+
+/// The two sides of `PATH~=TEXT`. A `~` does not end a field's name, so the path may have taken it.
+fn split_at_contains(text: &str) -> Option<(&str, &str)> {
+    let path = &text[..Path::length_in(text)];
+    let path = path.strip_suffix('~').unwrap_or(path);
+    Some((path, text[path.len()..].trim_start().strip_prefix("~=")?))
+}
+
+fn contains(path: &str, part: &str, kind: &Kind, catalog: &Catalog) -> Result<Filter> {
+    let operand = kind.operand(path, catalog)?;
+    if !operand.value_type.can_be_text() {
+        return Err(ApiError::bad_request(format!("`~=` looks inside text, and `{}` is not text", excerpt(path))));
+    }
+    Ok(Filter::test(operand, Test::Text(TextTest::Contains, part.into())))
 }
 
 /// The values that unquoted text may mean for the operand, the likeliest first.

@@ -250,7 +250,7 @@ fn quantified(clause: &Value, item: impl Fn(&Value) -> Parsed, some: impl Fn(Fil
 
 /// A filter on one value. `other_keys` are those of the clause that are no operators.
 fn scalar(operand: &Operand, clause: &Value, other_keys: &[&str]) -> Parsed {
-    let can_be_text = matches!(operand.value_type, Type::String | Type::IntOrString | Type::Json);
+    let can_be_text = operand.value_type.can_be_text();
     let known = Operator::all().filter(|operator| can_be_text || operator.takes() != Takes::Text);
     entries(clause, |name, given| {
         if other_keys.contains(&name) {

@@ -79,6 +79,11 @@ impl WindowWords<'_> {
         Window::new(since, until)
     }
 
+    /// Whether the cut-off has made a window without `since` shorter than the usual 30 days.
+    pub fn is_shortened(self, window: Window, cutoff: Option<Time>) -> bool {
+        self.since.is_none() && cutoff.is_some_and(|cutoff| cutoff > window.until.days_earlier(USUAL_DAYS))
+    }
+
     /// `since`, `since + step`, and so on, up to and including `until`.
     pub fn steps(self, window: Window, limits: &Limits) -> Result<Vec<Time>> {
         self.times_up_to(window.since, window.until, "steps", limits)

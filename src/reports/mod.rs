@@ -11,6 +11,7 @@ mod named;
 mod over_time;
 mod row;
 mod running;
+mod scope;
 mod statistics;
 mod stays;
 mod unobserved;
@@ -33,6 +34,7 @@ pub use named::ALL;
 pub use over_time::OverTime;
 pub use row::{Column, columns_of};
 pub use running::Running;
+pub use scope::ReportScope;
 pub use stays::StateDuration;
 
 use crate::error::{ApiError, Result, excerpt};
@@ -85,6 +87,10 @@ pub struct ReportInfo {
     pub description: String,
     pub kind: String,
     pub columns: Vec<Column>,
+    /// Whether it covers a window and takes `step`. The others show the state at `until`.
+    pub has_window: bool,
+    /// For a saved report, the REST route that it asks.
+    pub request: Option<String>,
 }
 
 /// A row is an object keyed by column name.
@@ -101,6 +107,10 @@ pub struct Table {
     pub gaps: Vec<Gap>,
     /// The selectors and `by` paths that found nothing.
     pub warnings: Vec<String>,
+    /// REST leaves it out: it moves with the clock, and would change the ETag of a report that has not changed.
+    #[graphql(skip)]
+    #[serde(skip)]
+    pub scope: ReportScope,
 }
 
 pub fn named(name: &str) -> Result<&'static Report> {
@@ -113,7 +123,7 @@ pub fn named(name: &str) -> Result<&'static Report> {
 impl Report {
     pub fn info(&self) -> ReportInfo {
         let [name, description, kind] = [self.name, self.description, self.kind].map(String::from);
-        ReportInfo { name, description, kind, columns: (self.columns)() }
+        ReportInfo { name, description, kind, columns: (self.columns)(), has_window: self.has_periods(), request: None }
     }
 
     /// Runs the report to its end, for a reply that holds all of it.
@@ -145,7 +155,11 @@ impl Report {
                 self.name
             )));
         }
-        let window = request.window.window(reader.cutoffs().of(kind.id))?;
+        let cutoff = reader.cutoffs().of(kind.id);
+        let window = request.window.window(cutoff)?;
+        if self.has_periods() && request.window.is_shortened(window, cutoff) {
+            reader.note_cutoff(cutoff);
+        }
         let periods = request.window.periods(window, reader.limits())?;
         let moment = if request.window.until.is_some() { Moment::At(window.until.just_before()) } else { Moment::Now };
         let selection = Selection::matching(kind, request.criteria, catalog)?;
@@ -174,11 +188,14 @@ impl Report {
             view.warn(warning.clone());
         }
         let rows = rows.into_iter().map(|row| row.with_key(&by_columns)).collect::<Result<_>>()?;
+        let scope = ReportScope {
+            since: Some(window.since).filter(|_| self.has_periods()),
+            by: by_columns.iter().map(|column| column.name.clone()).collect(),
+            ..ReportScope::of_window(window, request.window)
+        };
         let columns = own_columns.into_iter().chain(by_columns).collect();
-        Ok((
-            Table { name: self.name.into(), columns, rows, gaps: view.gaps().await?, warnings },
-            has_more.then_some(running),
-        ))
+        let table = Table { name: self.name.into(), columns, rows, gaps: view.gaps().await?, warnings, scope };
+        Ok((table, has_more.then_some(running)))
     }
 
     pub fn has_periods(&self) -> bool {

@@ -1,5 +1,6 @@
 //! The objects of a kind during a window, for both APIs' timelines and time in state.
 
+use super::scope::ReportScope;
 use super::stays::{StateDuration, time_in_state};
 use crate::catalog::Kind;
 use crate::error::Result;
@@ -30,6 +31,10 @@ impl<'a> OverTime<'a> {
 
     pub fn kind(&self) -> &Kind {
         self.view.catalog().kind(self.selection.kind)
+    }
+
+    pub fn scope(&self) -> ReportScope {
+        ReportScope::of_window(self.window, self.words)
     }
 
     pub fn steps(&self) -> Result<Vec<Time>> {

@@ -2,5 +2,5 @@ apiVersion: v2
 name: fleetgraph
 description: Mirrors Kubernetes resources into Postgres and serves them, joined and with their history
 type: application
-version: 0.1.0
-appVersion: 0.1.0
+version: 0.2.0
+appVersion: 0.2.0

@@ -138,6 +138,7 @@ impl<'a> Operation<'a> {
                 self.executor(&comparison.view).diff(selected, &comparison, &arguments.paging(reader.limits())?).await
             }
             QueryField::Viewer => request.plain(selected, [reader.viewer().describe()]),
+            QueryField::ViewerRights => request.plain(selected, [reader.viewer_rights().await?]),
             QueryField::Reports => request.plain(selected, [self.gateway.report_infos(reader)]),
             QueryField::Report(arguments) => self.report(selected, &arguments).await,
             QueryField::Problems(arguments) => {

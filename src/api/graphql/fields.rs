@@ -22,6 +22,8 @@ fields! {
         Diff(Diff): "ObjectDifferenceConnection",
         /// Who the caller is.
         Viewer: "Viewer!",
+        /// Which kinds the caller may list and watch, in each source.
+        ViewerRights: "[KindRights!]",
         /// The built-in reports, and then the saved ones.
         Reports: "[ReportInfo!]!",
         /// A named report, by default of the last 30 days. The selectors and `by` apply to its main kind.
@@ -175,6 +177,8 @@ fields! {
 fields! {
     pub enum ReportField {
         Rows: "[JSON!]!",
+        /// The time that it covers, and how its rows are split.
+        Scope: "ReportScope!",
     }
 }
 

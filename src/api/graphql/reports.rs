@@ -19,11 +19,12 @@ impl<'a> Operation<'a> {
             AnyReport::BuiltIn(report) => report.run(self.reader, arguments.request(&borrowed(&arguments.by))).await?,
             AnyReport::Saved(report) => report.table(arguments.pairs(), self.reader).await?,
         };
-        let (rows, written) = (std::mem::take(&mut table.rows), [json!(table)]);
+        let (rows, written) = (std::mem::take(&mut table.rows), [json!(&table)]);
         let mut report = self.objects_of(selected, "Report", 1);
         while let Some(field) = report.next_field()? {
             let value = match self.request.field_among(&field)? {
                 Some(ReportField::Rows) => each([&rows], |rows| rows),
+                Some(ReportField::Scope) => self.request.plain(&field, [&table.scope]),
                 None => self.request.plain_field(&field, &written),
             };
             report.add(&field, value)?;

@@ -18,7 +18,7 @@ use crate::api::query_string::{List, Query};
 use crate::catalog::{Catalog, Kind};
 use crate::error::Result;
 use crate::query::{Aggregate, Function, Grouping, Selection};
-use crate::reports::Column;
+use crate::reports::{Column, ReportScope};
 use crate::store::{Parents, Reader};
 
 /// What a chart calls the line or the bar of a key.
@@ -110,7 +110,7 @@ impl GroupsQuery {
             count: group.count,
             aggregates: named.by_name(group.aggregates),
         });
-        let mut listing = Listing::new(&items.collect_vec(), view.gaps().await?);
+        let mut listing = Listing::new(&items.collect_vec(), view.gaps().await?, ReportScope::of_state(view.moment()));
         listing.show_key(&paths, &by);
         listing.show_fields::<GroupItem>(&["count"]);
         named.show_in(&mut listing);

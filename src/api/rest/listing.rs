@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::format::Format;
 use crate::catalog::Operand;
 use crate::error::{ApiError, Result};
-use crate::reports::{Column, Table, columns_of};
+use crate::reports::{Column, ReportScope, Table, columns_of};
 use crate::store::Gap;
 
 pub struct Listing {
@@ -18,11 +18,12 @@ pub struct Listing {
     /// Each with the JSON pointer to its value in an item.
     columns: Vec<(Column, String)>,
     gaps: Vec<Gap>,
+    scope: ReportScope,
 }
 
 impl Listing {
-    pub fn new(items: &[impl Serialize], gaps: Vec<Gap>) -> Self {
-        Self { items: items.iter().map(|item| json!(item)).collect(), columns: Vec::new(), gaps }
+    pub fn new(items: &[impl Serialize], gaps: Vec<Gap>, scope: ReportScope) -> Self {
+        Self { items: items.iter().map(|item| json!(item)).collect(), columns: Vec::new(), gaps, scope }
     }
 
     pub fn show(&mut self, column: Column, pointer: String) {
@@ -62,6 +63,8 @@ impl Listing {
             to_raw_value(&cells.collect::<IndexMap<_, _>>()).map_err(ApiError::internal)
         };
         let rows = self.items.iter().map(row).try_collect()?;
-        Ok(Table { name: name.into(), columns, rows, gaps: self.gaps, warnings: Vec::new() })
+        let keys = columns.iter().zip(&pointers).filter(|(_, pointer)| is_key(pointer));
+        let scope = ReportScope { by: keys.map(|(column, _)| column.name.clone()).collect(), ..self.scope };
+        Ok(Table { name: name.into(), columns, rows, gaps: self.gaps, warnings: Vec::new(), scope })
     }
 }

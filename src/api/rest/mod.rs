@@ -5,6 +5,7 @@ mod changed;
 mod changes;
 mod differences;
 mod export;
+mod fields;
 mod fleet;
 mod format;
 mod items;
@@ -38,6 +39,7 @@ pub fn routes() -> Router<Arc<Gateway>> {
     let mut router = Router::new()
         .route("/sources", get(overview::sources))
         .route("/viewer", get(overview::viewer))
+        .route("/viewer/rights", get(overview::rights))
         .route("/kinds", get(overview::kinds))
         .route("/fleetclusters", get(fleet::clusters))
         .route("/fleetclusters/{name}", get(fleet::one))
@@ -59,6 +61,7 @@ pub fn routes() -> Router<Arc<Gateway>> {
     for kind in ["/{plural}", "/namespaces/{namespace}/{plural}", "/namespaces"] {
         router = router
             .route(&format!("{kind}/{{name}}/history"), get(changes::history))
+            .route(&format!("{kind}/-/fields"), get(fields::fields))
             .route(&format!("{kind}/-/groups"), get(aggregates::groups))
             .route(&format!("{kind}/-/timeline"), get(over_time::timeline))
             .route(&format!("{kind}/-/time-in-state"), get(over_time::time_in_state));

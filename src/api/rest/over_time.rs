@@ -88,7 +88,7 @@ impl TimelineQuery {
     pub async fn listing(&self, path: &KindPath, reader: &Reader) -> Result<Listing> {
         let (over, named, Timeline { points, gaps }) = self.read(path, reader).await?;
         let items = points.iter().map(|point| PointItem { point, aggregates: named.by_name(point.aggregates.clone()) });
-        let mut listing = Listing::new(&items.collect_vec(), gaps);
+        let mut listing = Listing::new(&items.collect_vec(), gaps, over.scope());
         listing.show_fields::<TimelinePoint>(&["at"]);
         listing.show_key(&self.over.keys.by.items(), &over.by.operands);
         listing.show_fields::<TimelinePoint>(&["count", "observed"]);
@@ -146,7 +146,7 @@ impl TimeInStateQuery {
 
     pub async fn listing(&self, path: &KindPath, reader: &Reader) -> Result<Listing> {
         let over = self.over_time(path, reader)?;
-        let mut listing = Listing::new(&over.time_in_state(&self.path).await?, over.view.gaps().await?);
+        let mut listing = Listing::new(&over.time_in_state(&self.path).await?, over.view.gaps().await?, over.scope());
         if self.periods.step.is_some() {
             listing.show_fields::<StateDuration>(&["periodStart"]);
         }

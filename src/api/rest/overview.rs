@@ -24,6 +24,16 @@ pub async fn viewer(call: Call, _: Query<ViewerQuery>) -> Result<Response> {
     Ok(reply::tagged(&call.headers, format.media_type(), body))
 }
 
+pub async fn rights(call: Call, _: Query<ViewerQuery>) -> Result<Response> {
+    let format = call.format(Format::DATA)?;
+    call.answer(|| async {
+        let reader = call.reader().await?;
+        let body = format.items(&reader.viewer_rights().await?, &columns(["source", "kind", "canList", "canWatch"]))?;
+        call.reply(&reader, format, body).await
+    })
+    .await
+}
+
 #[derive(Deserialize, JsonSchema)]
 pub struct SourcesQuery {
     #[serde(flatten)]
@@ -73,6 +83,8 @@ pub struct KindItem<'a> {
     list_field: &'a str,
     /// The GraphQL field that fetches one object.
     fetch_field: &'a str,
+    /// The path of what people call an object, if that is not its name: for an Agent, `hostname`.
+    title: Option<String>,
     columns: Vec<ColumnItem<'a>>,
     problems: Vec<RuleItem<'a>>,
     relations: Vec<RelationItem<'a>>,
@@ -139,12 +151,21 @@ impl<'a> KindItem<'a> {
             namespaced: resource.namespaced,
             list_field: &kind.roots[0].list,
             fetch_field: &kind.roots[0].fetch,
+            title: title_path(kind),
             columns: columns.collect(),
             problems: problems.collect(),
             relations: relations.collect(),
             indexed: indexed.collect(),
         }
     }
+}
+
+/// One path for the kind's `state.title`, which may list several: a derived field that reads the same, or the first.
+fn title_path(kind: &Kind) -> Option<String> {
+    let paths = &kind.state.title.0;
+    let first = paths.first()?;
+    let derived = kind.derived.iter().find(|(_, derived)| derived.first == *paths);
+    Some(derived.map_or_else(|| first.to_string(), |(name, _)| name.clone()))
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -74,7 +74,7 @@ pub struct Matching {
     /// As in Kubernetes: `tier=prod,region in (emea,apac)`.
     #[serde(default)]
     label_selector: List,
-    /// On any path: `status.role=worker,status.inventory.cpu.count>=32`.
+    /// On any path: `status.role=worker,status.inventory.cpu.count>=32`. `~=` means "contains".
     #[serde(default)]
     field_selector: List,
     /// GraphQL's `where`, as JSON: `{"spec":{"approved":{"eq":false}}}`.

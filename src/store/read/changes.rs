@@ -102,7 +102,8 @@ impl Reader {
             .extend(gaps.into_iter().filter(|gap| wanted.since.is_some() || gap.since.is_some()));
     }
 
-    fn note_cutoff(&self, cutoff: Option<Time>) {
+    /// Makes the reply say that pruning has shortened it.
+    pub fn note_cutoff(&self, cutoff: Option<Time>) {
         let noted = &mut self.footprint().noted;
         noted.cutoff = noted.cutoff.max(cutoff);
     }

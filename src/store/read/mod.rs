@@ -43,7 +43,7 @@ pub use reader::Reader;
 pub use rights::UsedRights;
 pub use row::Row;
 pub use segments::Segment;
-pub use sources::{Counts, KindInfo, SourceInfo};
+pub use sources::{Counts, KindInfo, KindRights, SourceInfo};
 pub use stays::{Stay, TrackedList};
 pub use timeline::{Timeline, TimelinePoint};
 pub use view::View;

@@ -1,6 +1,8 @@
-//! The sources, with the state of their kinds.
+//! The sources, with the state of their kinds and what the viewer may do with each.
 
 use async_graphql::SimpleObject;
+use futures_util::future::try_join_all;
+use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -9,7 +11,7 @@ use super::reader::Reader;
 use super::view::View;
 use crate::catalog::{Kind, Resource};
 use crate::error::Result;
-use crate::query::{Moment, Permission, Selection};
+use crate::query::{Moment, Permission, Selection, Viewer};
 use crate::store::registry::{self, KindStatus, Registry, SourceStatus, SyncState};
 use crate::time::Time;
 
@@ -39,6 +41,18 @@ pub struct KindInfo {
     pub error: Option<String>,
     /// Objects that could not be stored.
     pub set_aside_count: i64,
+}
+
+/// What the caller may do with one kind in one source.
+#[derive(Serialize, SimpleObject, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct KindRights {
+    pub source: String,
+    pub kind: String,
+    /// Whether the caller may list it, in at least one namespace.
+    pub can_list: bool,
+    /// Whether the caller may also watch all that they may list. A subscription sends nothing about the rest.
+    pub can_watch: bool,
 }
 
 /// Counting costs a statement for each kind.
@@ -80,6 +94,18 @@ impl Reader {
         // The list says itself which kinds are behind.
         self.footprint().reads = earlier_reads;
         Ok(sources)
+    }
+
+    /// The viewer's rights to each kind that a source has.
+    pub async fn viewer_rights(&self) -> Result<Vec<KindRights>> {
+        let (viewer, registry) = (self.viewer(), self.registry());
+        let mut rights = Vec::new();
+        for source in registry.sources.iter().filter(|source| viewer.knows_of(&source.name)) {
+            let is_there = |kind: &&Kind| source.kind(kind).is_some_and(|it| it.state != SyncState::NotInstalled);
+            let reviews = registry.catalog.kinds().filter(is_there).map(|kind| KindRights::of(viewer, source, kind));
+            rights.extend(try_join_all(reviews.collect_vec()).await?);
+        }
+        Ok(rights)
     }
 
     /// The resources as a source presents them.
@@ -125,5 +151,14 @@ impl KindInfo {
             error: status.error.clone(),
             set_aside_count: 0,
         }
+    }
+}
+
+impl KindRights {
+    async fn of(viewer: &Viewer, source: &SourceStatus, kind: &Kind) -> Result<Self> {
+        let listed = viewer.permission(&source.name, kind).await?;
+        let can_list = listed != Permission::nothing();
+        let can_watch = can_list && viewer.watching().permission(&source.name, kind).await?.includes(&listed);
+        Ok(Self { source: source.name.clone(), kind: kind.name().into(), can_list, can_watch })
     }
 }

@@ -14,15 +14,17 @@ use crate::catalog::{Catalog, METADATA};
 use crate::ingest::FieldChange;
 use crate::mappings::Mapping;
 use crate::query::ViewerInfo;
-use crate::reports::{Capacity, ClusterSummary, ReportInfo, StateDuration, Table, TreeMember};
-use crate::store::{FleetProblem, Gap, SourceInfo, TimelinePoint};
+use crate::reports::{Capacity, ClusterSummary, ReportInfo, ReportScope, StateDuration, Table, TreeMember};
+use crate::store::{FleetProblem, Gap, KindRights, SourceInfo, TimelinePoint};
 
 pub fn define(builder: &mut Builder, catalog: &Catalog) -> Roots {
     builder.derived::<Capacity>(Vec::new());
     builder.derived::<FieldChange>(Vec::new());
     builder.derived::<Gap>(Vec::new());
+    builder.derived::<KindRights>(Vec::new());
     builder.derived::<PageInfo>(Vec::new());
     builder.derived::<ReportInfo>(Vec::new());
+    builder.derived::<ReportScope>(Vec::new());
     builder.derived::<SourceInfo>(Vec::new());
     builder.derived::<StateDuration>(Vec::new());
     builder.derived::<ViewerInfo>(Vec::new());

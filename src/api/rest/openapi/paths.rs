@@ -10,6 +10,7 @@ use crate::api::query_string::{Declared, Parameters};
 use crate::api::rest::aggregates::GroupsQuery;
 use crate::api::rest::changes::{FeedQuery, HistoryQuery};
 use crate::api::rest::differences::DiffQuery;
+use crate::api::rest::fields::FieldsQuery;
 use crate::api::rest::fleet::FleetQuery;
 use crate::api::rest::format::Format;
 use crate::api::rest::objects::{ListQuery, ObjectQuery, StateQuery};
@@ -23,6 +24,7 @@ use crate::api::rest::saved::{ReportsQuery, SavedReport};
 use crate::catalog::{Catalog, Edge, Kind};
 use crate::query::ViewerInfo;
 use crate::reports::{self, ReportInfo};
+use crate::store::KindRights;
 
 #[derive(Default)]
 pub struct Paths {
@@ -65,6 +67,10 @@ impl Paths {
         let list_of = |name| listing(named(name));
         for (path, operation) in [
             ("/viewer", get::<ViewerQuery>("Who the caller is", derived::<ViewerInfo>())),
+            (
+                "/viewer/rights",
+                get::<ViewerQuery>("Which kinds the caller may list and watch", listing(derived::<KindRights>())),
+            ),
             ("/sources", get::<SourcesQuery>("The sources, with the freshness of each kind", list_of("Source"))),
             (
                 "/kinds",
@@ -151,6 +157,7 @@ impl Paths {
             add(format!("{home}/{{name}}/{relation}"), operation);
         }
         for (path, operation) in [
+            ("fields", get::<FieldsQuery>("The paths that it has, with their types", list_of("PathInfo"))),
             ("groups", get::<GroupsQuery>("Count and sum up by key", list_of("Group"))),
             ("timeline", get::<TimelineQuery>("Counts at each step", list_of("TimelinePoint")).charted()),
             (

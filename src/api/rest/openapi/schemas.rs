@@ -9,6 +9,7 @@ use crate::api::reply::ProblemDetails;
 use crate::api::rest::aggregates::GroupItem;
 use crate::api::rest::changes::ChangeItem;
 use crate::api::rest::differences::DifferenceItem;
+use crate::api::rest::fields::PathInfo;
 use crate::api::rest::fleet::ClusterItem;
 use crate::api::rest::format::PageEnd;
 use crate::api::rest::items::Meta;
@@ -77,6 +78,7 @@ pub fn all(catalog: &Catalog) -> Map<String, Value> {
         ("Change", with_object(derived::<ChangeItem>(), named("Item"))),
         ("ObjectDifference", with_object(derived::<DifferenceItem>(), named("Item"))),
         ("FleetClusterMember", member),
+        ("PathInfo", derived::<PathInfo>()),
         ("Group", derived::<GroupItem>()),
         ("TimelinePoint", derived::<TimelinePoint>()),
         ("StateDuration", derived::<StateDuration>()),

@@ -127,8 +127,14 @@ impl SavedReport {
             Ok(Route::OfKind(path, _)) => path.kind(&registry.catalog).map_or(path.plural(), |kind| kind.name()).into(),
             Err(_) => String::new(),
         };
-        let columns = self.columns.get().cloned().unwrap_or_default();
-        ReportInfo { name: self.name.clone(), description: self.description.clone(), kind, columns }
+        ReportInfo {
+            name: self.name.clone(),
+            description: self.description.clone(),
+            kind,
+            columns: self.columns.get().cloned().unwrap_or_default(),
+            has_window: self.route().is_ok_and(|route| route.has_window()),
+            request: Some(self.request.clone()),
+        }
     }
 
     /// Whether an error at the start may pass by itself, or comes only from the time that has gone by.

@@ -61,6 +61,13 @@ impl Route {
         Ok(Self::OfKind(KindPath::new(namespace, plural), question))
     }
 
+    pub fn has_window(&self) -> bool {
+        match self {
+            Self::Report(report) => report.has_periods(),
+            Self::OfKind(_, question) => matches!(question, Question::Timeline | Question::TimeInState),
+        }
+    }
+
     pub fn parameters(&self) -> Arc<Declared> {
         match self {
             Self::Report(_) => ReportQuery::declared(),
