@@ -1,8 +1,7 @@
-# GraphiQL's files go into the binary, so that the image needs no CDN.
+# GraphiQL's files go into the binary, which otherwise serves a plainer query page.
 FROM node:22-bookworm-slim AS graphiql
 WORKDIR /src
 COPY xtask/graphiql xtask/graphiql
-COPY console/graphiql console/graphiql
 RUN npm --prefix xtask/graphiql run vendor
 
 FROM rust:1.95-slim-bookworm AS build

@@ -22,6 +22,11 @@ export function setting(name) {
   return route().settings.get(name) || undefined;
 }
 
+/** All values of a setting that may repeat. @param {string} name */
+export function settingList(name) {
+  return route().settings.getAll(name).filter(Boolean);
+}
+
 /** @param {Settings} changes @param {URLSearchParams} settings */
 export function queryString(changes, settings = new URLSearchParams()) {
   for (const [name, values] of Object.entries(changes)) {
@@ -43,13 +48,29 @@ export function linkTo(segments, settings = {}) {
   return `#/${pathOf(segments)}${queryString({ ...carried, ...settings })}`;
 }
 
-/** A link to this page with other settings. A cursor belongs to the old ones, so it goes. @param {Settings} changes */
+/**
+ * A link to this page with other settings. A page number or a cursor belongs to the old ones, so it goes.
+ * @param {Settings} changes
+ */
 export function linkWith(changes) {
   const { segments, settings } = route();
-  return `#/${pathOf(segments)}${queryString({ after: null, before: null, ...changes }, settings)}`;
+  return `#/${pathOf(segments)}${queryString({ page: null, after: null, ...changes }, settings)}`;
 }
 
-/** @param {Settings} changes */
+/**
+ * Opens this page with other settings. It does so at once, where setting `location.hash` would wait: a click that
+ * ends the typing in a box must act on what was typed.
+ * @param {Settings} changes
+ */
 export function change(changes) {
-  location.hash = linkWith(changes);
+  const link = linkWith(changes);
+  if (link === location.hash) return;
+  history.pushState(null, "", link);
+  dispatchEvent(new HashChangeEvent("hashchange"));
+}
+
+/** Corrects settings in the address bar, without opening the page again. @param {Settings} changes */
+export function correct(changes) {
+  const { segments, settings } = route();
+  history.replaceState(history.state, "", `#/${pathOf(segments)}${queryString(changes, settings)}`);
 }

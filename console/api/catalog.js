@@ -1,16 +1,40 @@
-// The kinds that the gateway mirrors. Lists and objects' pages are made from these descriptions alone.
+// What the gateway has: its kinds, sources and reports, and who it takes the user for.
 
-import { linkTo } from "../route.js";
+import { setting } from "../route.js";
 import { ask, rest } from "./client.js";
 
-/** @type {{kinds: Kind[], sources: {name: string, imported: boolean}[], reports: ReportInfo[]}} */
-export const catalog = { kinds: [], sources: [], reports: [] };
+const QUERY = `{
+  sources { name imported kinds { kind state } }
+  reports { name description kind hasWindow request }
+  viewer { name }
+  rights: viewerRights { source kind canList canWatch }
+}`;
+/** Rights and CRDs change while a tab stays open. */
+const FRESH_FOR = 60_000;
+
+export const catalog = {
+  /** @type {Kind[]} */
+  kinds: [],
+  /** @type {Source[]} */
+  sources: [],
+  /** @type {ReportInfo[]} */
+  reports: [],
+  /** @type {{name: string | null}} */
+  viewer: { name: null },
+  /** Null if the cluster could not be asked. @type {{source: string, kind: string, canList: boolean, canWatch: boolean}[] | null} */
+  rights: null,
+};
+let loadedAt = 0;
 
 export async function loadCatalog() {
-  const query = "{ sources { name imported } reports { name description kind } }";
   const { items } = await (await rest("kinds")).json();
-  const { data } = await ask({ query, variables: {} });
+  const { data } = await ask({ query: QUERY, variables: {} });
   Object.assign(catalog, { kinds: items, ...data });
+  loadedAt = Date.now();
+}
+
+export function isCatalogOld() {
+  return Date.now() - loadedAt > FRESH_FOR;
 }
 
 /** @param {string | null | undefined} name */
@@ -18,39 +42,28 @@ export function kindNamed(name) {
   return catalog.kinds.find((kind) => kind.name === name);
 }
 
-/** The source is in the path, as the setting `source` would narrow every later page. @param {Address} address */
-export function objectLink({ kind, source, namespace, name }, /** @type {Settings} */ settings = {}) {
-  return linkTo([kindNamed(kind)?.plural ?? kind, source, ...(namespace ? [namespace] : []), name], settings);
+/** The sources that a page reads: the chosen one, or else the live ones, or else the imports. @param {string} [chosen] */
+export function sourcesRead(chosen = setting("source")) {
+  if (chosen) return catalog.sources.filter((source) => source.name === chosen);
+  const live = catalog.sources.filter((source) => !source.imported);
+  return live.length > 0 ? live : catalog.sources;
 }
 
-/** The fields that `addressOf` needs. */
-export const ADDRESS = "__typename source metadata { namespace name }";
-
-/** @param {Json} node @returns {Address} */
-export function addressOf(node) {
-  return { kind: node.__typename, source: node.source, ...node.metadata };
+/** The user's rights to some kinds, or to all. @param {{kinds?: string[], source?: string}} scope */
+function rightsTo({ kinds, source }) {
+  const sources = sourcesRead(source).map(({ name }) => name);
+  return (catalog.rights ?? []).filter(
+    (right) => sources.includes(right.source) && (kinds?.includes(right.kind) ?? true),
+  );
 }
 
-/**
- * The printer columns, the main ones first, less those that repeat the name. Each has an alias that can be no
- * field's name, as those start in lower case.
- * @param {Kind} kind
- */
-export function columnsOf(kind) {
-  return kind.columns
-    .filter((column) => !/^\.?metadata\.name(space)?$/.test(column.path))
-    .map((column) => (column.name === "Age" ? { ...column, name: "Created" } : column))
-    .sort((one, other) => one.priority - other.priority)
-    .map((column) => ({ ...column, alias: column.name.replace(/[^A-Za-z\d]/g, "").replace(/^(?![A-Z])/, "_") }))
-    .map((column, index, all) => {
-      const isTaken = all.findIndex((other) => other.alias === column.alias) < index;
-      return isTaken ? { ...column, alias: `${column.alias}_${index}` } : column;
-    });
+/** Whether the user may list none of the kinds. @param {{kinds?: string[], source?: string}} scope */
+export function isForbidden(scope) {
+  const rights = rightsTo(scope);
+  return rights.length > 0 && !rights.some((right) => right.canList);
 }
 
-/** Selects a kind's columns, each under its alias. @param {Kind} kind */
-export function columnFields(kind) {
-  return columnsOf(kind)
-    .map(({ alias, path }) => `${alias}: raw(path: ${JSON.stringify(path)})`)
-    .join("\n");
+/** Whether a subscription would miss changes that the user may see. @param {{kinds?: string[], source?: string}} scope */
+export function mustPoll(scope) {
+  return rightsTo(scope).some((right) => right.canList && !right.canWatch);
 }

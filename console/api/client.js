@@ -1,6 +1,7 @@
 // Requests to the gateway, with the user's token.
 
-import { h } from "../dom.js";
+import { noteGatewayTime, now } from "../clock.js";
+import { sentence } from "../words.js";
 
 const TOKEN = "fleetgraph.token";
 
@@ -12,9 +13,20 @@ export class Problem extends Error {
   }
 }
 
+/** @param {unknown} error */
+export function needsToken(error) {
+  return error instanceof Problem && error.code === "UNAUTHENTICATED";
+}
+
+/** @param {unknown} error */
+export function messageOf(error) {
+  if (!(error instanceof Problem)) console.error(error);
+  return sentence(error instanceof Error ? error.message : String(error));
+}
+
 export const token = {
   get: () => sessionStorage.getItem(TOKEN),
-  set: (/** @type {string} */ value) => sessionStorage.setItem(TOKEN, value),
+  set: (/** @type {string} */ pasted) => sessionStorage.setItem(TOKEN, pasted.trim().replace(/^Bearer /i, "")),
   forget: () => sessionStorage.removeItem(TOKEN),
 };
 
@@ -30,6 +42,7 @@ async function send(path, options) {
   const response = await fetch(urlOf(path), { ...options, headers }).catch((error) => {
     throw options.signal?.aborted ? error : new Problem("UNAVAILABLE", "The gateway cannot be reached.");
   });
+  noteGatewayTime(response.headers.get("Date"));
   if (response.ok) return response;
   const body = await response.json().catch(() => ({}));
   const code = response.status === 401 ? "UNAUTHENTICATED" : (body.code ?? body.errors?.[0]?.extensions?.code);
@@ -48,20 +61,16 @@ export function post(operation, accept, signal) {
   return send("graphql", { method: "POST", headers, body: JSON.stringify(operation), signal });
 }
 
-/** Fails only if there is no data at all. @param {Operation} operation @param {AbortSignal} [signal] @returns {Promise<Answer>} */
+/**
+ * An operation's first field is the one that it cannot do without. Errors in the others come with the answer.
+ * @param {Operation} operation @param {AbortSignal} [signal] @returns {Promise<Answer>}
+ */
 export async function ask(operation, signal) {
   const { data, errors = [], extensions = {} } = await (await post(operation, "application/json", signal)).json();
-  if (errors.length && Object.values(data ?? {}).every((field) => field === null)) {
-    throw new Problem(errors[0].extensions?.code, errors[0].message);
-  }
-  const messages = new Set(errors.map((/** @type {Error} */ error) => error.message));
+  const [name, value] = Object.entries(data ?? {})[0] ?? [];
+  const fatal = errors.find((/** @type {Json} */ { path }) => !data || (value === null && path?.[0] === name));
+  if (fatal) throw new Problem(fatal.extensions?.code, fatal.message);
+  const faults = errors.map((/** @type {Json} */ { message, extensions }) => ({ code: extensions?.code, message }));
   const { gaps = [], stale = [], warnings = [], cutoff } = extensions;
-  return { data, errors: [...messages], gaps, stale, warnings, cutoff };
-}
-
-/** Through fetch, as a plain link cannot carry the token. @param {string} path @param {string} fileName */
-export async function download(path, fileName) {
-  const url = URL.createObjectURL(await (await rest(path)).blob());
-  h("a", { href: url, download: fileName }).click();
-  setTimeout(() => URL.revokeObjectURL(url), 60_000);
+  return { data, receivedAt: now(), errors: faults, gaps, stale, warnings, cutoff };
 }

@@ -1,33 +1,68 @@
-// Questions about a window of time, which may reach back further than the history that is kept.
+// Questions about the past, which may reach back further than the history that is kept.
 
+import { sourcesRead } from "./catalog.js";
 import { ask, Problem } from "./client.js";
 import { operation } from "./operation.js";
 
 /**
- * If the variable `since` is before the retention cut-off, asks again from there.
- * @param {Operation} question @param {AbortSignal} signal @returns {Promise<Answer>}
+ * If the variable `since` is before the retention cut-off, asks again from there, and says so in the answer.
+ * @param {Operation} question @param {string[] | undefined} kinds @param {AbortSignal} signal @returns {Promise<Answer>}
  */
-export async function askRetained(question, signal) {
+export async function askRetained(question, kinds, signal) {
+  let expiry;
   try {
     return await ask(question, signal);
   } catch (error) {
-    if (!(error instanceof Problem && error.code === "HISTORY_EXPIRED" && question.variables.since)) throw error;
-    const { data } = await ask(operation("Cutoff", {}, "historyCutoff"), signal);
-    return ask({ ...question, variables: { ...question.variables, since: data.historyCutoff } }, signal);
+    if (!isExpiry(error) || !question.variables.since) throw error;
+    expiry = error;
   }
+  // A question may also read other kinds than its own, whose history may be shorter still.
+  const cutoffs = operation(
+    "Cutoffs",
+    { kinds: ["[String!]", kinds] },
+    "own: historyCutoff(kinds: $kinds)\nall: historyCutoff",
+  );
+  const { own, all } = (await ask(cutoffs, signal)).data;
+  for (const cutoff of new Set([own, all].filter(Boolean))) {
+    try {
+      const answer = await ask({ ...question, variables: { ...question.variables, since: cutoff } }, signal);
+      return { ...answer, cutoff };
+    } catch (error) {
+      // A bad request means that the whole window is before the cut-off.
+      if (!isExpiry(error) && !(error instanceof Problem && error.code === "BAD_REQUEST")) throw error;
+    }
+  }
+  throw expiry;
+}
+
+/** @param {unknown} error */
+function isExpiry(error) {
+  return error instanceof Problem && error.code === "HISTORY_EXPIRED";
 }
 
 /**
- * @param {{kinds?: string[], source?: string, since: number}} scope @param {AbortSignal} signal
- * @returns {Promise<{gaps: Gap[], historyCutoff: string | null}>}
+ * @param {{kinds?: string[], source?: string, since?: string}} scope @param {AbortSignal} signal
+ * @returns {Promise<Limits>}
  */
-export async function askForGaps({ kinds, source, since }, signal) {
-  const gaps = operation(
-    "Gaps",
-    { kinds: ["[String!]", kinds], source: ["String", source], since: ["DateTime", new Date(since).toISOString()] },
-    "historyCutoff\ngaps(kinds: $kinds, source: $source, since: $since) { source kind since until }",
+export async function askForLimits({ kinds, source, since }, signal) {
+  const limits = operation(
+    "Limits",
+    { kinds: ["[String!]", kinds], source: ["String", source], since: ["DateTime", since] },
+    "gaps(kinds: $kinds, source: $source, since: $since) { source kind since until }\nhistoryCutoff(kinds: $kinds)",
   );
-  const { data, errors } = await ask(gaps, signal);
-  if (!data.gaps) throw new Problem("UNAVAILABLE", errors.join(" "));
-  return data;
+  return (await ask(limits, signal)).data;
+}
+
+/**
+ * When the first of some kinds was first seen. Undefined if that was before all of the gaps.
+ * @param {{kinds?: string[], source?: string}} scope @param {Gap[]} gaps
+ */
+export function historyStart({ kinds, source }, gaps) {
+  const starts = sourcesRead(source).flatMap(({ name, kinds: mirrored }) =>
+    mirrored
+      .filter(({ kind, state }) => state !== "NOT_INSTALLED" && (kinds?.includes(kind) ?? true))
+      .map(({ kind }) => gaps.find((gap) => gap.source === name && gap.kind === kind && !gap.since)),
+  );
+  if (starts.includes(undefined)) return undefined;
+  return starts.flatMap((gap) => gap?.until ?? []).sort()[0];
 }

@@ -19,6 +19,19 @@ export function pause(milliseconds, signal) {
   });
 }
 
+/** The data of each server-sent event in a reply. @param {Response} response */
+export async function* events({ body }) {
+  const reader = body?.pipeThrough(new TextDecoderStream()).getReader();
+  let unfinished = "";
+  for (let part = await reader?.read(); part?.value; part = await reader?.read()) {
+    const lines = part.value.split("\n");
+    lines[0] = unfinished + lines[0];
+    unfinished = lines.pop() ?? "";
+    // The gateway writes each result on one line. The other lines name the event, or keep the connection alive.
+    for (const line of lines) if (/^data: *\S/.test(line)) yield line.slice("data:".length);
+  }
+}
+
 /**
  * Calls `onChange` after changes, and on each connection for what may have come before it.
  * A hidden tab gives up its stream, as a browser has only six connections to a host.
@@ -37,14 +50,12 @@ export async function follow(variables, { onChange, onState }, signal) {
     document.addEventListener("visibilitychange", () => attempt.abort(), { signal: attempt.signal });
     try {
       const ended = AbortSignal.any([signal, attempt.signal]);
-      const { body } = await post({ query: SUBSCRIPTION, variables }, "text/event-stream", ended);
-      const reader = body?.pipeThrough(new TextDecoderStream()).getReader();
+      const response = await post({ query: SUBSCRIPTION, variables }, "text/event-stream", ended);
       onState(true);
       onChange();
-      for (let part = await reader?.read(); part?.value; part = await reader?.read()) {
-        // A lone colon only keeps the connection alive.
-        if (/^data/m.test(part.value)) onChange();
-        if (!part.value.includes('"errors"')) failures = 0;
+      for await (const result of events(response)) {
+        onChange();
+        if (!result.includes('"errors"')) failures = 0;
       }
     } catch {
       // The page's own query fails for the same cause, and shows it.

@@ -4,7 +4,7 @@
  * Leaves out the arguments whose variables have no value.
  * Users' input goes in these, never in the body.
  * @param {string} name
- * @param {Record<string, [type: string, value: unknown]>} variables
+ * @param {Variables} variables
  * @param {string} template
  * @returns {Operation}
  */

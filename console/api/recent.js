@@ -14,12 +14,11 @@ export function restAfter(took) {
 
 /**
  * An answer is kept only for as long as an open page would have shown it.
- * @param {Operation} operation @param {AbortSignal} signal
- * @param {(operation: Operation, signal: AbortSignal) => Promise<Answer>} ask
+ * @param {Operation} operation @param {() => Promise<Answer>} ask
  */
-export async function askOrRecall(operation, signal, ask) {
+export async function askOrRecall(operation, ask) {
   const [key, began] = [JSON.stringify([token.get(), operation]), Date.now()];
-  const answer = answers.get(key) ?? (await ask(operation, signal));
+  const answer = answers.get(key) ?? (await ask());
   if (Date.now() - began > SLOW) {
     answers.set(key, answer);
     setTimeout(() => answers.delete(key), restAfter(Date.now() - began));

@@ -22,7 +22,10 @@ const fetcher = (request, options) => {
 };
 
 const examples = await (await fetch(new URL("examples.graphql", import.meta.url))).text();
-const defaultTabs = examples.split(/(?:\r?\n){2}/).map((query) => ({ query }));
+const tokenHint = `# If the gateway asks for a token, put this in the tab's Headers:
+#   { "Authorization": "Bearer TOKEN" }
+`;
+const defaultTabs = (tokenHint + examples).split(/(?:\r?\n){2}/).map((query) => ({ query }));
 // The console's links bring a query in the fragment. It opens in a tab of its own, and waits to be run.
 const shared = new URLSearchParams(location.hash.slice(1));
 const [query, variables] = ["query", "variables"].map((name) => shared.get(name) ?? undefined);

@@ -1,58 +1,89 @@
-// The latest changes of the whole fleet.
+// The changes of the whole fleet, or of a part of it.
 
-import { ADDRESS, catalog } from "../api/catalog.js";
+import { catalog } from "../api/catalog.js";
 import { operation } from "../api/operation.js";
+import { justAfter } from "../clock.js";
 import { h } from "../dom.js";
-import { choiceSetting, textSetting } from "../parts/controls.js";
-import { empty, pager } from "../parts/layout.js";
-import { CHANGE, timeline } from "../parts/timeline.js";
-import { queryString, setting } from "../route.js";
+import { choiceSetting, tabs, textSetting, timeSetting } from "../parts/controls.js";
+import { empty } from "../parts/layout.js";
+import { cursorPager } from "../parts/paging.js";
+import { changeWithObject, noChanges, timeline } from "../parts/timeline.js";
+import { linkTo, linkWith, queryString, setting } from "../route.js";
+import { compareLink, comparison, comparisonInputs } from "./comparison.js";
+
+const CHANGES = 25;
+
+/** The newest changes, up to the chosen moment. @param {{source?: string, cluster?: string, since?: string}} scope */
+export function changeFeed({ source, cluster, since }) {
+  const [at, namespace, kind, manager, after] = ["at", "namespace", "kind", "manager", "after"].map(setting);
+  // `until` leaves out its own moment, and the page shows the state that a change at that moment led to.
+  const [until, kinds] = [at && justAfter(at), kind ? [kind] : undefined];
+  const criteria = { source, cluster, namespace, kinds, manager, since, until };
+  return {
+    /** @type {Variables} */
+    variables: {
+      source: ["String", source],
+      cluster: ["String", cluster],
+      namespace: ["String", namespace],
+      kinds: ["[String!]", kinds],
+      manager: ["String", manager],
+      since: ["DateTime", since],
+      until: ["DateTime", until],
+      after: ["String", after],
+    },
+    field: `changes(source: $source, cluster: $cluster, namespace: $namespace, kinds: $kinds, manager: $manager, since: $since, until: $until, order: NEWEST, first: ${CHANGES}, after: $after) {
+      pageInfo { hasNextPage endCursor }
+      nodes {
+        ${changeWithObject()}
+      }
+    }`,
+    rest: `changes${queryString({ ...criteria, order: "newest", limit: String(CHANGES), after })}`,
+    /** @param {Json} changes */
+    draw: ({ nodes, pageInfo }) => [
+      timeline(nodes, compareLink),
+      cursorPager("Times are in UTC", pageInfo, ["Newest", "Older"]),
+    ],
+  };
+}
 
 /** @returns {Page} */
 export function changesPage() {
-  const [source, until, namespace, kind, before] = ["source", "at", "namespace", "kind", "before"].map(setting);
-  const [kinds, choices] = [
-    kind ? [kind] : undefined,
-    catalog.kinds.map(({ name }) => /** @type {[string, string]} */ ([name, name])),
-  ];
-  return {
-    title: "Changes",
-    subtitle: "What changed in the fleet, newest first.",
-    kinds,
-    namespace,
-    controls: h(
+  const [source, cluster, namespace, kind] = ["source", "cluster", "namespace", "kind"].map(setting);
+  const [kinds, isComparing] = [kind ? [kind] : undefined, setting("tab") === "compare"];
+  const controls = () => [
+    tabs("Views of the changes", [
+      { label: "Timeline", href: linkWith({ tab: null, from: null, to: null }), isCurrent: !isComparing },
+      { label: "Compare", href: linkWith({ tab: "compare" }), isCurrent: isComparing },
+    ]),
+    h(
       "div",
       { class: "controls" },
-      choiceSetting("kind", "Kind", [["", "All"], ...choices]),
+      textSetting("cluster", "Cluster", "All"),
+      isComparing ? comparisonInputs() : textSetting("since", "Since", "-36h or 2026-12-01 03:10"),
+      choiceSetting("kind", "Kind", [["", "All"], ...catalog.kinds.map(({ name }) => [name, name]).sort()]),
       textSetting("namespace", "Namespace", "All"),
+      !isComparing && textSetting("manager", "Manager", "kubectl-edit"),
     ),
-    rest: `changes${queryString({ source, until, namespace, kinds, before, last: "25" })}`,
-    operation: operation(
-      "Changes",
-      {
-        source: ["String", source],
-        until: ["DateTime", until],
-        namespace: ["String", namespace],
-        kinds: ["[String!]", kinds],
-        before: ["String", before],
-      },
-      `changes(source: $source, until: $until, namespace: $namespace, kinds: $kinds, last: 25, before: $before) {
-        pageInfo { hasPreviousPage startCursor }
-        nodes {
-          ${CHANGE}
-          object { ${ADDRESS} }
-        }
-      }`,
-    ),
-    draw: ({ changes: { nodes, pageInfo } }) =>
-      h(
-        "section",
-        { class: "card" },
-        nodes.length ? timeline(nodes.toReversed()) : empty("No changes are recorded"),
-        pager("Times are in UTC", Boolean(before) && {}, pageInfo.hasPreviousPage && { before: pageInfo.startCursor }, [
-          "Newest",
-          "Older",
-        ]),
-      ),
+  ];
+  const page = { title: "Changes", kinds, namespace, controls };
+  if (isComparing) {
+    const subtitle = "What differs in the fleet between two moments.";
+    return { ...page, subtitle, ...comparison({ source, cluster, namespace, kinds }) };
+  }
+
+  const { time: since, refusal } = timeSetting("since");
+  const feed = changeFeed({ source, cluster, since });
+  const nothing = (/** @type {string | undefined} */ cutoff) =>
+    cluster || namespace || kind || since || setting("manager")
+      ? empty("Nothing matches", h("a", { href: linkTo(["changes"]) }, "Clear the filters"))
+      : noChanges(cutoff);
+  return {
+    ...page,
+    subtitle: "What changed in the fleet, newest first.",
+    refusal,
+    rest: feed.rest,
+    operation: operation("Changes", feed.variables, feed.field),
+    draw: ({ data: { changes }, cutoff }) =>
+      h("section", { class: "card" }, changes.nodes.length > 0 ? feed.draw(changes) : nothing(cutoff)),
   };
 }

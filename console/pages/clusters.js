@@ -1,34 +1,40 @@
 // The fleet's clusters, those with the most problems first.
 
-import { objectLink } from "../api/catalog.js";
+import { clusterLink } from "../api/addresses.js";
 import { operation } from "../api/operation.js";
 import { h } from "../dom.js";
 import { choiceSetting, textSetting } from "../parts/controls.js";
-import { cursorPager, empty, PAGE_INFO, table } from "../parts/layout.js";
-import { PAGING, paging } from "../parts/paging.js";
-import { badge, cell, muted, nameLink, prose } from "../parts/values.js";
+import { empty } from "../parts/layout.js";
+import { numberedPager, pageParameters, pageVariables } from "../parts/paging.js";
+import { problemFields, problemObject } from "../parts/problem-table.js";
+import { table } from "../parts/table.js";
+import { badge, cell, muted, prose } from "../parts/values.js";
 import { queryString, setting } from "../route.js";
 import { bytes, counted, heading, number } from "../words.js";
 
-export const CLUSTER = `source namespace name
-  clusterDeployment { __typename }
-  cluster { __typename }
-  problems { rule kind namespace name message }`;
 export const CAPACITY = "capacity { hostCount vmCount cpuCount memoryBytes unknownCount }";
+const CLUSTERS = 25;
 
-/** @param {Json} cluster @param {number} shown */
-export function problemsOf({ source, namespace, name, problems }, shown) {
-  const line = (/** @type {Json} */ problem) => {
-    const [address, title] = [{ source, ...problem }, `${problem.kind} ${problem.name}: ${problem.message}`];
-    const words = muted(prose(problem.message));
-    return h("div", { class: "problem", title }, heading(problem.rule), ": ", nameLink(address), " ", words);
-  };
-  const [rest, key] = [problems.slice(shown), `${source}/${namespace}/${name}`];
-  if (rest.length < 2) return problems.map(line);
-  return [
-    problems.slice(0, shown).map(line),
-    h("details", { "data-key": key }, h("summary", { "data-key": key }, `${rest.length} more`), rest.map(line)),
-  ];
+/** Selects what `clusterTable` needs without the capacity. */
+export function clusterFields() {
+  return `source namespace name\nproblems { ${problemFields()} }`;
+}
+
+/** The first, with the others folded away. @param {Json[]} problems */
+function problemLines(problems) {
+  const lines = problems.map((problem) =>
+    h(
+      "div",
+      { class: "problem", title: problem.message },
+      heading(problem.rule),
+      ": ",
+      problemObject(problem),
+      " ",
+      muted(prose(problem.message)),
+    ),
+  );
+  const [first, ...rest] = lines;
+  return rest.length < 2 ? lines : [first, h("details", {}, h("summary", {}, `${rest.length} more`), rest)];
 }
 
 /**
@@ -54,33 +60,30 @@ function capacityCells({ hostCount, vmCount, cpuCount, memoryBytes, unknownCount
 /** @param {Json[]} clusters @param {boolean} withCapacity */
 export function clusterTable(clusters, withCapacity) {
   if (clusters.length === 0) return empty("No clusters", "None matches, or none had been seen at this moment.");
-  const measures = withCapacity ? ["Hosts", "VMs", "CPUs", "Memory"] : [];
+  const measures = withCapacity ? ["Hosts", "VMs", "Cores", "Memory"] : [];
   const rows = clusters.map((cluster) => {
-    const kind = (cluster.clusterDeployment ?? cluster.cluster)?.__typename ?? "ManagedCluster";
-    const count = cluster.problems.length;
-    return [
+    const { source, namespace, name, problems } = cluster;
+    const cells = [
       h(
         "a",
-        { class: "name", href: objectLink({ ...cluster, kind }), title: `${kind} in ${cluster.source}` },
-        cluster.name,
+        {
+          class: "name",
+          href: clusterLink(cluster),
+          title: `${namespace ? `In ${namespace}, from` : "From"} ${source}`,
+        },
+        name,
       ),
-      count ? badge(counted(count, "problem"), "bad") : badge("No problems", "good"),
+      problems.length > 0 ? badge(counted(problems.length, "problem"), "bad") : badge("No problems", "good"),
       ...(withCapacity ? capacityCells(cluster.capacity) : []),
-      count ? h("div", { class: "problems" }, problemsOf(cluster, 1)) : cell(null),
+      problems.length > 0 ? h("div", { class: "problems" }, problemLines(problems)) : cell(null),
     ];
+    return { key: `${source}/${namespace}/${name}`, cells };
   });
+  const sizes = measures.map((title) => ({ title, numeric: true }));
   return h(
     "div",
     { class: "clusters" },
-    table(
-      [
-        { title: "Cluster" },
-        { title: "Health" },
-        ...measures.map((title) => ({ title, numeric: true })),
-        { title: "Problems" },
-      ],
-      rows,
-    ),
+    table([{ title: "Cluster" }, { title: "Health" }, ...sizes, { title: "Problems" }], rows),
   );
 }
 
@@ -92,20 +95,21 @@ export function clustersPage() {
   return {
     title: "Clusters",
     subtitle: "Every cluster of the fleet, with its capacity and its problems.",
-    controls: h(
-      "div",
-      { class: "controls" },
-      textSetting("search", "Search", "Name"),
-      choiceSetting("problems", "Show", [
-        ["", "All clusters"],
-        ["true", "Those with problems"],
-      ]),
-      choiceSetting("sort", "Order", [
-        ["", "Most problems first"],
-        ["name", "By name"],
-      ]),
-    ),
-    rest: `fleetclusters${queryString({ source, asOf, search, sort, hasProblems: hasProblems && "true" })}`,
+    controls: () =>
+      h(
+        "div",
+        { class: "controls" },
+        textSetting("search", "Search", "Name"),
+        choiceSetting("problems", "Show", [
+          ["", "All clusters"],
+          ["true", "Those with problems"],
+        ]),
+        choiceSetting("sort", "Order", [
+          ["", "Most problems first"],
+          ["name", "By name"],
+        ]),
+      ),
+    rest: `fleetclusters${queryString({ source, asOf, search, sort, hasProblems: hasProblems && "true", ...pageParameters(CLUSTERS) })}`,
     operation: operation(
       "Clusters",
       {
@@ -113,23 +117,26 @@ export function clustersPage() {
         asOf: ["DateTime", asOf],
         search: ["String", search],
         hasProblems: ["Boolean", hasProblems],
-        ...paging(25),
+        ...pageVariables(CLUSTERS),
       },
-      `fleetClusters(source: $source, asOf: $asOf, search: $search, hasProblems: $hasProblems, orderBy: ${sort.toUpperCase()}, ${PAGING}) {
+      `fleetClusters(source: $source, asOf: $asOf, search: $search, hasProblems: $hasProblems, orderBy: ${sort.toUpperCase()}, first: $first, offset: $offset) {
         totalCount
-        ${PAGE_INFO}
         nodes {
-          ${CLUSTER}
-${CAPACITY}
+          ${clusterFields()}
+          ${CAPACITY}
         }
       }`,
     ),
-    draw: ({ fleetClusters: { nodes, totalCount, pageInfo } }) =>
+    draw: ({
+      data: {
+        fleetClusters: { nodes, totalCount },
+      },
+    }) =>
       h(
         "section",
         { class: "card" },
         clusterTable(nodes, true),
-        totalCount > 0 && cursorPager(counted(totalCount, "cluster"), pageInfo),
+        totalCount > 0 && numberedPager(totalCount, CLUSTERS, "cluster"),
       ),
   };
 }

@@ -1,6 +1,6 @@
 // The rules that the overview counts. A badge, its trend and the list behind both take their filter from here.
 
-import { kindNamed } from "../api/catalog.js";
+import { isForbidden, kindNamed } from "../api/catalog.js";
 import { linkTo } from "../route.js";
 
 /** @typedef {{kind: string, field: string, rule: string, label: string, word: string, rootsOnly?: boolean}} Headline */
@@ -20,9 +20,10 @@ const HEADLINES = [
   },
 ];
 
-/** Those whose rule the gateway has, as it refuses a filter with any other. */
+/** Those that the user may see, and whose rule the gateway has, as it refuses a filter with any other. */
 export function headlines() {
-  return HEADLINES.filter(({ kind, rule }) => kindNamed(kind)?.problems.some(({ name }) => name === rule));
+  const known = HEADLINES.filter(({ kind, rule }) => kindNamed(kind)?.problems.some(({ name }) => name === rule));
+  return known.filter(({ kind }) => !isForbidden({ kinds: [kind] }));
 }
 
 /** As GraphQL. @param {Headline} headline */

@@ -1,125 +1,172 @@
 // The objects of one kind.
 
-import { ADDRESS, addressOf, catalog, columnFields, columnsOf } from "../api/catalog.js";
+import { ask } from "../api/client.js";
+import { fieldsOf } from "../api/fields.js";
 import { operation } from "../api/operation.js";
+import { timestamp } from "../clock.js";
 import { h } from "../dom.js";
-import { choiceSetting, downloadButton, textSetting } from "../parts/controls.js";
-import { filterBar, whereOf } from "../parts/filters.js";
-import { cursorPager, empty, PAGE_INFO, table } from "../parts/layout.js";
-import { PAGING, paging } from "../parts/paging.js";
-import { badge, briefCell, cell, nameLink } from "../parts/values.js";
-import { linkTo, queryString, setting } from "../route.js";
-import { counted } from "../words.js";
+import { chosenColumns, columnMenu } from "../parts/column-menu.js";
+import { objectRow, rowFields } from "../parts/columns.js";
+import { choiceSetting, textSetting } from "../parts/controls.js";
+import { downloadButton, fetchedFile } from "../parts/download.js";
+import { filterChips, filterMenu } from "../parts/filter-form.js";
+import { chosenFilters } from "../parts/filters.js";
+import { empty } from "../parts/layout.js";
+import { numberedPager, pageParameters, pageVariables } from "../parts/paging.js";
+import { table } from "../parts/table.js";
+import { linkTo, linkWith, queryString, setting } from "../route.js";
+import { counted, heading } from "../words.js";
 
-/** @param {Kind} kind @param {Json[]} nodes @param {string} [sort] */
-function objectTable(kind, nodes, sort) {
-  const [printed, showsSource] = [columnsOf(kind), catalog.sources.length > 1];
-  const columns = [
-    { title: "Name", sortKey: "metadata.name" },
-    ...(kind.namespaced ? [{ title: "Namespace", sortKey: "metadata.namespace" }] : []),
-    ...(showsSource ? [{ title: "Source", sortKey: "source" }] : []),
-    ...printed.map(({ name, path }) => ({
-      title: name,
-      hint: path,
-      sortKey: path.includes("*") ? undefined : path.replace(/^\./, ""),
-    })),
-    { title: "Changed", sortKey: "observedAt" },
-  ];
-  const rows = nodes.map((node) => [
-    h("span", { class: "name" }, nameLink(addressOf(node)), node.deletedAt && [" ", badge("Deleted")]),
-    ...(kind.namespaced ? [node.metadata.namespace] : []),
-    ...(showsSource ? [node.source] : []),
-    ...printed.map(({ alias, name }) => briefCell(node[alias], name)),
-    cell(node.observedAt),
-  ]);
-  return table(columns, rows, sort);
+const OBJECTS = 50;
+const NUMERIC = ["Int", "Int64", "Float", "Quantity"];
+
+/** Which objects the URL asks for, as REST's parameters and as GraphQL's. @param {Kind} kind @param {import("../parts/filters.js").Filter[]} filters */
+function selection(kind, filters) {
+  const [source, asOf, search, labelSelector] = ["source", "at", "search", "labels"].map(setting);
+  const namespace = kind.namespaced ? setting("namespace") : undefined;
+  const fieldSelector =
+    [setting("fields"), ...filters.map(({ selector }) => selector)].filter(Boolean).join(",") || undefined;
+  const clauses = filters.flatMap(({ where }) => where ?? []);
+  const where = clauses.length > 1 ? { _and: clauses } : clauses[0];
+  return {
+    namespace,
+    isNarrowed: Boolean(namespace || search || labelSelector || fieldSelector || where),
+    parameters: { source, asOf, namespace, search, labelSelector, fieldSelector, where: JSON.stringify(where) },
+    /** @type {Variables} */
+    variables: {
+      source: ["String", source],
+      asOf: ["DateTime", asOf],
+      namespace: ["String", namespace],
+      search: ["String", search],
+      labels: ["String", labelSelector],
+      fields: ["String", fieldSelector],
+      where: [`${kind.name}Filter`, where],
+    },
+    arguments:
+      "source: $source, asOf: $asOf, namespace: $namespace, search: $search, labelSelector: $labels, fieldSelector: $fields, where: $where",
+  };
 }
 
-/** @param {Kind} kind @returns {Page} */
-export function listPage(kind) {
-  const [source, asOf, search, labelSelector, fieldSelector, sort, includeDeleted] = [
-    "source",
-    "at",
-    "search",
-    "labels",
-    "fields",
-    "sort",
-    "deleted",
-  ].map(setting);
-  const [where, namespace] = [whereOf(kind), kind.namespaced ? setting("namespace") : undefined];
-  const criteria = {
-    source,
-    asOf,
-    namespace,
-    search,
-    labelSelector,
-    fieldSelector,
-    sort,
-    includeDeleted,
-    where: JSON.stringify(where),
+/** @param {Kind} kind @param {boolean} isNarrowed @param {number} deletedCount */
+function nothing(kind, isNarrowed, deletedCount) {
+  if (deletedCount > 0) {
+    const matches = `${counted(deletedCount, "deleted object")} ${deletedCount === 1 ? "matches" : "match"}. `;
+    return empty("Only deleted objects match", [
+      matches,
+      h("a", { href: linkWith({ deleted: "true" }) }, "Show deleted objects"),
+    ]);
+  }
+  if (isNarrowed) {
+    const cleared = linkWith({ search: null, namespace: null, labels: null, fields: null, filter: null });
+    return empty("Nothing matches", h("a", { href: cleared }, "Clear the search and the filters"));
+  }
+  if (setting("at")) return empty(`No ${kind.name} had been seen at that moment`);
+  return empty(`No ${kind.name} objects`, [
+    h("a", { href: linkTo(["sources"]) }, "Sources"),
+    " shows whether this kind is mirrored.",
+  ]);
+}
+
+/** @param {Kind} kind @returns {Promise<Page>} */
+export async function listPage(kind) {
+  const [fields, filters, { columns, fault }] = await Promise.all([
+    fieldsOf(kind),
+    chosenFilters(kind),
+    chosenColumns(kind),
+  ]);
+  const chosen = selection(kind, filters);
+  const includeDeleted = setting("deleted") === "true" || undefined;
+  const first = {
+    name: kind.title ? heading(kind.title) : "Name",
+    path: kind.title ?? "metadata.name",
+    type: "String",
   };
+  // The API's own order goes by the names, which mean nothing where a kind has titles.
+  const sort = setting("sort") ?? kind.title ?? undefined;
   const orderBy = sort && [{ path: sort.replace(/^-/, ""), direction: sort.startsWith("-") ? "DESC" : "ASC" }];
-  const nothing = () =>
-    where || search || labelSelector || fieldSelector || namespace
-      ? empty("Nothing matches", h("a", { href: linkTo([kind.plural]) }, "Clear the search and the filters"))
-      : asOf
-        ? empty(`No ${kind.name} had been seen at that moment`)
-        : empty(`No ${kind.name} objects`, [
-            h("a", { href: linkTo(["sources"]) }, "Sources"),
-            " shows whether this kind is mirrored.",
-          ]);
+  const headings = [
+    { title: first.name, sortKey: first.path },
+    ...columns.map(({ name, path, type, many, isUsual }) => ({
+      title: name,
+      hint: path,
+      sortKey: many || type === "List" || type === "Object" ? undefined : path,
+      numeric: NUMERIC.includes(type),
+      isKept: !isUsual,
+    })),
+  ];
+  const paths = [
+    first.path,
+    ...columns.map(({ path }) => path),
+    "metadata.name",
+    ...(includeDeleted ? ["deletedAt"] : []),
+  ];
+  const parameters = {
+    ...chosen.parameters,
+    sort,
+    includeDeleted: includeDeleted && "true",
+    fields: [...new Set(paths)].join(","),
+  };
+
   return {
     title: kind.name,
     subtitle: kind.description,
     kinds: [kind.name],
-    namespace,
-    rest: kind.plural + queryString(criteria),
-    actions: downloadButton(
-      "Download CSV",
-      kind.plural + queryString({ ...criteria, format: "csv" }),
-      `${kind.plural}.csv`,
-    ),
-    controls: h(
-      "div",
-      { class: "controls" },
-      textSetting("search", "Search", "Name, hostname, serial, MAC, IP or label value"),
-      kind.namespaced && textSetting("namespace", "Namespace", "All"),
-      textSetting("labels", "Labels", "region=emea"),
-      textSetting("fields", "Fields", "path=value"),
-      choiceSetting("deleted", "Deleted objects", [
-        ["", "Hidden"],
-        ["true", "Shown"],
-      ]),
-      filterBar(kind),
-    ),
+    namespace: chosen.namespace,
+    refusal: filters.find((filter) => filter.fault)?.fault ?? fault,
+    rest: kind.plural + queryString({ ...parameters, ...pageParameters(OBJECTS) }),
+    actions({ answer, isPaused }) {
+      const asOf = parameters.asOf ?? (isPaused && answer ? timestamp(answer.receivedAt) : undefined);
+      return downloadButton(`${kind.plural}.csv`, () =>
+        fetchedFile(kind.plural + queryString({ ...parameters, asOf, format: "csv" })),
+      );
+    },
+    controls: () =>
+      h(
+        "div",
+        { class: "controls" },
+        textSetting("search", "Search", "Name, hostname, serial, MAC, IP or label value"),
+        kind.namespaced && textSetting("namespace", "Namespace", "All"),
+        textSetting("labels", "Labels", "region=emea"),
+        textSetting("fields", "Fields", "path=value"),
+        choiceSetting("deleted", "Deleted objects", [
+          ["", "Hidden"],
+          ["true", "Shown"],
+        ]),
+        filterMenu(kind, fields, [first, ...columns]),
+        columnMenu(kind, fields, columns),
+        filterChips(filters),
+      ),
     operation: operation(
       `${kind.name}List`,
       {
-        source: ["String", source],
-        asOf: ["DateTime", asOf],
-        namespace: ["String", namespace],
-        search: ["String", search],
-        labels: ["String", labelSelector],
-        fields: ["String", fieldSelector],
-        where: [`${kind.name}Filter`, where],
+        ...chosen.variables,
         orderBy: ["[Order!]", orderBy],
-        deleted: ["Boolean", includeDeleted === "true" || undefined],
-        ...paging(50),
+        deleted: ["Boolean", includeDeleted],
+        ...pageVariables(OBJECTS),
       },
-      `list: ${kind.listField}(source: $source, asOf: $asOf, ${kind.namespaced ? "namespace: $namespace, " : ""}search: $search, labelSelector: $labels, fieldSelector: $fields, where: $where, orderBy: $orderBy, includeDeleted: $deleted, ${PAGING}) {
+      `list: ${kind.listField}(${chosen.arguments}, orderBy: $orderBy, includeDeleted: $deleted, first: $first, offset: $offset) {
         totalCount
-        ${PAGE_INFO}
         nodes {
-          ${ADDRESS} observedAt deletedAt
-          ${columnFields(kind)}
+          ${rowFields(kind, columns)}
         }
       }`,
     ),
-    draw: ({ list: { nodes, totalCount, pageInfo } }) =>
-      h(
+    async complete({ data }, signal) {
+      if (data.list.totalCount > 0 || includeDeleted) return;
+      const count = `list: ${kind.listField}(${chosen.arguments}, includeDeleted: true) { totalCount }`;
+      // It is only a hint, and may take too long on a long history.
+      const answer = await ask(operation("Deleted", chosen.variables, count), signal).catch(() => null);
+      data.deletedCount = answer?.data.list.totalCount;
+    },
+    draw({ data: { list, deletedCount } }) {
+      if (list.totalCount === 0) return h("section", { class: "card" }, nothing(kind, chosen.isNarrowed, deletedCount));
+      const rows = list.nodes.map((/** @type {Json} */ node) => objectRow(columns, node));
+      return h(
         "section",
         { class: "card" },
-        totalCount ? [objectTable(kind, nodes, sort), cursorPager(counted(totalCount, "object"), pageInfo)] : nothing(),
-      ),
+        table(headings, rows, sort),
+        numberedPager(list.totalCount, OBJECTS, "object"),
+      );
+    },
   };
 }

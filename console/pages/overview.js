@@ -1,6 +1,7 @@
 // The first page: what is wrong, and how the fleet stands.
 
-import { kindNamed } from "../api/catalog.js";
+import { CLUSTER_KINDS } from "../api/addresses.js";
+import { isForbidden, kindNamed } from "../api/catalog.js";
 import { operation } from "../api/operation.js";
 import { h } from "../dom.js";
 import { bars } from "../parts/bars.js";
@@ -8,7 +9,7 @@ import { card, empty, whenLoaded } from "../parts/layout.js";
 import { badge, toneOf } from "../parts/values.js";
 import { linkTo, setting } from "../route.js";
 import { counted, number } from "../words.js";
-import { CLUSTER, clusterTable } from "./clusters.js";
+import { clusterFields, clusterTable } from "./clusters.js";
 import { headlineLink, headlines, headlineWhere } from "./headlines.js";
 import { freshness, noSources } from "./sources.js";
 import { trend, trendOperation } from "./trend.js";
@@ -70,25 +71,27 @@ function problemBadge(data, kind) {
   return count > 0 && h("a", { class: "badge bad", href: headlineLink(headline) }, `${number(count)} ${headline.word}`);
 }
 
-/** @param {Json} data @param {Record<string, Outcome>} extras */
-function draw(data, extras) {
+/** @param {Answer} answer @param {Record<string, Outcome>} extras */
+function draw({ data }, extras) {
   if (data.sources.length === 0) return noSources();
   const groupsOf = (/** @type {string} */ field) => /** @type {Group[]} */ (data[field]?.groups ?? []);
   const tiles = BREAKDOWNS.map((breakdown) => {
+    if (isForbidden({ kinds: [breakdown.kind] }))
+      return tile(breakdown.noun, undefined, listLink(breakdown), badge("No access"));
     const note = problemBadge(data, breakdown.kind);
     return tile(breakdown.noun, data[breakdown.field]?.totalCount, listLink(breakdown), note);
   });
-  const charts = BREAKDOWNS.map((breakdown) => {
+  const charts = BREAKDOWNS.filter(({ kind }) => !isForbidden({ kinds: [kind] })).map((breakdown) => {
     const rows = groupsOf(breakdown.field).map(({ key: [value], count }) => ({
       label: value || breakdown.unset,
       href: listLink(breakdown, value ?? ""),
       values: [count],
       tone: toneOf(value),
     }));
-    return card(breakdown.title, rows.length ? bars(rows, number) : h("p", { class: "muted" }, "None"));
+    return card(breakdown.title, rows.length ? bars([{ bars: rows }], number) : h("p", { class: "muted" }, "None"));
   });
   const clusters = extras.clusters?.answer?.data.fleetClusters;
-  const total = data.fleetClusters?.totalCount;
+  const total = isForbidden({ kinds: CLUSTER_KINDS }) ? undefined : data.fleetClusters?.totalCount;
   const all = total > 0 && h("a", { href: linkTo(["fleet"]) }, `All ${counted(total, "cluster")}`);
   const troubled =
     clusters?.totalCount > 0 &&
@@ -99,7 +102,12 @@ function draw(data, extras) {
     );
   const worst = () => (troubled || !total ? clusterTable(clusters.nodes, false) : empty("No cluster has a problem"));
   return [
-    h("div", { class: "tiles" }, tile("Clusters", total, linkTo(["fleet"]), troubled), tiles),
+    h(
+      "div",
+      { class: "tiles" },
+      tile("Clusters", total, linkTo(["fleet"]), isForbidden({ kinds: CLUSTER_KINDS }) ? badge("No access") : troubled),
+      tiles,
+    ),
     h(
       "div",
       { class: "split" },
@@ -107,7 +115,7 @@ function draw(data, extras) {
         "div",
         { class: "stack" },
         card("Clusters, problems first", whenLoaded(extras.clusters, worst), all),
-        trend(extras.trend),
+        headlines().length > 0 && trend(extras.trend),
       ),
       h(
         "div",
@@ -144,7 +152,7 @@ export function overviewPage() {
   const clusters = `fleetClusters(source: $source, asOf: $asOf, hasProblems: true, orderBy: PROBLEMS, first: 7) {
     totalCount
     nodes {
-      ${CLUSTER}
+      ${clusterFields()}
     }
   }`;
   return {
@@ -152,11 +160,11 @@ export function overviewPage() {
     operation: operation(
       "Overview",
       scope,
-      `fleetClusters(source: $source, asOf: $asOf) { totalCount }\n${breakdowns.join("\n")}\nsources { name kinds { state confirmedAt } }\n${problemCounts.join("\n")}`,
+      `sources { name kinds { state confirmedAt } }\nfleetClusters(source: $source, asOf: $asOf) { totalCount }\n${breakdowns.join("\n")}\n${problemCounts.join("\n")}`,
     ),
     extras: {
       clusters: { operation: operation("Clusters", scope, clusters) },
-      trend: { operation: trendOperation(), isHistory: true },
+      ...(headlines().length > 0 && { trend: { operation: trendOperation(), isHistory: true } }),
     },
     draw,
   };

@@ -1,111 +1,198 @@
-// A report's chart.
+// A report's chart. The paths that a report is split by, and its periods, group the bars.
 
 import { h } from "../dom.js";
 import { bars } from "../parts/bars.js";
 import { card } from "../parts/layout.js";
 import { muted, toneOf } from "../parts/values.js";
-import { setting } from "../route.js";
-import { duration, heading, moment, number } from "../words.js";
+import { dateOrMoment, duration, heading, moment, number, percent } from "../words.js";
 
-/** @typedef {(rows: Json[], by: string[]) => Child} Chart */
+/** @typedef {(report: ReportTable) => Child} Chart */
+/** @typedef {import("../parts/bars.js").Bar} Bar */
+/**
+ * @typedef {object} Plan
+ * @property {string} title
+ * @property {string[]} labels The columns that name a bar. Without any, the period does, or else the split.
+ * @property {(row: Json) => number[]} values What a row adds to its bar.
+ * @property {(value: number) => string} say
+ * @property {string[]} [measures] The names of the values, if there are several.
+ * @property {(label: string) => Tone | undefined} [tone]
+ */
 
-const MOST = 10;
+const [MOST_GROUPS, MOST_BARS, MOST_PERIODS] = [12, 10, 31];
+const PERIODS = ["periodStart", "at"];
 
-/** @param {string} title @param {Parameters<typeof bars>[0]} rows @param {(value: number) => string} say @param {string[]} [measures] */
-function largest(title, rows, say, measures) {
-  const sorted = rows.toSorted((one, other) => (other.values[0] ?? 0) - (one.values[0] ?? 0));
-  const note = rows.length > MOST && muted(`The largest ${MOST} of ${number(rows.length)}`);
-  return rows.length > 0 && card(title, bars(sorted.slice(0, MOST), say, measures), note);
+/** @param {Json} row @param {string[]} names @param {ReportScope} scope */
+function labelOf(row, names, { tz }) {
+  const words = names.map((name) =>
+    PERIODS.includes(name) ? dateOrMoment(row[name], tz) : String(row[name] ?? "none"),
+  );
+  return words.join(" · ");
 }
 
-/** @param {Json} row @param {string[]} names */
-function labelOf(row, names) {
-  return names.map((name) => row[name] ?? "none").join(" · ") || "All";
+/** @param {Json[]} rows @param {string[]} names @param {Plan} plan @param {ReportScope} scope @returns {Bar[]} */
+function summedBars(rows, names, { values, tone }, scope) {
+  const add = (/** @type {number[]} */ sums, /** @type {number[]} */ more) =>
+    more.map((value, index) => value + (sums[index] ?? 0));
+  return [...Map.groupBy(rows, (row) => labelOf(row, names, scope))].map(([label, own]) => ({
+    label: label || "All",
+    values: own.map(values).reduce(add),
+    tone: tone?.(label),
+  }));
+}
+
+/** @param {Json[]} rows @param {ReportScope} scope @param {Plan} plan */
+function barChart(rows, scope, plan) {
+  const period = PERIODS.filter((name) => rows[0]?.[name]);
+  const dimensions = [scope.by, period, plan.labels].filter((names) => names.length > 0);
+  const [barNames = [], groupNames] = [dimensions.at(-1), dimensions.slice(0, -1).flat()];
+  const all = [...Map.groupBy(rows, (row) => labelOf(row, groupNames, scope))]
+    .sort(([one], [other]) => one.localeCompare(other, "en", { numeric: true }))
+    .map(([title, own]) => ({ title, bars: summedBars(own, barNames, plan, scope) }));
+  const isOverTime = barNames === period;
+  const groups = all.slice(0, MOST_GROUPS).map(({ title, bars: own }) => ({
+    title,
+    bars: isOverTime
+      ? own.toSorted((one, other) => one.label.localeCompare(other.label)).slice(-MOST_PERIODS)
+      : own.toSorted((one, other) => (other.values[0] ?? 0) - (one.values[0] ?? 0)).slice(0, MOST_BARS),
+  }));
+  const count = (/** @type {typeof all} */ list) => list.flatMap((group) => group.bars).length;
+  const note =
+    count(groups) < count(all) && muted(`${number(count(groups))} of ${number(count(all))} bars. The table has all.`);
+  return rows.length > 0 && card(plan.title, bars(groups, plan.say, plan.measures), note);
 }
 
 /** @param {string} title @param {string[]} labels @returns {Chart} */
 function percentiles(title, labels) {
-  return (rows, by) => {
-    const names = [...labels, ...by].filter((name) => rows.some((row) => row[name] != null));
-    const series = rows
-      .filter((row) => row.p50Seconds != null && row.p95Seconds != null)
-      .map((row) => ({ label: labelOf(row, names), values: [row.p50Seconds, row.p95Seconds] }));
-    return largest(title, series, duration, ["Median", "95th percentile"]);
-  };
+  return ({ rows, scope }) =>
+    barChart(
+      rows.filter((row) => row.p50Seconds != null && row.p95Seconds != null),
+      scope,
+      {
+        title,
+        labels,
+        values: (row) => [row.p50Seconds, row.p95Seconds],
+        say: duration,
+        measures: ["Median", "95th percentile"],
+      },
+    );
+}
+
+/** @param {string} label @returns {Tone | undefined} */
+function stateTone(label) {
+  if (/^(Not h|H)ealthy$/.test(label)) return label === "Healthy" ? "good" : "bad";
+  return toneOf(label) === "plain" ? undefined : toneOf(label);
 }
 
 /** A chart for each column, of the rows counted by its values. @param {string} noun @param {string[]} names @returns {Chart} */
 function counts(noun, ...names) {
-  const chart = (/** @type {Json[]} */ rows, /** @type {string} */ name) => {
-    const tally = new Map();
-    for (const value of rows.flatMap((row) => row[name] ?? [])) tally.set(value, (tally.get(value) ?? 0) + 1);
-    const series = [...tally].map(([value, count]) => ({
-      label: typeof value === "boolean" ? heading(value ? name : `not ${name}`) : String(value),
-      values: [count],
-      tone: toneOf(value, name) === "plain" ? undefined : toneOf(value, name),
-    }));
-    const measure =
-      name === "healthy" ? "health" : heading(name).replace(/^[A-Z](?=[a-z])/, (first) => first.toLowerCase());
-    return largest(`${noun} by ${measure}`, series, number);
+  return ({ rows, scope }) => {
+    const charts = names.map((name) => {
+      // A row with a list in the column counts under each of its items.
+      const single = rows.flatMap((row) => [row[name] ?? []].flat().map((value) => ({ ...row, [name]: value })));
+      const measure = heading(name).replace(/^[A-Z](?=[a-z])/, (first) => first.toLowerCase());
+      const title = `${noun} by ${measure}`;
+      return barChart(single, scope, { title, labels: [name], values: () => [1], say: number, tone: stateTone });
+    });
+    return h("div", { class: "charts" }, charts);
   };
-  return (rows, by) =>
-    h(
-      "div",
-      { class: "charts" },
-      [...by, ...names].map((name) => chart(rows, name)),
-    );
 }
 
-/** @type {Chart} */
-function violations(rows) {
-  const series = rows
-    .filter((row) => row.nonCompliantSeconds > 0)
-    .map((row) => ({
-      label: labelOf(row, ["policy", "cluster"]),
-      values: [row.nonCompliantSeconds],
-      tone: /** @type {Tone} */ ("bad"),
-    }));
-  return largest("Time out of compliance", series, duration);
-}
-
-/** The versions that are still in use. @type {Chart} */
-function running(rows, by) {
-  return counts("Clusters", "version")(
-    rows.filter((row) => row.machineCount > 0),
-    by,
+/** The worst pairs of policy and cluster, or the total of each part if it is split. @type {Chart} */
+function violations({ rows, scope }) {
+  const isSplit = scope.by.length > 0 || Boolean(scope.step);
+  return barChart(
+    rows.filter((row) => isSplit || row.nonCompliantSeconds > 0),
+    scope,
+    {
+      title: "Time out of compliance",
+      labels: isSplit ? [] : ["policy", "cluster"],
+      values: (row) => [row.nonCompliantSeconds],
+      say: duration,
+      tone: () => "bad",
+    },
   );
 }
 
+/** @type {Chart} */
+function compliance({ rows, scope }) {
+  return barChart(
+    rows.filter((row) => row.compliantRatio != null),
+    scope,
+    {
+      title: "Compliant share of the observed time",
+      labels: [],
+      values: (row) => [row.compliantRatio],
+      say: percent,
+      tone: () => "good",
+    },
+  );
+}
+
+/** The versions that are still in use. @type {Chart} */
+function running(report) {
+  return counts("Clusters", "version")({ ...report, rows: report.rows.filter((row) => row.machineCount > 0) });
+}
+
 /** Mappings whose health cannot be told get a bar of their own. @type {Chart} */
-function health(rows, by) {
-  const judged = rows.map((row) => ({ ...row, healthy: row.healthy ?? "Unknown" }));
-  return counts("Mappings", "healthy")(judged, by);
+function health(report) {
+  const words = (/** @type {boolean | null} */ healthy) =>
+    healthy === null ? "Unknown" : healthy ? "Healthy" : "Not healthy";
+  return counts(
+    "Mappings",
+    "health",
+  )({ ...report, rows: report.rows.map((row) => ({ ...row, health: words(row.healthy) })) });
+}
+
+/** @type {Chart} */
+function timeInState({ rows, scope }) {
+  const values = (/** @type {Json} */ row) => [row.totalSeconds];
+  return barChart(rows, scope, {
+    title: "Time in each state",
+    labels: ["state"],
+    values,
+    say: duration,
+    tone: stateTone,
+  });
+}
+
+/** Groups and timelines draw their first aggregate, or else their counts. @type {Chart} */
+function amounts({ columns, rows, scope }) {
+  const aggregate = columns.find(({ name }) => /^(sum|avg)(\(|$)/.test(name));
+  const title = aggregate?.description.replace(/\.$/, "") ?? "Objects";
+  return barChart(rows, scope, {
+    title,
+    labels: [],
+    values: (row) => [row[aggregate?.name ?? "count"] ?? 0],
+    say: number,
+  });
 }
 
 /** A lane for each provider, with a stretch for each of its versions. @type {Chart} */
-function versions(rows) {
-  const end = Date.parse(setting("at") ?? "") || Date.now();
+function versions({ rows, scope }) {
+  const end = Date.parse(scope.until);
   const start = rows.reduce((first, row) => Math.min(first, Date.parse(row.since)), end - 1);
   const share = (/** @type {string | null} */ time) =>
     (Math.min(Date.parse(time ?? "") || end, end) - start) / (end - start);
   const stretch = (/** @type {Json} */ { version, since, until }) => {
-    const mark = h("span", { title: `${version} since ${moment(since)} UTC`, class: !until && "current" }, version);
-    Object.assign(mark.style, { left: `${share(since) * 100}%`, right: `${100 - share(until) * 100}%` });
-    return mark;
+    const style = { left: `${share(since) * 100}%`, right: `${100 - share(until) * 100}%` };
+    return h(
+      "span",
+      { title: `${version} since ${moment(since, scope.tz)}`, class: !until && "current", style },
+      version,
+    );
   };
-  const providers = [...Map.groupBy(rows, (row) => `${row.source}/${row.namespace}/${row.name}`)];
+  const label = (/** @type {Json} */ row) => labelOf(row, [...scope.by, "name"], scope);
+  const providers = [...Map.groupBy(rows, (row) => `${label(row)} in ${row.source}/${row.namespace}`)].sort();
   const lanes = providers
-    .slice(0, MOST)
-    .map(([key, own]) => [h("div", { title: key }, own[0].name), h("div", { class: "lane" }, own.map(stretch))]);
-  return card(
-    "Versions over time",
-    h("figure", { class: "trend" }, lanes, h("figcaption", {}, muted(moment(start)), muted(moment(end)))),
-    providers.length > MOST && muted(`The first ${MOST} of ${number(providers.length)}`),
-  );
+    .slice(0, MOST_GROUPS)
+    .map(([key, own]) => [h("div", { title: key }, label(own[0])), h("div", { class: "lane" }, own.map(stretch))]);
+  const ends = h("figcaption", {}, muted(moment(start, scope.tz)), muted(moment(end, scope.tz)));
+  const note = providers.length > MOST_GROUPS && muted(`The first ${MOST_GROUPS} of ${number(providers.length)}`);
+  return card("Versions over time", h("figure", { class: "trend" }, lanes, ends), note);
 }
 
-/** @type {Record<string, Chart>} */
-export const CHARTS = {
+/** By the last part of the report's route. @type {Record<string, Chart>} */
+const CHARTS = {
   "blocked-hosts": counts("Hosts", "failingValidations", "state"),
   "free-hosts": counts("Hosts", "cpuCount", "model"),
   "stuck-installs": counts("Hosts", "stage", "problem"),
@@ -117,6 +204,15 @@ export const CHARTS = {
   "provider-versions": versions,
   "kubernetes-versions": running,
   "policy-compliance": violations,
+  "compliance-summary": compliance,
   "automation-runs": counts("Runs", "result", "policy"),
   "orm-health": health,
+  "time-in-state": timeInState,
+  timeline: amounts,
+  groups: amounts,
 };
+
+/** @param {string} route As `reports/NAME` or `PLURAL/-/timeline`. @param {ReportTable} report */
+export function reportChart(route, report) {
+  return CHARTS[route.split("/").findLast(Boolean) ?? ""]?.(report);
+}

@@ -3,7 +3,8 @@
 import { kindNamed } from "../api/catalog.js";
 import { operation } from "../api/operation.js";
 import { h } from "../dom.js";
-import { empty, table } from "../parts/layout.js";
+import { empty } from "../parts/layout.js";
+import { table } from "../parts/table.js";
 import { badge, cell, muted, toneOf } from "../parts/values.js";
 import { linkTo } from "../route.js";
 import { counted, heading, moment } from "../words.js";
@@ -13,7 +14,7 @@ const SHOWN = 5;
 
 /** @param {string} state */
 function stateBadge(state) {
-  return badge(heading(state.replace("_", " ")), toneOf(state));
+  return badge(heading(state), toneOf(state));
 }
 
 export function noSources() {
@@ -64,13 +65,16 @@ export function sourcesPage() {
   }));
   /** @param {ReturnType<typeof ranked>[number]} source @param {number} index @param {unknown[]} sources */
   const sourceCard = ({ name, imported, kinds, worst }, index, sources) => {
-    const rows = kinds.map((status) => [
-      h("a", { href: linkTo([kindNamed(status.kind)?.plural ?? status.kind], { source: name }) }, status.kind),
-      stateBadge(status.state),
-      ...[status.version, status.objectCount, status.setAsideCount || null, status.confirmedAt, status.error].map(
-        (value) => cell(value),
-      ),
-    ]);
+    const rows = kinds.map((status) => ({
+      key: status.kind,
+      cells: [
+        h("a", { href: linkTo([kindNamed(status.kind)?.plural ?? status.kind], { source: name }) }, status.kind),
+        stateBadge(status.state),
+        ...[status.version, status.objectCount, status.setAsideCount || null, status.confirmedAt, status.error].map(
+          (value) => cell(value),
+        ),
+      ],
+    }));
     const objects = counted(
       kinds.reduce((sum, kind) => sum + kind.objectCount, 0),
       "object",
@@ -78,8 +82,8 @@ export function sourcesPage() {
     const words = muted(`${objects}, ${imported ? "from files" : "watched"}`);
     return h(
       "details",
-      { class: "card source", "data-key": name, open: index === 0 || sources.length <= 3 },
-      h("summary", { "data-key": name }, h("h2", {}, name), stateBadge(worst), words),
+      { class: "card source", key: name, open: index === 0 || sources.length <= 3 },
+      h("summary", {}, h("h2", {}, name), stateBadge(worst), words),
       table(columns, rows),
     );
   };
@@ -92,6 +96,7 @@ export function sourcesPage() {
       {},
       "sources {\nname imported\nkinds { kind state version objectCount setAsideCount confirmedAt error }\n}",
     ),
-    draw: ({ sources }) => (sources.length ? ranked(sources).map(sourceCard) : noSources()),
+    isAlwaysShown: true,
+    draw: ({ data: { sources } }) => (sources.length ? ranked(sources).map(sourceCard) : noSources()),
   };
 }

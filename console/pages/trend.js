@@ -46,9 +46,8 @@ function strip(headline, points) {
     const { at, count, observed } = point;
     const title = `${moment(at)} UTC: ${countWords(point)}`;
     // The time control reaches the same moments by keyboard, without thirty stops a row.
-    const column = h("a", { href: headlineLink(headline, { at }), title, tabindex: -1, class: !observed && "unsure" });
-    column.style.setProperty("--share", String(count / (peak || 1)));
-    return column;
+    const style = { "--share": count / (peak || 1) };
+    return h("a", { href: headlineLink(headline, { at }), title, tabindex: -1, class: !observed && "unsure", style });
   });
   return [
     h("div", {}, h("div", {}, headline.label), muted(peakWords(points, peak))),
@@ -58,7 +57,7 @@ function strip(headline, points) {
 
 /** @param {Answer} answer */
 function chart({ data, errors }) {
-  if (errors.length > 0) return empty("This part cannot be shown", errors[0]);
+  if (errors.length > 0) return empty("This part cannot be shown", errors[0]?.message);
   const series = headlines().map((headline) => ({ headline, points: data[`${headline.field}Timeline`] }));
   const shown = series.filter(({ points }) => points.length > 0);
   const points = shown[0]?.points;
@@ -78,5 +77,7 @@ function chart({ data, errors }) {
 
 /** @param {Outcome | undefined} outcome */
 export function trend(outcome) {
-  return card(`Trouble over ${DAYS} days`, whenLoaded(outcome, chart), muted("Choose a day to see it"));
+  const cutoff = outcome?.answer?.cutoff;
+  const title = cutoff ? `Trouble since ${day(cutoff)}, where history begins` : `Trouble over ${DAYS} days`;
+  return card(title, whenLoaded(outcome, chart), muted("Choose a day to see it"));
 }

@@ -2,21 +2,24 @@
 
 import { h } from "../dom.js";
 
+/** @typedef {{label: string, href?: string, values: number[], tone?: Tone}} Bar */
+
 /**
- * @param {{label: string, href?: string, values: number[], tone?: Tone}[]} rows
+ * All groups share one scale.
+ * @param {{title?: string, bars: Bar[]}[]} groups
  * @param {(value: number) => string} say
- * @param {string[]} [measures] The names of each row's values, for the legend.
+ * @param {string[]} [measures] The names of each bar's values, for the legend.
  */
-export function bars(rows, say, measures = []) {
-  const peak = Math.max(...rows.flatMap((row) => row.values)) || 1;
-  const lines = rows.map(({ label, href, values, tone }) => {
+export function bars(groups, say, measures = []) {
+  const peak = Math.max(...groups.flatMap((group) => group.bars).flatMap((bar) => bar.values)) || 1;
+  const line = (/** @type {Bar} */ { label, href, values, tone }) => {
     const drawn = values.map((value, index) => {
-      const fill = h("i", { class: tone ?? `series-${index}` });
-      fill.style.setProperty("--share", String(value / peak));
+      const fill = h("i", { class: tone ?? `series-${index}`, style: { "--share": value / peak } });
       return h("div", { class: "bar", title: measures[index] }, fill, say(value));
     });
-    return h("li", {}, h(href ? "a" : "span", { href, title: label }, label), h("div", {}, drawn));
-  });
+    return h("li", { key: label }, h(href ? "a" : "span", { href, title: label }, label), h("div", {}, drawn));
+  };
+  const lines = groups.map((group) => [group.title && h("li", { class: "group" }, group.title), group.bars.map(line)]);
   const legend = measures.map((name, index) => h("span", {}, h("i", { class: `series-${index}` }), name));
   return h("figure", { class: "bars" }, measures.length > 0 && h("figcaption", {}, legend), h("ul", {}, lines));
 }

@@ -1,137 +1,105 @@
-// Filters on fields. The URL has each as `filter=status.role=worker`, and the API gets them as `where`.
+// A list's filters. The URL has each as `filter=status.role=worker`. The API gets those on fields as a field selector,
+// and those on problems as `where`.
 
-import { ask, Problem } from "../api/client.js";
-import { operation } from "../api/operation.js";
-import { h } from "../dom.js";
-import { change, linkWith, route, setting } from "../route.js";
+import { fieldAt } from "../api/fields.js";
+import { readTime } from "../clock.js";
+import { settingList } from "../route.js";
 import { heading } from "../words.js";
 
-const HAS_PROBLEM = "hasProblem";
+/** @typedef {{written: string, label: string, selector?: string, where?: object, fault?: string}} Filter */
 
-/** @type {Record<string, [operator: string, words: string]>} */
-const SIGNS = {
-  "=": ["eq", "is"],
-  "!=": ["ne", "is not"],
-  "~": ["contains", "contains"],
-  ">=": ["gte", "is at least"],
-  "<=": ["lte", "is at most"],
-};
+export const HAS_PROBLEM = "hasProblem";
+/** A path, whose brackets and quotes may hold signs of their own, then a sign, then a value. */
+const FILTER = /^((?:[^=!~<>[\\]|\\.|\[(?:[^\]'"]|'[^']*'|"[^"]*")*\])+)(!=|>=|<=|=|~)(.*)$/s;
+const AMOUNT = /^(-?\d+(?:\.\d+)?) *(?:([kmgtp])(i?)b?|b|bytes)?$/i;
+const UNITS = "kmgtp";
 
-/** The fields whose type is known, by path. @param {Kind} kind */
-function fieldsOf(kind) {
-  const fields = [...kind.columns, ...kind.indexed].map(({ path, type }) => ({ path: path.replace(/^\./, ""), type }));
-  const plain = fields.filter(({ path }) => /^[\w.]+$/.test(path) && !/^metadata\.(labels|annotations)/.test(path));
-  const types = new Map(plain.map(({ path, type }) => [path, type.toLowerCase()]));
-  // The gateway works these out, so they are neither columns nor indexed paths.
-  if (kind.name === "Policy") types.set("isRoot", "boolean");
-  if (kind.problems.length > 0) types.set(HAS_PROBLEM, "string");
-  return types;
+const EQUALITY = { "=": "is", "!=": "is not" };
+const ORDER = { ">=": "is at least", "<=": "is at most" };
+
+/** The signs that make sense for a type, each with its words. @param {string} type @returns {Record<string, string>} */
+export function comparisons(type) {
+  if (type === "String") return { ...EQUALITY, "~": "contains" };
+  if (type === "JSON") return { ...EQUALITY, "~": "contains", ...ORDER };
+  if (type === "DateTime") return { ">=": "is on or after", "<=": "is on or before", ...EQUALITY };
+  if (["Int", "Int64", "Float", "Quantity"].includes(type)) return { ...EQUALITY, ...ORDER };
+  return EQUALITY;
 }
 
-/** @param {string} filter */
-function parse(filter) {
-  const [, path, sign = "", text = ""] = /^([\w.]+)(!=|>=|<=|=|~)(.*)$/s.exec(filter) ?? [];
-  const [operator, words] = SIGNS[sign] ?? [];
-  if (!path || !operator) throw new Problem("BAD_REQUEST", `“${filter}” is no filter. Write it as status.role=worker.`);
-  return { path, operator, words, text };
+/** `256 GiB` or `1,024` as a plain number. @param {string} text */
+function readAmount(text) {
+  const [, digits, unit, binary] = AMOUNT.exec(text.replace(/,(?=\d{3}\b)/g, "")) ?? [];
+  if (!digits) return undefined;
+  const power = unit ? UNITS.indexOf(unit.toLowerCase()) + 1 : 0;
+  return String(Number(digits) * (binary ? 1024 : 1000) ** power);
 }
 
-/** @param {Kind} kind @param {string} operator @param {string} rule If empty, the filter is about all rules. */
-function problemClause(kind, operator, rule) {
-  if (operator !== "eq" && operator !== "ne") {
-    throw new Problem("BAD_REQUEST", "A problem is matched with “is” or “is not”, as in hasProblem=host-failed.");
+/**
+ * A value as people type it, written as the API reads it.
+ * @param {string} type @param {string} sign @param {string} text @returns {{value: string} | {wanted: string}}
+ */
+function readValue(type, sign, text) {
+  if (type === "Boolean") {
+    if (/^(true|yes|on|1)$/i.test(text)) return { value: "true" };
+    return /^(false|no|off|0)$/i.test(text) ? { value: "false" } : { wanted: "true or false" };
   }
-  if (rule) return operator === "eq" ? { hasProblem: [rule] } : { _not: { hasProblem: [rule] } };
-  const hasAny = { hasProblem: kind.problems.map(({ name }) => name) };
-  return operator === "eq" ? { _not: hasAny } : hasAny;
-}
-
-/** @param {string} filter */
-function chipLabel(filter) {
-  const { path, operator, words, text } = parse(filter);
-  if (path === HAS_PROBLEM) {
-    if (!text) return operator === "eq" ? "Has no problem" : "Has a problem";
-    return `${operator === "eq" ? "Problem" : "Without the problem"}: ${heading(text)}`;
+  if (type === "DateTime") {
+    // "On or before" a date includes all of that day.
+    const value = readTime(sign === "<=" && /^\d{4}-\d\d-\d\d$/.test(text) ? `${text}T23:59:59.999999Z` : text);
+    return value ? { value } : { wanted: "a time, such as 2026-12-01, 2026-12-01 03:10 or -7d" };
   }
-  if (filter === "isRoot=true") return "Root policies";
-  if (!text) return `${path} ${operator === "eq" ? "is not set" : "is set"}`;
-  return `${path} ${words} ${text}`;
+  // In a quantity, `m` means thousandths. An int-or-string field may also hold any text, such as `25%`.
+  if (type === "Quantity") return { value: /\dm$/.test(text) ? text : (readAmount(text) ?? text) };
+  if (["Int", "Int64", "Float"].includes(type)) {
+    const value = readAmount(text);
+    return value ? { value } : { wanted: "a number, such as 64 or 256 GiB" };
+  }
+  return { value: text };
 }
 
-/** An empty value stands for a missing one. @param {Kind} kind */
-export function whereOf(kind) {
-  const clauses = route()
-    .settings.getAll("filter")
-    .map(parse)
-    .map(({ path, operator, text }) => {
-      if (path === HAS_PROBLEM) return problemClause(kind, operator, text);
-      const type = fieldsOf(kind).get(path) ?? "string";
-      const isLiteral =
-        /^(bool|int(eger|64)?$|float|number)/.test(type) && /^(true|false|-?(0|[1-9]\d*)(\.\d+)?)$/.test(text);
-      /** @type {object} */
-      const test = text ? { [operator]: isLiteral ? JSON.parse(text) : text } : { exists: operator !== "eq" };
-      return path.split(".").reduceRight((inner, field) => ({ [field]: inner }), test);
-    });
-  return clauses.length > 1 ? { _and: clauses } : clauses[0];
+/** An empty value stands for a missing one. @param {Field} field @param {string} sign @param {string} text @returns {Omit<Filter, "written">} */
+function onField({ path, type }, sign, text) {
+  const words = comparisons(type)[sign];
+  const label = `${path} ${words ?? sign} ${text}`;
+  if (type === "List" || type === "Object") {
+    return { label, fault: `\`${path}\` holds several values. Choose one of the fields inside it` };
+  }
+  if (!text && sign in EQUALITY)
+    return { label: `${path} is ${sign === "=" ? "not set" : "set"}`, selector: path + sign };
+  if (!words) {
+    const known = Object.values(comparisons(type)).map((each) => `“${each}”`);
+    return { label, fault: `\`${path}\` can only be compared with ${known.join(", ")}` };
+  }
+  const read = text ? readValue(type, sign, text) : { wanted: "a value" };
+  if ("wanted" in read) return { label, fault: `\`${path}\` needs ${read.wanted}${text && `, and not “${text}”`}` };
+  const selector = path + (sign === "~" ? "~=" : sign) + read.value.replace(/[\\,()[\]=]/g, "\\$&");
+  return { label: selector === "isRoot=true" ? "Root policies" : label, selector };
 }
 
-/** @param {Kind} kind @param {string} path @returns {Promise<string[]>} */
-async function commonValues(kind, path) {
-  if (path === HAS_PROBLEM) return kind.problems.map(({ name }) => name);
-  const { data } = await ask(
-    operation(
-      "Values",
-      { source: ["String", setting("source")], asOf: ["DateTime", setting("at")], by: ["[String!]!", [path]] },
-      `list: ${kind.listField}(source: $source, asOf: $asOf) { groups(by: $by) { key } }`,
-    ),
-  );
-  return data.list.groups.slice(0, 50).flatMap((/** @type {Json} */ group) => group.key[0] ?? []);
+/** @param {Kind} kind @param {string} sign @param {string} text If empty, the filter is about all rules. @returns {Omit<Filter, "written">} */
+function onProblem(kind, sign, text) {
+  const rules = kind.problems.map(({ name }) => name);
+  const rule = text.toLowerCase().replaceAll(" ", "-");
+  if (!(sign in EQUALITY) || (text && !rules.includes(rule))) {
+    return { label: `Problem ${sign} ${text}`, fault: `A problem “is” or “is not” one of ${rules.join(", ")}` };
+  }
+  const has = { hasProblem: text ? [rule] : rules };
+  if (!text)
+    return sign === "=" ? { label: "Has no problem", where: { _not: has } } : { label: "Has a problem", where: has };
+  if (sign === "=") return { label: `Problem: ${heading(rule)}`, where: has };
+  return { label: `Without the problem: ${heading(rule)}`, where: { _not: has } };
 }
 
-/** The filters in force, and a form for one more. @param {Kind} kind */
-export function filterBar(kind) {
-  const filters = route().settings.getAll("filter");
-  const chips = filters.map((filter) => {
-    const label = chipLabel(filter);
-    const href = linkWith({ filter: filters.filter((other) => other !== filter) });
-    return h("a", { class: "chip", href, "aria-label": `Remove the filter: ${label}` }, label, " ×");
-  });
-  const paths = [...fieldsOf(kind).keys()];
-  const option = (/** @type {string} */ path) => {
-    if (path === HAS_PROBLEM) return h("option", { value: path }, `Problem (${path})`);
-    const column = kind.columns.find((known) => known.path === `.${path}`);
-    return h("option", { value: path }, column ? `${column.name} (${path})` : path);
-  };
-  const field = h("select", { "aria-label": "Field" }, paths.map(option));
-  const signs = Object.entries(SIGNS).map(([value, [, words]]) => h("option", { value }, words));
-  const sign = h("select", { "aria-label": "Comparison" }, signs);
-  const suggestions = h("datalist", { id: "values" });
-  const focus = async () => {
-    const values = await commonValues(kind, field.value).catch(() => []);
-    suggestions.replaceChildren(...values.map((value) => h("option", { value: String(value) })));
-  };
-  const value = h("input", { "aria-label": "Value", placeholder: "Value", list: "values", autocomplete: "off", focus });
-  const submit = (/** @type {Event} */ event) => {
-    event.preventDefault();
-    menu.open = false;
-    change({ filter: [...new Set([...filters, field.value + sign.value + value.value])] });
-  };
-  const form = h(
-    "form",
-    { class: "card", submit },
-    field,
-    sign,
-    value,
-    suggestions,
-    h("button", { class: "primary" }, "Apply"),
-  );
-  const opener = h("summary", { class: "button" }, "Add filter");
-  const keydown = (/** @type {KeyboardEvent} */ event) => {
-    if (event.key !== "Escape") return;
-    menu.open = false;
-    opener.focus();
-  };
-  /** @type {HTMLDetailsElement} */
-  const menu = h("details", { class: "menu", keydown }, opener, form);
-  return [paths.length > 0 && menu, chips.length > 0 && h("div", { class: "chips" }, chips)];
+/** @param {Kind} kind @param {string} written @returns {Promise<Filter>} */
+export async function readFilter(kind, written) {
+  const [, path, sign = "", text = ""] = FILTER.exec(written)?.map((part) => part.trim()) ?? [];
+  if (!path) return { written, label: written, fault: `“${written}” is no filter. Write it as status.role=worker` };
+  if (path === HAS_PROBLEM && kind.problems.length > 0) return { written, ...onProblem(kind, sign, text) };
+  const field = await fieldAt(kind, path);
+  return { written, ...("fault" in field ? { label: written, fault: field.fault } : onField(field, sign, text)) };
+}
+
+/** The filters in the URL. @param {Kind} kind */
+export function chosenFilters(kind) {
+  return Promise.all(settingList("filter").map((written) => readFilter(kind, written)));
 }

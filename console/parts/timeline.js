@@ -1,75 +1,95 @@
-// Changes in order, each with its diff.
+// Changes and Events in order, each with its manager and its diff.
 
-import { addressOf, objectLink } from "../api/catalog.js";
+import { addressFields, addressOf, objectLink } from "../api/addresses.js";
+import { catalog } from "../api/catalog.js";
 import { h } from "../dom.js";
 import { linkWith, setting } from "../route.js";
-import { counted, heading } from "../words.js";
+import { heading, moment } from "../words.js";
+import { diff } from "./diff.js";
+import { empty } from "./layout.js";
 import { badge, muted, nameLink, time, toneOf } from "./values.js";
 
-export const CHANGE = `type observedAt afterGap
+/** What the timeline of one object needs of each change. */
+export const CHANGE = `type observedAt afterGap manager
   diff { path before after }`;
-const SHOWN = 6;
 
-/** Times and lists' entries come last, as a state's change usually explains them. @param {string} path */
-function obscurity(path) {
-  return 2 * Number(/(Time|Timestamp|[gG]eneration)$/.test(path)) + Number(path.includes("["));
+/** What a timeline of several objects needs. */
+export function changeWithObject() {
+  const events = catalog.kinds.find(({ group, kind }) => group === "" && kind === "Event");
+  const event = `... on ${events?.name} {
+    severity: raw(path: "type") reason: raw(path: "reason") message: raw(path: "message")
+    subject: raw(path: "involvedObject")
+    regarding { ${addressFields()} }
+  }`;
+  return `${CHANGE}
+    object {
+      ${addressFields()}
+      ${events?.relations.some(({ name }) => name === "regarding") ? event : ""}
+    }`;
 }
 
-/** `conditions[?(@.type=="Ready")].status` as `conditions[Ready].status`. Other keys stay whole. @param {string} path */
-function shortened(path) {
-  return path.replace(/\[\?\(@\.\w+=="([^"\\]*)"\)\]/g, "[$1]");
+/** The kind, the name and the namespace. @param {Address} address @param {Settings} [settings] For the link. */
+export function objectWords(address, settings) {
+  return [muted(address.kind), nameLink(address, settings), address.namespace && muted(`in ${address.namespace}`)];
 }
 
-/** @param {Change["diff"]} leaves */
-function diff(leaves) {
-  const text = (/** @type {Json} */ value) => (typeof value === "string" && value ? value : JSON.stringify(value));
-  const rows = leaves.map(({ path, before, after }) => [
-    h("dt", { title: path }, shortened(path)),
-    h(
-      "dd",
-      {},
-      before != null && h("del", {}, text(before)),
-      before != null && after != null && muted(" → "),
-      after != null && h("ins", { class: toneOf(after) }, text(after)),
-    ),
-  ]);
-  return h("dl", { class: "diff" }, rows);
+/** @param {Change} change @returns {{tone: Tone, words: Child, body: Child}} */
+function story({ type, diff: leaves, object }) {
+  if (!object?.subject || type === "DELETED") {
+    const words = [badge(heading(type)), object && objectWords(addressOf(object))];
+    return { tone: toneOf(type), words, body: diff(leaves) };
+  }
+  const { severity, reason, message, subject, regarding } = object;
+  const tone = severity === "Warning" ? "warn" : "plain";
+  const about = regarding ? objectWords(addressOf(regarding)) : muted(`${subject.kind} ${subject.name}`);
+  const body = h(
+    "p",
+    { class: "message" },
+    h("a", { href: objectLink(addressOf(object)) }, String(reason ?? "Event")),
+    ": ",
+    String(message ?? ""),
+  );
+  return { tone, words: [badge(severity === "Warning" ? "Warning event" : "Event", tone), about], body };
 }
 
-/** @param {Change[]} changes Newest first. */
-export function timeline(changes) {
+/** @param {Change[]} changes Newest first. @param {(change: Change) => Child} [links] More links for each. */
+export function timeline(changes, links) {
   const at = Date.parse(setting("at") ?? "");
-  const entries = changes.map(({ type, observedAt, afterGap, diff: leaves, object }) => {
-    const sorted = leaves.toSorted((one, other) => obscurity(one.path) - obscurity(other.path));
-    const address = object && addressOf(object);
-    const settings = { at: observedAt, tab: null, until: null };
-    const [key, isLater] = [`${observedAt} ${JSON.stringify(address)}`, Date.parse(observedAt) > at];
+  const entries = changes.map((change) => {
+    const { observedAt, afterGap, manager, object } = change;
+    const { tone, words, body } = story(change);
+    const [address, isLater] = [object && addressOf(object.regarding ?? object), Date.parse(observedAt) > at];
+    const then = { at: observedAt, tab: null, until: null };
     return h(
       "li",
-      { class: `${toneOf(type)}${isLater ? " later" : ""}` },
+      {
+        key: `${observedAt} ${JSON.stringify(object?.metadata)} ${object?.__typename}`,
+        class: `${tone}${isLater ? " later" : ""}`,
+      },
       h(
         "header",
         {},
         h("strong", {}, time(observedAt)),
-        badge(heading(type)),
-        address && [muted(address.kind), nameLink(address), address.namespace && muted(`in ${address.namespace}`)],
+        words,
+        manager &&
+          h("span", { class: "muted", title: "The program that made the change" }, "by ", h("code", {}, manager)),
         afterGap && badge("Found after a gap, so it may be older", "warn"),
         isLater && muted("after the chosen moment"),
         h(
-          "a",
-          { class: "then", href: address ? objectLink(address, settings) : linkWith(settings) },
-          "View at this moment",
+          "span",
+          { class: "then" },
+          links?.(change),
+          h("a", { href: address ? objectLink(address, then) : linkWith(then) }, "View at this moment"),
         ),
       ),
-      sorted.length > 0 && diff(sorted.slice(0, SHOWN)),
-      sorted.length > SHOWN &&
-        h(
-          "details",
-          { "data-key": key },
-          h("summary", { "data-key": key }, counted(sorted.length - SHOWN, "more field")),
-          diff(sorted.slice(SHOWN)),
-        ),
+      body,
     );
   });
   return h("ol", { class: "timeline" }, entries);
+}
+
+/** What stands for an empty timeline. @param {string | undefined} cutoff */
+export function noChanges(cutoff) {
+  if (!cutoff) return empty("No changes are recorded");
+  return empty(`No changes since ${moment(cutoff)} UTC`, "History begins there. Older changes have been pruned.");
 }

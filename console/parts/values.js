@@ -1,8 +1,8 @@
 // Single values, and trees of them.
 
-import { objectLink } from "../api/catalog.js";
+import { objectLink } from "../api/addresses.js";
 import { h } from "../dom.js";
-import { bytes, duration, moment, number } from "../words.js";
+import { bytes, duration, moment, number, percent, zoneName } from "../words.js";
 
 /** @type {[Tone, RegExp][]} */
 const TONES = [
@@ -16,6 +16,11 @@ const TONES = [
 /** Fields for which true is the good news. */
 const VIRTUES = /^(ready|available|healthy|joined|bootstrapStatus)$/i;
 const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
+/** A root policy's status has an entry for each of thousands of clusters. */
+const LONGEST_BRANCH = 200;
+
+/** What stands for a missing value. */
+export const BLANK = h("span", { class: "muted none" }, "–");
 
 /** @param {unknown} state @param {string} name Its field's. @returns {Tone} */
 export function toneOf(state, name = "") {
@@ -38,22 +43,29 @@ export function prose(text) {
   return text.split("`").map((part, index) => (index % 2 ? h("code", {}, part) : part));
 }
 
-/** @param {string} at */
-export function time(at) {
-  return h("time", { datetime: at, title: `${moment(at)} UTC` }, moment(at));
+/** @param {string} at @param {string | null} [zone] */
+export function time(at, zone) {
+  return h("time", { datetime: at, title: `${moment(at, zone)} ${zoneName(zone)}` }, moment(at, zone));
 }
 
-/** A UUID is cut short by its style, so that it is still whole when found or copied. @param {Address} address */
-export function nameLink(address) {
-  const isUuid = UUID.test(address.name);
-  return h("a", { href: objectLink(address), class: isUuid && "uuid", title: isUuid && address.name }, address.name);
+/**
+ * A link under what people call the object. A UUID is cut short by its style, so that it is still whole when found or
+ * copied.
+ * @param {Address} address @param {Settings} [settings]
+ */
+export function nameLink(address, settings) {
+  const label = String(address.title || address.name);
+  const isUuid = UUID.test(label);
+  const title = (isUuid || label !== address.name) && address.name;
+  return h("a", { href: objectLink(address, settings), class: isUuid && "uuid", title }, label);
 }
 
 /** @param {Json} value @param {string} name Its field's, which tells the unit. @returns {Child} */
 export function cell(value, name = "") {
-  if (value == null || value === "") return h("span", { class: "muted none" }, "–");
+  if (value == null || value === "") return BLANK;
   if (typeof value === "number") {
     if (name.endsWith("Seconds")) return duration(value);
+    if (["compliantRatio", "successRate"].includes(name)) return percent(value);
     return /bytes$/i.test(name) ? h("span", { title: value }, bytes(value)) : number(value);
   }
   if (Array.isArray(value) && value.every((item) => typeof item !== "object")) return cell(value.join(", "));
@@ -69,28 +81,21 @@ export function briefCell(value, name) {
   return typeof shown === "string" && shown.length > 40 ? h("span", { class: "clipped", title: shown }, shown) : shown;
 }
 
-/** Nested fields, of which the large ones start folded. @param {Json} fields @param {string} path @returns {Child} */
-export function tree(fields, path) {
-  const rows = Object.entries(fields).map(([key, value]) => {
+/** Nested fields, of which the large ones start folded. @param {Json} fields @returns {Child} */
+export function tree(fields) {
+  const entries = Object.entries(fields);
+  const rows = entries.slice(0, LONGEST_BRANCH).map(([key, value]) => {
     const isBranch = value && typeof value === "object" && Object.keys(value).length > 0;
     if (!isBranch || (Array.isArray(value) && value.every((item) => typeof item !== "object"))) {
       // A port or an id is no quantity, and reads wrong with separators.
       const shown = typeof value === "number" && !/bytes$/i.test(key) ? String(value) : cell(value, key);
-      return h("div", { class: "leaf" }, muted(key), h("span", {}, shown));
+      return h("div", { key, class: "leaf" }, muted(key), h("span", {}, shown));
     }
-    const [inner, label] = [`${path}.${key}`, Array.isArray(fields) && (value.name ?? value.id ?? value.type)];
-    return h(
-      "details",
-      { "data-key": inner, open: JSON.stringify(value).length < 400 },
-      h(
-        "summary",
-        { "data-key": inner },
-        key,
-        " ",
-        muted(label ? String(label) : Array.isArray(value) && `(${value.length})`),
-      ),
-      tree(value, inner),
-    );
+    const label = Array.isArray(fields) && (value.name ?? value.id ?? value.type);
+    const note = muted(label ? String(label) : Array.isArray(value) && `(${value.length})`);
+    const open = JSON.stringify(value).length < 400;
+    return h("details", { key, open }, h("summary", {}, key, " ", note), tree(value));
   });
-  return h("div", { class: "tree" }, rows);
+  const rest = entries.length - rows.length;
+  return h("div", { class: "tree" }, rows, rest > 0 && muted(`The YAML tab has ${number(rest)} more.`));
 }

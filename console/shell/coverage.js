@@ -34,19 +34,20 @@ function warning(title, [first, ...others], more) {
   if (!first) return null;
   const fold = h(
     "details",
-    { "data-key": title },
+    {},
     h("summary", {}, `${others.length} more`),
     others.map((line) => h("div", {}, line)),
   );
   return notice("warn", h("span", {}, h("strong", {}, title), " ", first, " ", more), others.length > 0 && fold);
 }
 
-/** @param {Answer[]} answers @param {boolean} [isInstant] */
-export function coverage(answers, isInstant) {
+/** @param {Answer[]} answers @param {Page} page */
+export function coverage(answers, { isInstant, excused }) {
   const at = Date.parse(setting("at") ?? "");
   const covers = (/** @type {Gap} */ { since, until }) =>
     !until || (at < Date.parse(until) && (!since || Date.parse(since) <= at));
-  const errors = [...new Set(answers.flatMap((answer) => answer.errors))];
+  const faults = answers.flatMap((answer) => answer.errors).filter(({ code }) => !excused || code !== excused);
+  const errors = [...new Set(faults.map(({ message }) => message))];
   const warnings = [...new Set(answers.flatMap((answer) => answer.warnings))];
   const cutoff = answers.find((answer) => answer.cutoff)?.cutoff;
   const gaps = answers.flatMap((answer) => answer.gaps).filter((gap) => !isInstant || covers(gap));
@@ -60,6 +61,9 @@ export function coverage(answers, isInstant) {
     warnings.map((message) => notice("warn", h("span", {}, h("strong", {}, "Check the query."), " ", prose(message)))),
     warning("This may be out of date.", staleWords, h("a", { href: linkTo(["sources"]) }, "See the sources")),
     warning("History has gaps here.", gapWords(gaps)),
-    cutoff && warning("Older history has been pruned.", [`Changes before ${moment(cutoff)} UTC are not shown.`]),
+    cutoff &&
+      warning("Older history has been pruned.", [
+        `History begins at ${moment(cutoff)} UTC, and nothing before that is shown or counted.`,
+      ]),
   ];
 }

@@ -1,7 +1,7 @@
 // A view's own query, ready to paste elsewhere.
 
 import { token, urlOf } from "../api/client.js";
-import { h } from "../dom.js";
+import { byId, h, mount } from "../dom.js";
 import { copyable } from "../parts/controls.js";
 
 /** @param {string} word */
@@ -20,7 +20,7 @@ function forms({ query, variables }) {
   const values = JSON.stringify(variables, null, 2);
   const href = `graphiql#${new URLSearchParams({ query, variables: values })}`;
   return [
-    copyable("GraphQL", query, { aside: h("a", { href, target: "_blank" }, "Open in GraphiQL") }),
+    copyable("GraphQL", query, { aside: h("a", { href, target: "_blank" }, "Open in the query editor") }),
     values !== "{}" && copyable("Variables", values),
     copyable("curl", `${curl("graphql")} \\\n  -H 'Content-Type: application/json' \\\n  -d ${shellQuoted(body)}`),
   ];
@@ -28,25 +28,20 @@ function forms({ query, variables }) {
 
 /** @param {Page} page */
 export function showQuery({ operation, extras = {}, rest }) {
-  /** @type {HTMLDialogElement} */
-  const dialog = h(
-    "dialog",
-    { "aria-label": "This view's query", close: () => dialog.remove() },
+  const dialog = /** @type {HTMLDialogElement} */ (byId("dialog"));
+  const close = h("button", { type: "button", click: () => dialog.close() }, "Close");
+  const link = location.href;
+  mount("dialog", () =>
     h(
       "div",
       { class: "stack" },
-      h(
-        "header",
-        { class: "title" },
-        h("h1", {}, "This view's query"),
-        h("button", { type: "button", click: () => dialog.close() }, "Close"),
-      ),
-      copyable("Link", location.href),
+      h("header", { class: "title" }, h("h1", {}, "This view's query"), close),
+      copyable("Link", link),
       forms(operation),
       rest && copyable("curl, with REST", curl(`api/v1/${rest}`)),
       Object.entries(extras).map(([name, extra]) => [h("h2", {}, `And for its ${name}`), forms(extra.operation)]),
     ),
   );
-  document.body.append(dialog);
+  dialog.addEventListener("close", () => dialog.open || mount("dialog", () => null), { once: true });
   dialog.showModal();
 }

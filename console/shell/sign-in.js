@@ -1,8 +1,10 @@
 // Asks for a bearer token when the gateway wants one.
 
 import { token } from "../api/client.js";
-import { byId, h, redraw } from "../dom.js";
+import { byId, h, mount } from "../dom.js";
 import { notice } from "../parts/layout.js";
+import { tokenField } from "../parts/token-field.js";
+import { forgetPlaces } from "./places.js";
 
 /** @param {() => void} proceed @param {boolean} hasAnswered Whether the gateway answered this page before. */
 export function askForToken(proceed, hasAnswered) {
@@ -10,23 +12,17 @@ export function askForToken(proceed, hasAnswered) {
   // It answered without a token, so a sign-on proxy had added one. Loading the page anew leads to its sign-in.
   const hasSessionEnded = hasAnswered && !wasRefused;
   token.forget();
-  const input = h("input", {
-    type: "password",
-    required: true,
-    autocomplete: "off",
-    pattern: "[ -~]+",
-    title: "A token has only ASCII characters.",
-  });
-  const submit = (/** @type {Event} */ event) => {
+  forgetPlaces();
+  const submit = (/** @type {Json} */ event) => {
     event.preventDefault();
-    token.set(input.value.trim().replace(/^Bearer /i, ""));
+    token.set(event.target.elements.token.value);
+    event.target.reset();
     proceed();
   };
   document.title = "Sign in · fleetgraph";
-  redraw(byId("navigation"));
-  redraw(byId("time"));
-  redraw(
-    byId("page"),
+  mount("navigation", () => null);
+  mount("time", () => null);
+  mount("page", () =>
     h(
       "form",
       { class: "card sign-in stack", submit },
@@ -43,10 +39,10 @@ export function askForToken(proceed, hasAnswered) {
         ".",
       ),
       wasRefused && notice("bad", "The token was refused. It may have expired."),
-      h("label", { class: "field" }, "Bearer token", input),
+      tokenField(),
       h("button", { class: "primary" }, "Sign in"),
       h("p", { class: "muted" }, "The token is kept in this tab only, until you close it."),
     ),
   );
-  input.focus();
+  byId("token").focus();
 }

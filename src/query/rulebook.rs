@@ -237,8 +237,7 @@ impl Compiler<'_> {
     fn operand(&self, key: &str, path: &Path, wanted: Type) -> Result<Operand> {
         let operand = self.kind.operand_at(path, self.catalog).map_err(|error| error.within(key))?;
         // CRDs type many a time as a plain string.
-        if operand.value_type != wanted && !operand.value_type.can_be_text()
-        {
+        if operand.value_type != wanted && !operand.value_type.can_be_text() {
             let wanted = wanted.graphql_name();
             return Err(ApiError::bad_request(format!("{key}: `{path}` is not of the type {wanted}")));
         }

@@ -1,15 +1,28 @@
-// Started by tests/integration/frontends, which provides a gateway with one Agent, and GraphiQL's files.
+// The two query editors. tests/integration/frontends provides a gateway with one Agent, and GraphiQL's files.
 
 import { basename, join } from "node:path";
-import { arrive, link, scene } from "./visitor.js";
+import { arrive, link, scene, servePage } from "./visitor.js";
+
+async function openFromConsole(page) {
+  await page.goto("/#/agents?search=ada");
+  await arrive(page, "Agent");
+  await page.getByRole("button", { name: "Query" }).click();
+  await page.goto(await link(page, "Open in the query editor").getAttribute("href"));
+}
+
+scene("whichever editor the build has runs a query with no other host", {}, async (page) => {
+  await page.goto("/graphiql");
+  await page.getByRole("button", { name: /^(Run|Execute query)/ }).click();
+  await page
+    .locator(".result, .result-window")
+    .filter({ hasText: /"totalCount": 1/ })
+    .waitFor();
+});
 
 scene("GraphiQL runs a subscription, and a query from the console", {}, async (page) => {
-  // A build without GraphiQL's files asks a CDN for them. The page's hashes prove that these are the same.
-  await page.route("https://cdn.jsdelivr.net/npm/**", (route) =>
-    route.fulfill({
-      path: join(process.env.VENDOR, basename(route.request().url())),
-      headers: { "access-control-allow-origin": "*" },
-    }),
+  await servePage(page, "graphiql");
+  await page.route("/console/graphiql/vendor/*", (route) =>
+    route.fulfill({ path: join(process.env.VENDOR, basename(route.request().url())) }),
   );
   const run = async (expected) => {
     await page.locator(".graphiql-execute-button").click();
@@ -20,10 +33,26 @@ scene("GraphiQL runs a subscription, and a query from the console", {}, async (p
   await page.locator(".graphiql-query-editor", { hasText: "subscription LiveCounts" }).waitFor();
   await run(/"count": 1/);
 
-  await page.goto("/#/agents?search=ada");
-  await arrive(page, "Agent");
-  await page.getByRole("button", { name: "Query" }).click();
-  await page.goto(await link(page, "Open in GraphiQL").getAttribute("href"));
+  await openFromConsole(page);
   await page.locator(".graphiql-query-editor", { hasText: "query AgentList" }).waitFor();
+  await run(/"name": "ada"/);
+});
+
+scene("the plain page does the same, and shows mistakes", { excused: /status of 400/ }, async (page) => {
+  await servePage(page, "query");
+  const run = async (expected) => {
+    await page.getByLabel("Query").press("Control+Enter");
+    await page.locator(".result", { hasText: expected }).waitFor();
+  };
+  await page.goto("/graphiql");
+  await page.getByLabel("Example").selectOption("LiveCounts");
+  await run(/"count": 1/);
+  await page.getByRole("button", { name: "Stop" }).click();
+  await page.getByLabel("Query").fill("{ agnts { totalCount } }");
+  await run(/did you mean `agents`/i);
+  await page.getByLabel("Variables").fill("{");
+  await run(/The variables are not JSON/);
+
+  await openFromConsole(page);
   await run(/"name": "ada"/);
 });

@@ -23,7 +23,7 @@ export function scene(name, { gateway = process.env.GATEWAY, excused, ...options
     try {
       await play(page);
     } catch (error) {
-      faults.push(error.stack, `${page.url()} shows: ${(await page.locator("main").innerText()).slice(0, 2000)}`);
+      faults.push(error.stack, `${page.url()} shows: ${(await page.locator("main").innerText()).slice(0, 800)}`);
     }
     await context.close();
     assert.ok(faults.length === 0, faults.join("\n"));
@@ -47,4 +47,14 @@ export async function downloadCsv(page) {
   const [file] = await Promise.all([page.waitForEvent("download"), page.getByText("Download CSV").click()]);
   const parts = await (await file.createReadStream()).toArray();
   return Buffer.concat(parts).toString().trimEnd().split("\r\n");
+}
+
+/** The card with this heading. */
+export function section(page, name) {
+  return page.locator("section.card", { has: page.getByRole("heading", { name, exact: true }) });
+}
+
+/** Serves one of the two editors at /graphiql, whichever the build has put there. */
+export function servePage(page, folder) {
+  return page.route("/graphiql", (route) => route.fulfill({ path: `../../console/${folder}/index.html` }));
 }

@@ -84,7 +84,8 @@ fn all_paths(kind: &Kind, catalog: &Catalog) -> Vec<PathInfo> {
             .or_else(|_| PathInfo::of(&Path::of(["raw"]).join(&path).to_string(), description, kind, catalog));
         Some(PathInfo { column: Some(column.name.clone()), ..info.ok()? })
     });
-    let others = described.iter().filter_map(|(path, words)| PathInfo::of(&path.to_string(), words, kind, catalog).ok());
+    let others =
+        described.iter().filter_map(|(path, words)| PathInfo::of(&path.to_string(), words, kind, catalog).ok());
     printed.chain(others).unique_by(|info| info.path.clone()).collect()
 }
 

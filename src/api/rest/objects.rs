@@ -58,7 +58,11 @@ impl ListQuery {
         let items = Items::new(&self.shape, Format::Csv, view.catalog().kind(selection.kind), view.catalog())?;
         let (names, operands) = items.into_fields();
         let rows = view.page(Parents::Root, &selection, &self.whole_list(&view)?).await?.rows;
-        let mut listing = Listing::new(&view.values(&rows, &operands).await?, view.gaps().await?, ReportScope::of_state(view.moment()));
+        let mut listing = Listing::new(
+            &view.values(&rows, &operands).await?,
+            view.gaps().await?,
+            ReportScope::of_state(view.moment()),
+        );
         for (place, (name, operand)) in names.into_iter().zip(&operands).enumerate() {
             let type_name = if operand.many { "JSON" } else { operand.value_type.graphql_name() };
             listing.show(Column { name, type_name, description: "A field of the object.".into() }, format!("/{place}"));

@@ -14,6 +14,7 @@ mod sources;
 pub mod stream;
 mod tls;
 mod tokens;
+mod viewer;
 
 use std::sync::LazyLock;
 

@@ -3,6 +3,7 @@
 mod offsets;
 mod periods;
 mod saved;
+mod scope;
 mod sql;
 mod sums;
 

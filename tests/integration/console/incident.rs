@@ -7,6 +7,7 @@ use lab::fleet::{Detail, Fleet};
 use lab::{Cluster, Database, Gateway, Proxy, User};
 use serde_json::{Value, json};
 
+use crate::access::account::grant;
 use crate::stage::{self, BINARY, POSTGRES};
 
 const SOURCE: &str = "demo";
@@ -53,6 +54,9 @@ impl Incident {
         }
         let cluster = stage::cluster(SOURCE, &[])?;
         cluster.prefill(objects.clone())?;
+        let lister = json!({"kind": "User", "name": User::Alice.name()});
+        let rule = json!({"apiGroups": ["agent-install.openshift.io"], "resources": ["agents"], "verbs": ["list"]});
+        grant(&cluster, &lister, None, None, json!([rule]))?;
         // As in the demo, the imported past leads up to this very cluster.
         database.sql("UPDATE fleetgraph.source SET imported = false")?;
         Ok(Self { cluster, database, spare_database: POSTGRES.new_database()?, objects, host, now })
@@ -89,6 +93,7 @@ impl Incident {
             "beforeFailure": ago(2),
             "beforeHistory": ago(4),
             "adminToken": User::Admin.token(),
+            "listerToken": User::Alice.token(),
             "powerlessToken": User::Bob.token(),
         })
     }

@@ -1,6 +1,7 @@
 //! REST, on imported objects.
 
 mod documents;
+mod fields;
 mod formats;
 mod routes;
 

@@ -2,6 +2,7 @@
 //!
 //! A test that breaks a server, or changes its CRDs, starts one of its own.
 
+pub mod demo;
 pub mod objects;
 
 use std::sync::LazyLock;

@@ -1,5 +1,6 @@
 //! `cargo xtask demo`
 
+mod graphiql;
 mod interrupt;
 mod past;
 
@@ -38,6 +39,7 @@ pub fn run(options: &Options) -> Result<()> {
         .and_then(|listener| listener.local_addr())
         .with_context(|| format!("cannot listen on {listen}; choose another port with --listen"))?;
     ToolSet::Servers.install()?;
+    graphiql::provide();
     let binary = binary::build("dev")?;
 
     let interrupt = Interrupt::catch()?;
