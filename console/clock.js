@@ -51,9 +51,16 @@ function ago(age) {
   for (const [, count, unit = ""] of age.matchAll(AGE_PART)) {
     const length = LENGTHS[unit];
     if (length) time.setTime(time.getTime() - Number(count) * length);
-    else time.setUTCMonth(time.getUTCMonth() - Number(count) * (unit === "y" ? 12 : 1));
+    else goBackMonths(time, Number(count) * (unit === "y" ? 12 : 1));
   }
   return timestamp(time.getTime());
+}
+
+/** A month before 31 March is the last of February. @param {Date} time @param {number} months */
+function goBackMonths(time, months) {
+  const day = time.getUTCDate();
+  time.setUTCMonth(time.getUTCMonth() - months + 1, 0);
+  time.setUTCDate(Math.min(day, time.getUTCDate()));
 }
 
 /** The next microsecond, for a bound that leaves out its own moment. @param {string} time In RFC 3339 and UTC. */

@@ -22,16 +22,16 @@ async function open() {
   document.querySelector("dialog")?.close();
   byId("menu").ariaExpanded = "false";
   try {
-    if (catalog.kinds.length === 0) await loadCatalog();
+    if (catalog.kinds.length === 0) await loadCatalog(redraw);
     // A failure here fails the page's own query too, which shows it.
-    else if (isCatalogOld()) loadCatalog().then(() => redraw(), console.warn);
+    else if (isCatalogOld()) loadCatalog(redraw).then(() => redraw(), console.warn);
     if (signal.aborted) return;
     const correction = settleMoment();
     mount("navigation", navigation);
     const page = await pageAt(route().segments);
     if (signal.aborted) return;
     const limits = showTimeControl(page, signal);
-    await show(page, { ...arrive(), correction, limits, retry, signal });
+    await show(page, { ...arrive(page), correction, limits, retry, signal });
   } catch (error) {
     if (signal.aborted) return;
     visit.abort();
@@ -43,7 +43,7 @@ async function open() {
 
 /** The user may have been given rights since, or the gateway a kind. */
 function retry() {
-  loadCatalog().then(open, open);
+  loadCatalog(redraw).then(open, open);
 }
 
 function signIn() {

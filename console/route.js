@@ -74,3 +74,17 @@ export function correct(changes) {
   const { segments, settings } = route();
   history.replaceState(history.state, "", `#/${pathOf(segments)}${queryString(changes, settings)}`);
 }
+
+/**
+ * The props of a link to this page with other settings. While a page waits for an answer its old links are still
+ * there, so a plain click starts from the URL as it is then.
+ * @param {Settings} changes
+ */
+export function settingLink(changes) {
+  const click = (/** @type {MouseEvent} */ event) => {
+    if (event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
+    event.preventDefault();
+    change(changes);
+  };
+  return { href: linkWith(changes), click };
+}

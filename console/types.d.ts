@@ -71,6 +71,8 @@ interface Answer {
   warnings: string[];
   /** The retention cut-off, if the answer would have reached back beyond it. */
   cutoff?: string;
+  /** Whether the question had to be asked again from there. */
+  isShortened?: boolean;
   gaps: Gap[];
   stale: { source: string; kind: string; state: string; confirmedAt: string | null }[];
 }
@@ -88,6 +90,9 @@ interface ReportInfo {
   hasWindow: boolean;
   /** The route that a saved report asks. */
   request: string | null;
+  /** What a saved report has saved. */
+  tz: string | null;
+  step: string | null;
 }
 
 interface ReportScope {
@@ -120,8 +125,17 @@ interface Address {
   title?: string | null;
 }
 
+/** What a page, or a part of one, asks. */
+interface Question {
+  operation: Operation;
+  /** The same in REST, below `api/v1/`. */
+  rest?: string;
+  /** For a question about a window: the same from the retention cut-off on, if the window starts before that. */
+  fromCutoff?: (cutoff: string) => Question;
+}
+
 /** What a route shows. It is made anew whenever the URL changes. */
-interface Page {
+interface Page extends Question {
   title: string;
   /** A better title, once there is data. */
   titleOf?: (data: Json) => string;
@@ -131,17 +145,14 @@ interface Page {
   controls?: () => Child;
   /** Why the settings in the URL cannot be used. The page then shows its controls, and asks nothing. */
   refusal?: string;
-  operation: Operation;
   /** What may be slow on a large fleet, and so must not hold the page up. One of history draws its own gaps. */
-  extras?: Record<string, { operation: Operation; isHistory?: boolean }>;
-  /** Only the gaps around the chosen moment matter. */
-  isInstant?: boolean;
+  extras?: Record<string, Question & { isHistory?: boolean }>;
+  /** For a report of the state at one time: that time. Only the gaps around it matter. */
+  instantOf?: (data: Json) => string;
   /** It has something to show at any moment, and to any user. */
   isAlwaysShown?: boolean;
-  /** The code of the errors in parts of its answer that it explains itself. */
-  excused?: string;
-  /** The same view in REST, below `api/v1/`. */
-  rest?: string;
+  /** The errors in parts of its answer that it explains itself. */
+  excuses?: (answer: Answer) => boolean;
   /** The kinds that it is about, whose rights and history it needs; all kinds if absent. */
   kinds?: string[];
   /** The kinds whose changes make it ask again, if those are more than `kinds`. */
@@ -156,6 +167,8 @@ interface Page {
 
 /** What a page has been told so far. Coming back to the page shows it again. */
 interface Loaded {
+  /** The operation that `main` answers, as JSON. */
+  asked: string;
   main: Outcome;
   extras: Record<string, Outcome>;
   isPaused: boolean;

@@ -5,10 +5,12 @@ import { ask, rest } from "./client.js";
 
 const QUERY = `{
   sources { name imported kinds { kind state } }
-  reports { name description kind hasWindow request }
+  reports { name description kind hasWindow request tz step }
   viewer { name }
-  rights: viewerRights { source kind canList canWatch }
 }`;
+const RIGHTS = "{ viewerRights { source kind canList canWatch } }";
+/** On a hub with thousands of namespaces, a tenant's rights take long to find. Pages do not wait longer than this. */
+const WAIT_FOR_RIGHTS = 3000;
 /** Rights and CRDs change while a tab stays open. */
 const FRESH_FOR = 60_000;
 
@@ -21,16 +23,28 @@ export const catalog = {
   reports: [],
   /** @type {{name: string | null}} */
   viewer: { name: null },
-  /** Null if the cluster could not be asked. @type {{source: string, kind: string, canList: boolean, canWatch: boolean}[] | null} */
+  /** Null until they are known. @type {{source: string, kind: string, canList: boolean, canWatch: boolean}[] | null} */
   rights: null,
 };
 let loadedAt = 0;
 
-export async function loadCatalog() {
+/** @param {() => void} onRights Called when the rights have come, which may be after this has returned. */
+export async function loadCatalog(onRights) {
   const { items } = await (await rest("kinds")).json();
   const { data } = await ask({ query: QUERY, variables: {} });
+  if (data.viewer.name !== catalog.viewer.name) catalog.rights = null;
   Object.assign(catalog, { kinds: items, ...data });
   loadedAt = Date.now();
+  // Without a viewer, the gateway lets everybody read everything.
+  if (!data.viewer.name) return;
+  const rights = loadRights(data.viewer.name).then(() => onRights());
+  await Promise.race([rights, new Promise((resolve) => setTimeout(resolve, WAIT_FOR_RIGHTS))]);
+}
+
+/** The pages work without them, and show a failure of the cluster themselves. @param {string} viewer */
+async function loadRights(viewer) {
+  const answer = await ask({ query: RIGHTS, variables: {} }).catch(() => null);
+  if (answer && catalog.viewer.name === viewer) catalog.rights = answer.data.viewerRights;
 }
 
 export function isCatalogOld() {

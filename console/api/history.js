@@ -5,15 +5,15 @@ import { ask, Problem } from "./client.js";
 import { operation } from "./operation.js";
 
 /**
- * If the variable `since` is before the retention cut-off, asks again from there, and says so in the answer.
- * @param {Operation} question @param {string[] | undefined} kinds @param {AbortSignal} signal @returns {Promise<Answer>}
+ * If a window starts before the retention cut-off, asks again from there, and says so in the answer.
+ * @param {Question} question @param {string[] | undefined} kinds @param {AbortSignal} signal @returns {Promise<Answer>}
  */
-export async function askRetained(question, kinds, signal) {
+export async function askRetained({ operation: asked, fromCutoff }, kinds, signal) {
   let expiry;
   try {
-    return await ask(question, signal);
+    return await ask(asked, signal);
   } catch (error) {
-    if (!isExpiry(error) || !question.variables.since) throw error;
+    if (!isExpiry(error) || !fromCutoff) throw error;
     expiry = error;
   }
   // A question may also read other kinds than its own, whose history may be shorter still.
@@ -25,8 +25,8 @@ export async function askRetained(question, kinds, signal) {
   const { own, all } = (await ask(cutoffs, signal)).data;
   for (const cutoff of new Set([own, all].filter(Boolean))) {
     try {
-      const answer = await ask({ ...question, variables: { ...question.variables, since: cutoff } }, signal);
-      return { ...answer, cutoff };
+      const answer = await ask(fromCutoff(cutoff).operation, signal);
+      return { ...answer, cutoff, isShortened: true };
     } catch (error) {
       // A bad request means that the whole window is before the cut-off.
       if (!isExpiry(error) && !(error instanceof Problem && error.code === "BAD_REQUEST")) throw error;

@@ -13,12 +13,15 @@ import { compareLink, comparison, comparisonInputs } from "./comparison.js";
 
 const CHANGES = 25;
 
-/** The newest changes, up to the chosen moment. @param {{source?: string, cluster?: string, since?: string}} scope */
-export function changeFeed({ source, cluster, since }) {
-  const [at, namespace, kind, manager, after] = ["at", "namespace", "kind", "manager", "after"].map(setting);
+/**
+ * The page of changes that the URL asks for, newest first, up to the chosen moment.
+ * @param {{source?: string, cluster?: string, namespace?: string, kinds?: string[], manager?: string, since?: string}} filters
+ */
+export function changeFeed(filters) {
+  const { source, cluster, namespace, kinds, manager, since } = filters;
+  const [at, after] = [setting("at"), setting("after")];
   // `until` leaves out its own moment, and the page shows the state that a change at that moment led to.
-  const [until, kinds] = [at && justAfter(at), kind ? [kind] : undefined];
-  const criteria = { source, cluster, namespace, kinds, manager, since, until };
+  const until = at && justAfter(at);
   return {
     /** @type {Variables} */
     variables: {
@@ -37,19 +40,29 @@ export function changeFeed({ source, cluster, since }) {
         ${changeWithObject()}
       }
     }`,
-    rest: `changes${queryString({ ...criteria, order: "newest", limit: String(CHANGES), after })}`,
-    /** @param {Json} changes */
-    draw: ({ nodes, pageInfo }) => [
-      timeline(nodes, compareLink),
-      cursorPager("Times are in UTC", pageInfo, ["Newest", "Older"]),
-    ],
+    rest: `changes${queryString({ ...filters, until, order: "newest", limit: String(CHANGES), after })}`,
   };
+}
+
+/** @param {Json} changes What `changeFeed` selects. */
+export function feedTimeline({ nodes, pageInfo }) {
+  return [timeline(nodes, compareLink), cursorPager("Times are in UTC", pageInfo, ["Newest", "Older"])];
+}
+
+/** @param {Parameters<typeof changeFeed>[0]} filters @returns {Question} */
+function question(filters) {
+  const { variables, field, rest } = changeFeed(filters);
+  const fromCutoff = (/** @type {string} */ since) => question({ ...filters, since });
+  return { operation: operation("Changes", variables, field), rest, fromCutoff };
 }
 
 /** @returns {Page} */
 export function changesPage() {
-  const [source, cluster, namespace, kind] = ["source", "cluster", "namespace", "kind"].map(setting);
-  const [kinds, isComparing] = [kind ? [kind] : undefined, setting("tab") === "compare"];
+  const [source, cluster, namespace, kind, manager] = ["source", "cluster", "namespace", "kind", "manager"].map(
+    setting,
+  );
+  const kinds = kind ? [kind] : undefined;
+  const isComparing = setting("tab") === "compare";
   const controls = () => [
     tabs("Views of the changes", [
       { label: "Timeline", href: linkWith({ tab: null, from: null, to: null }), isCurrent: !isComparing },
@@ -72,18 +85,16 @@ export function changesPage() {
   }
 
   const { time: since, refusal } = timeSetting("since");
-  const feed = changeFeed({ source, cluster, since });
   const nothing = (/** @type {string | undefined} */ cutoff) =>
-    cluster || namespace || kind || since || setting("manager")
+    cluster || namespace || kind || since || manager
       ? empty("Nothing matches", h("a", { href: linkTo(["changes"]) }, "Clear the filters"))
       : noChanges(cutoff);
   return {
     ...page,
     subtitle: "What changed in the fleet, newest first.",
     refusal,
-    rest: feed.rest,
-    operation: operation("Changes", feed.variables, feed.field),
+    ...question({ source, cluster, namespace, kinds, manager, since }),
     draw: ({ data: { changes }, cutoff }) =>
-      h("section", { class: "card" }, changes.nodes.length > 0 ? feed.draw(changes) : nothing(cutoff)),
+      h("section", { class: "card" }, changes.nodes.length > 0 ? feedTimeline(changes) : nothing(cutoff)),
   };
 }

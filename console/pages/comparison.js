@@ -10,7 +10,7 @@ import { card, empty } from "../parts/layout.js";
 import { cursorPager } from "../parts/paging.js";
 import { objectWords } from "../parts/timeline.js";
 import { badge, toneOf } from "../parts/values.js";
-import { linkWith, queryString, setting } from "../route.js";
+import { queryString, setting, settingLink } from "../route.js";
 import { counted, heading, moment } from "../words.js";
 
 const OBJECTS = 25;
@@ -24,7 +24,7 @@ export function comparisonInputs() {
 
 /** Leads to all that has happened from a change on. @param {Change} change */
 export function compareLink({ observedAt }) {
-  return h("a", { href: linkWith({ tab: "compare", from: justBefore(observedAt), to: null }) }, "Compare from here");
+  return h("a", settingLink({ tab: "compare", from: justBefore(observedAt), to: null }), "Compare from here");
 }
 
 /** @param {Json[]} differences @param {string} from @param {string | undefined} to */
@@ -38,30 +38,25 @@ function differenceList(differences, from, to) {
   return h("ol", { class: "timeline" }, entries);
 }
 
-/**
- * @param {{source?: string, cluster?: string, namespace?: string, kinds?: string[]}} scope
- * @returns {Pick<Page, "refusal" | "rest" | "operation" | "draw">}
- */
-export function comparison({ source, cluster, namespace, kinds }) {
-  const [start, end, after] = [timeSetting("from"), timeSetting("to"), setting("after")];
-  const to = end.time ?? setting("at");
-  const from = start.time ?? String(timestamp(Math.floor((to ? Date.parse(to) : now()) / 1000) * 1000 - DAY));
-  const isBackwards = Date.parse(from) > (to ? Date.parse(to) : now());
+/** @typedef {{source?: string, cluster?: string, namespace?: string, kinds?: string[]}} Scope */
+
+/** @param {Scope} scope @param {string} from @param {string | undefined} to @returns {Question} */
+function question(scope, from, to) {
+  const after = setting("after");
   return {
-    refusal: start.refusal ?? end.refusal ?? (isBackwards ? "“From” must be earlier than “To”" : undefined),
-    rest: `diff${queryString({ source, cluster, namespace, kinds, from, to, limit: String(OBJECTS), continue: after })}`,
+    rest: `diff${queryString({ ...scope, from, to, limit: String(OBJECTS), continue: after })}`,
     operation: operation(
       "Comparison",
       {
-        source: ["String", source],
-        cluster: ["String", cluster],
-        namespace: ["String", namespace],
-        kinds: ["[String!]", kinds],
-        since: ["DateTime!", from],
+        source: ["String", scope.source],
+        cluster: ["String", scope.cluster],
+        namespace: ["String", scope.namespace],
+        kinds: ["[String!]", scope.kinds],
+        from: ["DateTime!", from],
         to: ["DateTime", to],
         after: ["String", after],
       },
-      `diff(source: $source, cluster: $cluster, namespace: $namespace, kinds: $kinds, from: $since, to: $to, first: ${OBJECTS}, after: $after) {
+      `diff(source: $source, cluster: $cluster, namespace: $namespace, kinds: $kinds, from: $from, to: $to, first: ${OBJECTS}, after: $after) {
         totalCount
         pageInfo { hasNextPage endCursor }
         nodes {
@@ -71,11 +66,27 @@ export function comparison({ source, cluster, namespace, kinds }) {
         }
       }`,
     ),
+    fromCutoff: (cutoff) => question(scope, cutoff, to),
+  };
+}
+
+/** @param {Scope} scope @returns {Question & Pick<Page, "refusal" | "draw">} */
+export function comparison(scope) {
+  const [start, end] = [timeSetting("from"), timeSetting("to")];
+  const to = end.time ?? setting("at");
+  const later = to ? Date.parse(to) : now();
+  const from = start.time ?? String(timestamp(Math.floor(later / 1000) * 1000 - DAY));
+  const backwards = Date.parse(from) > later ? "“From” must be earlier than “To”" : undefined;
+  return {
+    ...question(scope, from, to),
+    refusal: start.refusal ?? end.refusal ?? backwards,
     draw({ data, cutoff }) {
-      const [{ nodes, totalCount, pageInfo }, earlier] = [data.diff, cutoff ?? from];
+      const { nodes, totalCount, pageInfo } = data.diff;
+      const earlier = cutoff ?? from;
       const title = `From ${moment(earlier)} UTC to ${to ? `${moment(to)} UTC` : "now"}`;
-      if (totalCount === 0)
+      if (totalCount === 0) {
         return card(title, empty("Nothing differs", "What changed and then changed back is left out."));
+      }
       const summary = `${counted(totalCount, "object")} ${totalCount === 1 ? "differs" : "differ"}`;
       return card(title, [differenceList(nodes, earlier, to), cursorPager(summary, pageInfo, ["First", "Next"])]);
     },

@@ -14,7 +14,7 @@ import { chosenFilters } from "../parts/filters.js";
 import { empty } from "../parts/layout.js";
 import { numberedPager, pageParameters, pageVariables } from "../parts/paging.js";
 import { table } from "../parts/table.js";
-import { linkTo, linkWith, queryString, setting } from "../route.js";
+import { linkTo, queryString, setting, settingLink } from "../route.js";
 import { counted, heading } from "../words.js";
 
 const OBJECTS = 50;
@@ -53,12 +53,12 @@ function nothing(kind, isNarrowed, deletedCount) {
     const matches = `${counted(deletedCount, "deleted object")} ${deletedCount === 1 ? "matches" : "match"}. `;
     return empty("Only deleted objects match", [
       matches,
-      h("a", { href: linkWith({ deleted: "true" }) }, "Show deleted objects"),
+      h("a", settingLink({ deleted: "true" }), "Show deleted objects"),
     ]);
   }
   if (isNarrowed) {
-    const cleared = linkWith({ search: null, namespace: null, labels: null, fields: null, filter: null });
-    return empty("Nothing matches", h("a", { href: cleared }, "Clear the search and the filters"));
+    const cleared = settingLink({ search: null, namespace: null, labels: null, fields: null, filter: null });
+    return empty("Nothing matches", h("a", cleared, "Clear the search and the filters"));
   }
   if (setting("at")) return empty(`No ${kind.name} had been seen at that moment`);
   return empty(`No ${kind.name} objects`, [

@@ -12,7 +12,7 @@ import { counted, number } from "../words.js";
 import { clusterFields, clusterTable } from "./clusters.js";
 import { headlineLink, headlines, headlineWhere } from "./headlines.js";
 import { freshness, noSources } from "./sources.js";
-import { trend, trendOperation } from "./trend.js";
+import { trend, trendQuestion } from "./trend.js";
 
 /** @typedef {{key: Json[], count: number}} Group */
 
@@ -160,11 +160,12 @@ export function overviewPage() {
     operation: operation(
       "Overview",
       scope,
+      // `sources` is first, as the page can do without any of the others.
       `sources { name kinds { state confirmedAt } }\nfleetClusters(source: $source, asOf: $asOf) { totalCount }\n${breakdowns.join("\n")}\n${problemCounts.join("\n")}`,
     ),
     extras: {
       clusters: { operation: operation("Clusters", scope, clusters) },
-      ...(headlines().length > 0 && { trend: { operation: trendOperation(), isHistory: true } }),
+      ...(headlines().length > 0 && { trend: { ...trendQuestion(), isHistory: true } }),
     },
     draw,
   };

@@ -27,6 +27,26 @@ export function problemsPage() {
     if (rule || cluster) return empty("Nothing matches", h("a", { href: linkTo(["problems"]) }, "Clear the filters"));
     return empty(asOf || since ? "No problem is recorded for that time" : "No open problem is recorded");
   };
+  /** @param {string | undefined} start @returns {Question} */
+  const question = (start) => ({
+    rest: `problems${queryString({ source, asOf, since: start, rules, cluster, ...pageParameters(PROBLEMS) })}`,
+    operation: operation(
+      "Problems",
+      {
+        source: ["String", source],
+        asOf: ["DateTime", asOf],
+        since: ["DateTime", start],
+        rules: ["[String!]", rules],
+        cluster: ["String", cluster],
+        ...pageVariables(PROBLEMS),
+      },
+      `problems(source: $source, asOf: $asOf, since: $since, rules: $rules, cluster: $cluster, first: $first, offset: $offset) {
+        totalCount
+        nodes { cluster ${problemFields()} }
+      }`,
+    ),
+    fromCutoff: start ? question : undefined,
+  });
   return {
     title: "Problems",
     subtitle: "What is wrong in the fleet, newest first.",
@@ -39,22 +59,7 @@ export function problemsPage() {
         textSetting("cluster", "Cluster", "All"),
         textSetting("since", "Also those that ended since", "-7d or 2026-12-01"),
       ),
-    rest: `problems${queryString({ source, asOf, since, rules, cluster, ...pageParameters(PROBLEMS) })}`,
-    operation: operation(
-      "Problems",
-      {
-        source: ["String", source],
-        asOf: ["DateTime", asOf],
-        since: ["DateTime", since],
-        rules: ["[String!]", rules],
-        cluster: ["String", cluster],
-        ...pageVariables(PROBLEMS),
-      },
-      `problems(source: $source, asOf: $asOf, since: $since, rules: $rules, cluster: $cluster, first: $first, offset: $offset) {
-        totalCount
-        nodes { cluster ${problemFields()} }
-      }`,
-    ),
+    ...question(since),
     draw({ data: { problems } }) {
       const { nodes, totalCount } = problems;
       const list = totalCount > 0 ? [problemTable(nodes), numberedPager(totalCount, PROBLEMS, "problem")] : nothing();

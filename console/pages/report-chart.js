@@ -40,16 +40,26 @@ function summedBars(rows, names, { values, tone }, scope) {
   }));
 }
 
+/** @template {{title: string}} Group @param {Group[]} groups Each title ends in its period. */
+function latestPeriods(groups) {
+  const periodOf = (/** @type {Group} */ { title }) => title.split(" · ").at(-1) ?? "";
+  const latest = groups.toSorted((one, other) => periodOf(other).localeCompare(periodOf(one))).slice(0, MOST_GROUPS);
+  return groups.filter((group) => latest.includes(group));
+}
+
 /** @param {Json[]} rows @param {ReportScope} scope @param {Plan} plan */
 function barChart(rows, scope, plan) {
   const period = PERIODS.filter((name) => rows[0]?.[name]);
   const dimensions = [scope.by, period, plan.labels].filter((names) => names.length > 0);
-  const [barNames = [], groupNames] = [dimensions.at(-1), dimensions.slice(0, -1).flat()];
+  const barNames = dimensions.at(-1) ?? [];
+  const groupNames = dimensions.slice(0, -1).flat();
   const all = [...Map.groupBy(rows, (row) => labelOf(row, groupNames, scope))]
     .sort(([one], [other]) => one.localeCompare(other, "en", { numeric: true }))
     .map(([title, own]) => ({ title, bars: summedBars(own, barNames, plan, scope) }));
   const isOverTime = barNames === period;
-  const groups = all.slice(0, MOST_GROUPS).map(({ title, bars: own }) => ({
+  // Of too many periods, the latest stay.
+  const kept = period.length > 0 && !isOverTime ? latestPeriods(all) : all.slice(0, MOST_GROUPS);
+  const groups = kept.map(({ title, bars: own }) => ({
     title,
     bars: isOverTime
       ? own.toSorted((one, other) => one.label.localeCompare(other.label)).slice(-MOST_PERIODS)

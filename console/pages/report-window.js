@@ -12,9 +12,9 @@ const STEPS = { "1d": "Days", "1w": "Weeks", "1mo": "Months", "3mo": "Quarters",
 /** @type {Record<string, number>} */
 const MONTHS = { "1mo": 1, "3mo": 3, "1y": 12 };
 
-/** The date in the chosen time zone, at midnight in UTC. @param {number} time */
-function dateAt(time) {
-  return new Date(moment(time, setting("tz")).slice(0, 10));
+/** The date in the report's time zone, at midnight in UTC. @param {ReportInfo} info @param {number} time */
+function dateAt(info, time) {
+  return new Date(moment(time, setting("tz") ?? info.tz).slice(0, 10));
 }
 
 /** @param {Date} date */
@@ -30,9 +30,12 @@ function periodStart(date, step) {
   return new Date(Date.UTC(date.getUTCFullYear(), date.getUTCMonth() - (date.getUTCMonth() % months)));
 }
 
-/** The first and last day of each window that the calendar names. @returns {Record<string, {since: string, until: string | null}>} */
-function calendarWindows() {
-  const today = dateAt(now());
+/**
+ * The first and last day of each window that the calendar names.
+ * @param {ReportInfo} info @returns {Record<string, {since: string, until: string | null}>}
+ */
+function calendarWindows(info) {
+  const today = dateAt(info, now());
   const last = (/** @type {string} */ step) => {
     const end = new Date(periodStart(today, step).getTime() - DAY);
     return { since: written(periodStart(end, step)), until: written(end) };
@@ -41,17 +44,35 @@ function calendarWindows() {
   return { "This month": thisMonth, "Last month": last("1mo"), "Last quarter": last("3mo"), "Last year": last("1y") };
 }
 
-/** The API's parameters for what the URL asks. @param {ReportInfo} info */
-export function chosenWindow({ hasWindow }) {
-  const [at, tz] = ["at", "tz"].map(setting);
-  const [until, step, days] = [setting("until") ?? at, setting("step"), Number(setting("days"))];
+/** The API's parameters for what the URL asks. @param {ReportInfo} info @returns {Settings} */
+export function chosenWindow(info) {
+  const [at, tz, step] = ["at", "tz", "step"].map(setting);
   // `until` leaves out its own moment, and the state at a moment includes a change at that moment.
-  if (!hasWindow) return { until: setting("until") ?? (at && justAfter(at)), tz };
-  if (setting("since") || !(days > 0)) return { since: setting("since"), until, tz, step };
+  if (!info.hasWindow) return { until: setting("until") ?? (at && justAfter(at)), tz };
+  const until = setting("until") ?? at;
+  return { since: setting("since") ?? startOfDays(info, until), until, tz, step };
+}
+
+/** The start of a window of so many `days`, if the URL has those. @param {ReportInfo} info @param {string | undefined} until */
+function startOfDays(info, until) {
+  const days = Number(setting("days"));
+  if (!(days > 0)) return undefined;
   const start = (Date.parse(until ?? "") || now()) - days * DAY;
+  const step = setting("step") ?? info.step;
   // Periods count from `since`, and should be whole days, weeks or months.
-  if (step) return { since: written(periodStart(dateAt(start), step)), until, tz, step };
-  return { since: until ? timestamp(start) : `-${days}d`, until, tz, step };
+  if (step) return written(periodStart(dateAt(info, start), step));
+  return until ? timestamp(start) : `-${days}d`;
+}
+
+/** The cut-off, or the first whole period after it if the window has one. @param {ReportInfo} info @param {string} cutoff */
+export function startAfterCutoff(info, cutoff) {
+  const step = setting("step") ?? info.step;
+  if (!step) return cutoff;
+  const next = periodStart(dateAt(info, Date.parse(cutoff)), step);
+  if (MONTHS[step]) next.setUTCMonth(next.getUTCMonth() + MONTHS[step]);
+  else next.setUTCDate(next.getUTCDate() + (step === "1w" ? 7 : 1));
+  const end = Date.parse(setting("until") ?? setting("at") ?? "") || dateAt(info, now()).getTime();
+  return next.getTime() <= end ? written(next) : cutoff;
 }
 
 /** @param {"since" | "until"} name @param {string} label */
@@ -74,8 +95,10 @@ function dateSetting(name, label) {
 }
 
 /** @param {ReportInfo} info */
-function windowChoice({ request }) {
-  const [named, since, until] = [calendarWindows(), setting("since"), setting("until") ?? null];
+function windowChoice(info) {
+  const { request } = info;
+  const named = calendarWindows(info);
+  const [since, until] = [setting("since"), setting("until") ?? null];
   const known = Object.keys(named).find((name) => named[name]?.since === since && named[name]?.until === until);
   const value = known ?? (since || until ? "Chosen dates" : (setting("days") ?? (request ? "" : "30")));
   const choose = (/** @type {string} */ chosen) => {
@@ -92,14 +115,14 @@ function windowChoice({ request }) {
 
 /** @param {ReportInfo} info */
 export function windowControls(info) {
-  const zone = textSetting("tz", "Time zone", info.request ? "As saved" : "UTC", Intl.supportedValuesOf("timeZone"));
+  const zone = textSetting("tz", "Time zone", info.tz ?? "UTC", Intl.supportedValuesOf("timeZone"));
   if (!info.hasWindow) return [dateSetting("until", "At the end of"), zone];
   return [
     windowChoice(info),
     dateSetting("since", "First day"),
     dateSetting("until", "Last day"),
     zone,
-    choiceSetting("step", "Periods", [["", info.request ? "As saved" : "None"], ...Object.entries(STEPS)]),
+    choiceSetting("step", "Periods", [["", info.step ? `As saved (${info.step})` : "None"], ...Object.entries(STEPS)]),
   ];
 }
 

@@ -1,6 +1,6 @@
 // One report, as a chart, a table and CSV.
 
-import { catalog } from "../api/catalog.js";
+import { catalog, kindNamed } from "../api/catalog.js";
 import { Problem } from "../api/client.js";
 import { operation } from "../api/operation.js";
 import { h } from "../dom.js";
@@ -12,7 +12,7 @@ import { pathOf, queryString, setting } from "../route.js";
 import { heading } from "../words.js";
 import { reportChart } from "./report-chart.js";
 import { reportTable, sortedRows } from "./report-table.js";
-import { chosenWindow, windowControls, windowWords } from "./report-window.js";
+import { chosenWindow, startAfterCutoff, windowControls, windowWords } from "./report-window.js";
 
 /** A comma inside a path's brackets does not end the path. */
 const PATHS = /(?:[^,[]|\[[^\]]*\])+/g;
@@ -49,49 +49,34 @@ function controls(info, route) {
   ];
 }
 
-/** @param {string} name @returns {Page} */
-export function reportPage(name) {
-  const info = catalog.reports.find((known) => known.name === name);
-  if (!info) throw new Problem("NOT_FOUND", "There is no such report. Reports in the menu lists them.");
-  const [source, namespace, labelSelector, fieldSelector, clusterSelector, by] = [
-    "source",
-    "namespace",
-    "labels",
-    "fields",
-    "clusters",
-    "by",
-  ].map(setting);
-  const { since, until, tz, step } = chosenWindow(info);
-  const path = pathOf(["reports", name]);
-  const criteria = { source, namespace, labelSelector, fieldSelector, clusterSelector, by, since, until, tz, step };
-  const route = info.request ?? path;
+/** @param {ReportInfo} info @param {Settings} window @returns {Question & {rest: string}} */
+function question(info, window) {
+  const criteria = {
+    source: setting("source"),
+    namespace: setting("namespace"),
+    labelSelector: setting("labels"),
+    fieldSelector: setting("fields"),
+    clusterSelector: setting("clusters"),
+    by: setting("by"),
+  };
+  const fromCutoff = (/** @type {string} */ cutoff) =>
+    question(info, { ...window, since: startAfterCutoff(info, cutoff) });
   return {
-    title: heading(name),
-    subtitle: prose(info.description),
-    isInstant: !info.hasWindow,
-    kinds: catalog.kinds.some((kind) => kind.name === info.kind) ? [info.kind] : undefined,
-    watched: catalog.kinds.map((kind) => kind.name),
-    // A report with too many rows for the page can still be downloaded.
-    actions: ({ answer }) =>
-      downloadButton(`${name}.csv`, () =>
-        answer ? shownAsCsv(answer.data.report) : fetchedFile(path + queryString({ ...criteria, format: "csv" })),
-      ),
-    controls: () => controls(info, route),
-    rest: path + queryString(criteria),
+    rest: pathOf(["reports", info.name]) + queryString({ ...criteria, ...window }),
     operation: operation(
       "Report",
       {
-        name: ["String!", name],
-        source: ["String", source],
-        namespace: ["String", namespace],
-        labels: ["String", labelSelector],
-        fields: ["String", fieldSelector],
-        clusters: ["String", clusterSelector],
-        by: ["[String!]!", by?.match(PATHS)?.map((part) => part.trim())],
-        since: ["DateTime", since],
-        until: ["DateTime", until],
-        tz: ["String", tz],
-        step: ["String", step],
+        name: ["String!", info.name],
+        source: ["String", criteria.source],
+        namespace: ["String", criteria.namespace],
+        labels: ["String", criteria.labelSelector],
+        fields: ["String", criteria.fieldSelector],
+        clusters: ["String", criteria.clusterSelector],
+        by: ["[String!]!", criteria.by?.match(PATHS)?.map((part) => part.trim())],
+        since: ["DateTime", window.since],
+        until: ["DateTime", window.until],
+        tz: ["String", window.tz],
+        step: ["String", window.step],
       },
       `report(name: $name, source: $source, namespace: $namespace, labelSelector: $labels, fieldSelector: $fields, clusterSelector: $clusters, by: $by, since: $since, until: $until, tz: $tz, step: $step) {
         scope { since until tz step by }
@@ -99,16 +84,44 @@ export function reportPage(name) {
         rows
       }`,
     ),
-    draw({ data: { report } }) {
-      const when = info.hasWindow ? "in this window" : "at this moment";
-      const nothing = h(
-        "section",
-        { class: "card" },
-        empty("Nothing to report", `No ${info.kind} fits this report ${when}.`),
-      );
+    fromCutoff: info.hasWindow ? fromCutoff : undefined,
+  };
+}
+
+/** No rows are good news only if somebody was looking. @param {ReportInfo} info @param {Answer} answer */
+function nothing({ kind, hasWindow }, { data, gaps }) {
+  const { since, until } = data.report.scope;
+  const isUnobserved = gaps.some(
+    (gap) => gap.kind === kind && (!gap.since || gap.since <= (since ?? until)) && (!gap.until || gap.until >= until),
+  );
+  const when = hasWindow ? "in this window" : "at this moment";
+  if (isUnobserved) return empty("Nothing is known", `${kind} objects were not observed ${when}.`);
+  return empty("Nothing to report", `No ${kind} fits this report ${when}.`);
+}
+
+/** @param {string} name @returns {Page} */
+export function reportPage(name) {
+  const info = catalog.reports.find((known) => known.name === name);
+  if (!info) throw new Problem("NOT_FOUND", "There is no such report. Reports in the menu lists them.");
+  const asked = question(info, chosenWindow(info));
+  const route = info.request ?? `reports/${name}`;
+  // A report with too many rows for the page can still be downloaded.
+  const fetchedCsv = () => fetchedFile(`${asked.rest}${asked.rest.includes("?") ? "&" : "?"}format=csv`);
+  return {
+    ...asked,
+    title: heading(name),
+    subtitle: prose(info.description),
+    instantOf: info.hasWindow ? undefined : ({ report }) => report.scope.until,
+    kinds: kindNamed(info.kind) && [info.kind],
+    watched: catalog.kinds.map((kind) => kind.name),
+    actions: ({ answer }) => downloadButton(`${name}.csv`, answer ? () => shownAsCsv(answer.data.report) : fetchedCsv),
+    controls: () => controls(info, route),
+    draw(answer) {
+      const { report } = answer.data;
+      const rows = () => [reportChart(route, report), reportTable(report, info.kind)];
       return [
         h("p", { class: "covered" }, windowWords(report.scope)),
-        report.rows.length > 0 ? [reportChart(route, report), reportTable(report, info.kind)] : nothing,
+        report.rows.length > 0 ? rows() : h("section", { class: "card" }, nothing(info, answer)),
       ];
     },
   };

@@ -1,6 +1,7 @@
 // How much was wrong over the last month. Each column leads to the objects behind it, as they were then.
 
 import { operation } from "../api/operation.js";
+import { DAY, timestamp } from "../clock.js";
 import { h } from "../dom.js";
 import { card, empty, whenLoaded } from "../parts/layout.js";
 import { muted } from "../parts/values.js";
@@ -10,20 +11,19 @@ import { headlineLink, headlines, headlineWhere } from "./headlines.js";
 
 /** @typedef {{at: string, count: number, observed: boolean}} Point */
 
-const [DAYS, DAY] = [30, 86_400_000];
+const DAYS = 30;
 
-export function trendOperation() {
-  const end = Date.parse(setting("at") ?? "");
-  const since = end ? new Date(end - DAYS * DAY).toISOString() : `-${DAYS}d`;
+/** @param {string} [cutoff] @returns {Question} */
+export function trendQuestion(cutoff) {
+  const until = setting("at");
+  const since = cutoff ?? (until ? timestamp(Date.parse(until) - DAYS * DAY) : `-${DAYS}d`);
   const fields = headlines().map(
     (headline) =>
       `${headline.field}Timeline(source: $source, since: $since, until: $until, step: "1d", where: ${headlineWhere(headline)}) { at count observed }`,
   );
-  return operation(
-    "Trend",
-    { source: ["String", setting("source")], since: ["DateTime!", since], until: ["DateTime", setting("at")] },
-    fields.join("\n"),
-  );
+  /** @type {Variables} */
+  const variables = { source: ["String", setting("source")], since: ["DateTime!", since], until: ["DateTime", until] };
+  return { operation: operation("Trend", variables, fields.join("\n")), fromCutoff: trendQuestion };
 }
 
 /** @param {Point} point */

@@ -14,6 +14,8 @@ import { number } from "../words.js";
 /** @typedef {{total: number, isReported: boolean, clusters: {name: string, replica?: Json}[]}} Violations */
 
 const CLUSTERS = 10;
+/** The setting with this list's page number. A relation's list has the usual one. */
+const PAGE = "violations";
 const VIOLATED = "NonCompliant";
 const CLUSTER_LABEL = "policy.open-cluster-management.io/cluster-name";
 const HEADINGS = [{ title: "Cluster" }, { title: "Message" }, { title: "Reported" }, { title: "Replica" }];
@@ -42,7 +44,7 @@ export async function findViolations({ source, namespace, name }, policy, signal
   const named = violatedItems(status?.status).map(({ clustername }) => String(clustername));
   const found = (policy.violating?.groups ?? []).map((/** @type {Json} */ { key }) => key[0]);
   const all = [...new Set([...named, ...found])].sort();
-  const offset = setting("relation") ? 0 : offsetOf(CLUSTERS);
+  const offset = offsetOf(CLUSTERS, PAGE);
   const names = all.slice(offset, offset + CLUSTERS);
   if (names.length === 0) return { total: all.length, isReported, clusters: [] };
 
@@ -98,9 +100,6 @@ export function violationsCard({ total, isReported, clusters }, source) {
     return card("Violations", h("p", { class: "muted" }, words));
   }
   const rows = clusters.map((cluster) => row(cluster, source));
-  const steps = numberedPager(total, CLUSTERS, "cluster", {
-    offset: setting("relation") ? 0 : undefined,
-    settings: { relation: null },
-  });
-  return card(["Violations ", badge(number(total), "bad")], [table(HEADINGS, rows), total > CLUSTERS && steps]);
+  const steps = total > rows.length && numberedPager(total, CLUSTERS, "cluster", PAGE);
+  return card(["Violations ", badge(number(total), "bad")], [table(HEADINGS, rows), steps]);
 }

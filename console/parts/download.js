@@ -11,7 +11,8 @@ let failure = { message: "", url: "" };
 export function downloadButton(fileName, content) {
   const click = async () => {
     if (isBusy) return;
-    [isBusy, failure] = [true, { message: "", url: location.href }];
+    isBusy = true;
+    failure = { message: "", url: location.href };
     redraw("page");
     try {
       save(await content(), fileName);

@@ -14,6 +14,8 @@ import { prose } from "./values.js";
 /** These take no value. In the URL they are a sign with nothing after it. */
 const PRESENCE = { set: { words: "is set", sign: "!=" }, unset: { words: "is not set", sign: "=" } };
 const SUGGESTED = 50;
+/** Grouping by one of these would return a group for every object. */
+const UNIQUE = /^metadata\.(name|uid|resourceVersion)$|(hostname|providerID|serialNumber|address)$/i;
 
 /** What the form holds. It outlasts changes of the URL. */
 let draft = blankDraft("");
@@ -33,7 +35,7 @@ function edit(changes) {
 async function commonValues(kind, { path, type }) {
   if (path === HAS_PROBLEM) return kind.problems.map(({ name }) => name);
   if (type === "Boolean") return ["true", "false"];
-  if (type !== "String" && type !== "JSON") return [];
+  if ((type !== "String" && type !== "JSON") || UNIQUE.test(path)) return [];
   const values = operation(
     "Values",
     { source: ["String", setting("source")], asOf: ["DateTime", setting("at")], by: ["[String!]!", [path]] },
@@ -70,6 +72,7 @@ export function filterMenu(kind, fields, shown) {
   const presence = sign === "set" || sign === "unset" ? PRESENCE[sign] : undefined;
 
   const suggest = async () => {
+    if (draft.suggestions.length > 0) return;
     const suggestions = await commonValues(kind, field);
     if ((draft.path || field.path) === field.path) edit({ suggestions, fault: draft.fault });
   };
@@ -82,7 +85,7 @@ export function filterMenu(kind, fields, shown) {
     if (fault) return edit({ fault: sentence(fault) });
     closeMenu(event.target);
     change({ filter: [...new Set([...settingList("filter"), written])] });
-    edit({ text: "" });
+    edit({ text: "", suggestions: [] });
   };
 
   const option = (/** @type {Choice} */ { path, name }) =>

@@ -1,15 +1,15 @@
 // The part of a long list that the URL asks for, and the buttons that lead to the other parts.
 
 import { h } from "../dom.js";
-import { linkWith, setting } from "../route.js";
+import { setting, settingLink } from "../route.js";
 import { counted, number } from "../words.js";
 
 /** The API skips no more objects than this. */
 const LARGEST_OFFSET = 100_000;
 
-/** How many rows come before the page in the URL. @param {number} size */
-export function offsetOf(size) {
-  const page = Math.max(1, Math.floor(Number(setting("page"))) || 1);
+/** How many rows come before the page in the URL. @param {number} size @param {string} name The setting with the page's number. */
+export function offsetOf(size, name = "page") {
+  const page = Math.max(1, Math.floor(Number(setting(name))) || 1);
   return Math.min((page - 1) * size, LARGEST_OFFSET);
 }
 
@@ -26,26 +26,27 @@ export function pageParameters(size) {
 /** The next page is read from its top. @param {{target: Element}} event */
 function scrollBack({ target }) {
   const card = target.closest(".card");
-  if (card && card.getBoundingClientRect().top < 0) card.scrollIntoView();
+  if (target.matches(".button") && card && card.getBoundingClientRect().top < 0) card.scrollIntoView();
 }
 
 /** @param {Child} summary @param {[label: string, settings: Settings | false][]} steps */
 export function pager(summary, steps) {
   const buttons = steps.map(([label, settings]) => {
-    const href = settings && linkWith(settings);
-    return h("a", { class: "button", href, "aria-disabled": !settings && "true", click: scrollBack }, label);
+    return h("a", { class: "button", ...(settings ? settingLink(settings) : { "aria-disabled": "true" }) }, label);
   });
-  return h("footer", { class: "pager" }, h("span", {}, summary), steps.some(([, settings]) => settings) && buttons);
+  return h(
+    "footer",
+    { class: "pager", click: scrollBack },
+    h("span", {}, summary),
+    steps.some(([, settings]) => settings) && buttons,
+  );
 }
 
-/**
- * @param {number} total @param {number} size @param {string} noun
- * @param {{offset?: number, settings?: Settings}} place For one of several lists on a page: where it is, and what its
- *   buttons set to make the page number its own.
- */
-export function numberedPager(total, size, noun, { offset = offsetOf(size), settings } = {}) {
+/** @param {number} total @param {number} size @param {string} noun @param {string} name The setting with the page's number. */
+export function numberedPager(total, size, noun, name = "page") {
+  const offset = offsetOf(size, name);
   const all = counted(total, noun);
-  const to = (/** @type {number} */ page) => ({ ...settings, page: page > 1 ? String(page) : null });
+  const to = (/** @type {number} */ page) => ({ [name]: page > 1 ? String(page) : null });
   const [page, last] = [offset / size + 1, Math.ceil(total / size)];
   const isAtLimit = page < last && offset >= LARGEST_OFFSET;
   const part = `${number(offset + 1)}–${number(Math.min(offset + size, total))} of ${all}`;

@@ -1,7 +1,7 @@
 // Tables, whose headings sort.
 
 import { h } from "../dom.js";
-import { linkWith } from "../route.js";
+import { settingLink } from "../route.js";
 import { BLANK } from "./values.js";
 
 /**
@@ -26,9 +26,9 @@ export function table(headings, rows, sort) {
     .filter(({ index, order, isKept }) => order || isKept || rows.some(({ cells }) => cells[index] !== BLANK));
   const across = columns.filter((column) => !column.isProse);
   const head = across.map(({ title, hint, numeric, sortKey, order }) => {
-    const href = linkWith({ sort: order === "ascending" ? `-${sortKey}` : sortKey });
+    const link = settingLink({ sort: order === "ascending" ? `-${sortKey}` : sortKey });
     const props = { key: sortKey ?? title, scope: "col", title: hint, class: numeric && "numeric", "aria-sort": order };
-    return h("th", props, sortKey ? h("a", { href }, title) : title);
+    return h("th", props, sortKey ? h("a", link, title) : title);
   });
   const lines = rows.flatMap(({ key: ownKey, cells }, position) => {
     const key = ownKey ?? position;

@@ -58,7 +58,8 @@ export function timeline(changes, links) {
   const entries = changes.map((change) => {
     const { observedAt, afterGap, manager, object } = change;
     const { tone, words, body } = story(change);
-    const [address, isLater] = [object && addressOf(object.regarding ?? object), Date.parse(observedAt) > at];
+    const address = object && addressOf(object.regarding ?? object);
+    const isLater = Date.parse(observedAt) > at;
     const then = { at: observedAt, tab: null, until: null };
     return h(
       "li",

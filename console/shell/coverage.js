@@ -3,7 +3,7 @@
 import { h } from "../dom.js";
 import { notice } from "../parts/layout.js";
 import { prose } from "../parts/values.js";
-import { linkTo, setting } from "../route.js";
+import { linkTo } from "../route.js";
 import { duration, moment } from "../words.js";
 
 /**
@@ -41,16 +41,30 @@ function warning(title, [first, ...others], more) {
   return notice("warn", h("span", {}, h("strong", {}, title), " ", first, " ", more), others.length > 0 && fold);
 }
 
-/** @param {Answer[]} answers @param {Page} page */
-export function coverage(answers, { isInstant, excused }) {
-  const at = Date.parse(setting("at") ?? "");
-  const covers = (/** @type {Gap} */ { since, until }) =>
-    !until || (at < Date.parse(until) && (!since || Date.parse(since) <= at));
-  const faults = answers.flatMap((answer) => answer.errors).filter(({ code }) => !excused || code !== excused);
+/** @param {Gap} gap @param {string} time */
+function gapCovers({ since, until }, time) {
+  return (!since || Date.parse(since) <= Date.parse(time)) && (!until || Date.parse(time) < Date.parse(until));
+}
+
+/** @param {Answer} answer @param {Page} page */
+function pruning({ cutoff, isShortened }, { kinds }) {
+  if (!cutoff) return null;
+  // Kinds may be kept for different times, and a list of several then has the older changes of some.
+  const words =
+    isShortened || kinds?.length === 1
+      ? `History begins at ${moment(cutoff)} UTC, and nothing before that is shown or counted.`
+      : `Changes before ${moment(cutoff)} UTC may be missing.`;
+  return warning("Older history has been pruned.", [words]);
+}
+
+/** @param {Page} page @param {Answer} main @param {Answer[]} extras */
+export function coverage(page, main, extras) {
+  const answers = [main, ...extras];
+  const instant = page.instantOf?.(main.data);
+  const faults = (page.excuses?.(main) ? extras : answers).flatMap((answer) => answer.errors);
   const errors = [...new Set(faults.map(({ message }) => message))];
   const warnings = [...new Set(answers.flatMap((answer) => answer.warnings))];
-  const cutoff = answers.find((answer) => answer.cutoff)?.cutoff;
-  const gaps = answers.flatMap((answer) => answer.gaps).filter((gap) => !isInstant || covers(gap));
+  const gaps = answers.flatMap((answer) => answer.gaps).filter((gap) => !instant || gapCovers(gap, instant));
   const staleWords = byKinds(
     answers.flatMap((answer) => answer.stale),
     ({ source, state, confirmedAt }) =>
@@ -61,9 +75,6 @@ export function coverage(answers, { isInstant, excused }) {
     warnings.map((message) => notice("warn", h("span", {}, h("strong", {}, "Check the query."), " ", prose(message)))),
     warning("This may be out of date.", staleWords, h("a", { href: linkTo(["sources"]) }, "See the sources")),
     warning("History has gaps here.", gapWords(gaps)),
-    cutoff &&
-      warning("Older history has been pruned.", [
-        `History begins at ${moment(cutoff)} UTC, and nothing before that is shown or counted.`,
-      ]),
+    pruning(main, page),
   ];
 }

@@ -38,15 +38,21 @@ export function forgetPlaces() {
   [previous, current] = [undefined, undefined];
 }
 
-/** What the page at the present URL starts with. Call `takePlace` once that is drawn. */
-export function arrive() {
-  const [entry, path] = [history.state?.entry ?? Math.random(), pathOf(route().segments)];
+/** What the page at the present URL starts with. Call `takePlace` once that is drawn. @param {Page} page */
+export function arrive(page) {
+  const entry = history.state?.entry ?? Math.random();
   history.replaceState({ entry }, "");
-  const [place, isSamePage] = [places.get(entry), path === previous?.path];
+  const path = pathOf(route().segments);
+  const place = places.get(entry);
+  const isSamePage = path === previous?.path;
   // A pause lasts through paging, sorting and searching.
   const isPaused = isSamePage ? Boolean(previous?.loaded.isPaused) : Boolean(place?.loaded.isPaused);
+  // Sorting or paging a report asks nothing new, and must not change the numbers of one that is paused.
+  const asked = JSON.stringify(page.operation);
+  const isSameQuestion = isSamePage && previous?.loaded.asked === asked && !page.complete;
+  const known = isSameQuestion ? previous?.loaded : place?.loaded;
   /** @type {Loaded} */
-  const loaded = { main: {}, extras: {}, ...place?.loaded, isPaused };
+  const loaded = { main: {}, extras: {}, ...known, asked, isPaused };
   current = { entry, path, loaded };
   const takePlace = () => {
     if (!isSamePage && previous) byId("page").focus({ preventScroll: true });

@@ -26,8 +26,19 @@ function forms({ query, variables }) {
   ];
 }
 
-/** @param {Page} page */
-export function showQuery({ operation, extras = {}, rest }) {
+/** The question that got the answer. @param {Question} question @param {Outcome | undefined} outcome */
+function asAsked(question, outcome) {
+  const { isShortened, cutoff } = outcome?.answer ?? {};
+  return (isShortened && cutoff && question.fromCutoff?.(cutoff)) || question;
+}
+
+/** @param {Page} page @param {Loaded} loaded */
+export function showQuery(page, loaded) {
+  const { operation, rest } = asAsked(page, loaded.main);
+  const extras = Object.entries(page.extras ?? {}).map(([name, extra]) => [
+    h("h2", {}, `And for its ${name}`),
+    forms(asAsked(extra, loaded.extras[name]).operation),
+  ]);
   const dialog = /** @type {HTMLDialogElement} */ (byId("dialog"));
   const close = h("button", { type: "button", click: () => dialog.close() }, "Close");
   const link = location.href;
@@ -39,7 +50,7 @@ export function showQuery({ operation, extras = {}, rest }) {
       copyable("Link", link),
       forms(operation),
       rest && copyable("curl, with REST", curl(`api/v1/${rest}`)),
-      Object.entries(extras).map(([name, extra]) => [h("h2", {}, `And for its ${name}`), forms(extra.operation)]),
+      extras,
     ),
   );
   dialog.addEventListener("close", () => dialog.open || mount("dialog", () => null), { once: true });

@@ -67,9 +67,13 @@ export function showTimeControl(page, signal) {
   return measure();
 }
 
-/** The end of a window that a page has set itself would hide the new moment. @param {string | null | undefined} at */
+/** A window that a page has set itself must end at the new moment, and start before it. @param {string | null | undefined} at */
 function goTo(at) {
-  change({ at, until: null, to: null });
+  const startIfEarlier = (/** @type {string} */ name) => {
+    const start = readTime(setting(name) ?? "");
+    return at && start && Date.parse(start) >= Date.parse(at) ? null : setting(name);
+  };
+  change({ at, until: null, to: null, since: startIfEarlier("since"), from: startIfEarlier("from") });
 }
 
 /** @param {Page} page @param {Scale} scale @param {string | undefined} at @param {() => void} measure */

@@ -37,15 +37,20 @@ export function failure(message, retry, title = "This page cannot be shown.") {
 /** Runs until the signal comes, and fails only for want of a token. @param {Page} page @param {Visit} visit */
 export async function show(page, visit) {
   const { loaded, signal } = visit;
-  const [at, live] = [setting("at"), liveness(page, loaded, signal)];
+  const at = setting("at");
+  const live = liveness(page, loaded, signal);
   const state = at ? () => badge(`As of ${moment(at)} UTC`, "warn") : live.control;
   if (!visit.isSamePage) lastShown = undefined;
-  let blocked = obstacle(page, undefined, visit.retry);
+  /** @type {Child} */
+  let blocked;
   // Links and controls read the URL, so a page that is no longer the URL's stays as it was last drawn.
   /** @type {Child} */
   let drawn;
   mount("page", () => {
-    if (!signal.aborted) drawn = screen(page, visit, state(), blocked);
+    if (signal.aborted) return drawn;
+    // The user's rights may come after the page.
+    blocked ??= obstacle(page, undefined, visit.retry);
+    drawn = screen(page, visit, state(), blocked);
     return drawn;
   });
   visit.takePlace();
@@ -66,10 +71,10 @@ export async function show(page, visit) {
 
 /** The page's query and its extras, each of which loads by itself. @param {Page} page @param {Visit} visit */
 function partsOf(page, { loaded, signal }) {
-  /** @param {Operation} operation @param {Outcome | undefined} last @param {Page["complete"]} [complete] @returns {Promise<Outcome>} */
-  const attempt = async (operation, last, complete) => {
+  /** @param {Question} question @param {Outcome | undefined} last @param {Page["complete"]} [complete] @returns {Promise<Outcome>} */
+  const attempt = async (question, last, complete) => {
     try {
-      const answer = await askOrRecall(operation, () => askRetained(operation, page.kinds, signal));
+      const answer = await askOrRecall(question.operation, () => askRetained(question, page.kinds, signal));
       await complete?.(answer, signal);
       return { answer };
     } catch (error) {
@@ -80,21 +85,21 @@ function partsOf(page, { loaded, signal }) {
   };
   const main = {
     outcome: () => loaded.main,
-    ask: () => attempt(page.operation, loaded.main, page.complete),
+    ask: () => attempt(page, loaded.main, page.complete),
     accept(/** @type {Outcome} */ outcome) {
       loaded.main = outcome;
       redraw("page");
     },
     shortestRest: undefined,
   };
-  const extras = Object.entries(page.extras ?? {}).map(([name, { operation, isHistory }]) => ({
+  const extras = Object.entries(page.extras ?? {}).map(([name, extra]) => ({
     outcome: () => loaded.extras[name],
-    ask: () => attempt(operation, loaded.extras[name]),
+    ask: () => attempt(extra, loaded.extras[name]),
     accept(/** @type {Outcome} */ outcome) {
       loaded.extras = { ...loaded.extras, [name]: outcome };
       redraw("page");
     },
-    shortestRest: isHistory ? HISTORY_REST : undefined,
+    shortestRest: extra.isHistory ? HISTORY_REST : undefined,
   }));
   return [main, ...extras];
 }
@@ -108,7 +113,7 @@ function screen(page, visit, state, blocked) {
   const title = lastShown?.title ?? page.title;
   const content = answer || isWaiting ? (lastShown?.content ?? h("div", { class: "card" }, loading())) : blocked;
   document.title = `${title} · fleetgraph`;
-  const query = h("button", { type: "button", click: () => showQuery(page) }, "Query");
+  const query = h("button", { type: "button", click: () => showQuery(page, visit.loaded) }, "Query");
   return h(
     "div",
     { class: "stack", key: pathOf(route().segments) },
@@ -137,5 +142,5 @@ function notices(page, { loaded: { main, extras }, retry }) {
   const others = Object.entries(page.extras ?? {}).flatMap(
     ([name, { isHistory }]) => (!isHistory && extras[name]?.answer) || [],
   );
-  return main.answer && coverage([main.answer, ...others], page);
+  return main.answer && coverage(page, main.answer, others);
 }

@@ -38,7 +38,7 @@ pub use scope::ReportScope;
 pub use stays::StateDuration;
 
 use crate::error::{ApiError, Result, excerpt};
-use crate::query::{Criteria, Filter, Grouping, Moment, Paging, Selection, WindowWords, selector};
+use crate::query::{Criteria, Filter, Grouping, Moment, Paging, Selection, Window, WindowWords, selector};
 use crate::store::{Gap, Parents, Reader, View};
 use context::Context;
 use row::EncodedRow;
@@ -91,6 +91,10 @@ pub struct ReportInfo {
     pub has_window: bool,
     /// For a saved report, the REST route that it asks.
     pub request: Option<String>,
+    /// For a saved report, its time zone, if it has one.
+    pub tz: Option<String>,
+    /// For a saved report, the length of its periods, if it has them.
+    pub step: Option<String>,
 }
 
 /// A row is an object keyed by column name.
@@ -123,7 +127,8 @@ pub fn named(name: &str) -> Result<&'static Report> {
 impl Report {
     pub fn info(&self) -> ReportInfo {
         let [name, description, kind] = [self.name, self.description, self.kind].map(String::from);
-        ReportInfo { name, description, kind, columns: (self.columns)(), has_window: self.has_periods(), request: None }
+        let (columns, has_window) = ((self.columns)(), self.has_periods());
+        ReportInfo { name, description, kind, columns, has_window, request: None, tz: None, step: None }
     }
 
     /// Runs the report to its end, for a reply that holds all of it.
@@ -157,8 +162,8 @@ impl Report {
         }
         let cutoff = reader.cutoffs().of(kind.id);
         let window = request.window.window(cutoff)?;
-        if self.has_periods() && request.window.is_shortened(window, cutoff) {
-            reader.note_cutoff(cutoff);
+        if self.has_periods() && request.window.since.is_none() {
+            reader.note_cutoff(cutoff.filter(|cutoff| Window::default_is_cut_by(*cutoff, window.until)));
         }
         let periods = request.window.periods(window, reader.limits())?;
         let moment = if request.window.until.is_some() { Moment::At(window.until.just_before()) } else { Moment::Now };

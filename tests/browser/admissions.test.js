@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { host, incident, rename, renaming } from "./incident.js";
-import { arrive, downloadCsv, link, scene, servePage } from "./visitor.js";
+import { arrive, downloadCsv, link, scene, section, servePage } from "./visitor.js";
 
 const guarded = { gateway: process.env.GUARDED_GATEWAY, excused: /status of 401/ };
 
@@ -29,6 +29,8 @@ scene("gaps, mistakes and an outage are explained", { excused: /status of 400|ER
   const states = {
     "/#/reports/policy-compliance": /History has gaps here/,
     "/#/changes?since=yesterdy": /“yesterdy” is not a time/,
+    "/#/reports/stuck-installs?until=2020-01-01": /Agent objects were not observed at this moment/,
+    "/#/fleet/demo/nowhere": /There is no such cluster/,
     "/#/agents?page=99": /all on earlier pages/,
     "/#/agents?search=no-such-host": /Nothing matches/,
     "/#/agents?sort=status.rol": /cannot be shown.*role/,
@@ -79,6 +81,13 @@ scene("the time bar agrees with the page", {}, async (page) => {
   await page.getByText(`As of ${written} UTC`).waitFor();
   await page.locator(".covered", { hasText: `to ${written} UTC` }).waitFor();
 
+  await page.goto("/#/changes?since=-30m");
+  await bar.fill(incident.beforeFailure.replace(/(:00)?Z$/, ""));
+  await page.getByRole("button", { name: "Go", exact: true }).click();
+  await page.getByText(/^As of /).waitFor();
+  await arrive(page, "Changes");
+
+  await page.goto("/#/reports/install-stages");
   await bar.fill("2999-01-01T00:00");
   await page.getByRole("button", { name: "Go", exact: true }).click();
   await page.getByText("2999-01-01 00:00:00 UTC is still to come").waitFor();
@@ -149,6 +158,13 @@ scene(
     await page.getByRole("button", { name: /^Polling every/ }).waitFor();
     await rename("polled-host");
     await arrive(page, "polled-host");
+
+    await page.goto(`/#/fleet/demo/${incident.cluster}`);
+    await page.getByText("or is hidden from you").waitFor();
+    await section(page, /^Problems/)
+      .getByRole("row", { name: "polled-host" })
+      .getByText("Host failed")
+      .waitFor();
   }),
 );
 
@@ -158,4 +174,26 @@ scene("the plain query page asks for a token when it needs one", guarded, async 
   await page.getByRole("button", { name: "Run" }).click();
   await signIn(page, incident.adminToken);
   await page.getByText('"name": "admin"').waitFor();
+});
+
+scene("times are read as the API reads them", {}, async (page) => {
+  await page.clock.setFixedTime("2026-03-31T12:00:00Z");
+  await page.goto("/console/icon.svg");
+  const cases = {
+    "-1mo": "2026-02-28T12:00:00Z",
+    "-1y1d12h": "2025-03-30T00:00:00Z",
+    "2026-01-02": "2026-01-02T00:00:00Z",
+    " 2026-01-02 03:04 ": "2026-01-02T03:04:00Z",
+    "2026-01-02T03:04:05 01:00": "2026-01-02T02:04:05Z",
+    "2026-01-02T03:04:05.123456Z": "2026-01-02T03:04:05.123456Z",
+    1767323045000: "2026-01-02T03:04:05Z",
+    "-99999999999y": undefined,
+    "2026-01-02 25:00": undefined,
+    "-7": undefined,
+  };
+  const read = await page.evaluate(
+    async (all) => all.map((await import("/console/clock.js")).readTime),
+    Object.keys(cases),
+  );
+  assert.deepEqual(read, Object.values(cases));
 });

@@ -19,7 +19,10 @@ scene("whichever editor the build has runs a query with no other host", {}, asyn
     .waitFor();
 });
 
-scene("GraphiQL runs a subscription, and a query from the console", {}, async (page) => {
+// Chromium takes a page that the test has supplied for one from the internet, which may open no local socket.
+const supplied = { permissions: ["local-network-access"] };
+
+scene("GraphiQL runs a subscription, and a query from the console", supplied, async (page) => {
   await servePage(page, "graphiql");
   await page.route("/console/graphiql/vendor/*", (route) =>
     route.fulfill({ path: join(process.env.VENDOR, basename(route.request().url())) }),

@@ -178,6 +178,15 @@ scene("saved reports are listed, and open with their own zone and split", {}, as
     .locator(".bars .group", { hasText: /^Standard_\w+ · \d{4}-\d\d-01$/ })
     .first()
     .waitFor();
+  await page.getByLabel("Window").selectOption("90 days");
+  await page.locator(".covered", { hasText: /^Covers \d{4}-\d\d-01 00:00:00 to/ }).waitFor();
+});
+
+scene("a name that two clusters have leads to both", { gateway: process.env.PRUNED_GATEWAY }, async (page) => {
+  await page.goto("/#/fleet/dump/twin");
+  await page.getByText("Several clusters have this name").waitFor();
+  await link(page, "west/twin").click();
+  await section(page, "Tree").getByRole("row", { name: "Cluster twin" }).waitFor();
 });
 
 scene("the menu groups the kinds", {}, async (page) => {
@@ -207,6 +216,7 @@ scene("pages say where pruned history ends", { gateway: process.env.PRUNED_GATEW
     "reports/policy-compliance",
     "reports/policy-compliance?days=90",
     `reports/compliance-summary?since=${dateAgo(30)}`,
+    "reports/cores",
     "changes?since=-20d",
     "changes?tab=compare&from=-20d",
     "problems?since=-20d",
@@ -215,8 +225,13 @@ scene("pages say where pruned history ends", { gateway: process.env.PRUNED_GATEW
     await page.goto("about:blank");
     await page.goto(`/#/${path}`);
     await page.locator(".notice.warn", { hasText: `History begins at ${cutoff} UTC` }).waitFor();
-    if (path.startsWith("reports")) await page.locator(".covered", { hasText: `Covers ${cutoff} to` }).waitFor();
+    if (path.includes("complian")) await page.locator(".covered", { hasText: `Covers ${cutoff} to` }).waitFor();
   }
+  await page.goto("/#/reports/policy-compliance?days=90&step=1d");
+  await page.locator(".covered", { hasText: `Covers ${dateAgo(9)} 00:00:00 to` }).waitFor();
+  await page.getByRole("button", { name: "Query" }).click();
+  await page.locator("dialog pre", { hasText: `since=${dateAgo(9)}` }).waitFor();
+
   await page.goto("/#/agents");
   await page.locator("td .name a").first().click();
   await link(page, "History").click();

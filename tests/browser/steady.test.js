@@ -31,7 +31,14 @@ scene("a click that ends the typing in a box acts, on what was typed", {}, async
   await page.getByLabel("Search").pressSequentially(incident.hostname);
   assert.equal((await downloadCsv(page)).length, 2);
 
-  await page.getByLabel("Search").pressSequentially("-more");
+  // The table's links were drawn before the typing, and the next answer is held back.
+  await page.route("/graphql", (route) => setTimeout(() => route.continue().catch(() => {}), 500));
+  await page.getByLabel("Search").fill("doomed-host-more");
+  await link(page, "Cores").click();
+  assert.match(page.url(), /search=doomed-host-more&sort=status.inventory.cpu.count/);
+  await page.unroute("/graphql");
+
+  await page.getByLabel("Search").pressSequentially("-still");
   await link(page, "Problems").click({ delay: 200 });
   await arrive(page, "Problems");
   await page.getByLabel("Cluster", { exact: true }).pressSequentially(incident.cluster);
@@ -121,6 +128,7 @@ scene(
       await link(page, incident.hostname).waitFor();
       await page.getByRole("button", { name: "Live" }).click();
       await rename("too-late");
+      if (path.startsWith("reports")) await link(page, "Stage").click();
       assert.match((await downloadCsv(page)).join(), new RegExp(incident.hostname));
       await rename(incident.hostname);
     }

@@ -23,7 +23,10 @@ export function scene(name, { gateway = process.env.GATEWAY, excused, ...options
     try {
       await play(page);
     } catch (error) {
-      faults.push(error.stack, `${page.url()} shows: ${(await page.locator("main").innerText()).slice(0, 800)}`);
+      faults.push(
+        error.stack,
+        `${page.url()} shows: ${(await page.locator("main, body:not(:has(main))").innerText()).slice(0, 800)}`,
+      );
     }
     await context.close();
     assert.ok(faults.length === 0, faults.join("\n"));

@@ -8,9 +8,11 @@ use jiff::{SignedDuration, Timestamp};
 use lab::Scratch;
 use lab::fleet::{Detail, Fleet};
 use lab::tools::ToolSet;
+use serde_json::json;
 
 use self::incident::Incident;
 use crate::stage::demo::DEMO;
+use crate::stage::objects::object;
 use crate::stage::{self, BINARY};
 
 const SAVED_REPORTS: &str = "
@@ -51,14 +53,16 @@ fn an_operator_walks_an_incident_in_a_browser() -> Result<()> {
 fn the_demo_serves_everyday_jobs_and_has_no_broken_link() -> Result<()> {
     let folder = Scratch::new("console")?;
     let config = folder.write("fleetgraph.yaml", SAVED_REPORTS)?;
-    let gateway = stage::reader(&DEMO.database, &["--config", &config.to_string_lossy()])?;
+    let flags = ["--config", &config.to_string_lossy()];
+    let gateway = stage::reader(&DEMO.database, &flags)?;
 
     let now = Timestamp::from_second(Timestamp::now().as_second())?;
     let [start, cutoff] = [25, 10].map(|days| now - SignedDuration::from_hours(24 * days));
     let fleet = Fleet::new(1, 2, Detail::Rich, start.to_string().parse()?);
-    let database = stage::dated(&[(&start.to_string(), fleet.objects().collect())])?;
+    let twins = ["east/twin", "west/twin"].map(|address| object("Cluster", address, json!({})));
+    let database = stage::dated(&[(&start.to_string(), fleet.objects().chain(twins).collect())])?;
     BINARY.run(&["prune", "--before", &cutoff.to_string(), "--database-url", &database.url()])?;
-    let pruned = stage::reader(&database, &[])?;
+    let pruned = stage::reader(&database, &flags)?;
     scenes::play(
         &["jobs.test.js", "links.test.js"],
         &[("GATEWAY", &gateway.url()), ("PRUNED_GATEWAY", &pruned.url()), ("CUTOFF", &cutoff.to_string())],

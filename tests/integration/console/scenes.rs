@@ -20,7 +20,9 @@ fn install() -> Result<Option<PathBuf>> {
     let browser = lab::browser::chromium()?;
     output_of(ToolSet::Node.command("npm")?.args(["ci", "--no-audit", "--prefer-offline"]).current_dir(folder()))?;
     if browser.is_none() {
-        output_of(ToolSet::Node.command("npx")?.args(["playwright-core", "install", "chromium"]).current_dir(folder()))?;
+        output_of(
+            ToolSet::Node.command("npx")?.args(["playwright-core", "install", "chromium"]).current_dir(folder()),
+        )?;
     }
     Ok(browser)
 }

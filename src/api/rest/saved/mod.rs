@@ -23,7 +23,7 @@ use crate::api::query_string::{Parameters, Query, pairs};
 use crate::catalog::Kind;
 use crate::error::{ApiError, Code, Result, excerpt};
 use crate::ingest::WantedKinds;
-use crate::query::{Budget, Viewer, WindowWords};
+use crate::query::{Budget, Viewer, Window, WindowWords};
 use crate::reports::{self, Column, Report, ReportInfo, Table};
 use crate::store::{Reader, Registry};
 use crate::time::Time;
@@ -118,7 +118,18 @@ impl SavedReport {
     }
 
     pub async fn table(&self, given: Pairs, reader: &Reader) -> Result<Table> {
-        self.route()?.table(&self.name, &self.uri(given, reader.registry())?, reader).await
+        let has_start = self.parameters.contains_key("since") || given.iter().any(|(name, _)| name == "since");
+        let route = self.route()?;
+        let table = route.table(&self.name, &self.uri(given, reader.registry())?, reader).await?;
+        // A built-in report notes this itself. The other routes are given their default window as a `since`.
+        if let Route::OfKind(path, _) = &route
+            && route.has_window()
+            && !has_start
+        {
+            let cutoff = reader.cutoffs().of(path.kind(reader.catalog())?.id);
+            reader.note_cutoff(cutoff.filter(|cutoff| Window::default_is_cut_by(*cutoff, table.scope.until)));
+        }
+        Ok(table)
     }
 
     fn info(&self, registry: &Registry) -> ReportInfo {
@@ -134,6 +145,8 @@ impl SavedReport {
             columns: self.columns.get().cloned().unwrap_or_default(),
             has_window: self.route().is_ok_and(|route| route.has_window()),
             request: Some(self.request.clone()),
+            tz: self.parameters.get("tz").map(format::text),
+            step: self.parameters.get("step").map(format::text),
         }
     }
 
