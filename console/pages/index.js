@@ -26,7 +26,7 @@ export async function pageAt([first, second, ...rest]) {
   if (first === "fleet" && second && name && rest.length <= 2) return clusterPage({ source: second, namespace, name });
   const kind = catalog.kinds.find(({ plural }) => plural === first);
   if (kind && !second) return listPage(kind);
-  if (kind && second && name && rest.length === (kind.namespaced ? 2 : 1)) {
+  if (kind && second && name && rest.length <= (kind.namespaced ? 2 : 1)) {
     return objectPage(kind, { kind: kind.name, source: second, namespace, name });
   }
   throw new Problem("NOT_FOUND", "There is no such page. Check the address, or choose a page from the menu.");

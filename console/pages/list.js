@@ -6,7 +6,7 @@ import { operation } from "../api/operation.js";
 import { timestamp } from "../clock.js";
 import { h } from "../dom.js";
 import { chosenColumns, columnMenu } from "../parts/column-menu.js";
-import { objectRow, rowFields } from "../parts/columns.js";
+import { nameColumn, objectRow, rowFields } from "../parts/columns.js";
 import { choiceSetting, textSetting } from "../parts/controls.js";
 import { downloadButton, fetchedFile } from "../parts/download.js";
 import { filterChips, filterMenu } from "../parts/filter-form.js";
@@ -15,12 +15,15 @@ import { empty } from "../parts/layout.js";
 import { numberedPager, pageParameters, pageVariables } from "../parts/paging.js";
 import { table } from "../parts/table.js";
 import { linkTo, queryString, setting, settingLink } from "../route.js";
-import { counted, heading } from "../words.js";
+import { counted } from "../words.js";
+
+/** @typedef {import("../parts/column-menu.js").ListColumn} ListColumn */
+/** @typedef {import("../parts/filters.js").Filter} Filter */
 
 const OBJECTS = 50;
 const NUMERIC = ["Int", "Int64", "Float", "Quantity"];
 
-/** Which objects the URL asks for, as REST's parameters and as GraphQL's. @param {Kind} kind @param {import("../parts/filters.js").Filter[]} filters */
+/** Which objects the URL asks for, as REST's parameters and as GraphQL's. @param {Kind} kind @param {Filter[]} filters */
 function selection(kind, filters) {
   const [source, asOf, search, labelSelector] = ["source", "at", "search", "labels"].map(setting);
   const namespace = kind.namespaced ? setting("namespace") : undefined;
@@ -67,6 +70,38 @@ function nothing(kind, isNarrowed, deletedCount) {
   ]);
 }
 
+/** @param {Kind} kind @param {ListColumn[]} columns */
+function headings(kind, columns) {
+  const first = nameColumn(kind);
+  const others = columns.map(({ name, path, type, many, isUsual }) => ({
+    title: name,
+    hint: path,
+    sortKey: many || type === "List" || type === "Object" ? undefined : path,
+    numeric: NUMERIC.includes(type),
+    isKept: !isUsual,
+  }));
+  return [{ title: first.name, sortKey: first.path }, ...others];
+}
+
+/** @param {Kind} kind @param {Field[]} fields @param {ListColumn[]} columns @param {Filter[]} filters */
+function controls(kind, fields, columns, filters) {
+  return h(
+    "div",
+    { class: "controls" },
+    textSetting("search", "Search", "Name, hostname, serial, MAC, IP or label value"),
+    kind.namespaced && textSetting("namespace", "Namespace", "All"),
+    textSetting("labels", "Labels", "region=emea"),
+    textSetting("fields", "Fields", "path=value"),
+    choiceSetting("deleted", "Deleted objects", [
+      ["", "Hidden"],
+      ["true", "Shown"],
+    ]),
+    filterMenu(kind, fields, [{ ...nameColumn(kind), type: "String" }, ...columns]),
+    columnMenu(kind, fields, columns),
+    filterChips(filters),
+  );
+}
+
 /** @param {Kind} kind @returns {Promise<Page>} */
 export async function listPage(kind) {
   const [fields, filters, { columns, fault }] = await Promise.all([
@@ -76,26 +111,11 @@ export async function listPage(kind) {
   ]);
   const chosen = selection(kind, filters);
   const includeDeleted = setting("deleted") === "true" || undefined;
-  const first = {
-    name: kind.title ? heading(kind.title) : "Name",
-    path: kind.title ?? "metadata.name",
-    type: "String",
-  };
   // The API's own order goes by the names, which mean nothing where a kind has titles.
   const sort = setting("sort") ?? kind.title ?? undefined;
   const orderBy = sort && [{ path: sort.replace(/^-/, ""), direction: sort.startsWith("-") ? "DESC" : "ASC" }];
-  const headings = [
-    { title: first.name, sortKey: first.path },
-    ...columns.map(({ name, path, type, many, isUsual }) => ({
-      title: name,
-      hint: path,
-      sortKey: many || type === "List" || type === "Object" ? undefined : path,
-      numeric: NUMERIC.includes(type),
-      isKept: !isUsual,
-    })),
-  ];
   const paths = [
-    first.path,
+    nameColumn(kind).path,
     ...columns.map(({ path }) => path),
     "metadata.name",
     ...(includeDeleted ? ["deletedAt"] : []),
@@ -120,22 +140,7 @@ export async function listPage(kind) {
         fetchedFile(kind.plural + queryString({ ...parameters, asOf, format: "csv" })),
       );
     },
-    controls: () =>
-      h(
-        "div",
-        { class: "controls" },
-        textSetting("search", "Search", "Name, hostname, serial, MAC, IP or label value"),
-        kind.namespaced && textSetting("namespace", "Namespace", "All"),
-        textSetting("labels", "Labels", "region=emea"),
-        textSetting("fields", "Fields", "path=value"),
-        choiceSetting("deleted", "Deleted objects", [
-          ["", "Hidden"],
-          ["true", "Shown"],
-        ]),
-        filterMenu(kind, fields, [first, ...columns]),
-        columnMenu(kind, fields, columns),
-        filterChips(filters),
-      ),
+    controls: () => controls(kind, fields, columns, filters),
     operation: operation(
       `${kind.name}List`,
       {
@@ -164,7 +169,7 @@ export async function listPage(kind) {
       return h(
         "section",
         { class: "card" },
-        table(headings, rows, sort),
+        table(headings(kind, columns), rows, sort),
         numberedPager(list.totalCount, OBJECTS, "object"),
       );
     },

@@ -50,7 +50,8 @@ function latestPeriods(groups) {
 /** @param {Json[]} rows @param {ReportScope} scope @param {Plan} plan */
 function barChart(rows, scope, plan) {
   const period = PERIODS.filter((name) => rows[0]?.[name]);
-  const dimensions = [scope.by, period, plan.labels].filter((names) => names.length > 0);
+  const labels = plan.labels.filter((name) => rows.some((row) => row[name] != null));
+  const dimensions = [scope.by, period, labels].filter((names) => names.length > 0);
   const barNames = dimensions.at(-1) ?? [];
   const groupNames = dimensions.slice(0, -1).flat();
   const all = [...Map.groupBy(rows, (row) => labelOf(row, groupNames, scope))]

@@ -3,7 +3,7 @@
 import { addressFields, addressOf, CLUSTER_KINDS, clusterLink } from "../api/addresses.js";
 import { kindNamed } from "../api/catalog.js";
 import { h } from "../dom.js";
-import { columnFields, columnValues, objectRow, rowFields, usualColumns } from "../parts/columns.js";
+import { columnFields, columnValues, nameColumn, objectRow, rowFields, usualColumns } from "../parts/columns.js";
 import { conditionsCard } from "../parts/conditions.js";
 import { card, facts } from "../parts/layout.js";
 import { numberedPager, pageVariables } from "../parts/paging.js";
@@ -44,7 +44,7 @@ function relatedObjects(name, target, { nodes, totalCount }) {
     const { key, cells } = objectRow(columns, node);
     return { key, cells: cells.toSpliced(1, 0, cell(isSpread ? node.metadata.namespace : null)) };
   });
-  const titles = [target.title ? heading(target.title) : "Name", "Namespace", ...columns.map((column) => column.name)];
+  const titles = [nameColumn(target).name, "Namespace", ...columns.map((column) => column.name)];
   const isPaged = setting("relation") === name;
   const all = h("a", { href: linkWith({ relation: name }) }, `Show all ${number(totalCount)}`);
   const list = [

@@ -36,7 +36,7 @@ export async function findViolations({ source, namespace, name }, policy, signal
   const { metadata, status } = policy.raw;
   const isReported = Boolean(status?.compliant);
   if (!policy.isRoot) {
-    const own = { name: metadata.labels?.[CLUSTER_LABEL] ?? namespace, replica: { details: status?.details } };
+    const own = { name: metadata.labels?.[CLUSTER_LABEL] ?? namespace ?? "", replica: { details: status?.details } };
     const clusters = status?.compliant === VIOLATED ? [own] : [];
     return { total: clusters.length, isReported, clusters };
   }

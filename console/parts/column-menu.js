@@ -6,7 +6,7 @@ import { fieldAt, fieldsOf, headingOf } from "../api/fields.js";
 import { h, redraw } from "../dom.js";
 import { change, settingList } from "../route.js";
 import { number, sentence } from "../words.js";
-import { usualColumns } from "./columns.js";
+import { nameColumn, usualColumns } from "./columns.js";
 import { menu } from "./controls.js";
 import { muted, prose } from "./values.js";
 
@@ -35,17 +35,20 @@ function usualOf(kind, fields) {
 
 /** The columns that the URL asks for, after the name, and why any of them cannot be had. @param {Kind} kind */
 export async function chosenColumns(kind) {
-  const [usual, chosen] = [usualOf(kind, await fieldsOf(kind)), settingList("column")];
+  const usual = usualOf(kind, await fieldsOf(kind));
+  const chosen = settingList("column");
   const paths = new Set(chosen.length > 0 ? chosen : usual.map(({ path }) => path));
-  const wanted = [...paths].filter((path) => path !== (kind.title ?? "metadata.name") && path !== NONE);
+  const wanted = [...paths].filter((path) => path !== nameColumn(kind).path && path !== NONE);
   /** @type {ListColumn[]} */
   const columns = [];
   const faults = [];
   for (const field of await Promise.all(wanted.map((path) => fieldAt(kind, path)))) {
+    if ("fault" in field) {
+      faults.push(field.fault);
+      continue;
+    }
     const known = usual.find(({ path }) => path === field.path);
-    if ("fault" in field) faults.push(field.fault);
-    else
-      columns.push({ ...field, name: known?.name ?? field.column ?? headingOf(field.path), isUsual: Boolean(known) });
+    columns.push({ ...field, name: known?.name ?? field.column ?? headingOf(field.path), isUsual: Boolean(known) });
   }
   return { columns, fault: chosen.length > 0 ? faults[0] : undefined };
 }
@@ -55,19 +58,29 @@ function choose(paths) {
   change({ column: paths.length > 0 ? paths : NONE });
 }
 
+/**
+ * The columns that match what is typed in the menu, in an order that choosing one does not change.
+ * @param {Kind} kind @param {Field[]} fields @param {Column[]} shown @returns {Column[]}
+ */
+function matching(kind, fields, shown) {
+  const others = fields.map(({ path, column }) => ({ path, name: column ?? headingOf(path) }));
+  /** @type {Map<string, Column>} */
+  const byPath = new Map();
+  for (const column of [...usualOf(kind, fields), ...others, ...shown]) {
+    if (!byPath.has(column.path)) byPath.set(column.path, column);
+  }
+  byPath.delete(nameColumn(kind).path);
+  const words = draft.search.toLowerCase().split(/\s+/);
+  return [...byPath.values()].filter(({ name, path }) =>
+    words.every((word) => `${name} ${path}`.toLowerCase().includes(word)),
+  );
+}
+
 /** @param {Kind} kind @param {Field[]} fields @param {ListColumn[]} columns */
 export function columnMenu(kind, fields, columns) {
   if (draft.kind !== kind.name) draft = { kind: kind.name, search: "", fault: "" };
   const shown = columns.map(({ path }) => path);
-  const words = draft.search.toLowerCase().split(/\s+/);
-  const usual = usualOf(kind, fields);
-  const others = fields.map(({ path, column }) => ({ path, name: column ?? headingOf(path) }));
-  const candidates = [...usual, ...others, ...columns].filter(
-    ({ path, name }, index, all) =>
-      path !== (kind.title ?? "metadata.name") &&
-      words.every((word) => `${name} ${path}`.toLowerCase().includes(word)) &&
-      all.findIndex((other) => other.path === path) === index,
-  );
+  const candidates = matching(kind, fields, columns);
   const offered = candidates.filter(({ path }, index) => index < OFFERED || shown.includes(path));
   const boxes = offered.map(({ path, name }) => {
     const checked = shown.includes(path);
@@ -92,8 +105,12 @@ export function columnMenu(kind, fields, columns) {
     const path = candidates.length === 1 ? candidates[0]?.path : draft.search;
     if (!path) return;
     const field = await fieldAt(kind, path).catch((error) => ({ fault: messageOf(error) }));
-    draft = "fault" in field ? { ...draft, fault: sentence(field.fault) } : { ...draft, search: "" };
-    if (!("fault" in field)) choose([...new Set([...shown, field.path])]);
+    if ("fault" in field) {
+      draft = { ...draft, fault: sentence(field.fault) };
+    } else {
+      draft = { ...draft, search: "" };
+      choose([...new Set([...shown, field.path])]);
+    }
     redraw("page");
   };
   const search = h("input", {

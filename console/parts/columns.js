@@ -2,6 +2,7 @@
 
 import { addressFields, addressOf } from "../api/addresses.js";
 import { h } from "../dom.js";
+import { heading } from "../words.js";
 import { badge, briefCell, nameLink } from "./values.js";
 
 /** An Agent's own printer columns lack its size and its state, and show its hostname twice. */
@@ -16,6 +17,11 @@ const HOST_COLUMNS = [
 ];
 /** The name and the namespace have their own columns, and the API cannot read slices or `..`. */
 const LEFT_OUT = /^metadata\.name(space)?$|\.\.|\[(?!-1:\])-?\d*:/;
+
+/** The column that every table of a kind starts with. @param {Kind} kind @returns {Column} */
+export function nameColumn({ title }) {
+  return title ? { name: heading(title), path: title } : { name: "Name", path: "metadata.name" };
+}
 
 /** The printer columns, the main ones first. @param {Kind} kind @returns {Column[]} */
 export function usualColumns(kind) {

@@ -40,11 +40,6 @@ impl Window {
         Ok(Self { since, until })
     }
 
-    /// Whether a cut-off makes the default window that ends at `until` shorter than the usual 30 days.
-    pub fn default_is_cut_by(cutoff: Time, until: Time) -> bool {
-        cutoff > until.days_earlier(USUAL_DAYS)
-    }
-
     pub fn contains(self, time: Time) -> bool {
         (self.since..self.until).contains(&time)
     }
@@ -82,6 +77,11 @@ impl WindowWords<'_> {
             since = if Some(start) >= earliest { start } else { next.unwrap_or(since) };
         }
         Window::new(since, until)
+    }
+
+    /// The cut-off, if it has made a window without `since` shorter than the usual 30 days.
+    pub fn shortening(self, window: Window, cutoff: Option<Time>) -> Option<Time> {
+        cutoff.filter(|cutoff| self.since.is_none() && *cutoff > window.until.days_earlier(USUAL_DAYS))
     }
 
     /// `since`, `since + step`, and so on, up to and including `until`.

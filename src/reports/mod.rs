@@ -38,7 +38,7 @@ pub use scope::ReportScope;
 pub use stays::StateDuration;
 
 use crate::error::{ApiError, Result, excerpt};
-use crate::query::{Criteria, Filter, Grouping, Moment, Paging, Selection, Window, WindowWords, selector};
+use crate::query::{Criteria, Filter, Grouping, Moment, Paging, Selection, WindowWords, selector};
 use crate::store::{Gap, Parents, Reader, View};
 use context::Context;
 use row::EncodedRow;
@@ -162,8 +162,8 @@ impl Report {
         }
         let cutoff = reader.cutoffs().of(kind.id);
         let window = request.window.window(cutoff)?;
-        if self.has_periods() && request.window.since.is_none() {
-            reader.note_cutoff(cutoff.filter(|cutoff| Window::default_is_cut_by(*cutoff, window.until)));
+        if self.has_periods() {
+            reader.note_cutoff(request.window.shortening(window, cutoff));
         }
         let periods = request.window.periods(window, reader.limits())?;
         let moment = if request.window.until.is_some() { Moment::At(window.until.just_before()) } else { Moment::Now };

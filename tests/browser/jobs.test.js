@@ -241,3 +241,16 @@ scene("pages say where pruned history ends", { gateway: process.env.PRUNED_GATEW
   await link(page, "Go there").click();
   await page.locator("table").waitFor();
 });
+
+scene(
+  "an imported manifest without a namespace has its own page",
+  { gateway: process.env.PRUNED_GATEWAY },
+  async (page) => {
+    await page.goto("/#/clusters?search=twin");
+    await page.locator("td .name a[href$='dump/twin']").click();
+    await arrive(page, "twin");
+    await link(page, "YAML").click();
+    await page.locator("pre", { hasText: "twin" }).waitFor();
+    assert.doesNotMatch(await page.locator("pre").innerText(), /east|west/);
+  },
+);

@@ -35,7 +35,8 @@ scene("every link leads to a page that shows something", {}, async (page) => {
       "#/nowhere",
     );
     await page.evaluate((hash) => location.replace(hash), link);
-    await page.locator("#content:not([aria-busy], :has([aria-busy]))").waitFor({ state: "attached" });
+    const loaded = page.locator("#content:not([aria-busy], :has([aria-busy]))").waitFor({ state: "attached" });
+    await loaded.catch(() => faults.push(`${from} → ${link} does not load`));
     const found = await page.evaluate(() => ({
       complaints: [...document.querySelectorAll(".notice.bad, .empty")].map((note) => [
         note.className,

@@ -16,8 +16,8 @@ use crate::time::Time;
 
 pub static REPORT: Report = Report {
     name: "automation-runs",
-    description: "Did an automation fire, for whom, with what result, and which are spent? A row for each run in the window, and \
-                  one for a spent automation that had none.",
+    description: "Which automations ran, for which clusters, and with what result? A row for each run in the window. \
+                  An automation that is disabled while its policy is violated has a row even without a run.",
     kind: "PolicyAutomation",
     scope: Scope::Window,
     columns: columns_of::<AutomationRunRow>,

@@ -12,8 +12,8 @@ use crate::reports::{Report, Scope};
 
 pub static REPORT: Report = Report {
     name: "blocked-hosts",
-    description: "Which hosts hold up a cluster, and why? Those with the problem host-blocked: they wait to be installed, \
-                  and are not validated or, if bound, not approved, connected or ready.",
+    description: "Which hosts hold up a cluster, and why? Hosts that wait to be installed but fail validation, or \
+                  are bound to a cluster without being approved, connected or ready.",
     kind: "Agent",
     scope: Scope::State,
     columns: columns_of::<BlockedHostRow>,

@@ -16,9 +16,8 @@ use crate::time::Time;
 
 pub static REPORT: Report = Report {
     name: "cluster-installs",
-    description: "How long do cluster installs take, and how many fail? For those that finished inside the window, deleted ones too: from the \
-                  AgentClusterInstall's creation to its completion, or else between the ClusterDeployment's own timestamps. \
-                  An adopted cluster is no install.",
+    description: "How long do cluster installs take, and how many fail? Covers the installs that finished in the \
+                  window, including those of deleted clusters. Adopted clusters are omitted.",
     kind: "ClusterDeployment",
     scope: Scope::Window,
     columns: columns_of::<ClusterInstallsRow>,

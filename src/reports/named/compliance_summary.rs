@@ -10,8 +10,8 @@ use crate::reports::{Report, Scope};
 
 pub static REPORT: Report = Report {
     name: "compliance-summary",
-    description: "How compliant is the fleet, and how soon are violations repaired? The sums of policy-compliance over \
-                  all policies and clusters. Split it with `by`: a cluster's label, `standard`, `category` or `control`.",
+    description: "How compliant is the fleet, and how soon are violations repaired? The totals over all policies and \
+                  clusters. It can be split by a cluster's label, or by `standard`, `category` or `control`.",
     kind: "Policy",
     scope: Scope::Window,
     columns: columns_of::<ComplianceSummaryRow>,

@@ -12,8 +12,8 @@ use crate::reports::{Report, Scope};
 
 pub static REPORT: Report = Report {
     name: "free-hosts",
-    description: "Which free hosts fit a hardware need? Hosts that are bound to no cluster and ready to be. \
-                  State the need as a field selector.",
+    description: "Which free hosts fit a hardware need? Hosts that are ready and not bound to a cluster. Specify the \
+                  hardware with a field selector.",
     kind: "Agent",
     scope: Scope::State,
     columns: columns_of::<FreeHostRow>,

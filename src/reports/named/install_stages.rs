@@ -14,8 +14,8 @@ use crate::time::Time;
 
 pub static REPORT: Report = Report {
     name: "install-stages",
-    description: "How long does each stage take? From each stage's own start time to the next one's, for the stages that \
-                  began and ended inside the window. Split it by hardware with `by`.",
+    description: "How long does each install stage take? Covers the stages that began and ended in the window. It \
+                  can be split by any field of the hosts, such as the vendor.",
     kind: "Agent",
     scope: Scope::Window,
     columns: columns_of::<InstallStageRow>,

@@ -13,8 +13,8 @@ use crate::time::Time;
 
 pub static REPORT: Report = Report {
     name: "kubernetes-versions",
-    description: "Which Kubernetes versions run, and since when? A row for each version that a cluster's Machines had at \
-                  some time in the window. During an upgrade, two overlap.",
+    description: "Which Kubernetes versions run, and since when? A row for each version that a cluster's Machines \
+                  had in the window. During an upgrade, two versions overlap.",
     kind: "Machine",
     scope: Scope::Window,
     columns: columns_of::<KubernetesVersionRow>,

@@ -14,8 +14,8 @@ use crate::time::Time;
 
 pub static REPORT: Report = Report {
     name: "machine-failures",
-    description: "Why did machines fail? Each problem vm-failed that lasted into the window, of deleted and \
-                  replaced ones too. A VM that `clusterctl move` took away is left to its new cluster.",
+    description: "Why did machines fail? A row for each VM failure that overlaps the window, including those of \
+                  deleted VMs. A VM that `clusterctl move` has moved is reported by its new management cluster.",
     kind: "AzureMachine",
     scope: Scope::Window,
     columns: columns_of::<MachineFailureRow>,

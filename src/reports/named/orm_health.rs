@@ -17,8 +17,9 @@ use crate::store::FleetProblem;
 
 pub static REPORT: Report = Report {
     name: "orm-health",
-    description: "Which operator field controls a workload, and is the mapping sound? A row for each OperatorResourceMapping, judged \
-                  by its entries, as its state stays `ok` while they fail.",
+    description: "Which operator field controls a workload, and does the mapping work? A row for each \
+                  OperatorResourceMapping. Its entries are checked one by one, because its state stays `ok` when \
+                  they fail.",
     kind: "OperatorResourceMapping",
     scope: Scope::State,
     columns: columns_of::<MappingHealthRow>,

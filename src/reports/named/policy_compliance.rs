@@ -13,7 +13,8 @@ const BATCH: usize = 5000;
 
 pub static REPORT: Report = Report {
     name: "policy-compliance",
-    description: "Which clusters broke a policy, and for how long? A row for each root policy and each cluster that it was placed on, clean ones too.",
+    description: "Which clusters violated a policy, and for how long? A row for each root policy and each cluster \
+                  that it was placed on, including compliant clusters.",
     kind: "Policy",
     scope: Scope::Window,
     columns: columns_of::<PolicyComplianceRow>,

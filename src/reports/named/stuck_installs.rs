@@ -16,8 +16,8 @@ use crate::time::Time;
 
 pub static REPORT: Report = Report {
     name: "stuck-installs",
-    description: "Which installs are stuck or failed, and at what stage? Hosts with the problem host-failed or host-stuck: \
-                  they have failed, wait for a person, or have made no progress within their stage's timeout.",
+    description: "Which installs are stuck or failed, and at what stage? Hosts that have failed, are waiting for a \
+                  person, or have made no progress within their stage's timeout.",
     kind: "Agent",
     scope: Scope::State,
     columns: columns_of::<StuckInstallRow>,

@@ -17,8 +17,8 @@ use crate::time::Time;
 
 pub static REPORT: Report = Report {
     name: "vm-provisioning",
-    description: "How long do VMs take, by size and region? From creation until first ready, and until the Machine runs, for those \
-                  that became ready inside the window. A copy that `clusterctl move` made is left out.",
+    description: "How long do VMs take to provision, by size and region? The time from creation until the VM is \
+                  ready, and until its Machine runs, for the VMs that became ready in the window.",
     kind: "AzureMachine",
     scope: Scope::Window,
     columns: columns_of::<VmProvisioningRow>,

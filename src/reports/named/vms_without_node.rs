@@ -13,8 +13,8 @@ use crate::time::Time;
 
 pub static REPORT: Report = Report {
     name: "vms-without-node",
-    description: "Which VMs run but never became nodes? Those with the problem vm-without-node, and those that run but \
-                  failed before they joined. One that is still booting is neither.",
+    description: "Which VMs are running but have no node? VMs that never joined their cluster, or whose node was \
+                  deleted. VMs that are still booting are omitted.",
     kind: "AzureMachine",
     scope: Scope::State,
     columns: columns_of::<VmWithoutNodeRow>,

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
+use lab::Scratch;
 use serde_json::{Value, json};
 
 use crate::stage::objects::object;
@@ -41,7 +42,10 @@ fn a_default_window_that_pruning_has_shortened_says_so() -> Result<()> {
     let database = dated(&[("2025-01-01", vec![object("Agent", "lab/ada", json!({}))])])?;
     let cutoff = Timestamp::from_second(Timestamp::now().as_second())? - SignedDuration::from_hours(240);
     BINARY.run(&["prune", "--before", &cutoff.to_string(), "--database-url", &database.url()])?;
-    let (gateway, cutoff) = (reader(&database, &[])?, format!("{cutoff:.6}"));
+    let folder = Scratch::new("scope")?;
+    let saved = "reports: [{name: hosts, request: agents/-/timeline, parameters: {step: 1d}}]";
+    let gateway = reader(&database, &["--config", &folder.write("fleetgraph.yaml", saved)?.to_string_lossy()])?;
+    let cutoff = format!("{cutoff:.6}");
 
     let reply = gateway.graphql(&scope_of(r#"name: "install-stages""#), json!({}))?;
     assert_eq!([&reply["data"]["report"]["scope"]["since"], &reply["extensions"]["cutoff"]], [&cutoff, &cutoff]);
@@ -49,6 +53,8 @@ fn a_default_window_that_pruning_has_shortened_says_so() -> Result<()> {
         |path| -> Result<bool> { Ok(gateway.get(path)?.header("warning").is_some_and(|it| it.contains(&cutoff))) };
     assert!(warning("/api/v1/reports/install-stages?format=csv")?);
     assert!(!warning("/api/v1/reports/install-stages?since=-7d")?);
+    assert!(warning("/api/v1/reports/hosts?format=csv")?);
+    assert!(!warning("/api/v1/reports/hosts?since=-7d")?);
     assert!(!warning("/api/v1/reports/free-hosts")?);
     Ok(())
 }

@@ -59,7 +59,7 @@ fn the_demo_serves_everyday_jobs_and_has_no_broken_link() -> Result<()> {
     let now = Timestamp::from_second(Timestamp::now().as_second())?;
     let [start, cutoff] = [25, 10].map(|days| now - SignedDuration::from_hours(24 * days));
     let fleet = Fleet::new(1, 2, Detail::Rich, start.to_string().parse()?);
-    let twins = ["east/twin", "west/twin"].map(|address| object("Cluster", address, json!({})));
+    let twins = ["east/twin", "west/twin", "twin"].map(|address| object("Cluster", address, json!({})));
     let database = stage::dated(&[(&start.to_string(), fleet.objects().chain(twins).collect())])?;
     BINARY.run(&["prune", "--before", &cutoff.to_string(), "--database-url", &database.url()])?;
     let pruned = stage::reader(&database, &flags)?;

@@ -20,12 +20,13 @@ use super::reports::{self as built_in, ReportQuery};
 use crate::api::Gateway;
 use crate::api::call::Call;
 use crate::api::query_string::{Parameters, Query, pairs};
+use crate::api::reply;
 use crate::catalog::Kind;
 use crate::error::{ApiError, Code, Result, excerpt};
 use crate::ingest::WantedKinds;
-use crate::query::{Budget, Viewer, Window, WindowWords};
+use crate::query::{Budget, Viewer, WindowWords};
 use crate::reports::{self, Column, Report, ReportInfo, Table};
-use crate::store::{Reader, Registry};
+use crate::store::{Coverage, Reader, Registry};
 use crate::time::Time;
 use route::Question;
 
@@ -88,14 +89,20 @@ impl SavedReport {
         Route::parse(&self.request).map_err(|error| error.within("request"))
     }
 
-    /// The request that it stands for. A caller's parameter replaces the saved one of its name.
-    fn uri(&self, given: Pairs, registry: &Registry) -> Result<Uri> {
+    /// A caller's parameter replaces the saved one of its name.
+    fn parameters_with(&self, given: &Pairs) -> Pairs {
         let is_replaced =
             |name: &str| given.iter().any(|(own, _)| own == name || (&**own, name) == ("continue", "offset"));
         let saved = self.parameters.iter().filter(|(name, _)| !is_replaced(name));
         let mut all = saved.map(|(name, value)| (name.clone(), format::text(value))).collect_vec();
-        all.extend(given);
+        all.extend(given.iter().cloned());
         all.retain(|(_, value)| !value.is_empty());
+        all
+    }
+
+    /// The request that it stands for.
+    fn uri(&self, given: &Pairs, registry: &Registry) -> Result<Uri> {
+        let mut all = self.parameters_with(given);
         if let Route::OfKind(path, question) = self.route()? {
             let cutoff = registry.cutoffs.of(path.kind(&registry.catalog)?.id);
             all = with_a_reports_window(all, question, cutoff)?;
@@ -118,18 +125,17 @@ impl SavedReport {
     }
 
     pub async fn table(&self, given: Pairs, reader: &Reader) -> Result<Table> {
-        let has_start = self.parameters.contains_key("since") || given.iter().any(|(name, _)| name == "since");
-        let route = self.route()?;
-        let table = route.table(&self.name, &self.uri(given, reader.registry())?, reader).await?;
-        // A built-in report notes this itself. The other routes are given their default window as a `since`.
-        if let Route::OfKind(path, _) = &route
-            && route.has_window()
-            && !has_start
-        {
-            let cutoff = reader.cutoffs().of(path.kind(reader.catalog())?.id);
-            reader.note_cutoff(cutoff.filter(|cutoff| Window::default_is_cut_by(*cutoff, table.scope.until)));
-        }
+        let table = self.route()?.table(&self.name, &self.uri(&given, reader.registry())?, reader).await?;
+        reader.note_cutoff(self.cutoff_in_default_window(&given, reader.registry())?);
         Ok(table)
+    }
+
+    /// The cut-off, if it shortens the window that [`Self::uri`] fills in. A built-in report notes that itself.
+    fn cutoff_in_default_window(&self, given: &Pairs, registry: &Registry) -> Result<Option<Time>> {
+        let Route::OfKind(path, Question::Timeline | Question::TimeInState) = self.route()? else { return Ok(None) };
+        let (all, cutoff) = (self.parameters_with(given), registry.cutoffs.of(path.kind(&registry.catalog)?.id));
+        let words = window_words(&all);
+        Ok(words.shortening(words.window(cutoff)?, cutoff))
     }
 
     fn info(&self, registry: &Registry) -> ReportInfo {
@@ -172,10 +178,14 @@ fn awaits_fields(kind: &Kind, registry: &Registry) -> bool {
     !kind.resource.is_core() && statuses.into_iter().all(|status| status.version.is_none())
 }
 
+fn window_words(all: &Pairs) -> WindowWords<'_> {
+    let get = |wanted: &str| all.iter().find(|(name, _)| name == wanted).map(|(_, value)| value.as_str());
+    WindowWords { since: get("since"), until: get("until"), tz: get("tz"), step: get("step") }
+}
+
 /// Every report takes a window, of the last 30 days by default, and one of a state gives the state at its end.
 fn with_a_reports_window(mut all: Pairs, question: Question, cutoff: Option<Time>) -> Result<Pairs> {
-    let get = |wanted: &str| all.iter().find(|(name, _)| name == wanted).map(|(_, value)| value.as_str());
-    let words = WindowWords { since: get("since"), until: get("until"), tz: get("tz"), step: get("step") };
+    let words = window_words(&all);
     let window = words.window(cutoff)?;
     match question {
         Question::Timeline | Question::TimeInState if words.since.is_some() => {}
@@ -243,7 +253,9 @@ pub async fn run(mut call: Call, Path(name): Path<String>) -> Result<Response> {
             let registry = gateway.store.reads.refresh().await?;
             let given: Pairs = pairs(&call.uri).into_owned().collect();
             call.uri = saved.uri_of_caller(given.clone())?;
-            saved.route()?.answer(&name, saved.uri(given, &registry)?, call).await
+            let response = saved.route()?.answer(&name, saved.uri(&given, &registry)?, call).await?;
+            let cutoff = saved.cutoff_in_default_window(&given, &registry)?;
+            Ok(reply::warn(response, &Coverage { cutoff, ..Coverage::default() }))
         }
     }
 }
