@@ -22,7 +22,8 @@ const fetcher = (request, options) => {
 };
 
 const examples = await (await fetch(new URL("examples.graphql", import.meta.url))).text();
-const tokenHint = `# If the gateway asks for a token, put this in the tab's Headers:
+const tokenHint = `# If the gateway asks for a token, put this
+# in the tab's Headers:
 #   { "Authorization": "Bearer TOKEN" }
 `;
 const defaultTabs = (tokenHint + examples).split(/(?:\r?\n){2}/).map((query) => ({ query }));
