@@ -62,7 +62,7 @@ function problemsCard({ nodes, totalCount }, allProblems) {
 /** A problem and a policy know their cluster only by its name. @param {Json[]} clusters */
 function namesakes(clusters) {
   const links = clusters.map((cluster) =>
-    h("div", {}, h("a", { href: clusterLink(cluster) }, [cluster.namespace ?? [], cluster.name].flat().join("/"))),
+    h("div", {}, h("a", { href: clusterLink(cluster) }, `${cluster.namespace}/${cluster.name}`)),
   );
   return h("section", { class: "card" }, empty("Several clusters have this name", links));
 }

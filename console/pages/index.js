@@ -26,6 +26,7 @@ export async function pageAt([first, second, ...rest]) {
   if (first === "fleet" && second && name && rest.length <= 2) return clusterPage({ source: second, namespace, name });
   const kind = catalog.kinds.find(({ plural }) => plural === first);
   if (kind && !second) return listPage(kind);
+  // An object of an added kind may have been imported before the kind was known to have namespaces.
   if (kind && second && name && rest.length <= (kind.namespaced ? 2 : 1)) {
     return objectPage(kind, { kind: kind.name, source: second, namespace, name });
   }

@@ -19,16 +19,7 @@ import { findViolations, violationFields, violationsCard } from "./violations.js
 const TABS = { summary: "Summary", history: "History", yaml: "YAML" };
 const CHANGES = 25;
 const SCOPE = "source: $source, namespace: $namespace";
-
-/** An imported manifest may lack the namespace that its kind has. @param {Kind} kind @param {Address} address */
-function lacksNamespace(kind, { namespace }) {
-  return kind.namespaced && !namespace;
-}
-
-/** The part of a `where` that finds the object. @param {Kind} kind @param {Address} address */
-function byName(kind, address) {
-  return `metadata: {name: {eq: $name}${lacksNamespace(kind, address) ? ", namespace: {exists: false}" : ""}}`;
-}
+const BY_NAME = "metadata: {name: {eq: $name}}";
 
 /** @param {Address} address @returns {Variables} */
 function variablesOf({ source, namespace, name }) {
@@ -40,12 +31,9 @@ function variablesOf({ source, namespace, name }) {
   };
 }
 
-/**
- * Selects some fields of each object that has had the name, the latest first.
- * @param {Kind} kind @param {Address} address @param {string} more Arguments. @param {string} fields
- */
-function lives(kind, address, more, fields) {
-  return `lives: ${kind.listField}(${SCOPE}, where: {${byName(kind, address)}}, includeDeleted: true, orderBy: [{path: "observedAt", direction: DESC}], ${more}) {
+/** Selects some fields of each object that has had the name, the latest first. @param {Kind} kind @param {string} more Arguments. @param {string} fields */
+function lives(kind, more, fields) {
+  return `lives: ${kind.listField}(${SCOPE}, where: {${BY_NAME}}, includeDeleted: true, orderBy: [{path: "observedAt", direction: DESC}], ${more}) {
     nodes {
       observedAt deletedAt ${titleField(kind)}
       ${fields}
@@ -58,15 +46,9 @@ function latest({ lives: { nodes } }) {
   return nodes.find((/** @type {Json} */ life) => !life.deletedAt) ?? nodes[0];
 }
 
-/**
- * A request about the object, if REST has a route to it.
- * @param {Kind} kind @param {Address} address @param {string[]} below @param {Settings} parameters
- */
-function restRequest(kind, address, below, parameters) {
-  if (lacksNamespace(kind, address)) return undefined;
-  const { source, namespace, name } = address;
-  const path = pathOf([...(namespace ? ["namespaces", namespace] : []), kind.plural, name, ...below]);
-  return path + queryString({ source, ...parameters });
+/** @param {Kind} kind @param {Address} address */
+function restPath(kind, { namespace, name }) {
+  return pathOf([...(namespace ? ["namespaces", namespace] : []), kind.plural, name]);
 }
 
 /** @param {Kind} kind */
@@ -91,12 +73,11 @@ function stateOf(kind, data, draw) {
   return [deletion, draw(object)];
 }
 
-/** Asks of each of the kind's rules whether it holds for the object. @param {Kind} kind @param {Address} address */
-function ruleFields(kind, address) {
-  const { listField, problems } = kind;
+/** Asks of each of the kind's rules whether it holds for the object. @param {Kind} kind */
+function ruleFields({ listField, problems }) {
   return problems.map(
     ({ name }, index) =>
-      `problem${index}: ${listField}(${SCOPE}, asOf: $asOf, where: {${byName(kind, address)}, hasProblem: [${JSON.stringify(name)}]}) { totalCount }`,
+      `problem${index}: ${listField}(${SCOPE}, asOf: $asOf, where: {${BY_NAME}, hasProblem: [${JSON.stringify(name)}]}) { totalCount }`,
   );
 }
 
@@ -115,9 +96,10 @@ function openProblems(kind, data) {
 function summaryTab(kind, address) {
   const isPolicy = kind.name === "Policy";
   const fields = `${summaryFields(kind)}\n${isPolicy ? violationFields() : ""}`;
-  const body = [lives(kind, address, "asOf: $asOf, first: 2", fields), ...ruleFields(kind, address)].join("\n");
+  const body = [lives(kind, "asOf: $asOf, first: 2", fields), ...ruleFields(kind)].join("\n");
   return {
-    rest: restRequest(kind, address, [], { asOf: setting("at"), includeDeleted: "true" }),
+    rest:
+      restPath(kind, address) + queryString({ source: address.source, asOf: setting("at"), includeDeleted: "true" }),
     operation: operation(kind.name, { ...variablesOf(address), ...relationVariables() }, body),
     async complete({ data }, signal) {
       if (isPolicy && latest(data)) data.violations = await findViolations(address, latest(data), signal);
@@ -137,11 +119,11 @@ function historyTab(kind, address) {
   const fields = `history(first: ${CHANGES}, until: $until) {\ntotalCount\nnodes {\n${CHANGE}\n}\n}`;
   return {
     isAlwaysShown: true,
-    rest: restRequest(kind, address, ["history"], { until, limit: String(CHANGES) }),
+    rest: `${restPath(kind, address)}/history${queryString({ source: address.source, until, limit: String(CHANGES) })}`,
     operation: operation(
       `${kind.name}History`,
       { ...variablesOf(address), until: ["DateTime", until] },
-      lives(kind, address, "first: 100", fields),
+      lives(kind, "first: 100", fields),
     ),
     draw({ data, cutoff }) {
       if (!latest(data)) return noSuchObject(kind);
@@ -166,15 +148,13 @@ function highlighted(yaml) {
 
 /** @param {Kind} kind @param {Address} address @returns {Tab} */
 function yamlTab(kind, address) {
-  const path = restRequest(kind, address, [], { asOf: setting("at"), includeDeleted: "true", format: "yaml" });
+  const parameters = { source: address.source, asOf: setting("at"), includeDeleted: "true", format: "yaml" };
+  const path = restPath(kind, address) + queryString(parameters);
   return {
     rest: path,
-    operation: operation(kind.name, variablesOf(address), lives(kind, address, "asOf: $asOf, first: 2", "raw")),
+    operation: operation(kind.name, variablesOf(address), lives(kind, "asOf: $asOf, first: 2", "raw")),
     async complete({ data }, signal) {
-      if (!latest(data)) return;
-      // JSON is YAML too.
-      const yaml = path ? await (await rest(path, signal)).text() : JSON.stringify(latest(data).raw, null, 2);
-      data.yaml = yaml.replace(/^_meta:\n( .*\n?)*/m, "");
+      if (latest(data)) data.yaml = (await (await rest(path, signal)).text()).replace(/^_meta:\n( .*\n?)*/m, "");
     },
     draw: ({ data }) => stateOf(kind, data, () => copyable("YAML", data.yaml, { shown: highlighted(data.yaml) })),
   };

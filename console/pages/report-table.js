@@ -39,7 +39,8 @@ function linkIn(row, column, kind) {
     const home = kind === "Policy" ? null : (row.clusterNamespace ?? namespace);
     return h("a", { href: clusterLink({ source, namespace: home, name: value }) }, value);
   }
-  return LINKS[column] ? nameLink({ kind: LINKS[column], source, namespace, name: value }) : null;
+  // A replica may name its root policy without a namespace.
+  return LINKS[column] && namespace ? nameLink({ kind: LINKS[column], source, namespace, name: value }) : null;
 }
 
 /** @param {Json} row @param {ReportTable["columns"][number]} column @param {string} kind @param {ReportScope} scope */

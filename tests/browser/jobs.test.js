@@ -243,14 +243,17 @@ scene("pages say where pruned history ends", { gateway: process.env.PRUNED_GATEW
 });
 
 scene(
-  "an imported manifest without a namespace has its own page",
+  "objects and rows without a namespace have no broken link",
   { gateway: process.env.PRUNED_GATEWAY },
   async (page) => {
-    await page.goto("/#/clusters?search=twin");
-    await page.locator("td .name a[href$='dump/twin']").click();
-    await arrive(page, "twin");
+    await page.goto("/#/widgets");
+    await link(page, "homeless").click();
+    await arrive(page, "homeless");
     await link(page, "YAML").click();
-    await page.locator("pre", { hasText: "twin" }).waitFor();
-    assert.doesNotMatch(await page.locator("pre").innerText(), /east|west/);
+    await page.locator("pre", { hasText: "name: homeless" }).waitFor();
+
+    await page.goto("/#/reports/policy-compliance?source=stray");
+    await page.getByRole("cell", { name: "unqualified", exact: true }).waitFor();
+    assert.equal(await link(page, "unqualified").count(), 0);
   },
 );

@@ -59,8 +59,16 @@ fn the_demo_serves_everyday_jobs_and_has_no_broken_link() -> Result<()> {
     let now = Timestamp::from_second(Timestamp::now().as_second())?;
     let [start, cutoff] = [25, 10].map(|days| now - SignedDuration::from_hours(24 * days));
     let fleet = Fleet::new(1, 2, Detail::Rich, start.to_string().parse()?);
-    let twins = ["east/twin", "west/twin", "twin"].map(|address| object("Cluster", address, json!({})));
+    let twins = ["east/twin", "west/twin"].map(|address| object("Cluster", address, json!({})));
     let database = stage::dated(&[(&start.to_string(), fleet.objects().chain(twins).collect())])?;
+    // The second import shows that the kind has namespaces.
+    for widget in ["homeless", "lab/housed"] {
+        let widget = object("Widget", widget, json!({"apiVersion": "example.com/v1"}));
+        stage::import(&database, "dump", &[widget], &["--kind", "widgets.example.com"])?;
+    }
+    let labels = json!({"policy.open-cluster-management.io/root-policy": "unqualified"});
+    let replica = json!({"metadata": {"labels": labels}, "status": {"compliant": "Compliant"}});
+    stage::import(&database, "stray", &[object("Policy", "stray/unqualified", replica)], &[])?;
     BINARY.run(&["prune", "--before", &cutoff.to_string(), "--database-url", &database.url()])?;
     let pruned = stage::reader(&database, &flags)?;
     scenes::play(

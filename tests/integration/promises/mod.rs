@@ -66,7 +66,7 @@ fn every_release_keeps_its_answers_and_its_surface() -> Result<()> {
 
 #[test]
 fn objects_that_the_first_release_filed_under_no_namespace_return_to_theirs() -> Result<()> {
-    let database = restored(&Release::all()?[0])?;
+    let database = restored(&Release::of("0.1.0"))?;
     for table in ["revision", "live"] {
         database.sql(&format!("UPDATE fleetgraph.{table} SET namespace = '' WHERE name = 'notes'"))?;
     }

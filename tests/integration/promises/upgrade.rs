@@ -17,7 +17,7 @@ const RECORD: &str = "
     SELECT has_table_privilege('public', 'reporting.policies_history', 'SELECT')";
 
 fn first_release() -> Result<Database> {
-    let database = restored(&Release::all()?[0])?;
+    let database = restored(&Release::of("0.1.0"))?;
     database.sql(
         "CREATE VIEW own_view AS SELECT source, uid, valid_from, labels, object FROM reporting.policies_history;
          GRANT SELECT ON reporting.policies_history TO public",
