@@ -28,8 +28,17 @@ scene("GraphiQL runs a subscription, and a query from the console", supplied, as
     route.fulfill({ path: join(process.env.VENDOR, basename(route.request().url())) }),
   );
   const run = async (expected) => {
-    await page.locator(".graphiql-execute-button").click();
-    await page.locator(".result-window", { hasText: expected }).waitFor();
+    const result = (text) => page.locator(".result-window", { hasText: text });
+    // For a moment after a change of tab, GraphiQL still sends the name of the last tab's operation.
+    const tooEarly = result("No operation named");
+    for (let attempt = 0; attempt < 20; attempt++) {
+      await page.waitForTimeout(500);
+      await page.locator(".graphiql-execute-button").click();
+      await page.waitForTimeout(500);
+      await result(expected).or(tooEarly).waitFor();
+      if (!(await tooEarly.isVisible())) break;
+    }
+    await result(expected).waitFor();
   };
   await page.goto("/graphiql");
   await page.getByRole("button", { name: "LiveCounts" }).click();

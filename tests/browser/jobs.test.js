@@ -227,10 +227,11 @@ scene("pages say where pruned history ends", { gateway: process.env.PRUNED_GATEW
     await page.locator(".notice.warn", { hasText: `History begins at ${cutoff} UTC` }).waitFor();
     if (path.includes("complian")) await page.locator(".covered", { hasText: `Covers ${cutoff} to` }).waitFor();
   }
+  const firstWholeDay = new Date(Date.parse(process.env.CUTOFF) + DAY).toISOString().slice(0, 10);
   await page.goto("/#/reports/policy-compliance?days=90&step=1d");
-  await page.locator(".covered", { hasText: `Covers ${dateAgo(9)} 00:00:00 to` }).waitFor();
+  await page.locator(".covered", { hasText: `Covers ${firstWholeDay} 00:00:00 to` }).waitFor();
   await page.getByRole("button", { name: "Query" }).click();
-  await page.locator("dialog pre", { hasText: `since=${dateAgo(9)}` }).waitFor();
+  await page.locator("dialog pre", { hasText: `since=${firstWholeDay}` }).waitFor();
 
   await page.goto("/#/agents");
   await page.locator("td .name a").first().click();
