@@ -1,8 +1,9 @@
 // The present, and the ways in which people write other times.
 
+export const HOUR = 3_600_000;
+export const DAY = 24 * HOUR;
 /** @type {Record<string, number>} */
-const LENGTHS = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
-export const [HOUR, DAY] = [3_600_000, 86_400_000];
+const LENGTHS = { s: 1000, m: 60_000, h: HOUR, d: DAY, w: 7 * DAY };
 const AGE_PART = /(\d+) *(mo|[smhdwy])/g;
 const DATE_AND_TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?) ?(?:Z|UTC|([+-]?)(\d\d:\d\d))?)?$/i;
 /** An HTTP date has whole seconds, so a smaller difference means nothing. */

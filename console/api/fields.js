@@ -41,6 +41,21 @@ export async function fieldAt(kind, path) {
   }
 }
 
+/** @param {string} type */
+export function isNumber(type) {
+  return ["Int", "Int64", "Float"].includes(type);
+}
+
+/** Whether values of the type compare by their size. @param {string} type */
+export function isAmount(type) {
+  return isNumber(type) || type === "Quantity";
+}
+
+/** Whether a field of the type holds one value, as filtering and sorting need. @param {string} type */
+export function isScalar(type) {
+  return type !== "List" && type !== "Object";
+}
+
 /** `status.inventory.cpu.count` as "CPU count". @param {string} path */
 export function headingOf(path) {
   const keys = [...path.matchAll(/['"]([^'"]*)['"]|\[[^'"\]]*|([\w-]+)/g)].flatMap(

@@ -1,7 +1,7 @@
 // The objects of one kind.
 
 import { ask } from "../api/client.js";
-import { fieldsOf } from "../api/fields.js";
+import { fieldsOf, isAmount, isScalar } from "../api/fields.js";
 import { operation } from "../api/operation.js";
 import { timestamp } from "../clock.js";
 import { h } from "../dom.js";
@@ -21,7 +21,6 @@ import { counted } from "../words.js";
 /** @typedef {import("../parts/filters.js").Filter} Filter */
 
 const OBJECTS = 50;
-const NUMERIC = ["Int", "Int64", "Float", "Quantity"];
 
 /** Which objects the URL asks for, as REST's parameters and as GraphQL's. @param {Kind} kind @param {Filter[]} filters */
 function selection(kind, filters) {
@@ -76,8 +75,8 @@ function headings(kind, columns) {
   const others = columns.map(({ name, path, type, many, isUsual }) => ({
     title: name,
     hint: path,
-    sortKey: many || type === "List" || type === "Object" ? undefined : path,
-    numeric: NUMERIC.includes(type),
+    sortKey: isScalar(type) && !many ? path : undefined,
+    numeric: isAmount(type),
     isKept: !isUsual,
   }));
   return [{ title: first.name, sortKey: first.path }, ...others];

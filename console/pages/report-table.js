@@ -2,7 +2,7 @@
 
 import { clusterLink } from "../api/addresses.js";
 import { catalog } from "../api/catalog.js";
-import { headingOf } from "../api/fields.js";
+import { headingOf, isNumber } from "../api/fields.js";
 import { h } from "../dom.js";
 import { numberedPager, offsetOf } from "../parts/paging.js";
 import { table } from "../parts/table.js";
@@ -83,7 +83,7 @@ export function reportTable(report, kind) {
     title: titleOf(name, columns),
     hint: `${name}: ${description}`,
     sortKey: name,
-    numeric: /^(Int|Int64|Float)$/.test(type),
+    numeric: isNumber(type),
     isProse: PROSE.includes(name),
     isKept: report.scope.by.includes(name),
   }));

@@ -1,6 +1,7 @@
 // The form that adds a filter to a list, and the chips that show and remove filters.
 
 import { ask } from "../api/client.js";
+import { isScalar } from "../api/fields.js";
 import { operation } from "../api/operation.js";
 import { h, redraw } from "../dom.js";
 import { change, linkWith, setting, settingList } from "../route.js";
@@ -48,10 +49,10 @@ async function commonValues(kind, { path, type }) {
 
 /** @param {Kind} kind @param {Field[]} fields @param {Choice[]} shown The table's columns. @returns {[string, Choice[]][]} */
 function fieldGroups(kind, fields, shown) {
-  const columns = shown.filter(({ type }) => type !== "List" && type !== "Object");
+  const columns = shown.filter(({ type }) => isScalar(type));
   const problem = { path: HAS_PROBLEM, type: "Rule", name: "Problem" };
   const others = fields
-    .filter(({ path, type }) => type !== "List" && type !== "Object" && !columns.some((column) => column.path === path))
+    .filter(({ path, type }) => isScalar(type) && !columns.some((column) => column.path === path))
     .map(({ path, type }) => ({ path, type }));
   return [
     ["Columns", columns],

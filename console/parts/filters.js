@@ -1,7 +1,7 @@
 // A list's filters. The URL has each as `filter=status.role=worker`. The API gets those on fields as a field selector,
 // and those on problems as `where`.
 
-import { fieldAt } from "../api/fields.js";
+import { fieldAt, isAmount, isNumber, isScalar } from "../api/fields.js";
 import { readTime } from "../clock.js";
 import { settingList } from "../route.js";
 import { heading } from "../words.js";
@@ -22,7 +22,7 @@ export function comparisons(type) {
   if (type === "String") return { ...EQUALITY, "~": "contains" };
   if (type === "JSON") return { ...EQUALITY, "~": "contains", ...ORDER };
   if (type === "DateTime") return { ">=": "is on or after", "<=": "is on or before", ...EQUALITY };
-  if (["Int", "Int64", "Float", "Quantity"].includes(type)) return { ...EQUALITY, ...ORDER };
+  if (isAmount(type)) return { ...EQUALITY, ...ORDER };
   return EQUALITY;
 }
 
@@ -50,7 +50,7 @@ function readValue(type, sign, text) {
   }
   // In a quantity, `m` means thousandths. An int-or-string field may also hold any text, such as `25%`.
   if (type === "Quantity") return { value: /\dm$/.test(text) ? text : (readAmount(text) ?? text) };
-  if (["Int", "Int64", "Float"].includes(type)) {
+  if (isNumber(type)) {
     const value = readAmount(text);
     return value ? { value } : { wanted: "a number, such as 64 or 256 GiB" };
   }
@@ -61,7 +61,7 @@ function readValue(type, sign, text) {
 function onField({ path, type }, sign, text) {
   const words = comparisons(type)[sign];
   const label = `${path} ${words ?? sign} ${text}`;
-  if (type === "List" || type === "Object") {
+  if (!isScalar(type)) {
     return { label, fault: `\`${path}\` holds several values. Choose one of the fields inside it` };
   }
   if (!text && sign in EQUALITY)
